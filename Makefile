@@ -1,0 +1,22 @@
+# `make` builds build/nmt and build/libnmt.so. The other targets are in mk/, one topic a file.
+
+BUILD := build
+CFLAGS ?= -O2 -g
+# CI sets WERROR=-Werror; a newer compiler's new warning should not stop a user's build.
+WERROR ?=
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -Isrc -Iinclude -Wall -Wextra
+SOURCE_FLAGS := $(PROJECT_FLAGS) -Wconversion $(WERROR) -MMD -MP
+
+sources = $(sort $(foreach folder,$(1),$(wildcard src/$(folder)/*.c)))
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/nmt $(BUILD)/libnmt.so
+
+include mk/library.mk mk/tool.mk
+include $(filter-out mk/library.mk mk/tool.mk,$(sort $(wildcard mk/*.mk)))
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,11 @@
+# build/nmt
+
+TOOL_SOURCES := $(call sources,format profile symbols inspect report cli)
+TOOL_LIBS := -ldw -lelf -liberty -ljansson -lzstd -lm
+
+$(BUILD)/tool/%.o: src/%.c
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/nmt: $(TOOL_SOURCES:src/%.c=$(BUILD)/tool/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)

@@ -1,0 +1,257 @@
+/* The ledger: the file in which libnmt.so counts, and which nmt reads.
+ *
+ * A header is followed by records, from `header.first_record` up to `header.used`. Records are
+ * appended and never move. Only counters and the header's atomic fields change afterwards, so a
+ * reader may look at any instant, and a process killed at any instant leaves a valid file. The file
+ * is sparse and may be far longer than `used`; a copy may end at `used`.
+ *
+ * Users store ledgers. Give a field a new meaning only together with a new LEDGER_VERSION. */
+#ifndef NMT_FORMAT_LEDGER_H
+#define NMT_FORMAT_LEDGER_H
+
+#include <stdalign.h>
+#include <stdint.h>
+
+#define LEDGER_MAGIC UINT64_C(0x5247444c544d4e89) /* "\x89NMTLDGR" */
+
+enum {
+    LEDGER_VERSION = 1,
+    LEDGER_ALIGNMENT = 16, /* of every record's offset and size */
+    LEDGER_MAX_DEPTH = 256,
+    LEDGER_MAX_SITES = 1 << 22, /* ids are below this */
+    LEDGER_MAX_MODULES = 1 << 16,
+    LEDGER_MAX_BUILD_ID = 64,
+    LEDGER_MAX_TEXT = 4096, /* with the terminator */
+    LEDGER_SLOTS = 32,      /* room for events and for gauges */
+};
+
+#define LEDGER_MAX_SIZE (UINT64_C(1) << 31)
+
+/* Always stored whole, so a 16-byte load (pair.h) never sees the bytes without the blocks. */
+struct ledger_pair {
+    alignas(16) uint64_t bytes;
+    uint64_t blocks;
+};
+
+/* What the process last said of itself. It holds a shared flock on the file until it ends or execs,
+ * so LEDGER_RUNNING in an unlocked file means that it ended without exiting. */
+enum ledger_state {
+    LEDGER_RUNNING,
+    LEDGER_EXITED,    /* `exit_status` and `ended_ns` are set, and counting has stopped */
+    LEDGER_EXECUTING, /* in or past a call of exec; LEDGER_TEXT_EXEC names the program */
+};
+
+enum ledger_flag {
+    LEDGER_FORKED = 1 << 0,     /* began at a fork: inherited blocks are not counted */
+    LEDGER_SUPERVISED = 1 << 1, /* `nmt run` started the run */
+    LEDGER_RAW = 1 << 2,        /* NMT_AT_EXIT=raw */
+    LEDGER_HOOKED = 1 << 3,     /* jemalloc's hooks are installed */
+    /* jemalloc is present but refused hooks: mallocx and its family are not seen. */
+    LEDGER_BLIND_JEMALLOC = 1 << 4,
+    /* malloc is defined ahead of libnmt.so, and no hooks reach it: nothing of it is seen. */
+    LEDGER_BLIND_MALLOC = 1 << 5,
+    /* The process put itself under a seccomp filter; from then on the ledger could not grow. */
+    LEDGER_CONFINED = 1 << 6,
+};
+
+/* Indexes of `header.events`. Each only grows. */
+enum ledger_event {
+    /* Not in any figure: there was no memory to note the block's address. */
+    LEDGER_UNTRACKED_BLOCKS,
+    LEDGER_UNTRACKED_BYTES,
+    /* Counted in a site's spill pairs, which have no figures for the peak. */
+    LEDGER_SPILLED_UPDATES,
+    /* Allocated while the thread was already in the allocator: the allocator's own calls, or a
+     * signal handler's. Not in any figure. */
+    LEDGER_NESTED_ALLOCATIONS,
+    LEDGER_UNKNOWN_FREES, /* of blocks whose allocation was not seen */
+    LEDGER_UNSEEN_FREES,  /* noticed, and counted, only when the address was given out again */
+    LEDGER_DROPPED_NAMES, /* exported names that did not fit */
+    LEDGER_WALKS,         /* stacks that were not predicted */
+    LEDGER_RULES_COMPILED,
+    LEDGER_MODULES_UNLOADED,
+    LEDGER_EVENT_COUNT
+};
+
+/* Indexes of `header.gauges`. */
+enum ledger_gauge {
+    LEDGER_TABLE_BYTES,  /* address space of the private tables; resident only where touched */
+    LEDGER_SHADOW_BYTES, /* likewise, of the shadow map */
+    LEDGER_STACK_TABLE_SLOTS,
+    LEDGER_RULE_TABLE_SLOTS,
+    /* jemalloc's own figures, all 0 if unknown, and when they were taken. */
+    LEDGER_JEMALLOC_ALLOCATED,
+    LEDGER_JEMALLOC_ACTIVE,
+    LEDGER_JEMALLOC_RESIDENT,
+    LEDGER_JEMALLOC_TAKEN_NS,
+    LEDGER_GAUGE_COUNT
+};
+
+/* Times in ns are CLOCK_REALTIME. The file gets its name only after the header is complete. */
+struct ledger_header {
+    uint64_t magic;
+    uint32_t version;
+    uint32_t first_record;
+    _Atomic uint64_t used;
+
+    /* Shared by a tracked process and its descendants. It is the time in ns at which the run began,
+     * so a later run has a greater id. */
+    uint64_t run;
+    uint64_t started_ns;
+    _Atomic uint64_t ended_ns;
+    uint64_t start_ticks;   /* field 22 of /proc/PID/stat; 0 if unknown */
+    uint64_t pid_namespace; /* inode of /proc/PID/ns/pid; 0 if unknown */
+    uint32_t pid;           /* in that namespace */
+    uint32_t parent_pid;
+    uint32_t uid;
+    uint32_t image; /* how many tracked images this process had before, each replaced by exec */
+
+    _Atomic uint32_t state;
+    _Atomic int32_t exit_status;
+    _Atomic uint32_t flags;
+    uint32_t depth;
+
+    /* With one counter set the peak is exact. With more, it is within
+     * 2 * counter_sets * peak_batch bytes of the true one. */
+    _Atomic uint32_t counter_sets;
+    uint32_t peak_batch;
+    uint32_t first_site; /* lower ids belong to the ancestors of a forked process */
+    uint32_t unused;
+
+    uint64_t reserved[48]; /* zero */
+
+    /* The highest live total that the threads' batches showed, and how often it was raised. */
+    alignas(64) _Atomic uint64_t peak_bytes;
+    _Atomic uint64_t peak_epoch;
+
+    alignas(64) _Atomic uint64_t events[LEDGER_SLOTS];
+    _Atomic uint64_t gauges[LEDGER_SLOTS];
+};
+
+enum ledger_type {
+    LEDGER_PENDING, /* padding, or still being written: skip it */
+    LEDGER_TEXT,
+    LEDGER_MODULE,
+    LEDGER_SYMBOL,
+    LEDGER_SITE,
+    LEDGER_COUNTERS,
+};
+
+/* `size` covers the whole record. `type` is stored last. */
+struct ledger_record {
+    _Atomic uint32_t size;
+    _Atomic uint32_t type;
+};
+
+enum ledger_text_key {
+    LEDGER_TEXT_EXECUTABLE,
+    LEDGER_TEXT_COMMAND,        /* the arguments, joined by spaces; cut at LEDGER_MAX_TEXT */
+    LEDGER_TEXT_OUTPUT,         /* the absolute path of the output folder */
+    LEDGER_TEXT_OUTPUT_SETTING, /* NMT_OUTPUT as it was given */
+    LEDGER_TEXT_ALLOCATOR,      /* the path of the module whose malloc serves the process */
+    LEDGER_TEXT_EXEC,           /* the program that the latest exec asked for */
+    LEDGER_TEXT_COUNT
+};
+
+/* A later record with the same key replaces an earlier one. */
+struct ledger_text {
+    struct ledger_record record;
+    uint32_t key;
+    char text[];
+};
+
+enum ledger_module_flag {
+    LEDGER_MODULE_EXECUTABLE = 1 << 0,
+    LEDGER_MODULE_VDSO = 1 << 1, /* has no file */
+};
+
+/* One file loaded at one address. Ranges of different modules overlap if one was unloaded. */
+struct ledger_module {
+    struct ledger_record record;
+    uint32_t id; /* from 1; not in order, and with gaps */
+    uint32_t flags;
+    uint64_t start, end;
+    uint64_t bias; /* an address less the bias is its offset: the address that the ELF file uses */
+    /* For a file without a build id, what stat said when the module was first met; else 0. */
+    uint64_t file_size, file_mtime_ns;
+    uint32_t build_id_size;
+    uint8_t build_id[LEDGER_MAX_BUILD_ID];
+    char path[]; /* absolute; symbolic links in a library's path are kept, as in libz.so.1 */
+};
+
+/* An exported function that some stack passes through, in case the file is gone by the time of the
+ * report. The name is mangled. */
+struct ledger_symbol {
+    struct ledger_record record;
+    uint32_t module;
+    uint32_t size;
+    uint64_t offset;
+    char name[];
+};
+
+enum ledger_kind { LEDGER_KIND_HEAP, LEDGER_KIND_COUNT };
+
+/* Why a stack has no more frames. All but the first make it a truncated one. */
+enum ledger_end {
+    LEDGER_END_COMPLETE,
+    LEDGER_END_DEPTH,
+    LEDGER_END_NO_MODULE, /* generated code */
+    LEDGER_END_NO_UNWIND_DATA,
+    LEDGER_END_UNSUPPORTED_RULE,
+    LEDGER_END_BAD_STACK, /* the unwind data led to unreadable memory, or backwards */
+    LEDGER_END_NO_ROOM,   /* the catch-all site, with no frames: memory or ledger space ran out */
+    LEDGER_END_COUNT
+};
+
+/* A stack is a list of words, innermost first. A word's address is `word >> LEDGER_WORD_SHIFT`; the
+ * bits below are the tracker's own. An address from LEDGER_FIRST_ADDRESS up is a frame's return
+ * address. Smaller ones are not frames and mean nothing to a reader, with one exception. */
+enum {
+    LEDGER_WORD_SHIFT = 16,
+    LEDGER_FIRST_ADDRESS = 4096,
+    /* The next frame's address is the instruction itself, not the one after a call. */
+    LEDGER_NEXT_IS_EXACT = 1,
+};
+
+/* Two threads may both record a new stack, and a library may be loaded at two addresses in turn, so
+ * readers merge sites whose kind, tag, end, modules and offsets are equal.
+ *
+ * A site's figures are its spill pairs plus its counters from every set. */
+struct ledger_site {
+    struct ledger_record record;
+    uint32_t id; /* from header.first_site; not in order, and with gaps */
+    uint32_t tag;
+    struct ledger_pair spill_allocated, spill_freed;
+    uint16_t word_count;
+    uint16_t module_count;
+    uint8_t kind;
+    uint8_t end;
+    uint16_t prediction; /* the tracker's own */
+    /* Followed by `module_count` uint16_t ids. Each frame lies in the one of those modules whose
+     * range holds it; a frame in none of them is generated code. Their records come earlier. */
+    uint64_t words[];
+};
+
+/* What one counter set, which one thread owns at a time, did at one site. A block may be allocated
+ * in one set and freed in another, so only the sum over all sets is meaningful. The pairs only
+ * grow: read all `freed` before all `allocated`, and live is never negative.
+ *
+ * At the process's peak, allocated less freed was `at_peak` (modulo 2^64) if `peak_epoch` equals
+ * the header's, and otherwise what it is now. */
+struct ledger_counter {
+    alignas(64) struct ledger_pair allocated;
+    struct ledger_pair freed;
+    struct ledger_pair at_peak;
+    _Atomic uint64_t peak_epoch;
+    _Atomic uint32_t site; /* 0 while the counter is unused; they are taken into use in order */
+    uint32_t unused;
+};
+
+/* The counters start at the first multiple of 64, as a file offset, past this struct, and as many
+ * follow as fit in the record. */
+struct ledger_counters {
+    struct ledger_record record;
+    uint32_t set;
+};
+
+#endif

@@ -1,0 +1,10 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def private_folders(tmp_path, monkeypatch):
+    """Each test works in a folder of its own, with its ledgers in ./ledgers."""
+    ledgers = tmp_path / "ledgers"
+    ledgers.mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NMT_LEDGER_DIR", str(ledgers))
