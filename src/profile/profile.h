@@ -1,0 +1,177 @@
+/* A profile: what one process, or several together, held at one instant, by call site.
+ *
+ * Modules, locations and sites are each distinct, and are referred to by index. Adding one may move
+ * its array. Whatever they point to lives in the profile's arena. Callers may change any field that
+ * is not part of a key. Strings are users' text: they may hold anything but NUL. */
+#ifndef NMT_PROFILE_PROFILE_H
+#define NMT_PROFILE_PROFILE_H
+
+#include "format/ledger.h"
+#include "profile/arena.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An index that refers to nothing. */
+#define PROFILE_NONE UINT32_MAX
+
+enum { PROFILE_MAX_FRAMES = 64 /* at one location */ };
+
+/* Snapshots store these numbers. */
+enum profile_state {
+    PROFILE_RUNNING,
+    PROFILE_EXITED, /* with `exit_status` */
+    PROFILE_ENDED,  /* without exiting; by `signal`, if a supervisor saw it */
+    /* Called exec of `exec_program`, and the next image is tracked. */
+    PROFILE_REPLACED,
+    /* Called exec of `exec_program`, and no next image is known. A ledger alone cannot tell, so it
+     * loads as this; see profile_mark_replaced. */
+    PROFILE_LOST_AT_EXEC,
+    PROFILE_STATE_COUNT
+};
+
+/* One image of one process. Fields without a comment are those of struct ledger_header. */
+struct profile_process {
+    uint64_t run, pid_namespace, start_ticks;
+    uint32_t pid, parent_pid, uid, image;
+    uint64_t started_ns, ended_ns;
+    uint64_t taken_ns; /* when its ledger was read */
+
+    enum profile_state state;
+    int32_t exit_status;
+    uint32_t signal; /* 0 if unknown */
+
+    uint32_t flags, depth, counter_sets, peak_batch;
+    uint64_t ledger_bytes; /* in use */
+    uint64_t events[LEDGER_SLOTS], gauges[LEDGER_SLOTS];
+
+    /* The ledger's texts; NULL where it has none. */
+    const char *executable, *command, *output, *output_setting, *allocator, *exec_program;
+};
+
+struct profile_export {
+    uint64_t offset, size;
+    const char *name; /* mangled */
+};
+
+struct profile_module {
+    /* The key. Size and time are 0 if there is a build id. */
+    const char *path;
+    uint8_t build_id[LEDGER_MAX_BUILD_ID];
+    uint32_t build_id_size;
+    uint64_t file_size, file_mtime_ns;
+
+    uint32_t flags; /* enum ledger_module_flag */
+    /* A running process, as we would name it, that mapped the file at [start, end) and may be able
+     * to supply it; 0 if there is none. Not stored in snapshots. */
+    int pid;
+    uint64_t start, end;
+    struct profile_export *exports; /* in no order; they may repeat */
+    size_t export_count;
+    /* Why names are missing, as a clause to follow the path; NULL if none is. */
+    const char *problem;
+};
+
+struct profile_frame {
+    const char *function; /* demangled; NULL if unknown */
+    const char *file;     /* NULL if unknown */
+    uint32_t line;        /* 0 if unknown */
+    bool inlined;
+    bool has_function_offset;
+    uint64_t function_offset;
+};
+
+struct profile_location {
+    /* The key. For generated code the module is PROFILE_NONE and the offset is the address. */
+    uint32_t module;
+    bool exact; /* the instruction itself, not a return address */
+    uint64_t offset;
+
+    uint64_t address; /* where it was first seen; for display only */
+    /* The calls here, innermost first. None until the location is named, and then at least one,
+     * even if nothing is known of it. */
+    const struct profile_frame *frames;
+    uint32_t frame_count;
+};
+
+struct profile_amount {
+    uint64_t bytes, blocks;
+};
+
+struct profile_figures {
+    struct profile_amount live, allocated;
+    struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
+};
+
+struct profile_site {
+    /* The key. */
+    const uint32_t *locations; /* innermost first */
+    uint32_t location_count;   /* at most LEDGER_MAX_DEPTH; may be 0 */
+    uint32_t tag;
+    enum ledger_kind kind;
+    enum ledger_end end;
+
+    struct profile_figures figures;
+};
+
+struct profile_peak {
+    bool known; /* false for several processes together */
+    /* Whether `blocks` and every `at_peak` are known too. If so they add up to this peak, and if
+     * not they are 0. */
+    bool sites_at_peak_known;
+    uint64_t bytes, blocks;
+    uint64_t error_bytes; /* the true peak is within this of `bytes`; 0 if it is exact */
+};
+
+struct profile {
+    struct profile_process *processes; /* a loaded profile has at least one */
+    struct profile_module *modules;
+    struct profile_location *locations;
+    struct profile_site *sites;
+    size_t process_count, module_count, location_count, site_count;
+
+    struct profile_figures total; /* of all sites */
+    struct profile_peak peak;
+
+    struct arena arena;
+    struct profile_tables *tables; /* private */
+};
+
+/* An empty profile. */
+struct profile *profile_create(void);
+void profile_free(struct profile *profile); /* accepts NULL */
+
+/* These copy what they are given, strings and arrays too. */
+void profile_add_process(struct profile *profile, const struct profile_process *process);
+void profile_add_export(struct profile *profile, uint32_t module,
+                        const struct profile_export *export);
+/* `count` is from 1 to PROFILE_MAX_FRAMES. Equal strings are stored once. */
+void profile_name_location(struct profile *profile, uint32_t location,
+                           const struct profile_frame *frames, size_t count);
+
+/* Each returns the index of the item with an equal key, which is a copy if there was none. An
+ * existing item gains what it lacked: a module its pid, problem and exports, a location its names.
+ */
+uint32_t profile_add_module(struct profile *profile, const struct profile_module *module);
+uint32_t profile_add_location(struct profile *profile, const struct profile_location *location);
+/* Adds the figures to the equal site's and to the total. Returns PROFILE_NONE, and changes nothing,
+ * if a total would overflow. */
+uint32_t profile_add_site(struct profile *profile, const struct profile_site *site);
+
+/* The index of the item with an equal key, or PROFILE_NONE. */
+uint32_t profile_find_module(const struct profile *profile, const struct profile_module *key);
+uint32_t profile_find_location(const struct profile *profile, const struct profile_location *key);
+
+/* The profile's one copy of the text; NULL for NULL. */
+const char *profile_string(struct profile *profile, const char *text);
+
+/* Says that the process `pid`, as we would name it, still runs and has the modules mapped. The
+ * ledger reader does so itself for a live ledger of our own pid namespace. */
+void profile_set_live_pid(struct profile *profile, int pid);
+
+/* Says, of a profile of one process, that a later image of that process is tracked. Its figures
+ * stay as they were at the exec; only a sum leaves out the live ones. */
+void profile_mark_replaced(struct profile *profile);
+
+#endif
