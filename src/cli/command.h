@@ -1,0 +1,66 @@
+/* How a command of nmt is declared. Each lives in a file of its own, defines one `struct command`,
+ * and has a line below and one in the table of commands.c. Parsing and --help follow from that. */
+#ifndef NMT_CLI_COMMAND_H
+#define NMT_CLI_COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The exit status for bad usage or unusable data. */
+enum { COMMAND_FAILED = 2 };
+
+struct flag {
+    const char *name;  /* "output", for --output */
+    char letter;       /* 'o', for -o; 0 if there is none */
+    const char *value; /* "FILE"; NULL if it takes none */
+    const char *help;  /* one line */
+};
+
+struct given_flag {
+    const struct flag *flag;
+    const char *value; /* "" for a flag that takes none */
+};
+
+/* A parsed command line. Strings point into argv. */
+struct arguments {
+    const struct command *command;
+    struct given_flag *flags; /* in the order given */
+    size_t flag_count;
+    char **operands; /* ends with NULL */
+    size_t operand_count;
+};
+
+struct command {
+    const char *name;
+    const char *operands;     /* for the usage line: "TARGET"; NULL if it takes none */
+    const char *summary;      /* one line, for `nmt --help` */
+    const char *description;  /* whole lines, for `nmt COMMAND --help`; may be NULL */
+    const char *examples;     /* whole lines, indented by two spaces */
+    const struct flag *flags; /* ends with a NULL name; may be NULL. --help is implied */
+    size_t min_operands, max_operands;
+    bool wraps_program; /* flags end at the first operand: the rest belongs to that program */
+    int usage_status;   /* the exit status for bad usage; 0 means COMMAND_FAILED */
+    bool hidden;        /* started by nmt or libnmt.so, and not listed for users */
+    int (*run)(const struct arguments *arguments); /* returns the exit status */
+};
+
+extern const struct command summary_command;
+extern const struct command detail_command;
+extern const struct command statistics_command;
+
+/* Ends with NULL. */
+extern const struct command *const command_table[];
+
+/* Parses argv, whose first word is the command's name, and runs the command or prints its help. */
+int command_main(const struct command *command, int argc, char **argv);
+
+/* The value that --NAME was last given; NULL if it was not given. */
+const char *command_flag(const struct arguments *arguments, const char *name);
+
+/* Prints "nmt: MESSAGE" on stderr, safe for a terminal whatever the arguments hold. */
+__attribute__((format(printf, 1, 2))) void command_complain(const char *format, ...);
+
+/* Complains that --NAME "must be ACCEPTED", and returns the command's status for bad usage. */
+int command_bad_value(const struct arguments *arguments, const char *name, const char *accepted);
+
+#endif
