@@ -1,0 +1,43 @@
+# `make lint` runs every static check. clang-tidy leaves a stamp for each file that passed, so
+# `make build/lint/src/cli/main.c.ok` checks one file.
+
+files_named = $(sort $(shell find $(wildcard include scripts src tests) -name '$(1)'))
+
+COMPILED_FILES := $(call files_named,*.c) $(call files_named,*.cc)
+FORMATTED_FILES := $(COMPILED_FILES) $(call files_named,*.h)
+TIDY_SETTINGS := .clang-tidy $(call files_named,.clang-tidy)
+
+# Test programs may define _GNU_SOURCE themselves, and use attributes that only gcc knows.
+TEST_TIDY_FLAGS := -Isrc -Iinclude -Itests -Wall -Wextra -Wno-unknown-attributes
+TIDY_FLAGS = $(PROJECT_FLAGS)
+$(BUILD)/lint/tests/%.c.ok: TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE= $(TEST_TIDY_FLAGS)
+$(BUILD)/lint/tests/%.cc.ok: TIDY_FLAGS = -std=gnu++17 -fsized-deallocation $(TEST_TIDY_FLAGS)
+
+.PHONY: format lint lint-format lint-includes lint-python lint-shell lint-tidy
+lint: lint-format lint-includes lint-python lint-shell lint-tidy
+
+format:
+	@clang-format -i $(FORMATTED_FILES)
+
+lint-format:
+	@echo clang-format
+	@clang-format --dry-run --Werror $(FORMATTED_FILES)
+
+lint-includes:
+	$(PYTHON) scripts/check_includes.py src
+
+lint-python:
+	$(PYTHON) -m flake8
+	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/lint/mypy scripts
+
+lint-shell:
+	shellcheck .ci/run $(call files_named,*.sh)
+
+lint-tidy: $(COMPILED_FILES:%=$(BUILD)/lint/%.ok)
+
+$(BUILD)/lint/%.ok: % $(TIDY_SETTINGS)
+	@echo clang-tidy $<
+	@mkdir -p $(@D)
+	@$(CC) $(TIDY_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
