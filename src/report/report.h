@@ -1,0 +1,40 @@
+/* Prints a profile (docs/reports.md). */
+#ifndef NMT_REPORT_REPORT_H
+#define NMT_REPORT_REPORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "profile/error.h"
+#include "profile/profile.h"
+
+enum report_kind {
+    REPORT_DETAIL,
+    REPORT_SUMMARY,
+    REPORT_STATISTICS,
+    REPORT_BRIEF, /* the notes, the total and a few short stacks, for a terminal; text only */
+};
+
+enum report_format { REPORT_TEXT, REPORT_JSON };
+
+enum report_scale { REPORT_KB, REPORT_B, REPORT_MB, REPORT_GB };
+
+/* Zeroed, they ask for the detail as text. */
+struct report_options {
+    enum report_kind kind;
+    enum report_format format;
+    enum report_scale scale; /* of text */
+    size_t top;              /* the most sites, or a summary's categories; 0 for the default */
+    bool at_peak;            /* show what was live at the process's peak */
+    bool uncached;           /* bypass the frame-text cache, to test or measure it */
+};
+
+/* Unnamed locations that the report shows are named on the way; naming.h keeps names for good.
+ *
+ * Fails, before it writes anything, only if the profile cannot answer `at_peak`. The caller checks
+ * the stream for write errors. */
+bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
+                  struct error *error);
+
+#endif
