@@ -1,0 +1,2 @@
+# zlib computes the checksum of .gnu_debuglink.
+TOOL_LIBS += -lz

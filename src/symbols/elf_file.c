@@ -1,0 +1,179 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libiberty/libiberty.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+int elf_file_open(struct elf_file *file, const char *path)
+{
+    struct stat status;
+    Elf *elf = NULL;
+
+    *file = (struct elf_file){0};
+    /* Checked before as well as after, since merely opening a device can act on it. */
+    if (stat(path, &status) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return ENOEXEC;
+
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    if (descriptor < 0)
+        return errno;
+    elf_version(EV_CURRENT);
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > EI_NIDENT)
+        elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    if (elf_kind(elf) != ELF_K_ELF) {
+        elf_end(elf);
+        close(descriptor);
+        return ENOEXEC;
+    }
+    *file = (struct elf_file){
+        .elf = elf,
+        .path = xstrdup(path),
+        .descriptor = descriptor,
+        .size = (uint64_t)status.st_size,
+        .mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec,
+    };
+    return 0;
+}
+
+void elf_file_detach(struct elf_file *file)
+{
+    if (file->elf == NULL || file->descriptor < 0)
+        return;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    close(file->descriptor);
+    file->descriptor = -1;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    elf_file_detach(file);
+    dwarf_end(file->dwarf);
+    elf_end(file->elf);
+    free(file->path);
+    *file = (struct elf_file){0};
+}
+
+bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, size_t size)
+{
+    const void *found;
+
+    return file->elf != NULL && size > 0 &&
+           dwelf_elf_gnu_build_id(file->elf, &found) == (ssize_t)size &&
+           memcmp(found, build_id, size) == 0;
+}
+
+bool elf_file_has_checksum(const struct elf_file *file, uint32_t checksum)
+{
+    unsigned char buffer[1 << 16];
+    uLong sum = 0;
+
+    for (uint64_t done = 0; done < file->size;) {
+        ssize_t got = pread(file->descriptor, buffer, sizeof buffer, (off_t)done);
+
+        if (got <= 0)
+            return false;
+        sum = crc32(sum, buffer, (uInt)got);
+        done += (uint64_t)got;
+    }
+    return file->elf != NULL && sum == checksum;
+}
+
+/* Steps to the next section whose header can be read. Its name is "" if that cannot. */
+static Elf_Scn *next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header,
+                             const char **name)
+{
+    size_t names;
+
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return NULL;
+    section = elf_nextscn(file->elf, section);
+    if (gelf_getshdr(section, header) == NULL)
+        return NULL;
+    *name = elf_strptr(file->elf, names, header->sh_name);
+    if (*name == NULL)
+        *name = "";
+    return section;
+}
+
+Elf_Scn *elf_file_section_named(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    const char *found;
+
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header, &found));)
+        if (header.sh_type != SHT_NOBITS && strcmp(found, name) == 0)
+            return section;
+    return NULL;
+}
+
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+    GElf_Shdr header;
+    const char *name;
+
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header, &name));)
+        if (header.sh_type == type)
+            return section;
+    return NULL;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+    return elf_file_section_named(file, ".debug_info") != NULL ||
+           elf_file_section_named(file, ".zdebug_info") != NULL;
+}
+
+uint64_t elf_file_code_start(const struct elf_file *file)
+{
+    uint64_t start = UINT64_MAX;
+    GElf_Shdr header;
+    const char *name;
+
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header, &name));)
+        if ((header.sh_flags & SHF_EXECINSTR) != 0 && header.sh_addr < start)
+            start = header.sh_addr;
+    return start;
+}
+
+static bool is_unwanted(const char *name)
+{
+    static const char *const wanted[] = {"info",   "abbrev",   "line",        "line_str", "str",
+                                         "ranges", "rnglists", "str_offsets", "addr",     "types"};
+
+    /* libdw would follow this link to any file, without checking its build id. */
+    if (strcmp(name, ".gnu_debugaltlink") == 0)
+        return true;
+    if (strncmp(name, ".debug_", strlen(".debug_")) != 0)
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
+        if (strcmp(name + strlen(".debug_"), wanted[i]) == 0)
+            return false;
+    return true;
+}
+
+void elf_file_read_dwarf(struct elf_file *file)
+{
+    GElf_Shdr header;
+    const char *name;
+
+    if (file->elf == NULL)
+        return;
+    /* libdw reads and inflates every section that it knows, unless the section has no bytes. Only
+     * our copy of the header changes. */
+    for (Elf_Scn *section = NULL; (section = next_section(file, section, &header, &name));) {
+        if (is_unwanted(name)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}

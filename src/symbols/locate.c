@@ -1,0 +1,205 @@
+#include "symbols/locate.h"
+
+#include <dirent.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <libiberty/libiberty.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+
+enum { MAX_BUILD_ID = 64 };
+
+/* A file is known by its build id or, with none, by its checksum or else its size and time. */
+struct search {
+    const uint8_t *build_id;
+    size_t build_id_size;
+    bool has_checksum;
+    uint32_t checksum;
+    uint64_t size, mtime_ns;
+    bool needs_names; /* a copy of the stripped module has the right build id too */
+    int pid;
+    struct elf_file *found;
+};
+
+static bool matches(const struct search *search, const struct elf_file *file)
+{
+    if (search->needs_names && !elf_file_has_dwarf(file) &&
+        elf_file_section_of_type(file, SHT_SYMTAB) == NULL)
+        return false;
+    if (search->build_id_size > 0)
+        return elf_file_has_build_id(file, search->build_id, search->build_id_size);
+    if (search->has_checksum)
+        return elf_file_has_checksum(file, search->checksum);
+    return file->size == search->size && file->mtime_ns == search->mtime_ns;
+}
+
+/* Does nothing once the search has succeeded, so callers just list the places in order. */
+static int try_path(const struct search *search, const char *path)
+{
+    if (search->found->elf != NULL)
+        return 0;
+
+    int error = elf_file_open(search->found, path);
+
+    if (error != 0 || matches(search, search->found))
+        return error;
+    elf_file_close(search->found);
+    return ESTALE;
+}
+
+__attribute__((format(printf, 2, 3))) static void try_format(const struct search *search,
+                                                             const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *path = xvasprintf(format, arguments);
+    va_end(arguments);
+    try_path(search, path);
+    free(path);
+}
+
+/* Tries the path as we see it, and as the process does from its container. */
+static void try_both_roots(const struct search *search, const char *prefix, const char *folder,
+                           const char *name)
+{
+    try_format(search, "%s%s/%s", prefix, folder, name);
+    if (search->pid > 0)
+        try_format(search, "/proc/%d/root%s%s/%s", search->pid, prefix, folder, name);
+}
+
+static void try_build_id_folder(const struct search *search)
+{
+    char digits[2 * MAX_BUILD_ID + 1];
+
+    if (search->build_id_size < 2 || search->build_id_size > MAX_BUILD_ID)
+        return;
+    for (size_t i = 0; i < search->build_id_size; i++)
+        (void)snprintf(digits + 2 * i, 3, "%02x", search->build_id[i]);
+
+    char *name = xasprintf("%.2s/%s.debug", digits, digits + 2);
+
+    try_both_roots(search, DEBUG_FOLDER, "/.build-id", name);
+    free(name);
+}
+
+/* These links reach even a deleted file, but only a privileged reader may follow them. */
+static void try_mapped_files(const struct search *search, uint64_t start, uint64_t end)
+{
+    char *path = xasprintf("/proc/%d/map_files", search->pid);
+    DIR *folder = opendir(path);
+
+    if (folder != NULL) {
+        for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+            uint64_t address = strtoull(entry->d_name, NULL, 16);
+
+            if (start <= address && address < end)
+                try_format(search, "%s/%s", path, entry->d_name);
+        }
+        closedir(folder);
+    }
+    free(path);
+}
+
+int locate_module(const struct symbols_source *source, struct elf_file *module)
+{
+    struct search search = {.build_id = source->build_id,
+                            .build_id_size = source->build_id_size,
+                            .size = source->file_size,
+                            .mtime_ns = source->file_mtime_ns,
+                            .pid = source->pid,
+                            .found = module};
+
+    if (source->path[0] != '/')
+        return ENOENT;
+
+    int error = try_path(&search, source->path);
+
+    if (error != 0 && source->pid > 0) {
+        try_format(&search, "/proc/%d/root%s", source->pid, source->path);
+        try_mapped_files(&search, source->start, source->end);
+        try_format(&search, "/proc/%d/exe", source->pid);
+    }
+    return module->elf != NULL ? 0 : error;
+}
+
+/* The caller frees the result. */
+static char *folder_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return xstrndup(path, slash != NULL ? (size_t)(slash - path) : 0);
+}
+
+static void try_debug_link(const struct search *search, const char *module_path, const char *name)
+{
+    char *folder = folder_of(module_path);
+    char *hidden = xasprintf(".debug/%s", name);
+
+    try_both_roots(search, "", folder, name);
+    try_both_roots(search, "", folder, hidden);
+    try_both_roots(search, DEBUG_FOLDER, folder, name);
+    free(hidden);
+    free(folder);
+}
+
+void locate_debug_file(const struct symbols_source *source, const struct elf_file *module,
+                       struct elf_file *debug)
+{
+    struct search search = {.build_id = source->build_id,
+                            .build_id_size = source->build_id_size,
+                            .needs_names = true,
+                            .pid = source->pid,
+                            .found = debug};
+    char real_path[PATH_MAX];
+
+    try_build_id_folder(&search);
+    if (debug->elf != NULL || module->elf == NULL)
+        return;
+
+    const char *name = dwelf_elf_gnu_debuglink(module->elf, &search.checksum);
+
+    if (name == NULL)
+        return;
+    search.has_checksum = true;
+    try_debug_link(&search, source->path, name);
+    if (realpath(source->path, real_path) != NULL && strcmp(real_path, source->path) != 0)
+        try_debug_link(&search, real_path, name);
+}
+
+void locate_shared_file(const struct symbols_source *source, const struct elf_file *debug,
+                        struct elf_file *shared)
+{
+    /* The section holds a path, a NUL and a build id. */
+    const Elf_Data *link = elf_getdata(elf_file_section_named(debug, ".gnu_debugaltlink"), NULL);
+    char real_path[PATH_MAX];
+
+    if (link == NULL || link->d_buf == NULL)
+        return;
+
+    const char *name = link->d_buf;
+    size_t name_size = strnlen(name, link->d_size) + 1;
+
+    if (name_size >= link->d_size)
+        return;
+
+    struct search search = {.build_id = (const uint8_t *)name + name_size,
+                            .build_id_size = link->d_size - name_size,
+                            .pid = source->pid,
+                            .found = shared};
+
+    try_build_id_folder(&search);
+    if (name[0] == '/') {
+        try_both_roots(&search, "", "", name + 1);
+    } else {
+        char *folder = folder_of(realpath(debug->path, real_path) ? real_path : debug->path);
+
+        try_both_roots(&search, "", folder, name);
+        free(folder);
+    }
+}

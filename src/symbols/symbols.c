@@ -1,0 +1,161 @@
+#include "symbols/symbols.h"
+
+#include "symbols/debug_info.h"
+#include "symbols/locate.h"
+#include "symbols/symbol_table.h"
+
+#include <errno.h>
+#include <libiberty/libiberty.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct symbols {
+    struct symbols_source source; /* owns all that it points to */
+    struct elf_file module, debug, shared;
+    int module_error;
+    bool has_all_symbols; /* not just the exported ones */
+    struct symbol_table table;
+    struct debug_info *info; /* NULL until the first address is resolved */
+    bool missed_function, missed_inlined_call;
+};
+
+static void *copy_of(const void *bytes, size_t size)
+{
+    return size > 0 ? xmemdup(bytes, size, size) : NULL;
+}
+
+struct symbols *symbols_open(const struct symbols_source *source)
+{
+    struct symbols *symbols = XCNEW(struct symbols);
+    struct symbols_export *exports =
+        copy_of(source->exports, source->export_count * sizeof *exports);
+
+    for (size_t i = 0; exports != NULL && i < source->export_count; i++)
+        exports[i].name = xstrdup(exports[i].name);
+    symbols->source = *source;
+    symbols->source.path = xstrdup(source->path != NULL ? source->path : "");
+    symbols->source.build_id = copy_of(source->build_id, source->build_id_size);
+    symbols->source.exports = exports;
+    return symbols;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    if (symbols == NULL)
+        return;
+    debug_info_close(symbols->info);
+    symbol_table_free(&symbols->table);
+    elf_file_close(&symbols->module);
+    elf_file_close(&symbols->debug);
+    elf_file_close(&symbols->shared);
+    for (size_t i = 0; i < symbols->source.export_count; i++)
+        free((void *)symbols->source.exports[i].name);
+    free((void *)symbols->source.exports);
+    free((void *)symbols->source.build_id);
+    free((void *)symbols->source.path);
+    free(symbols);
+}
+
+static void load_symbol_table(struct symbols *symbols)
+{
+    struct symbol_table *table = &symbols->table;
+
+    symbols->has_all_symbols = symbol_table_add_section(table, &symbols->debug, SHT_SYMTAB) ||
+                               symbol_table_add_section(table, &symbols->module, SHT_SYMTAB);
+    /* Also beside a .symtab, which `strip --keep-symbol` leaves with only some functions. */
+    if (!symbol_table_add_section(table, &symbols->module, SHT_DYNSYM))
+        for (size_t i = 0; i < symbols->source.export_count; i++)
+            symbol_table_add_export(table, &symbols->source.exports[i]);
+    symbol_table_sort(table);
+}
+
+static void load(struct symbols *symbols)
+{
+    struct elf_file *described = &symbols->module;
+
+    symbols->module_error = locate_module(&symbols->source, &symbols->module);
+    if (!elf_file_has_dwarf(&symbols->module)) {
+        described = &symbols->debug;
+        locate_debug_file(&symbols->source, &symbols->module, &symbols->debug);
+    }
+    load_symbol_table(symbols);
+
+    locate_shared_file(&symbols->source, described, &symbols->shared);
+    elf_file_read_dwarf(described);
+    elf_file_read_dwarf(&symbols->shared);
+    if (described->dwarf != NULL && symbols->shared.dwarf != NULL)
+        dwarf_setalt(described->dwarf, symbols->shared.dwarf);
+    symbols->info = debug_info_open(described);
+
+    elf_file_detach(&symbols->module);
+    elf_file_detach(&symbols->debug);
+    elf_file_detach(&symbols->shared);
+}
+
+size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
+                       struct symbols_frame frames[SYMBOLS_MAX_FRAMES])
+{
+    /* What follows a call may belong to another line, or to another function. */
+    uint64_t address = exact ? offset : offset - 1;
+    uint64_t start = 0;
+
+    if (symbols->info == NULL)
+        load(symbols);
+
+    const char *function = symbol_table_find(&symbols->table, address, &start);
+    size_t count = debug_info_resolve(symbols->info, address, function, &start, frames);
+    struct symbols_frame *last = &frames[count - 1];
+
+    if (last->function == NULL) {
+        symbols->missed_function = true;
+    } else if (start != 0 && start <= address) {
+        last->has_function_offset = true;
+        last->function_offset = offset - start;
+    }
+    for (size_t i = 0; i + 1 < count; i++)
+        symbols->missed_inlined_call |= frames[i].function == NULL;
+    return count;
+}
+
+static const char *missing_file_problem(const struct symbols *symbols)
+{
+    const struct symbols_source *source = &symbols->source;
+
+    if (source->path[0] != '/')
+        return "has no file, so only its exported functions can be named";
+    switch (symbols->module_error) {
+    case ESTALE:
+        if (source->build_id_size > 0)
+            return "has changed since it was loaded (its build id differs); put that build back, "
+                   "or install its debug package";
+        if (source->file_size == 0)
+            return "has no build id to recognise it by; link it with -Wl,--build-id";
+        return "has changed since it was loaded (its size or time differs); put that build back";
+    case ENOENT:
+    case ENOTDIR:
+        return "no longer exists; put that build back, or install its debug package";
+    case ENOEXEC:
+        return "is not an ELF file any more; put that build back, or install its debug package";
+    case EACCES:
+    case EPERM:
+        return "cannot be read (permission denied); run nmt as a user who may read it";
+    default:
+        return "cannot be opened; check that nmt can read it";
+    }
+}
+
+const char *symbols_problem(const struct symbols *symbols)
+{
+    if (!symbols->missed_function)
+        return symbols->missed_inlined_call
+                   ? "has incomplete debug information; reinstall its debug package, or rebuild it"
+                   : NULL;
+    if (symbols->has_all_symbols)
+        return "has code that no symbol covers, such as stubs or assembly without .size";
+    if (symbols->module_error != 0)
+        return missing_file_problem(symbols);
+    if (elf_file_section_of_type(&symbols->module, SHT_STRTAB) == NULL)
+        return "is cut short or has no section table; reinstall it, or install its debug package";
+    return "has no symbols for its internal functions; install its debug package, or do not "
+           "strip it";
+}
