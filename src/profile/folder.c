@@ -1,0 +1,158 @@
+#include "profile/folder.h"
+
+#include "profile/load.h"
+#include "profile/memory.h"
+#include "profile/merge.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What members are sorted by, greatest first. */
+enum key {
+    KEY_RUN,
+    KEY_NAMESPACE,
+    KEY_START_TICKS,
+    KEY_PID, /* up to here, the process */
+    KEY_IMAGE,
+    KEY_STARTED, /* up to here, the image, even where start ticks are unknown */
+    KEY_IS_FINAL,
+    KEY_TAKEN,
+    KEY_COUNT
+};
+
+struct member {
+    char *path;
+    uint64_t keys[KEY_COUNT];
+};
+
+struct members {
+    struct member *items;
+    size_t count, capacity;
+};
+
+static int is_member(const struct dirent *entry)
+{
+    return fnmatch("*.nmt", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static bool add_member(struct members *members, const char *folder, const char *name,
+                       struct error *error)
+{
+    char *path = memory_format("%s/%s", folder, name);
+    struct profile *profile = load_path(path, LOAD_PROCESSES, error);
+    bool is_readable = profile != NULL;
+
+    if (is_readable && profile->process_count == 1) {
+        const struct profile_process *process = &profile->processes[0];
+
+        members->items = memory_grow(members->items, &members->capacity, members->count + 1,
+                                     sizeof *members->items);
+        members->items[members->count++] =
+            (struct member){path,
+                            {process->run, process->pid_namespace, process->start_ticks,
+                             process->pid, process->image, process->started_ns,
+                             process->state != PROFILE_RUNNING, process->taken_ns}};
+    } else {
+        free(path);
+    }
+    profile_free(profile);
+    return is_readable;
+}
+
+static bool list_members(struct members *members, const char *folder, struct error *error)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_member, alphasort);
+    bool is_readable = true;
+
+    if (count < 0)
+        return fail(error, "cannot read %s: %s", folder, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        is_readable = is_readable && add_member(members, folder, entries[i]->d_name, error);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    if (!is_readable)
+        return false;
+    if (members->count == 0 && count > 0)
+        return fail(error, "%s holds only sums of several processes; name one of its files",
+                    folder);
+    if (members->count == 0)
+        return fail(error,
+                    "%s holds no snapshot (*.nmt); `nmt ps` lists processes that still run or "
+                    "were killed",
+                    folder);
+    return true;
+}
+
+static int compare_members(const void *left_member, const void *right_member)
+{
+    const struct member *left = left_member, *right = right_member;
+
+    for (int key = 0; key < KEY_COUNT; key++) {
+        if (left->keys[key] != right->keys[key])
+            return left->keys[key] > right->keys[key] ? -1 : 1;
+    }
+    return 0;
+}
+
+static bool agree_up_to(const struct member *left, const struct member *right, enum key last)
+{
+    return memcmp(left->keys, right->keys, ((size_t)last + 1) * sizeof *left->keys) == 0;
+}
+
+static bool add_to_sum(struct profile *sum, const struct member *member, bool is_replaced,
+                       struct error *error)
+{
+    struct profile *part = load_path(member->path, LOAD_ALL, error);
+
+    if (part == NULL)
+        return false;
+    if (is_replaced)
+        profile_mark_replaced(part);
+
+    bool is_added = merge_add(sum, part, error);
+
+    profile_free(part);
+    return is_added;
+}
+
+/* Adds them oldest first, so that the process that began the run leads the report. */
+static bool sum_newest_run(struct profile *sum, struct members *members, struct error *error)
+{
+    struct member *items = members->items;
+    size_t count = 0;
+
+    qsort(items, members->count, sizeof *items, compare_members);
+    while (count < members->count && agree_up_to(&items[count], &items[0], KEY_RUN))
+        count++;
+    for (size_t i = count; i-- > 0;) {
+        if (i > 0 && agree_up_to(&items[i], &items[i - 1], KEY_STARTED))
+            continue;
+
+        bool is_replaced = i > 0 && agree_up_to(&items[i], &items[i - 1], KEY_PID) &&
+                           !agree_up_to(&items[i], &items[i - 1], KEY_IMAGE);
+
+        if (!add_to_sum(sum, &items[i], is_replaced, error))
+            return false;
+    }
+    return true;
+}
+
+struct profile *folder_load(const char *path, struct error *error)
+{
+    struct members members = {0};
+    struct profile *sum = profile_create();
+
+    if (!list_members(&members, path, error) || !sum_newest_run(sum, &members, error)) {
+        profile_free(sum);
+        sum = NULL;
+    }
+    for (size_t i = 0; i < members.count; i++)
+        free(members.items[i].path);
+    free(members.items);
+    return sum;
+}
