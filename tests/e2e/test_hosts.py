@@ -1,0 +1,126 @@
+"""Every program in tests/hosts runs unharmed, and its leak is reported exactly."""
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY, NMT, TESTS, build, detail, held_by, nmt, preloaded, run
+
+HOSTS = {path.stem: path for path in sorted((TESTS / "hosts").glob("*.c*"))}
+NOT_PERMITTED = 77
+LINKED_WITH_PLUGIN = {"deleted_library", "late_frees"}
+
+# Under the bare library, these cannot run or write an exit report, and leave a ledger instead.
+MAY_LEAVE_LEDGER = {"chroot", "drop_privs", "quick_exit", "seccomp_prctl", "seccomp_syscall",
+                    "signal_exit"}
+# These have a child that cannot, and the library may say so.
+MAY_COMPLAIN = MAY_LEAVE_LEDGER | {"rlimit_as", "rlimit_fsize", "rlimit_nofile"}
+
+every_host = pytest.mark.parametrize("name", HOSTS)
+
+
+def build_plugin(source):
+    return build(source.relative_to(TESTS), "-shared", "-fPIC", f"-Wl,-soname,{source.stem}.so")
+
+
+def install(name):
+    """Puts a copy of the host and its plugins in the current folder: some hosts delete theirs."""
+    flags = []
+    for source in (TESTS / "hosts/plugins").glob(f"{name}.plugin*"):
+        plugin = build_plugin(source)
+        shutil.copy(plugin, f"{source.stem}.so")
+        if name in LINKED_WITH_PLUGIN:
+            flags += [plugin, "-Wl,-rpath,$ORIGIN"]
+    return Path(shutil.copy(build(HOSTS[name].relative_to(TESTS), *flags), name)).resolve()
+
+
+def check_unharmed(result):
+    if result.returncode == NOT_PERMITTED:
+        pytest.skip("needs root")
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+    assert ": failed: " not in result.stderr  # a daemon's status reaches nobody
+
+
+def check_leak(name, target):
+    function, size, count = re.match(r"// expect: (\w+) (\d+) (\d+)\n",
+                                     HOSTS[name].read_text()).groups()
+    assert held_by(detail(target), function) == (int(size), int(count))
+
+
+def run_bare(program):
+    """Returns the result and the process id."""
+    env = {**os.environ, "LD_PRELOAD": str(LIBRARY), "NMT_OUTPUT": "out"}
+    with subprocess.Popen([program], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, text=True) as host:
+        try:
+            streams = host.communicate(timeout=60)
+        finally:
+            host.kill()
+    return subprocess.CompletedProcess(program, host.returncode, *streams), host.pid
+
+
+@every_host
+def test_host_passes_untracked(name):
+    check_unharmed(run(install(name), status=None))
+
+
+@every_host
+def test_host_under_nmt_run(name):
+    check_unharmed(nmt("run", "-o", "out", "--", install(name), status=None, timeout=60))
+    check_leak(name, "out")
+
+
+@every_host
+def test_host_under_bare_library(name):
+    result, pid = run_bare(install(name))
+    check_unharmed(result)
+    assert name in MAY_COMPLAIN or result.stderr == ""
+    left_ledger = name in MAY_LEAVE_LEDGER and nmt("summary", pid, status=None).returncode == 0
+    check_leak(name, pid if left_ledger else "out")
+
+
+@pytest.mark.parametrize("tracker", [("env", f"LD_PRELOAD={LIBRARY}", "NMT_OUTPUT=out"),
+                                     (NMT, "run", "-o", "out", "--")], ids=["bare", "nmt_run"])
+def test_pid_1_sees_no_stray_child(tracker):
+    unshare = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if os.geteuid() != 0:
+        unshare.append("--map-root-user")
+    if run(*unshare, "true", status=None).returncode != 0:
+        pytest.skip("may not create a PID namespace")
+    check_unharmed(run(*unshare, *tracker, install("subreaper"), status=None))
+    check_leak("subreaper", "out")
+
+
+def test_only_our_own_variables_are_added():
+    def others(result):
+        return sorted(entry for entry in result.stdout.split("\0")
+                      if not entry.startswith(("LD_PRELOAD=", "NMT_")))
+
+    untracked = others(run("env", "-0"))
+    assert others(preloaded("env", "-0")) == untracked
+    assert others(nmt("run", "--", "env", "-0")) == untracked
+
+
+@pytest.mark.parametrize("depth", [32, 256])
+def test_allocation_takes_at_most_2_kib_more_stack(depth):
+    def stack_use(result):
+        return {case: int(size) for case, size in map(str.split, result.stdout.splitlines())}
+
+    command = (build("programs/stack_use.c", "-Wl,-z,now"),
+               build_plugin(TESTS / "hosts/plugins/dlopen_origin.plugin.c"))
+    untracked = stack_use(run(*command))
+    tracked = stack_use(preloaded(*command, env={"NMT_DEPTH": depth, "NMT_AT_EXIT": "raw"}))
+    extra = {case: tracked[case] - untracked[case] for case in untracked}
+    assert len(extra) == 5 and max(extra.values()) <= 2048, extra
+    assert held_by(detail("out"), "leak_here") == (1027, 1)
+
+
+def test_start_takes_at_most_32_mib_more_address_space():
+    def kilobytes(result):
+        return int(re.search(r"VmPeak:\s*(\d+) kB", result.stdout)[1])
+
+    command = ("cat", "/proc/self/status")
+    assert 0 < kilobytes(preloaded(*command)) - kilobytes(run(*command)) <= 32 * 1024

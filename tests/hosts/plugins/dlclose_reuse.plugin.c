@@ -1,0 +1,3 @@
+#include "dlclose_reuse.h"
+
+DEFINE_ALLOCATOR(leak_here, 256, 1010)

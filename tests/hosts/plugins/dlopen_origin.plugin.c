@@ -1,0 +1,3 @@
+#include "hosts/host.h"
+
+DEFINE_LEAK_HERE(1027)
