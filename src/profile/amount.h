@@ -1,0 +1,40 @@
+/* Arithmetic on bytes and blocks together. */
+#ifndef NMT_PROFILE_AMOUNT_H
+#define NMT_PROFILE_AMOUNT_H
+
+#include "profile/profile.h"
+
+/* Adds modulo 2^64; false if that wrapped. */
+static inline bool amount_add(struct profile_amount *sum, struct profile_amount more)
+{
+    sum->bytes += more.bytes;
+    sum->blocks += more.blocks;
+    return sum->bytes >= more.bytes && sum->blocks >= more.blocks;
+}
+
+/* False if a figure wrapped, and then `sum` is of no use. */
+static inline bool amount_add_figures(struct profile_figures *sum,
+                                      const struct profile_figures *more)
+{
+    return amount_add(&sum->live, more->live) && amount_add(&sum->allocated, more->allocated) &&
+           amount_add(&sum->at_peak, more->at_peak);
+}
+
+/* Modulo 2^64. */
+static inline struct profile_amount amount_less(struct profile_amount from,
+                                                struct profile_amount taken)
+{
+    return (struct profile_amount){from.bytes - taken.bytes, from.blocks - taken.blocks};
+}
+
+static inline bool amount_exceeds(struct profile_amount amount, struct profile_amount limit)
+{
+    return amount.bytes > limit.bytes || amount.blocks > limit.blocks;
+}
+
+static inline bool amount_is_zero(struct profile_amount amount)
+{
+    return amount.bytes == 0 && amount.blocks == 0;
+}
+
+#endif

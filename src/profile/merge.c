@@ -1,0 +1,118 @@
+#include "profile/merge.h"
+
+#include "profile/amount.h"
+#include "profile/memory.h"
+
+#include <stdlib.h>
+
+static bool called_exec(const struct profile *part)
+{
+    return part->process_count == 1 && (part->processes[0].state == PROFILE_REPLACED ||
+                                        part->processes[0].state == PROFILE_LOST_AT_EXEC);
+}
+
+/* Processes peak at different times, so their peaks do not add. */
+static void forget_peak(struct profile *sum)
+{
+    if (sum->peak.sites_at_peak_known) {
+        for (size_t i = 0; i < sum->site_count; i++)
+            sum->sites[i].figures.at_peak = (struct profile_amount){0};
+    }
+    sum->total.at_peak = (struct profile_amount){0};
+    sum->peak = (struct profile_peak){0};
+}
+
+/* Returns the index in `sum` of each of `part`'s locations. */
+static uint32_t *add_locations(struct profile *sum, const struct profile *part)
+{
+    uint32_t *modules = memory_allocate(part->module_count, sizeof *modules);
+    uint32_t *locations = memory_allocate(part->location_count, sizeof *locations);
+
+    for (size_t i = 0; i < part->module_count; i++)
+        modules[i] = profile_add_module(sum, &part->modules[i]);
+    for (size_t i = 0; i < part->location_count; i++) {
+        struct profile_location location = part->locations[i];
+
+        if (location.module != PROFILE_NONE)
+            location.module = modules[location.module];
+        locations[i] = profile_add_location(sum, &location);
+    }
+    free(modules);
+    return locations;
+}
+
+static void add_sites(struct profile *sum, const struct profile *part)
+{
+    uint32_t *locations = add_locations(sum, part);
+    uint32_t stack[LEDGER_MAX_DEPTH];
+
+    for (size_t i = 0; i < part->site_count; i++) {
+        struct profile_site site = part->sites[i];
+
+        for (uint32_t j = 0; j < site.location_count; j++)
+            stack[j] = locations[site.locations[j]];
+        site.locations = stack;
+        if (called_exec(part))
+            site.figures.live = (struct profile_amount){0};
+        if (!sum->peak.sites_at_peak_known)
+            site.figures.at_peak = (struct profile_amount){0};
+        profile_add_site(sum, &site);
+    }
+    free(locations);
+}
+
+bool merge_add(struct profile *sum, const struct profile *part, struct error *error)
+{
+    struct profile_figures total = sum->total;
+
+    if (!amount_add_figures(&total, &part->total))
+        return fail(error, "the processes' totals add up to more than 2^64; one is damaged");
+    if (sum->process_count == 0)
+        sum->peak = part->peak;
+    else if (part->process_count != 0)
+        forget_peak(sum);
+    for (size_t i = 0; i < part->process_count; i++)
+        profile_add_process(sum, &part->processes[i]);
+    add_sites(sum, part);
+    return true;
+}
+
+static void take_name(struct profile *profile, uint32_t index, const struct profile *named,
+                      const uint32_t *modules)
+{
+    struct profile_location key = profile->locations[index];
+    uint32_t module = key.module;
+
+    if (module != PROFILE_NONE) {
+        key.module = modules[module];
+        if (key.module == PROFILE_NONE)
+            return;
+    }
+    uint32_t found = profile_find_location(named, &key);
+
+    if (found == PROFILE_NONE || named->locations[found].frame_count == 0)
+        return;
+    const struct profile_location *source = &named->locations[found];
+
+    profile_name_location(profile, index, source->frames, source->frame_count);
+    if (module == PROFILE_NONE || profile->modules[module].problem != NULL)
+        return;
+    for (uint32_t i = 0; i < source->frame_count; i++) {
+        if (source->frames[i].function == NULL)
+            profile->modules[module].problem =
+                profile_string(profile, named->modules[key.module].problem);
+    }
+}
+
+void merge_take_names(struct profile *profile, const struct profile *named)
+{
+    uint32_t *modules = memory_allocate(profile->module_count, sizeof *modules);
+
+    for (size_t i = 0; i < profile->module_count; i++)
+        modules[i] = profile_find_module(named, &profile->modules[i]);
+    for (uint32_t i = 0; i < profile->location_count; i++) {
+        if (profile->locations[i].frame_count == 0)
+            take_name(profile, i, named, modules);
+    }
+    free(modules);
+}

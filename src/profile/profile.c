@@ -1,0 +1,322 @@
+#include "profile/profile.h"
+
+#include "profile/amount.h"
+#include "profile/memory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Maps the bytes of a key to an index. */
+struct entry {
+    UT_hash_handle hh;
+    uint32_t index;
+    uint32_t key[];
+};
+
+struct profile_tables {
+    struct entry *strings, *modules, *locations, *sites;
+    size_t process_capacity, module_capacity, location_capacity, site_capacity;
+};
+
+struct key {
+    const void *bytes;
+    unsigned size, hash;
+};
+
+/* Keys have no padding, since they are compared as bytes. */
+struct module_key {
+    const char *path; /* the profile's one copy */
+    uint64_t file_size, file_mtime_ns, build_id_size;
+    uint8_t build_id[LEDGER_MAX_BUILD_ID];
+};
+
+struct location_key {
+    uint64_t offset;
+    uint32_t module, exact;
+};
+
+struct site_key {
+    uint32_t tag;
+    uint16_t kind, end;
+    uint32_t locations[LEDGER_MAX_DEPTH];
+};
+
+static struct key key_of(const void *bytes, size_t size)
+{
+    struct key key = {bytes, (unsigned)size, 0};
+
+    HASH_VALUE(bytes, key.size, key.hash);
+    return key;
+}
+
+static struct entry *find(struct entry *table, struct key key)
+{
+    struct entry *entry;
+
+    HASH_FIND_BYHASHVALUE(hh, table, key.bytes, key.size, key.hash, entry);
+    return entry;
+}
+
+static uint32_t find_index(struct entry *table, struct key key)
+{
+    const struct entry *entry = find(table, key);
+
+    return entry == NULL ? PROFILE_NONE : entry->index;
+}
+
+/* Returns the lasting copy of the key. */
+static const void *insert(struct profile *profile, struct entry **table, struct key key,
+                          size_t index)
+{
+    struct entry *entry = arena_allocate(&profile->arena, sizeof *entry + key.size);
+
+    if (index >= PROFILE_NONE)
+        memory_exhausted();
+    entry->index = (uint32_t)index;
+    memcpy(entry->key, key.bytes, key.size);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, *table, entry->key, key.size, key.hash, entry);
+    return entry->key;
+}
+
+struct profile *profile_create(void)
+{
+    struct profile *profile = memory_allocate(1, sizeof *profile);
+
+    profile->tables = arena_allocate(&profile->arena, sizeof *profile->tables);
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (profile == NULL)
+        return;
+    HASH_CLEAR(hh, profile->tables->strings);
+    HASH_CLEAR(hh, profile->tables->modules);
+    HASH_CLEAR(hh, profile->tables->locations);
+    HASH_CLEAR(hh, profile->tables->sites);
+    free(profile->processes);
+    free(profile->modules);
+    free(profile->locations);
+    free(profile->sites);
+    arena_free(&profile->arena);
+    free(profile);
+}
+
+const char *profile_string(struct profile *profile, const char *text)
+{
+    if (text == NULL)
+        return NULL;
+    struct key key = key_of(text, strlen(text) + 1);
+    const struct entry *entry = find(profile->tables->strings, key);
+
+    return entry != NULL ? (const char *)entry->key
+                         : insert(profile, &profile->tables->strings, key, 0);
+}
+
+void profile_add_process(struct profile *profile, const struct profile_process *process)
+{
+    struct profile_process copy = *process;
+
+    copy.executable = profile_string(profile, copy.executable);
+    copy.command = profile_string(profile, copy.command);
+    copy.output = profile_string(profile, copy.output);
+    copy.output_setting = profile_string(profile, copy.output_setting);
+    copy.allocator = profile_string(profile, copy.allocator);
+    copy.exec_program = profile_string(profile, copy.exec_program);
+    profile->processes = memory_grow(profile->processes, &profile->tables->process_capacity,
+                                     profile->process_count + 1, sizeof copy);
+    profile->processes[profile->process_count++] = copy;
+}
+
+void profile_add_export(struct profile *profile, uint32_t module,
+                        const struct profile_export *export)
+{
+    struct profile_module *owner = &profile->modules[module];
+    size_t count = owner->export_count;
+
+    /* The array is full whenever the count is 0 or a power of two. */
+    if ((count & (count - 1)) == 0) {
+        struct profile_export *larger =
+            arena_allocate(&profile->arena, (count == 0 ? 1 : 2 * count) * sizeof *larger);
+
+        if (count != 0)
+            memcpy(larger, owner->exports, count * sizeof *larger);
+        owner->exports = larger;
+    }
+    owner->exports[owner->export_count++] = (struct profile_export){
+        export->offset, export->size, profile_string(profile, export->name)};
+}
+
+static struct module_key module_key_of(const struct profile_module *module, const char *path)
+{
+    struct module_key key = {.path = path, .build_id_size = module->build_id_size};
+
+    assert(module->build_id_size <= LEDGER_MAX_BUILD_ID);
+    memcpy(key.build_id, module->build_id, module->build_id_size);
+    if (module->build_id_size == 0) {
+        key.file_size = module->file_size;
+        key.file_mtime_ns = module->file_mtime_ns;
+    }
+    return key;
+}
+
+uint32_t profile_find_module(const struct profile *profile, const struct profile_module *key)
+{
+    const struct entry *path =
+        find(profile->tables->strings, key_of(key->path, strlen(key->path) + 1));
+
+    if (path == NULL)
+        return PROFILE_NONE;
+    struct module_key bytes = module_key_of(key, (const char *)path->key);
+
+    return find_index(profile->tables->modules, key_of(&bytes, sizeof bytes));
+}
+
+static uint32_t append_module(struct profile *profile, const struct profile_module *module)
+{
+    struct module_key key = module_key_of(module, profile_string(profile, module->path));
+    struct profile_module copy = {.path = key.path,
+                                  .build_id_size = module->build_id_size,
+                                  .file_size = key.file_size,
+                                  .file_mtime_ns = key.file_mtime_ns,
+                                  .start = module->start,
+                                  .end = module->end};
+
+    memcpy(copy.build_id, key.build_id, sizeof copy.build_id);
+    insert(profile, &profile->tables->modules, key_of(&key, sizeof key), profile->module_count);
+    profile->modules = memory_grow(profile->modules, &profile->tables->module_capacity,
+                                   profile->module_count + 1, sizeof copy);
+    profile->modules[profile->module_count] = copy;
+    return (uint32_t)profile->module_count++;
+}
+
+uint32_t profile_add_module(struct profile *profile, const struct profile_module *module)
+{
+    uint32_t index = profile_find_module(profile, module);
+
+    if (index == PROFILE_NONE)
+        index = append_module(profile, module);
+    struct profile_module *kept = &profile->modules[index];
+
+    kept->flags |= module->flags;
+    if (kept->pid == 0 && module->pid != 0) {
+        kept->pid = module->pid;
+        kept->start = module->start;
+        kept->end = module->end;
+    }
+    if (kept->problem == NULL)
+        kept->problem = profile_string(profile, module->problem);
+    for (size_t i = 0; i < module->export_count; i++)
+        profile_add_export(profile, index, &module->exports[i]);
+    return index;
+}
+
+void profile_name_location(struct profile *profile, uint32_t location,
+                           const struct profile_frame *frames, size_t count)
+{
+    assert(count >= 1 && count <= PROFILE_MAX_FRAMES);
+    struct profile_frame *copy = arena_copy(&profile->arena, frames, count * sizeof *frames);
+
+    for (size_t i = 0; i < count; i++) {
+        copy[i].function = profile_string(profile, frames[i].function);
+        copy[i].file = profile_string(profile, frames[i].file);
+    }
+    profile->locations[location].frames = copy;
+    profile->locations[location].frame_count = (uint32_t)count;
+}
+
+uint32_t profile_find_location(const struct profile *profile, const struct profile_location *key)
+{
+    struct location_key bytes = {key->offset, key->module, key->exact};
+
+    return find_index(profile->tables->locations, key_of(&bytes, sizeof bytes));
+}
+
+static uint32_t append_location(struct profile *profile, const struct profile_location *location)
+{
+    struct location_key key = {location->offset, location->module, location->exact};
+    struct profile_location copy = *location;
+
+    copy.frames = NULL;
+    copy.frame_count = 0;
+    insert(profile, &profile->tables->locations, key_of(&key, sizeof key), profile->location_count);
+    profile->locations = memory_grow(profile->locations, &profile->tables->location_capacity,
+                                     profile->location_count + 1, sizeof copy);
+    profile->locations[profile->location_count] = copy;
+    return (uint32_t)profile->location_count++;
+}
+
+/* One process's report may have been made while the file was there, and another's after. */
+static int naming_rank(const struct profile_location *location)
+{
+    if (location->frame_count == 0)
+        return 0;
+    return 1 + (location->frames[0].function != NULL) + (location->frames[0].file != NULL);
+}
+
+uint32_t profile_add_location(struct profile *profile, const struct profile_location *location)
+{
+    uint32_t index = profile_find_location(profile, location);
+
+    if (index == PROFILE_NONE)
+        index = append_location(profile, location);
+    if (naming_rank(location) > naming_rank(&profile->locations[index]))
+        profile_name_location(profile, index, location->frames, location->frame_count);
+    return index;
+}
+
+static uint32_t intern_site(struct profile *profile, const struct profile_site *site)
+{
+    const size_t head = offsetof(struct site_key, locations);
+    size_t stack_size = site->location_count * sizeof *site->locations;
+    struct site_key bytes;
+
+    assert(site->location_count <= LEDGER_MAX_DEPTH);
+    bytes.tag = site->tag;
+    bytes.kind = (uint16_t)site->kind;
+    bytes.end = (uint16_t)site->end;
+    if (stack_size != 0)
+        memcpy(bytes.locations, site->locations, stack_size);
+
+    struct key key = key_of(&bytes, head + stack_size);
+    uint32_t index = find_index(profile->tables->sites, key);
+
+    if (index != PROFILE_NONE)
+        return index;
+    const uint32_t *kept = insert(profile, &profile->tables->sites, key, profile->site_count);
+    struct profile_site copy = *site;
+
+    copy.locations = kept + head / sizeof *kept;
+    copy.figures = (struct profile_figures){0};
+    profile->sites = memory_grow(profile->sites, &profile->tables->site_capacity,
+                                 profile->site_count + 1, sizeof copy);
+    profile->sites[profile->site_count] = copy;
+    return (uint32_t)profile->site_count++;
+}
+
+uint32_t profile_add_site(struct profile *profile, const struct profile_site *site)
+{
+    struct profile_figures figures = site->figures;
+    struct profile_figures total = profile->total;
+
+    if (!amount_add_figures(&total, &figures))
+        return PROFILE_NONE;
+    uint32_t index = intern_site(profile, site);
+
+    profile->total = total;
+    amount_add_figures(&profile->sites[index].figures, &figures);
+    return index;
+}
+
+void profile_set_live_pid(struct profile *profile, int pid)
+{
+    for (size_t i = 0; i < profile->module_count; i++)
+        profile->modules[i].pid = pid;
+}
+
+void profile_mark_replaced(struct profile *profile)
+{
+    assert(profile->process_count == 1);
+    profile->processes[0].state = PROFILE_REPLACED;
+}
