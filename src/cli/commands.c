@@ -2,5 +2,8 @@
 
 /* In the order of `nmt --help`. */
 const struct command *const command_table[] = {
+    &summary_command,
+    &detail_command,
+    &statistics_command,
     NULL,
 };

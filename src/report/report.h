@@ -30,9 +30,13 @@ struct report_options {
     bool uncached;           /* bypass the frame-text cache, to test or measure it */
 };
 
+/* Fails if the profile cannot answer `at_peak`. */
+bool report_check(const struct profile *profile, const struct report_options *options,
+                  struct error *error);
+
 /* Unnamed locations that the report shows are named on the way; naming.h keeps names for good.
  *
- * Fails, before it writes anything, only if the profile cannot answer `at_peak`. The caller checks
+ * Fails, before it writes anything, only if report_check does. The caller checks
  * the stream for write errors. */
 bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
                   struct error *error);

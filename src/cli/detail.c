@@ -1,0 +1,32 @@
+#include "cli/reading.h"
+
+static const struct flag flags[] = {
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N largest sites"},
+    {READING_AT_PEAK},
+    {READING_LEDGER_DIR},
+    {0},
+};
+
+static int run(const struct arguments *arguments)
+{
+    return reading_report(arguments, REPORT_DETAIL);
+}
+
+const struct command detail_command = {
+    .name = "detail",
+    .operands = "TARGET",
+    .summary = "Show the summary and each call site, largest first",
+    .description = READING_TARGET_HELP
+    "\nText leaves out sites that hold nothing and, past the 20 largest, those under one\n"
+    "unit of --scale. JSON lists them all.\n",
+    .examples = "  nmt detail 4158 --top 10        # what a running process holds now\n"
+                "  nmt detail out --at-peak        # what made the peak\n"
+                "  nmt detail out --format json -o sites.json\n",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,22 @@
+/* What the commands that read a TARGET and print a report have in common. */
+#ifndef NMT_CLI_READING_H
+#define NMT_CLI_READING_H
+
+#include "cli/command.h"
+#include "report/report.h"
+
+/* The fields of a `struct flag`. A command lists those that mean something to it. */
+#define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
+#define READING_OUTPUT "output", 'o', "FILE", "Write to FILE, not to standard output"
+#define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
+#define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"
+#define READING_LEDGER_DIR "ledger-dir", 0, "DIR", "Where to look for an ended process's ledger"
+
+#define READING_TARGET_HELP                                                                        \
+    "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
+    "means its newest run, with all of that run's processes summed.\n"
+
+/* Prints a report of the first operand, as those flags and --top ask. Returns the exit status. */
+int reading_report(const struct arguments *arguments, enum report_kind kind);
+
+#endif

@@ -1,0 +1,23 @@
+#include "cli/reading.h"
+
+static const struct flag flags[] = {
+    {READING_FORMAT}, {READING_OUTPUT}, {READING_SCALE}, {READING_LEDGER_DIR}, {0},
+};
+
+static int run(const struct arguments *arguments)
+{
+    return reading_report(arguments, REPORT_STATISTICS);
+}
+
+const struct command statistics_command = {
+    .name = "statistics",
+    .operands = "TARGET",
+    .summary = "Show the tracker's own tables and memory, and anything it dropped",
+    .description = READING_TARGET_HELP,
+    .examples = "  nmt statistics 4158\n"
+                "  nmt statistics out --format json | jq .truncated\n",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,30 @@
+#include "cli/reading.h"
+
+static const struct flag flags[] = {
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N largest categories"},
+    {READING_AT_PEAK},
+    {READING_LEDGER_DIR},
+    {0},
+};
+
+static int run(const struct arguments *arguments)
+{
+    return reading_report(arguments, REPORT_SUMMARY);
+}
+
+const struct command summary_command = {
+    .name = "summary",
+    .operands = "TARGET",
+    .summary = "Show the totals by category",
+    .description = READING_TARGET_HELP,
+    .examples = "  nmt summary 4158                # a running process\n"
+                "  nmt summary out --scale MB      # the newest run in a folder\n"
+                "  nmt summary out --format json | jq .total.peak_bytes\n",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

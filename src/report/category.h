@@ -1,0 +1,12 @@
+/* Which library or executable asked for the memory. */
+#ifndef NMT_REPORT_CATEGORY_H
+#define NMT_REPORT_CATEGORY_H
+
+#include "profile/profile.h"
+
+/* The base name of the first module on the stack that is not libc, the loader or the C++ runtime,
+ * or else of the innermost module. A stack with no module gets a name in brackets. The result lives
+ * as long as the profile. */
+const char *category_of(const struct profile *profile, const struct profile_site *site);
+
+#endif

@@ -1,0 +1,287 @@
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "profile/memory.h"
+#include "report/notes.h"
+#include "report/printable.h"
+#include "report/statistics.h"
+
+enum { REPORT_VERSION = 1, NS_PER_MS = 1000000 };
+
+static const char *const state_keys[PROFILE_STATE_COUNT] = {
+    [PROFILE_RUNNING] = "running",
+    [PROFILE_EXITED] = "exited",
+    [PROFILE_ENDED] = "ended",
+    [PROFILE_REPLACED] = "replaced",
+    [PROFILE_LOST_AT_EXEC] = "lost_at_exec",
+};
+
+static json_t *string_or_null(const char *text)
+{
+    if (text == NULL)
+        return json_null();
+
+    char *valid = printable_utf8(text);
+    json_t *string = json_string(valid);
+
+    free(valid);
+    return string;
+}
+
+static json_t *integer_if(bool known, uint64_t value)
+{
+    return known && value <= INT64_MAX ? json_integer((json_int_t)value) : json_null();
+}
+
+/* Takes the value over. As ASCII, it is safe on a terminal too. */
+static void write_value(FILE *out, json_t *value)
+{
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_COMPACT);
+
+    if (text == NULL)
+        memory_exhausted();
+    fputs(text, out);
+    free(text);
+    json_decref(value);
+}
+
+void json_report_format_frame(FILE *out, const struct cached_frame *frame)
+{
+    for (size_t i = 0; i < frame->call_count; i++) {
+        const struct profile_frame *call = &frame->calls[i];
+        const char *module = frame->module != NULL ? frame->module->path : NULL;
+        json_t *object = json_object();
+
+        json_object_set_new(object, "function", string_or_null(call->function));
+        json_object_set_new(object, "module", string_or_null(module));
+        json_object_set_new(object, "offset", integer_if(module != NULL, frame->offset));
+        json_object_set_new(object, "file", string_or_null(call->file));
+        json_object_set_new(object, "line", integer_if(call->line != 0, call->line));
+        json_object_set_new(object, "inlined", json_boolean(call->inlined));
+        if (i > 0)
+            fputc(',', out);
+        write_value(out, object);
+    }
+}
+
+static json_t *jemalloc_object(const uint64_t *gauges)
+{
+    static const struct {
+        const char *key;
+        enum ledger_gauge gauge;
+    } sizes[] = {
+        {"allocated_bytes", LEDGER_JEMALLOC_ALLOCATED},
+        {"active_bytes", LEDGER_JEMALLOC_ACTIVE},
+        {"resident_bytes", LEDGER_JEMALLOC_RESIDENT},
+    };
+    uint64_t taken_ns = gauges[LEDGER_JEMALLOC_TAKEN_NS];
+
+    if (taken_ns == 0)
+        return json_null();
+
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        json_object_set_new(object, sizes[i].key, integer_if(true, gauges[sizes[i].gauge]));
+    json_object_set_new(object, "taken_ms", integer_if(true, taken_ns / NS_PER_MS));
+    return object;
+}
+
+/* Milliseconds, since many readers of JSON round an integer the size of a time in ns. */
+static json_t *time_or_null(uint64_t ns)
+{
+    return integer_if(ns != 0, ns / NS_PER_MS);
+}
+
+static json_t *process_object(const struct profile_process *process)
+{
+    bool exited = process->state == PROFILE_EXITED;
+    bool executed = process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
+    json_t *object = json_object();
+
+    json_object_set_new(object, "pid", json_integer(process->pid));
+    json_object_set_new(object, "parent_pid", json_integer(process->parent_pid));
+    json_object_set_new(object, "image", json_integer(process->image));
+    json_object_set_new(object, "command", string_or_null(process->command));
+    json_object_set_new(object, "executable", string_or_null(process->executable));
+    json_object_set_new(object, "allocator", string_or_null(process->allocator));
+    json_object_set_new(object, "depth", json_integer(process->depth));
+    json_object_set_new(object, "state", json_string(state_keys[process->state]));
+    json_object_set_new(object, "exit_status",
+                        exited ? json_integer(process->exit_status) : json_null());
+    json_object_set_new(object, "signal", integer_if(process->signal != 0, process->signal));
+    json_object_set_new(object, "exec_program",
+                        string_or_null(executed ? process->exec_program : NULL));
+    json_object_set_new(object, "started_ms", time_or_null(process->started_ns));
+    json_object_set_new(object, "ended_ms", time_or_null(process->ended_ns));
+    json_object_set_new(object, "taken_ms", time_or_null(process->taken_ns));
+    json_object_set_new(object, "jemalloc", jemalloc_object(process->gauges));
+    return object;
+}
+
+static void begin_item(FILE *out, size_t index)
+{
+    fputs(index > 0 ? ",\n  " : "\n  ", out);
+}
+
+static void write_heading(FILE *out, const struct view *view)
+{
+    struct notes notes = notes_collect(view);
+
+    fprintf(out, "{\"version\":%d,\n \"processes\":[", REPORT_VERSION);
+    for (size_t i = 0; i < view->profile->process_count; i++) {
+        begin_item(out, i);
+        write_value(out, process_object(&view->profile->processes[i]));
+    }
+    fputs("],\n \"notes\":[", out);
+    for (size_t i = 0; i < notes.count; i++) {
+        begin_item(out, i);
+        write_value(out, json_pack("{ss so}", "code", notes.items[i].code, "text",
+                                   string_or_null(notes.items[i].text)));
+    }
+    fputc(']', out);
+    notes_free(&notes);
+}
+
+/* A member that follows another. */
+static void write_count(FILE *out, const char *key, bool known, uint64_t value)
+{
+    if (known)
+        fprintf(out, ",\"%s\":%" PRIu64, key, value);
+    else
+        fprintf(out, ",\"%s\":null", key);
+}
+
+static void write_figures(FILE *out, const struct profile_figures *figures)
+{
+    fprintf(out, "\"live_bytes\":%" PRIu64, figures->live.bytes);
+    write_count(out, "live_blocks", true, figures->live.blocks);
+    write_count(out, "allocated_bytes", true, figures->allocated.bytes);
+    write_count(out, "allocated_blocks", true, figures->allocated.blocks);
+}
+
+static void write_share(FILE *out, const struct view *view, const struct profile_figures *figures)
+{
+    bool known = view->profile->peak.sites_at_peak_known;
+
+    write_figures(out, figures);
+    write_count(out, "at_peak_bytes", known, figures->at_peak.bytes);
+    write_count(out, "at_peak_blocks", known, figures->at_peak.blocks);
+}
+
+static void write_total(FILE *out, const struct view *view)
+{
+    const struct profile_peak *peak = &view->profile->peak;
+
+    fprintf(out, ",\n \"at_peak\":%s,\n \"total\":{", view->at_peak ? "true" : "false");
+    write_figures(out, &view->total);
+    write_count(out, "peak_bytes", peak->known, peak->bytes);
+    write_count(out, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
+    write_count(out, "peak_error_bytes", peak->known, peak->error_bytes);
+    fputc('}', out);
+}
+
+static void write_categories(FILE *out, const struct view *view, size_t top)
+{
+    size_t count = top != 0 && top < view->category_count ? top : view->category_count;
+
+    write_count(out, "omitted_categories", true, view->category_count - count);
+    fputs(",\n \"categories\":[", out);
+    for (size_t i = 0; i < count; i++) {
+        begin_item(out, i);
+        fputs("{\"name\":", out);
+        write_value(out, string_or_null(view->categories[i].name));
+        fputc(',', out);
+        write_share(out, view, &view->categories[i].figures);
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
+static void write_site(FILE *out, const struct view *view, const struct view_site *site)
+{
+    fprintf(out, "{\"id\":\"%016" PRIx64 "\",\"category\":", site->id);
+    write_value(out, string_or_null(site->category));
+    if (site->end == LEDGER_END_COMPLETE)
+        fputs(",\"truncated\":false,\"truncated_by\":null,", out);
+    else
+        fprintf(out, ",\"truncated\":true,\"truncated_by\":\"%s\",",
+                statistics_ends[site->end].key);
+    write_share(out, view, &site->figures);
+    fputs(",\"frames\":[", out);
+    for (size_t i = 0; i < site->frame_count; i++) {
+        if (i > 0)
+            fputc_unlocked(',', out);
+        fwrite_unlocked(site->frames[i]->text, 1, site->frames[i]->text_size, out);
+    }
+    fputs("]}", out);
+}
+
+static void write_sites(FILE *out, const struct view *view)
+{
+    write_count(out, "omitted_sites", true, view->site_count - view->listed_count);
+    fputs(",\n \"sites\":[", out);
+    for (size_t i = 0; i < view->listed_count; i++) {
+        begin_item(out, i);
+        write_site(out, view, &view->sites[i]);
+    }
+    fputc(']', out);
+}
+
+static void write_section(FILE *out, const struct statistics_section *section)
+{
+    fprintf(out, ",\n \"%s\":{", section->name.key);
+    for (const struct statistics_row *row = section->rows; row->name.key != NULL; row++)
+        fprintf(out, "%s\"%s\":%" PRIu64, row > section->rows ? "," : "", row->name.key,
+                row->value);
+    fputc('}', out);
+}
+
+static void write_stacks(FILE *out, struct statistics_stacks stacks)
+{
+    fprintf(out, "\"stacks\":%" PRIu64 ",\"allocated_blocks\":%" PRIu64 "}", stacks.sites,
+            stacks.allocated_blocks);
+}
+
+static void write_statistics(FILE *out, const struct view *view)
+{
+    struct statistics statistics;
+    size_t written = 0;
+
+    statistics_collect(&statistics, view);
+    for (size_t i = 0; i < STATISTICS_SECTIONS; i++)
+        write_section(out, &statistics.sections[i]);
+    fputs(",\n \"truncated\":{", out);
+    for (size_t end = LEDGER_END_COMPLETE + 1; end < LEDGER_END_COUNT; end++) {
+        begin_item(out, end - (LEDGER_END_COMPLETE + 1));
+        fprintf(out, "\"%s\":{", statistics_ends[end].key);
+        write_stacks(out, statistics.by_end[end]);
+    }
+    fputs("},\n \"depths\":[", out);
+    for (size_t depth = 0; depth <= LEDGER_MAX_DEPTH; depth++) {
+        if (statistics.by_depth[depth].sites > 0) {
+            begin_item(out, written++);
+            fprintf(out, "{\"depth\":%zu,", depth);
+            write_stacks(out, statistics.by_depth[depth]);
+        }
+    }
+    fputc(']', out);
+}
+
+void json_report_write(FILE *out, const struct view *view, const struct report_options *options)
+{
+    write_heading(out, view);
+    write_total(out, view);
+    if (options->kind == REPORT_STATISTICS) {
+        write_statistics(out, view);
+    } else if (options->kind == REPORT_SUMMARY) {
+        write_categories(out, view, options->top);
+    } else {
+        write_categories(out, view, 0);
+        write_sites(out, view);
+    }
+    fputs("}\n", out);
+}

@@ -1,0 +1,189 @@
+#include "report/notes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/memory.h"
+#include "report/statistics.h"
+
+static const struct flag_note {
+    enum ledger_flag flag;
+    const char *code, *text;
+} flag_notes[] = {
+    {LEDGER_BLIND_MALLOC, "blind_malloc",
+     "malloc is defined ahead of libnmt.so, in the executable or an earlier preload; what it "
+     "allocates is not seen"},
+    {LEDGER_BLIND_JEMALLOC, "blind_jemalloc",
+     "jemalloc is present but took no hooks; what mallocx and its family allocate is not seen"},
+    {LEDGER_CONFINED, "seccomp",
+     "a seccomp filter was installed; from then on the ledger could not grow, so later stacks may "
+     "be missing"},
+    {LEDGER_FORKED, "forked", "began at a fork; blocks inherited from the parent are not counted"},
+};
+
+/* Each text is followed by the count. */
+static const struct event_note {
+    enum ledger_event event;
+    const char *code, *text;
+} event_notes[] = {
+    {LEDGER_UNSEEN_FREES, "unseen_frees",
+     "some frees bypass the tracker, so live figures may be too high; blocks found freed only when "
+     "their address was used again"},
+    {LEDGER_NESTED_ALLOCATIONS, "nested_allocations",
+     "blocks in no figure, because a signal handler or the allocator itself asked for them in the "
+     "middle of another call"},
+    {LEDGER_SPILLED_UPDATES, "spilled_updates",
+     "there was no room for more counters, so figures at the peak are incomplete; allocations and "
+     "frees counted without one"},
+    {LEDGER_DROPPED_NAMES, "dropped_names",
+     "a library that is deleted may lack names; exported names that did not fit in the ledger"},
+};
+
+/* The processes that one note is about. */
+struct concerned {
+    const struct profile_process *first;
+    size_t count;
+};
+
+static void concern(struct concerned *concerned, const struct profile_process *process)
+{
+    if (concerned->count++ == 0)
+        concerned->first = process;
+}
+
+/* Takes the text over. */
+static void add(struct notes *notes, const char *code, char *text)
+{
+    notes->items =
+        memory_grow(notes->items, &notes->capacity, notes->count + 1, sizeof *notes->items);
+    notes->items[notes->count].code = code;
+    notes->items[notes->count++].text = text;
+}
+
+static void add_about(struct notes *notes, const char *code, struct concerned concerned,
+                      const char *text)
+{
+    if (concerned.count == 1) {
+        add(notes, code, memory_format("process %" PRIu32 ": %s", concerned.first->pid, text));
+    } else if (concerned.count > 1) {
+        add(notes, code,
+            memory_format("process %" PRIu32 " and %zu more: %s", concerned.first->pid,
+                          concerned.count - 1, text));
+    }
+}
+
+static void note_flags(struct notes *notes, const struct profile *profile)
+{
+    for (size_t i = 0; i < sizeof flag_notes / sizeof *flag_notes; i++) {
+        struct concerned concerned = {0};
+
+        for (size_t j = 0; j < profile->process_count; j++) {
+            if ((profile->processes[j].flags & flag_notes[i].flag) != 0)
+                concern(&concerned, &profile->processes[j]);
+        }
+        add_about(notes, flag_notes[i].code, concerned, flag_notes[i].text);
+    }
+}
+
+static void note_lost_at_exec(struct notes *notes, const struct profile *profile)
+{
+    struct concerned concerned = {0};
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].state == PROFILE_LOST_AT_EXEC)
+            concern(&concerned, &profile->processes[i]);
+    }
+    if (concerned.count == 0)
+        return;
+
+    const char *program = concerned.first->exec_program;
+    char *text = memory_format(
+        "tracking was lost at the exec of %s%s; nothing after it is in this report (a static or "
+        "setuid program, or one started without LD_PRELOAD, cannot be tracked)",
+        program != NULL ? program : "another program", concerned.count > 1 ? " and others" : "");
+
+    add_about(notes, "lost_at_exec", concerned, text);
+    free(text);
+}
+
+static void note_events(struct notes *notes, const struct profile *profile)
+{
+    uint64_t untracked = statistics_event(profile, LEDGER_UNTRACKED_BLOCKS);
+
+    if (untracked > 0) {
+        add(notes, "dropped_blocks",
+            memory_format("the tracker ran out of memory; blocks dropped from every figure: "
+                          "%" PRIu64 ", of %" PRIu64 " bytes in all",
+                          untracked, statistics_event(profile, LEDGER_UNTRACKED_BYTES)));
+    }
+    for (size_t i = 0; i < sizeof event_notes / sizeof *event_notes; i++) {
+        uint64_t count = statistics_event(profile, event_notes[i].event);
+
+        if (count > 0)
+            add(notes, event_notes[i].code,
+                memory_format("%s: %" PRIu64, event_notes[i].text, count));
+    }
+}
+
+static void note_no_room(struct notes *notes, const struct profile *profile)
+{
+    uint64_t blocks = 0;
+
+    for (size_t i = 0; i < profile->site_count; i++) {
+        if (profile->sites[i].end == LEDGER_END_NO_ROOM)
+            blocks += profile->sites[i].figures.allocated.blocks;
+    }
+    if (blocks > 0) {
+        add(notes, "no_room",
+            memory_format("the tracker ran out of memory or ledger space; allocations whose stack "
+                          "was dropped, and which are counted under [no stack]: %" PRIu64,
+                          blocks));
+    }
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    const struct note *a = left, *b = right;
+
+    return strcmp(a->text, b->text);
+}
+
+static void note_modules(struct notes *notes, const struct view *view)
+{
+    size_t first = notes->count;
+
+    for (size_t i = 0; i < view->profile->module_count; i++) {
+        if (view->problems[i] != NULL) {
+            add(notes, "unnamed_frames",
+                memory_format("%s %s", view->profile->modules[i].path, view->problems[i]));
+        }
+    }
+    if (notes->count > first)
+        qsort(notes->items + first, notes->count - first, sizeof *notes->items, compare_texts);
+}
+
+struct notes notes_collect(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    struct notes notes = {0};
+
+    if (profile->total.allocated.blocks == 0) {
+        add(&notes, "nothing_tracked",
+            memory_format("nothing was tracked: the program allocated nothing, or not through the "
+                          "malloc family"));
+    }
+    note_flags(&notes, profile);
+    note_lost_at_exec(&notes, profile);
+    note_no_room(&notes, profile);
+    note_events(&notes, profile);
+    note_modules(&notes, view);
+    return notes;
+}
+
+void notes_free(struct notes *notes)
+{
+    for (size_t i = 0; i < notes->count; i++)
+        free(notes->items[i].text);
+    free(notes->items);
+}

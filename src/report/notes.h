@@ -1,0 +1,21 @@
+/* What a reader must know before trusting a report: all that makes its figures incomplete, and why
+ * frames have no names. Each cause is said once, however many processes it concerns. */
+#ifndef NMT_REPORT_NOTES_H
+#define NMT_REPORT_NOTES_H
+
+#include "report/view.h"
+
+struct note {
+    const char *code; /* for scripts; docs/reports.md lists them */
+    char *text;       /* may quote users' text */
+};
+
+struct notes {
+    struct note *items;
+    size_t count, capacity;
+};
+
+struct notes notes_collect(const struct view *view);
+void notes_free(struct notes *notes);
+
+#endif

@@ -1,0 +1,86 @@
+#include "report/report.h"
+
+#include "report/json.h"
+#include "report/scale.h"
+#include "report/text.h"
+#include "report/view.h"
+
+enum {
+    ALWAYS_LISTED = 20, /* sites, however small: a small program's report is not left empty */
+    BRIEF_SITES = 5,
+    BRIEF_FRAMES = 6,
+};
+
+static const struct printer {
+    frame_formatter *format_frame;
+    void (*write)(FILE *out, const struct view *view, const struct report_options *options);
+    bool for_people; /* who do not want sites that hold little or nothing */
+} printers[] = {
+    [REPORT_TEXT] = {text_format_frame, text_write, true},
+    [REPORT_JSON] = {json_report_format_frame, json_report_write, false},
+};
+
+static struct view_options plan_view(const struct report_options *options)
+{
+    const struct printer *printer = &printers[options->format];
+    struct view_options plan = {
+        .at_peak = options->at_peak,
+        .max_sites = options->top != 0 ? options->top : SIZE_MAX,
+        .max_frames = LEDGER_MAX_DEPTH,
+        .format_frame = printer->format_frame,
+        .uncached = options->uncached,
+    };
+
+    switch (options->kind) {
+    case REPORT_SUMMARY:
+        plan.max_sites = 0;
+        break;
+    case REPORT_DETAIL:
+        plan.live_only = printer->for_people;
+        if (printer->for_people && options->top == 0) {
+            plan.small_bytes = scale_unit(options->scale);
+            plan.small_from_rank = ALWAYS_LISTED;
+        }
+        break;
+    case REPORT_BRIEF:
+        plan.live_only = true;
+        plan.max_sites = options->top != 0 ? options->top : BRIEF_SITES;
+        plan.max_frames = BRIEF_FRAMES;
+        break;
+    case REPORT_STATISTICS:
+        /* So that the cache's figures are the same in every format. */
+        plan.format_frame = text_format_frame;
+        break;
+    }
+    return plan;
+}
+
+bool report_check(const struct profile *profile, const struct report_options *options,
+                  struct error *error)
+{
+    if (options->at_peak && !profile->peak.known) {
+        return fail(error,
+                    "--at-peak needs one process, and this is a sum of %zu, each with a peak of "
+                    "its own; name a process id or one process's .nmt file",
+                    profile->process_count);
+    }
+    if (options->at_peak && !profile->peak.sites_at_peak_known) {
+        return fail(error, "what was live at the peak is not known for this process; the report "
+                           "without --at-peak has the peak's size");
+    }
+    return true;
+}
+
+bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
+                  struct error *error)
+{
+    if (!report_check(profile, options, error))
+        return false;
+
+    struct view_options plan = plan_view(options);
+    struct view *view = view_create(profile, &plan);
+
+    printers[options->format].write(out, view, options);
+    view_free(view);
+    return true;
+}

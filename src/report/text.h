@@ -1,0 +1,13 @@
+/* Reports as text, in the layout of HotSpot's Native Memory Tracking. */
+#ifndef NMT_REPORT_TEXT_H
+#define NMT_REPORT_TEXT_H
+
+#include "report/report.h"
+#include "report/view.h"
+
+frame_formatter text_format_frame;
+
+/* The view's frames must have been formatted by text_format_frame. */
+void text_write(FILE *out, const struct view *view, const struct report_options *options);
+
+#endif

@@ -1,0 +1,10 @@
+/* The top of every text report: which processes, how they ended, and the notes. */
+#ifndef NMT_REPORT_TEXT_HEADING_H
+#define NMT_REPORT_TEXT_HEADING_H
+
+#include "report/report.h"
+#include "report/view.h"
+
+void text_heading_write(FILE *out, const struct view *view, enum report_scale scale);
+
+#endif
