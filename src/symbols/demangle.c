@@ -48,6 +48,10 @@ static bool is_clone_suffix(const char *suffix)
 
 char *demangle_symbol(const char *symbol)
 {
+    /* glibc's internal aliases, after which the clones of its functions are named. */
+    if (strncmp(symbol, "__GI_", strlen("__GI_")) == 0)
+        symbol += strlen("__GI_");
+
     size_t length = strcspn(symbol, "@");
     char *name = xstrndup(symbol, length > 0 ? length : strlen(symbol));
 

@@ -9,6 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
+#include <zstd.h>
+
+/* glibc 2.36 lacks ELFCOMPRESS_ZSTD. Real DWARF shrinks about fivefold. */
+enum { COMPRESSION_ZSTD = 2, MAX_COMPRESSION_RATIO = 1024 };
+
+struct elf_file_buffer {
+    struct elf_file_buffer *next;
+    unsigned char bytes[];
+};
 
 int elf_file_open(struct elf_file *file, const char *path)
 {
@@ -58,6 +67,10 @@ void elf_file_close(struct elf_file *file)
     elf_file_detach(file);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
+    for (struct elf_file_buffer *buffer = file->buffers, *next; buffer != NULL; buffer = next) {
+        next = buffer->next;
+        free(buffer);
+    }
     free(file->path);
     *file = (struct elf_file){0};
 }
@@ -160,6 +173,51 @@ static bool is_unwanted(const char *name)
     return true;
 }
 
+/* libelf before 0.189 knows only zlib. A section that fails here stays compressed, and libdw then
+ * passes over it. */
+static void decompress(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+{
+    size_t prefix = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    GElf_Chdr compression;
+
+    if (elf_compress(section, 0, 0) >= 0 || gelf_getchdr(section, &compression) == NULL ||
+        compression.ch_type != COMPRESSION_ZSTD)
+        return;
+
+    Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+    size_t size = compression.ch_size;
+
+    if (raw == NULL || data == NULL || size / MAX_COMPRESSION_RATIO > raw->d_size)
+        return;
+
+    struct elf_file_buffer *buffer = malloc(sizeof *buffer + size);
+
+    if (buffer == NULL || ZSTD_decompress(buffer->bytes, size, (char *)raw->d_buf + prefix,
+                                          raw->d_size - prefix) != size) {
+        free(buffer);
+        return;
+    }
+    buffer->next = file->buffers;
+    file->buffers = buffer;
+    raw->d_buf = data->d_buf = buffer->bytes;
+    raw->d_size = data->d_size = header->sh_size = size;
+    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+    gelf_update_shdr(section, header);
+}
+
+/* libdw 0.188 reads past the end of a section whose last string has no terminator. */
+static void drop_unterminated_string(Elf_Scn *section)
+{
+    Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+
+    if (data == NULL || data->d_buf == NULL)
+        return;
+    while (data->d_size > 0 && ((const char *)data->d_buf)[data->d_size - 1] != '\0')
+        data->d_size--;
+    if (raw != NULL)
+        raw->d_size = data->d_size;
+}
+
 void elf_file_read_dwarf(struct elf_file *file)
 {
     GElf_Shdr header;
@@ -173,7 +231,12 @@ void elf_file_read_dwarf(struct elf_file *file)
         if (is_unwanted(name)) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
+            continue;
         }
+        if ((header.sh_flags & SHF_COMPRESSED) != 0)
+            decompress(file, section, &header);
+        if (strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_line_str") == 0)
+            drop_unterminated_string(section);
     }
     file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }

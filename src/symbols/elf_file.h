@@ -12,7 +12,8 @@
 
 struct elf_file {
     Elf *elf;
-    Dwarf *dwarf; /* once elf_file_read_dwarf has found some */
+    Dwarf *dwarf;                    /* once elf_file_read_dwarf has found some */
+    struct elf_file_buffer *buffers; /* of the sections that we decompressed */
     char *path;
     int descriptor; /* -1 once detached */
     uint64_t size, mtime_ns;
