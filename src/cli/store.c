@@ -1,0 +1,205 @@
+#include "cli/store.h"
+
+#include "profile/memory.h"
+#include "profile/snapshot.h"
+#include "report/report.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_PROGRAM = 48, NS_PER_SECOND = 1000000000 };
+
+/* A file that is being written. */
+struct draft {
+    char *hidden_name;
+    char *path; /* that it will have */
+    FILE *stream;
+};
+
+static bool make_with_parents(const char *path)
+{
+    char *prefix = memory_format("%s/", path);
+    bool is_made = true;
+
+    for (char *end = prefix; is_made && (end = strchr(end + 1, '/')) != NULL; *end = '/') {
+        *end = '\0';
+        is_made = mkdir(prefix, 0777) == 0 || errno == EEXIST;
+    }
+    free(prefix);
+    return is_made;
+}
+
+int store_make_folder(const char *path, const char *role, struct error *error)
+{
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0 && errno == ENOENT && make_with_parents(path))
+        folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 && faccessat(folder, ".", W_OK | X_OK, AT_EACCESS) == 0)
+        return folder;
+    error_set(error, "cannot write to the %s %s: %s", role, path, strerror(errno));
+    if (folder >= 0)
+        close(folder);
+    return -1;
+}
+
+void store_close(struct store *store)
+{
+    if (store->folder >= 0)
+        close(store->folder);
+    store->folder = -1;
+}
+
+/* The tracked program may have removed the folder, as `git clean` would. */
+static bool open_folder(struct store *store, struct error *error)
+{
+    struct stat status;
+
+    if (store->folder >= 0 && fstat(store->folder, &status) == 0 && status.st_nlink > 0)
+        return true;
+    store_close(store);
+    store->folder = store_make_folder(store->path, "output folder", error);
+    return store->folder >= 0;
+}
+
+static bool cannot_write(const struct draft *draft, struct error *error)
+{
+    return fail(error, "cannot write %s: %s", draft->path, strerror(errno));
+}
+
+/* draft_end must follow, whatever the result. */
+static bool draft_begin(struct draft *draft, struct store *store, const char *name, mode_t mode,
+                        struct error *error)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    *draft = (struct draft){
+        .hidden_name = memory_format(".%s.%d.%ld", name, getpid(), now.tv_nsec),
+        .path = memory_format("%s/%s", store->path, name),
+    };
+    if (!open_folder(store, error))
+        return false;
+
+    int descriptor =
+        openat(store->folder, draft->hidden_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+    if (descriptor < 0)
+        return cannot_write(draft, error);
+    draft->stream = fdopen(descriptor, "w");
+    if (draft->stream == NULL)
+        memory_exhausted();
+    return true;
+}
+
+static bool draft_end(struct draft *draft, const struct store *store, bool is_whole,
+                      struct error *error)
+{
+    const char *name = strrchr(draft->path, '/') + 1;
+
+    if (draft->stream != NULL) {
+        bool has_failed = ferror(draft->stream) != 0;
+
+        has_failed = fclose(draft->stream) != 0 || has_failed;
+        if (is_whole &&
+            (has_failed || renameat(store->folder, draft->hidden_name, store->folder, name) != 0))
+            is_whole = cannot_write(draft, error);
+        if (!is_whole)
+            unlinkat(store->folder, draft->hidden_name, 0);
+    }
+    free(draft->hidden_name);
+    free(draft->path);
+    return is_whole;
+}
+
+/* Keeps what is safe in a shell and does not hide the file. */
+static void format_program(char text[MAX_PROGRAM], const char *executable)
+{
+    const char *name = executable != NULL ? basename(executable) : "";
+
+    snprintf(text, MAX_PROGRAM, "%s", *name != '\0' ? name : "process");
+    for (char *next = text; *next != '\0'; next++) {
+        if (!isalnum((unsigned char)*next) && (next == text || strchr(".+-", *next) == NULL))
+            *next = '_';
+    }
+}
+
+static char *format_name(const struct profile_process *process, const char *extension)
+{
+    time_t seconds = (time_t)(process->started_ns / NS_PER_SECOND);
+    char program[MAX_PROGRAM], start[sizeof "20240131T235959"] = "";
+    struct tm fields;
+
+    format_program(program, process->executable);
+    if (gmtime_r(&seconds, &fields) != NULL)
+        strftime(start, sizeof start, "%Y%m%dT%H%M%S", &fields);
+    return memory_format("%s-%" PRIu32 "-%s.%09" PRIu64 "Z%s.%s", program, process->pid, start,
+                         process->started_ns % NS_PER_SECOND,
+                         process->state == PROFILE_RUNNING ? "-running" : "",
+                         extension);
+}
+
+bool store_write_snapshot(struct store *store, const struct profile *profile,
+                           struct error *error)
+{
+    char *name = format_name(&profile->processes[0], "nmt");
+    struct draft draft;
+    bool is_whole = draft_begin(&draft, store, name, 0666, error) &&
+                    snapshot_write(profile, draft.stream, draft.path, error);
+
+    free(name);
+    return draft_end(&draft, store, is_whole, error);
+}
+
+bool store_write_text(struct store *store, const struct profile *profile, struct error *error)
+{
+    char *name = format_name(&profile->processes[0], "txt");
+    struct draft draft;
+    bool is_whole = draft_begin(&draft, store, name, 0666, error) &&
+                    report_write(draft.stream, profile, &(struct report_options){0}, error);
+
+    free(name);
+    return draft_end(&draft, store, is_whole, error);
+}
+
+static bool copy_used_part(const struct draft *draft, const struct ledgers_file *file,
+                           struct error *error)
+{
+    struct ledger_header header;
+    off_t offset = 0;
+
+    if (pread(file->descriptor, &header, sizeof header, 0) != sizeof header ||
+        header.used > LEDGER_MAX_SIZE)
+        return fail(error, "%s is damaged", file->base_name);
+    while ((uint64_t)offset < header.used) {
+        ssize_t sent = sendfile(fileno(draft->stream), file->descriptor, &offset,
+                                header.used - (uint64_t)offset);
+
+        if (sent < 0)
+            return cannot_write(draft, error);
+        if (sent == 0)
+            return fail(error, "%s is cut short", file->base_name);
+    }
+    return true;
+}
+
+bool store_copy_ledger(struct store *store, const struct ledgers_file *file, struct error *error)
+{
+    char name[NAMES_MAX];
+    struct draft draft;
+
+    names_format_raw(name, &file->name);
+
+    bool is_whole =
+        draft_begin(&draft, store, name, 0600, error) && copy_used_part(&draft, file, error);
+
+    return draft_end(&draft, store, is_whole, error);
+}

@@ -1,0 +1,34 @@
+/* The process that writes the reports of a whole run, for `nmt run`.
+ *
+ * It is apart from the one that waits for the program. So signals are passed on however long naming
+ * takes, and if it dies its lock goes with it, and the run's processes report for themselves. */
+#ifndef NMT_CLI_SUPERVISOR_H
+#define NMT_CLI_SUPERVISOR_H
+
+#include "format/settings.h"
+#include "profile/error.h"
+
+#include <sys/types.h>
+
+struct supervisor {
+    uint64_t run;
+    pid_t pid;
+    int channel;
+};
+
+/* Begins a run. The folders in `settings` are absolute; `shown_output` is how the user wrote the
+ * output folder. The caller has blocked all signals. */
+bool supervisor_start(struct supervisor *supervisor, const struct settings *settings,
+                      const char *shown_output, struct error *error);
+
+/* Says that the program has started. */
+void supervisor_follow(const struct supervisor *supervisor, pid_t program);
+
+/* Asks for the last reports. `signal` killed the program, or is 0. The supervisor then exits, with
+ * status 0 if all were written. */
+void supervisor_finish(const struct supervisor *supervisor, int signal);
+
+/* In place of both, if the program could not start. The supervisor exits in silence. */
+void supervisor_cancel(const struct supervisor *supervisor);
+
+#endif
