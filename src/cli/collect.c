@@ -13,7 +13,8 @@ static struct profile *load_own(const struct ledgers *ledgers, const struct ledg
                                 struct error *error)
 {
     if (file->stat.st_uid != geteuid()) {
-        error_set(error, "%s/%s belongs to user %u, who alone may collect it; `nmt detail` reads it",
+        error_set(error,
+                  "%s/%s belongs to user %u, who alone may collect it; `nmt detail` reads it",
                   ledgers->path, file->base_name, file->stat.st_uid);
         return NULL;
     }

@@ -44,6 +44,9 @@ struct command {
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
 
+extern const struct command run_command;
+extern const struct command ps_command;
+extern const struct command collect_command;
 extern const struct command summary_command;
 extern const struct command detail_command;
 extern const struct command statistics_command;

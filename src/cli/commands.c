@@ -2,8 +2,6 @@
 
 /* In the order of `nmt --help`. */
 const struct command *const command_table[] = {
-    &summary_command,
-    &detail_command,
-    &statistics_command,
-    NULL,
+    &run_command,     &ps_command, &summary_command, &detail_command, &statistics_command,
+    &collect_command, NULL,
 };

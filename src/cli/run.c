@@ -1,7 +1,7 @@
 #include "cli/child.h"
 #include "cli/command.h"
-#include "cli/store.h"
 #include "cli/preload.h"
+#include "cli/store.h"
 #include "cli/supervisor.h"
 #include "format/decimal.h"
 #include "format/settings.h"

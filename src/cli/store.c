@@ -143,12 +143,10 @@ static char *format_name(const struct profile_process *process, const char *exte
         strftime(start, sizeof start, "%Y%m%dT%H%M%S", &fields);
     return memory_format("%s-%" PRIu32 "-%s.%09" PRIu64 "Z%s.%s", program, process->pid, start,
                          process->started_ns % NS_PER_SECOND,
-                         process->state == PROFILE_RUNNING ? "-running" : "",
-                         extension);
+                         process->state == PROFILE_RUNNING ? "-running" : "", extension);
 }
 
-bool store_write_snapshot(struct store *store, const struct profile *profile,
-                           struct error *error)
+bool store_write_snapshot(struct store *store, const struct profile *profile, struct error *error)
 {
     char *name = format_name(&profile->processes[0], "nmt");
     struct draft draft;

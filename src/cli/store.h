@@ -20,12 +20,10 @@ void store_close(struct store *store);
 
 /* Each takes a profile of one process. The files are PROGRAM-PID-START.nmt and .txt, with -running
  * before the dot if it has not ended: its final report may be written first. */
-bool store_write_snapshot(struct store *store, const struct profile *profile,
-                           struct error *error);
+bool store_write_snapshot(struct store *store, const struct profile *profile, struct error *error);
 bool store_write_text(struct store *store, const struct profile *profile, struct error *error);
 
 /* Copies the used part of a ledger that no longer changes. */
-bool store_copy_ledger(struct store *store, const struct ledgers_file *file,
-                        struct error *error);
+bool store_copy_ledger(struct store *store, const struct ledgers_file *file, struct error *error);
 
 #endif
