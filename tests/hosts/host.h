@@ -33,6 +33,7 @@ enum { NOT_PERMITTED = 77 };
         }                                                                                          \
     } while (0)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a definition, not an expression
 #define DEFINE_LEAK_HERE(size)                                                                     \
     __attribute__((noinline)) void *leak_here(void)                                                \
     {                                                                                              \
@@ -40,6 +41,7 @@ enum { NOT_PERMITTED = 77 };
         CHECK(block != NULL);                                                                      \
         return block;                                                                              \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline void churn(int rounds)
 {
