@@ -1,6 +1,6 @@
 // Calls each C allocation function 1,000 times, and keeps every other block. Blocks of 8 bytes lie
 // closer together under other allocators than under glibc. It prints how the sizes were rounded,
-// which tells one allocator from another.
+// which tells glibc from other allocators.
 #include "hosts/host.h"
 
 #include <malloc.h>

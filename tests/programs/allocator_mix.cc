@@ -1,5 +1,5 @@
 // Calls each form of operator new 1,000 times, and deletes every other block. It prints how the
-// sizes were rounded, which tells one allocator from another.
+// sizes were rounded, which tells glibc from other allocators.
 #include "hosts/host.h"
 
 #include <malloc.h>
