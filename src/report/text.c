@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "profile/amount.h"
 #include "report/printable.h"
 #include "report/scale.h"
 #include "report/statistics.h"
@@ -112,8 +113,7 @@ static void write_total(const struct page *page)
 static void omit(struct omitted *omitted, struct profile_amount live)
 {
     omitted->count++;
-    omitted->live.bytes += live.bytes;
-    omitted->live.blocks += live.blocks;
+    amount_add(&omitted->live, live);
 }
 
 static void write_omitted(const struct page *page, struct omitted omitted, const char *singular,

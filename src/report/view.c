@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/amount.h"
 #include "profile/memory.h"
 #include "report/category.h"
 
@@ -102,20 +103,6 @@ static void take_sites(struct view *view)
     free(hashes);
 }
 
-static void add_amount(struct profile_amount *sum, struct profile_amount part)
-{
-    sum->bytes += part.bytes;
-    sum->blocks += part.blocks;
-}
-
-/* Cannot overflow, because the profile's total did not. */
-static void add_figures(struct profile_figures *sum, const struct profile_figures *part)
-{
-    add_amount(&sum->live, part->live);
-    add_amount(&sum->allocated, part->allocated);
-    add_amount(&sum->at_peak, part->at_peak);
-}
-
 static int first_difference(const uint64_t (*pairs)[2], size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -170,6 +157,7 @@ static int compare_categories(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->name, b->name);
 }
 
+/* No sum of sites overflows, because the profile's total did not. */
 static void merge_sites(struct view *view)
 {
     size_t kept = 0;
@@ -177,7 +165,7 @@ static void merge_sites(struct view *view)
     qsort(view->sites, view->site_count, sizeof *view->sites, compare_keys);
     for (size_t i = 0; i < view->site_count; i++) {
         if (kept > 0 && compare_keys(&view->sites[kept - 1], &view->sites[i]) == 0)
-            add_figures(&view->sites[kept - 1].figures, &view->sites[i].figures);
+            amount_add_figures(&view->sites[kept - 1].figures, &view->sites[i].figures);
         else
             view->sites[kept++] = view->sites[i];
     }
@@ -201,7 +189,7 @@ static void sum_categories(struct view *view)
             entry->category.name = site->category;
             HASH_ADD_KEYPTR(hh, table, site->category, length, entry);
         }
-        add_figures(&entry->category.figures, &site->figures);
+        amount_add_figures(&entry->category.figures, &site->figures);
     }
     view->categories = memory_allocate(HASH_COUNT(table), sizeof *view->categories);
     for (entry = table; entry != NULL; entry = entry->hh.next)
@@ -222,6 +210,15 @@ static bool is_listed(const struct view *view, const struct view_options *option
     return rank < options->small_from_rank || live.bytes >= options->small_bytes;
 }
 
+static bool lacks_a_name(const struct cached_frame *frame)
+{
+    for (size_t i = 0; i < frame->call_count; i++) {
+        if (frame->calls[i].function == NULL)
+            return true;
+    }
+    return false;
+}
+
 static void resolve_site(struct view *view, struct view_site *site, size_t max_frames)
 {
     site->frame_count = site->location_count < max_frames ? site->location_count : max_frames;
@@ -231,7 +228,7 @@ static void resolve_site(struct view *view, struct view_site *site, size_t max_f
         const struct cached_frame *frame = frame_cache_get(view->cache, site->locations[i]);
 
         site->frames[i] = frame;
-        if (frame->module != NULL && frame->calls[frame->call_count - 1].function == NULL)
+        if (frame->module != NULL && lacks_a_name(frame))
             view->problems[frame->module - view->profile->modules] = "has frames with no name";
     }
 }
