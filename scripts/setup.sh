@@ -39,7 +39,8 @@ install_packages() {
     enabled_before=$(enabled_services)
     forbid_starting_services
     as_root apt-get -q update
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qy install --no-install-recommends "$@"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qy install --no-install-recommends --no-remove "$@"
     command -v systemctl >/dev/null || return 0
     for unit in $(enabled_services); do
         echo "$enabled_before" | grep -qxF "$unit" || as_root systemctl disable "$unit"
