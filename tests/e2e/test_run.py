@@ -164,7 +164,8 @@ def test_every_setting_has_a_flag():
     table = re.findall(r'\{"(NMT_\w+)", "([\w-]+)"', (ROOT / "src/format/settings.c").read_text())
     usage = nmt("run", "--help").stdout
     assert len(table) >= 4
-    assert [flag for variable, flag in table if not re.search(f"--{flag} .*{variable}", usage)] == []
+    for variable, flag in table:
+        assert re.search(f"--{flag} .*{variable}", usage)
 
 
 def test_flags_override_variables_and_folders_become_absolute():

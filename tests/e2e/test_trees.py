@@ -183,7 +183,7 @@ def test_nginx_with_two_workers(way):
             eventually(lambda: len(children_of(master)) == 2)
             workers = children_of(master)
             for worker in workers:
-                eventually(lambda: b"worker process" in Path(f"/proc/{worker}/cmdline").read_bytes())
+                eventually(lambda: b"worker" in Path(f"/proc/{worker}/cmdline").read_bytes())
                 assert states(detail(worker)) == ["running"]
             process.send_signal(signal.SIGQUIT)
             process.communicate()

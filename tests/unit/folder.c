@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#undef fail
 
 #include "profile/folder.h"
 #include "profile/snapshot.h"

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#undef fail
 
 #include "profile/ledgers.h"
 #include "profile/procfs.h"
