@@ -1,0 +1,32 @@
+/* The input is the content of a snapshot's sections, each after its size in two bytes. They are
+ * compressed and given right checksums here, which no mutation would achieve. */
+#include "fuzz.h"
+#include "profile/snapshot_format.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct snapshot_header header = {SNAPSHOT_MAGIC, SNAPSHOT_VERSION, 0};
+    char *file;
+    size_t file_size;
+    FILE *stream = open_memstream(&file, &file_size);
+
+    fwrite(&header, sizeof header, 1, stream);
+    for (uint32_t tag = SNAPSHOT_PROCESSES; tag <= SNAPSHOT_END; tag++) {
+        uint16_t length = 0;
+
+        if (size >= sizeof length) {
+            memcpy(&length, data, sizeof length);
+            data += sizeof length;
+            size -= sizeof length;
+        }
+        if (length > size)
+            length = size;
+        files_put_section(stream, tag, data, length);
+        data += length;
+        size -= length;
+    }
+    fclose(stream);
+    fuzz_load(file, file_size);
+    free(file);
+    return 0;
+}

@@ -1,0 +1,71 @@
+/* Writes the first inputs of each target into TARGET/, under the current folder. */
+#include "../unit/support/builder.h"
+#include "../unit/support/files.h"
+#include "format/names.h"
+#include "profile/memory.h"
+#include "profile/snapshot_format.h"
+
+#include <string.h>
+
+static FILE *create(const char *target)
+{
+    static int count;
+    char *path = memory_format("%s/seed-%d", target, count++);
+    FILE *stream = fopen(path, "w");
+
+    files_require(stream != NULL);
+    free(path);
+    return stream;
+}
+
+static void write_seed(const char *target, const void *bytes, size_t size)
+{
+    FILE *stream = create(target);
+
+    fwrite(bytes, 1, size, stream);
+    files_require(fclose(stream) == 0);
+}
+
+static void write_ledgers(void)
+{
+    struct builder builder;
+
+    builder_sample(&builder);
+    write_seed("ledger", builder.header, builder.header->used);
+    write_seed("ledger", builder.header, builder.header->used + 1);
+    builder_close(&builder);
+}
+
+static void write_snapshots(void)
+{
+    struct profile *profile = files_sample();
+    size_t size;
+    char *snapshot = files_snapshot(profile, &size);
+    FILE *stream = create("sections");
+
+    write_seed("snapshot", snapshot, size);
+    for (uint32_t tag = SNAPSHOT_PROCESSES; tag < SNAPSHOT_END; tag++) {
+        char *content = files_get_section(snapshot, tag, &size);
+
+        fwrite(&(uint16_t){size}, sizeof(uint16_t), 1, stream);
+        fwrite(content, 1, size, stream);
+        free(content);
+    }
+    files_require(fclose(stream) == 0);
+    free(snapshot);
+    profile_free(profile);
+}
+
+int main(void)
+{
+    static const char *const values[] = {"256", " 32\r\n", "Report", "raw", "/tmp/out"};
+    char name[NAMES_MAX];
+
+    write_ledgers();
+    write_snapshots();
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+        write_seed("settings", values[i], strlen(values[i]));
+    names_format_ledger(name, &(struct ledger_name){UINT64_MAX, 4026531836, 1234, UINT32_MAX, 1});
+    write_seed("names", name, strlen(name));
+    return 0;
+}

@@ -1,0 +1,155 @@
+#include "builder.h"
+
+#include "files.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { FILE_SIZE = 1 << 29 };
+
+void builder_open(struct builder *builder)
+{
+    *builder = (struct builder){.descriptor = files_of(NULL, 0), .lock = PTHREAD_MUTEX_INITIALIZER};
+    files_require(ftruncate(builder->descriptor, FILE_SIZE) == 0);
+    builder->header =
+        mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, builder->descriptor, 0);
+    files_require(builder->header != MAP_FAILED);
+    *builder->header = (struct ledger_header){.magic = LEDGER_MAGIC,
+                                              .version = LEDGER_VERSION,
+                                              .first_record = sizeof *builder->header,
+                                              .used = sizeof *builder->header,
+                                              .run = 7,
+                                              .pid = 42,
+                                              .depth = 32,
+                                              .counter_sets = 1,
+                                              .peak_batch = 1024,
+                                              .first_site = 1};
+}
+
+void builder_close(struct builder *builder)
+{
+    munmap(builder->header, FILE_SIZE);
+    close(builder->descriptor);
+}
+
+int builder_hold(const struct builder *builder)
+{
+    int descriptor = files_reopen(builder->descriptor);
+
+    files_require(flock(descriptor, LOCK_SH) == 0);
+    return descriptor;
+}
+
+void *builder_reserve(struct builder *builder, size_t size)
+{
+    size = (size + LEDGER_ALIGNMENT - 1) / LEDGER_ALIGNMENT * LEDGER_ALIGNMENT;
+    pthread_mutex_lock(&builder->lock);
+    struct ledger_record *record = (void *)((char *)builder->header + builder->header->used);
+
+    assert(builder->header->used + size <= FILE_SIZE);
+    record->size = size;
+    builder->header->used += size;
+    pthread_mutex_unlock(&builder->lock);
+    return record;
+}
+
+struct ledger_text *builder_text(struct builder *builder, uint32_t key, const char *text)
+{
+    struct ledger_text *record = builder_reserve(builder, sizeof *record + strlen(text) + 1);
+
+    record->key = key;
+    strcpy(record->text, text);
+    record->record.type = LEDGER_TEXT;
+    return record;
+}
+
+struct ledger_module *builder_module(struct builder *builder, uint32_t id, const char *path,
+                                     uint64_t start, uint8_t build_id)
+{
+    struct ledger_module *record = builder_reserve(builder, sizeof *record + strlen(path) + 1);
+
+    record->id = id;
+    record->start = record->bias = start;
+    record->end = start + 0x10000;
+    record->build_id_size = 1;
+    record->build_id[0] = build_id;
+    strcpy(record->path, path);
+    record->record.type = LEDGER_MODULE;
+    return record;
+}
+
+struct ledger_symbol *builder_symbol(struct builder *builder, uint32_t module, uint64_t offset,
+                                     const char *name)
+{
+    struct ledger_symbol *record = builder_reserve(builder, sizeof *record + strlen(name) + 1);
+
+    record->module = module;
+    record->offset = offset;
+    record->size = 0x40;
+    strcpy(record->name, name);
+    record->record.type = LEDGER_SYMBOL;
+    return record;
+}
+
+struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uint64_t *addresses,
+                                 const uint16_t *modules)
+{
+    size_t word_count = 0, module_count = 0;
+
+    while (addresses[word_count] != 0)
+        word_count++;
+    while (modules[module_count] != 0)
+        module_count++;
+    struct ledger_site *record = builder_reserve(builder, offsetof(struct ledger_site, words) +
+                                                              word_count * sizeof *addresses +
+                                                              module_count * sizeof *modules);
+
+    record->id = id;
+    record->word_count = word_count;
+    record->module_count = module_count;
+    /* The low bits are the tracker's own, and must not matter. */
+    for (size_t i = 0; i < word_count; i++)
+        record->words[i] = addresses[i] << LEDGER_WORD_SHIFT | (id & 0xffff);
+    memcpy(record->words + word_count, modules, module_count * sizeof *modules);
+    record->record.type = LEDGER_SITE;
+    return record;
+}
+
+struct ledger_counter *builder_counters(struct builder *builder, size_t count)
+{
+    struct ledger_counters *record =
+        builder_reserve(builder, (count + 1) * sizeof(struct ledger_counter));
+
+    record->record.type = LEDGER_COUNTERS;
+    return (struct ledger_counter *)(((uintptr_t)(record + 1) + 63) / 64 * 64);
+}
+
+struct builder_sample builder_sample(struct builder *builder)
+{
+    struct builder_sample sample;
+
+    builder_open(builder);
+    builder_text(builder, LEDGER_TEXT_EXECUTABLE, "/srv/server");
+    sample.command = builder_text(builder, LEDGER_TEXT_COMMAND, "server --port 80");
+    sample.modules[0] = builder_module(builder, 1, "/srv/server", 0x400000, 0xaa);
+    sample.modules[1] = builder_module(builder, 3, "/lib/libz.so.1", 0x700000, 0xbb);
+    sample.symbol = builder_symbol(builder, 3, 0x100, "deflateInit2_");
+    builder_reserve(builder, 48);
+    sample.sites[0] =
+        builder_site(builder, 1, (uint64_t[]){0x700110, 0x400220, 0}, (uint16_t[]){3, 1, 0});
+    sample.sites[1] = builder_site(
+        builder, 5, (uint64_t[]){0x400330, 9, LEDGER_NEXT_IS_EXACT, 0x400220, 0x900000, 0},
+        (uint16_t[]){1, 0});
+    sample.sites[1]->end = LEDGER_END_NO_MODULE;
+    sample.counters = builder_counters(builder, 4);
+    sample.counters[0] = (struct ledger_counter){
+        .allocated = {1000, 10}, .freed = {400, 4}, .at_peak = {1, 1}, .peak_epoch = 2, .site = 1};
+    sample.counters[1] = (struct ledger_counter){
+        .allocated = {500, 5}, .freed = {400, 4}, .at_peak = {400, 4}, .peak_epoch = 3, .site = 5};
+    builder->header->peak_epoch = 3;
+    builder->header->peak_bytes = 1000;
+    return sample;
+}

@@ -1,0 +1,51 @@
+/* Writes a ledger by hand, in an anonymous file, for the reader's tests and the fuzzer's seeds.
+ * Threads may add records at the same time. */
+#ifndef NMT_TESTS_BUILDER_H
+#define NMT_TESTS_BUILDER_H
+
+#include "format/ledger.h"
+
+#include <pthread.h>
+#include <stddef.h>
+
+struct builder {
+    int descriptor;
+    struct ledger_header *header; /* the start of the mapping */
+    pthread_mutex_t lock;
+};
+
+/* A ledger with no records, of process 42, which is running but holds no lock. */
+void builder_open(struct builder *builder);
+void builder_close(struct builder *builder);
+
+/* Takes the process's lock, which lasts until the result is closed. */
+int builder_hold(const struct builder *builder);
+
+/* A pending record. */
+void *builder_reserve(struct builder *builder, size_t size);
+struct ledger_text *builder_text(struct builder *builder, uint32_t key, const char *text);
+/* 64 KiB long, with a bias of `start` and a build id of one byte. */
+struct ledger_module *builder_module(struct builder *builder, uint32_t id, const char *path,
+                                     uint64_t start, uint8_t build_id);
+struct ledger_symbol *builder_symbol(struct builder *builder, uint32_t module, uint64_t offset,
+                                     const char *name);
+/* Both lists end with 0. */
+struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uint64_t *addresses,
+                                 const uint16_t *modules);
+/* The first of `count` unused counters. */
+struct ledger_counter *builder_counters(struct builder *builder, size_t count);
+
+/* What builder_sample wrote, for tests to alter. Each site has the counter of the same index. */
+struct builder_sample {
+    struct ledger_text *command;
+    struct ledger_module *modules[2];
+    struct ledger_symbol *symbol;
+    struct ledger_site *sites[2];
+    struct ledger_counter *counters; /* two more are unused */
+};
+
+/* Opens a ledger with records of every type. Its sites have allocated 1000 and 500 bytes, of which
+ * 600 and 100 are live, and 600 and 400 were at the peak. */
+struct builder_sample builder_sample(struct builder *builder);
+
+#endif
