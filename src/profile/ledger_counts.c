@@ -68,7 +68,7 @@ static void link_counter(struct ledger_counts *counts, struct ledger_tally *tall
         memory_grow(counts->links, &counts->link_capacity, link + 1, sizeof *counts->links);
     counts->links[link] = (struct ledger_link){offset, tally->first_link};
     tally->first_link = (uint32_t)link;
-    tally->stale = true;
+    tally->stale = !tally->settled;
 }
 
 /* Links the counters at the start of `unused` that have come into use, and drops them from it. */
@@ -117,9 +117,13 @@ static bool find_counters(struct ledger_counts *counts)
         if (records->items[counts->records_seen].type == LEDGER_COUNTERS)
             add_unused(&counts->unused, records->items[counts->records_seen]);
     }
-    for (size_t i = 0; i < counts->unused.count; i++) {
-        if (!take_counters(counts, &counts->unused.items[i]))
+    for (size_t i = counts->unused.count; i-- > 0;) {
+        struct ledger_span *unused = &counts->unused.items[i];
+
+        if (!take_counters(counts, unused))
             return false;
+        if (unused->size < sizeof(struct ledger_counter))
+            *unused = counts->unused.items[--counts->unused.count];
     }
     return true;
 }
@@ -171,27 +175,32 @@ static bool read_site(const struct ledger_counts *counts, struct ledger_tally *t
     return true;
 }
 
-/* A site's figures stand once a later search finds no counter that they missed. */
+/* A site's figures stand once the next search finds no counter that they missed. One that comes
+ * into use after that changes nothing of what was true when they were read. */
 static bool read_sites(struct ledger_counts *counts)
 {
-    size_t links_read = SIZE_MAX;
+    bool unsettled = true;
 
     if (!find_counters(counts))
         return false;
-    for (int pass = 0; pass < SITE_PASSES && links_read != counts->link_count; pass++) {
-        links_read = counts->link_count;
+    for (int pass = 0; pass < SITE_PASSES && unsettled; pass++) {
         for (size_t i = 0; i < counts->tally_count; i++) {
             if (counts->tallies[i].stale && !read_site(counts, &counts->tallies[i]))
                 return false;
         }
         if (counts->view->live && !find_counters(counts))
             return false;
-    }
-    for (size_t i = 0; i < counts->tally_count; i++) {
-        if (counts->tallies[i].overdrawn && !counts->tallies[i].stale)
-            return input_damaged(counts->view->input,
-                                 "a site freed more than it allocated, as also happens in a copy "
-                                 "made while the process ran");
+        unsettled = false;
+        for (size_t i = 0; i < counts->tally_count; i++) {
+            struct ledger_tally *tally = &counts->tallies[i];
+
+            tally->settled = !tally->stale;
+            unsettled = unsettled || tally->stale;
+            if (tally->settled && tally->overdrawn)
+                return input_damaged(counts->view->input,
+                                     "a site freed more than it allocated, as also happens in a "
+                                     "copy made while the process ran");
+        }
     }
     return true;
 }

@@ -13,6 +13,7 @@ struct ledger_tally {
     struct profile_figures figures;
     uint32_t first_link; /* of its counters; 0 for none */
     bool stale;          /* it has a counter that `figures` do not include */
+    bool settled;        /* `figures` included every counter when they were read */
     bool overdrawn;      /* more was freed than allocated */
 };
 

@@ -22,7 +22,7 @@ static void *churn(void *unused)
 {
     uint32_t id = 0;
 
-    while (!stop) {
+    for (uint32_t round = 0; !stop; round++) {
         if (id < MAX_SITES) {
             uint64_t start = (uint64_t)++id << 20;
 
@@ -31,7 +31,7 @@ static void *churn(void *unused)
         }
         struct ledger_counter *taking = builder_counters(&builder, 1);
         struct ledger_counter *giving = builder_counters(&builder, 1);
-        uint32_t site = 1 + id / 2;
+        uint32_t site = 1 + round / 2 % id;
         int seen = reads;
 
         for (int i = 0; !stop && (i < 2000 || (id == MAX_SITES && seen == reads)); i++) {
