@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { RECENT_LOCATIONS = 1 << 14, MAX_SITE_MODULES = 2 * LEDGER_MAX_DEPTH };
+enum { RECENT_BITS = 16, MAX_SITE_MODULES = 2 * LEDGER_MAX_DEPTH };
 
 /* A module as it was loaded at one address. */
 struct placement {
@@ -34,7 +34,7 @@ struct reader {
     char *copy; /* of the record that is being decoded */
     size_t copy_capacity;
     /* Guesses, by address. Stacks share most of their frames, so this spares most look-ups. */
-    uint32_t recent_locations[RECENT_LOCATIONS];
+    uint32_t recent_locations[1 << RECENT_BITS];
 };
 
 /* No record but one of counters is longer, and none is copied further. */
@@ -159,7 +159,8 @@ static uint32_t locate(struct reader *reader, const uint16_t *modules, size_t mo
             break;
         }
     }
-    uint32_t *recent = &reader->recent_locations[address % RECENT_LOCATIONS];
+    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t *recent = &reader->recent_locations[hash >> (64 - RECENT_BITS)];
 
     if (*recent < reader->profile->location_count) {
         const struct profile_location *guess = &reader->profile->locations[*recent];

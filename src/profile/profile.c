@@ -46,6 +46,8 @@ static struct key key_of(const void *bytes, size_t size)
 {
     struct key key = {bytes, (unsigned)size, 0};
 
+    /* The analyzer takes the single bytes of a wider field for garbage. */
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
     HASH_VALUE(bytes, key.size, key.hash);
     return key;
 }
