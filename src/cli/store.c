@@ -17,6 +17,10 @@
 
 enum { MAX_PROGRAM = 48, NS_PER_SECOND = 1000000000 };
 
+/* Never writable by all: a collector inherits the umask of its host, which in a daemon is often 0.
+ */
+enum { FOLDER_MODE = 0775, REPORT_MODE = 0664, LEDGER_MODE = 0600 };
+
 /* A file that is being written. */
 struct draft {
     char *hidden_name;
@@ -31,7 +35,7 @@ static bool make_with_parents(const char *path)
 
     for (char *end = prefix; is_made && (end = strchr(end + 1, '/')) != NULL; *end = '/') {
         *end = '\0';
-        is_made = mkdir(prefix, 0777) == 0 || errno == EEXIST;
+        is_made = mkdir(prefix, FOLDER_MODE) == 0 || errno == EEXIST;
     }
     free(prefix);
     return is_made;
@@ -150,7 +154,7 @@ bool store_write_snapshot(struct store *store, const struct profile *profile, st
 {
     char *name = format_name(&profile->processes[0], "nmt");
     struct draft draft;
-    bool is_whole = draft_begin(&draft, store, name, 0666, error) &&
+    bool is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
                     snapshot_write(profile, draft.stream, draft.path, error);
 
     free(name);
@@ -161,7 +165,7 @@ bool store_write_text(struct store *store, const struct profile *profile, struct
 {
     char *name = format_name(&profile->processes[0], "txt");
     struct draft draft;
-    bool is_whole = draft_begin(&draft, store, name, 0666, error) &&
+    bool is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
                     report_write(draft.stream, profile, &(struct report_options){0}, error);
 
     free(name);
@@ -197,7 +201,7 @@ bool store_copy_ledger(struct store *store, const struct ledgers_file *file, str
     names_format_raw(name, &file->name);
 
     bool is_whole =
-        draft_begin(&draft, store, name, 0600, error) && copy_used_part(&draft, file, error);
+        draft_begin(&draft, store, name, LEDGER_MODE, error) && copy_used_part(&draft, file, error);
 
     return draft_end(&draft, store, is_whole, error);
 }
