@@ -116,7 +116,7 @@ struct ledger_header {
     _Atomic uint32_t counter_sets;
     uint32_t peak_batch;
     uint32_t first_site; /* lower ids belong to the ancestors of a forked process */
-    uint32_t unused;
+    _Atomic uint32_t untracked_children; /* forked, but could not make a ledger of their own */
 
     uint64_t reserved[48]; /* zero */
 
@@ -165,7 +165,8 @@ enum ledger_module_flag {
     LEDGER_MODULE_VDSO = 1 << 1, /* has no file */
 };
 
-/* One file loaded at one address. Ranges of different modules overlap if one was unloaded. */
+/* One file loaded at one address. Ranges of different modules overlap if one was unloaded. Two
+ * threads may each record the same module, under one id. */
 struct ledger_module {
     struct ledger_record record;
     uint32_t id; /* from 1; not in order, and with gaps */

@@ -20,4 +20,10 @@ static inline void pair_add_block(struct ledger_pair *pair, uint64_t bytes)
     *(volatile pair_vector *)pair = *(pair_vector *)pair + (pair_vector){bytes, 1};
 }
 
+static inline void pair_store_difference(struct ledger_pair *result, const struct ledger_pair *left,
+                                         const struct ledger_pair *right)
+{
+    *(volatile pair_vector *)result = *(const pair_vector *)left - *(const pair_vector *)right;
+}
+
 #endif

@@ -1,0 +1,89 @@
+/* All that libnmt.so knows of the processor. A port replaces this file. */
+#ifndef NMT_SYS_CPU_H
+#define NMT_SYS_CPU_H
+
+#ifndef __x86_64__
+#error "nmt supports x86-64 only"
+#endif
+
+#include <signal.h>
+#include <stdint.h>
+
+enum {
+    CPU_PAGE = 4096,
+    CPU_ADDRESS_BITS = 48,
+
+    /* DWARF's numbers. */
+    CPU_SPARE_REGISTER = 3, /* rbx: the loader's trampolines keep their frame in it */
+    CPU_FRAME_REGISTER = 6,
+    CPU_STACK_REGISTER = 7,
+    CPU_PC_REGISTER = 16,
+
+    /* A call leaves its return address this many words below the callee's CFA. */
+    CPU_RETURN_SLOT = 1,
+};
+
+/* Where a function was called from. */
+struct cpu_caller {
+    const uintptr_t *return_slot; /* holds the return address; the caller's stack begins above */
+    uintptr_t frame_register;     /* the caller's value of it */
+};
+
+/* The caller of the function in which this stands, valid until that function returns, also
+ * through a tail call, which leaves the return address where it is. */
+#define CPU_CALLER()                                                                               \
+    ((struct cpu_caller){(const uintptr_t *)__builtin_frame_address(0) + 1,                        \
+                         *(const uintptr_t *)__builtin_frame_address(0)})
+
+/* Returns the kernel's result, which is -errno on failure. */
+static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    long result;
+
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+/* glibc puts a new thread's stack directly below this. */
+static inline uintptr_t cpu_thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
+}
+
+/* The context that the kernel saved, given the stack pointer in the signal trampoline. */
+static inline const ucontext_t *cpu_signal_context(uintptr_t stack_pointer)
+{
+    return (const ucontext_t *)stack_pointer;
+}
+
+/* Where a context holds a register, by its DWARF number up to CPU_PC_REGISTER. */
+static inline uintptr_t cpu_context_slot(const ucontext_t *context, unsigned number)
+{
+    static const uint8_t places[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                     REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                     REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+
+    return (uintptr_t)&context->uc_mcontext.gregs[places[number]];
+}
+
+/* For any number of writers. `pair` is two uint64_t, aligned to 16, that change in one piece. */
+static inline void cpu_add_pair(void *pair, uint64_t first, uint64_t second)
+{
+    uint64_t low = 0;
+    uint64_t high = 0;
+    _Bool done = 0;
+
+    while (!done) {
+        __asm__ volatile("lock cmpxchg16b %1"
+                         : "=@ccz"(done), "+m"(*(uint64_t(*)[2])pair), "+a"(low), "+d"(high)
+                         : "b"(low + first), "c"(high + second));
+    }
+}
+
+#endif

@@ -1,0 +1,105 @@
+#include "sys/sys.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+
+_Atomic bool sys_confined;
+
+uint64_t sys_now_ns(void)
+{
+    struct timespec now = {0};
+
+    sys_call(SYS_clock_gettime, CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+bool sys_read_link(const char *path, char *text, size_t size)
+{
+    long length = sys_call(SYS_readlinkat, AT_FDCWD, path, text, size);
+
+    if (length <= 0 || (size_t)length >= size)
+        return false;
+    text[length] = '\0';
+    return true;
+}
+
+bool sys_absolute_path(const char *path, char *absolute, size_t size)
+{
+    size_t used = 0;
+
+    if (path[0] != '/') {
+        long length = sys_call(SYS_getcwd, absolute, size);
+
+        if (length < 2)
+            return false;
+        used = length == 2 ? 1 : (size_t)length;
+        absolute[used - 1] = '/';
+        if (strncmp(path, "./", 2) == 0)
+            path += 2;
+    }
+    if (strlen(path) >= size - used)
+        return false;
+    stpcpy(absolute + used, path);
+    return true;
+}
+
+int sys_make_folder(char *path, int mode)
+{
+    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+
+    if (fd != -ENOENT)
+        return fd;
+    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        sys_call(SYS_mkdirat, AT_FDCWD, path, mode);
+        *slash = '/';
+    }
+
+    long made = sys_call(SYS_mkdirat, AT_FDCWD, path, mode);
+
+    if (made < 0 && made != -EEXIST)
+        return (int)made;
+    return sys_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
+}
+
+uint64_t sys_file_size_limit(void)
+{
+    struct rlimit limit = {0};
+
+    sys_call(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+bool sys_readable(uintptr_t address)
+{
+    /* The kernel copies the set in before it rejects the operation, and so changes nothing. */
+    return address >= CPU_PAGE &&
+           sys_call(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+bool sys_reserve(char *pages, size_t size)
+{
+    long result = sys_call(SYS_madvise, pages, size, MADV_POPULATE_WRITE);
+
+    if (result != -EINVAL)
+        return result == 0;
+    /* Before Linux 5.14: have the kernel add zero to each page, which fails with EFAULT. */
+    for (char *page = pages; page < pages + size; page += CPU_PAGE) {
+        if (sys_call(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+                     FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) < 0)
+            return false;
+    }
+    return true;
+}
+
+uint64_t sys_signal_mask(int how, uint64_t signals)
+{
+    uint64_t old = 0;
+
+    sys_call(SYS_rt_sigprocmask, how, &signals, &old, sizeof signals);
+    return old;
+}

@@ -1,0 +1,68 @@
+/* System calls that bypass libc: they set no errno, are no cancellation points, and cannot be
+ * redefined by the host. A negative result is -errno. */
+#ifndef NMT_SYS_SYS_H
+#define NMT_SYS_SYS_H
+
+#include "sys/compiler.h"
+#include "sys/cpu.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
+    cpu_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define sys_call(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* Set once the host has put itself under a seccomp filter, which may answer any call with death.
+ * From then on, make only those that malloc needs itself: anonymous mmap, and munmap. */
+extern INTERNAL _Atomic bool sys_confined;
+
+static inline int sys_open(int folder, const char *path, int flags, int mode)
+{
+    return (int)sys_call(SYS_openat, folder, path, flags | O_CLOEXEC, mode);
+}
+
+static inline void sys_close(int fd)
+{
+    sys_call(SYS_close, fd);
+}
+
+/* Of `path` in `fd`, or of `fd` itself if `path` is empty. */
+static inline bool sys_stat(int fd, const char *path, struct stat *status, int flags)
+{
+    *status = (struct stat){0};
+    return sys_call(SYS_newfstatat, fd, path, status, flags | AT_EMPTY_PATH) == 0;
+}
+
+static inline uint32_t sys_pid(void)
+{
+    return (uint32_t)sys_call(SYS_getpid);
+}
+
+uint64_t sys_now_ns(void);
+
+/* Terminates the text. False if the link cannot be read or does not fit. */
+bool sys_read_link(const char *path, char *text, size_t size);
+
+/* Puts the working directory before a relative path. False if the result does not fit. */
+bool sys_absolute_path(const char *path, char *absolute, size_t size);
+
+/* Creates a folder and its parents, and opens it. Writes to `path`, but leaves it as it was. */
+int sys_make_folder(char *path, int mode);
+
+/* The size to which a file can grow without raising SIGXFSZ. */
+uint64_t sys_file_size_limit(void);
+
+/* Whether the word at `address` can be read now. */
+bool sys_readable(uintptr_t address);
+
+/* Gives the pages of a shared mapping their storage, so that no write to them raises SIGBUS. */
+bool sys_reserve(char *pages, size_t size);
+
+/* Returns the old mask. Bit N-1 stands for signal N. */
+uint64_t sys_signal_mask(int how, uint64_t signals);
+
+#endif
