@@ -1,0 +1,83 @@
+/* Steps from a frame to its caller's. Reentrant; never faults, allocates or takes a lock. */
+#ifndef NMT_UNWIND_CURSOR_H
+#define NMT_UNWIND_CURSOR_H
+
+#include "sys/cpu.h"
+#include "unwind/bounds.h"
+#include "unwind/rules.h"
+
+/* For a register's place: it is not in memory, but still has the value it had at the start. */
+enum { CURSOR_LOST = 0, CURSOR_AT_START = 1 };
+
+struct cursor {
+    uintptr_t pc;
+    uintptr_t stack_pointer;
+    /* Where this frame's values of the two registers are stored. They are read only if needed. */
+    uintptr_t frame_place;
+    uintptr_t spare_place;
+    uintptr_t frame_at_start;
+    const ucontext_t *context; /* if this frame was interrupted, all of its registers */
+    struct bounds bounds;
+};
+
+static inline struct cursor cursor_from_caller(struct cpu_caller caller, struct bounds_stack *stack)
+{
+    return (struct cursor){.pc = *caller.return_slot,
+                           .stack_pointer = (uintptr_t)(caller.return_slot + CPU_RETURN_SLOT),
+                           .frame_place = CURSOR_AT_START,
+                           .frame_at_start = caller.frame_register,
+                           .bounds = bounds_around(stack, (uintptr_t)caller.return_slot)};
+}
+
+/* An address inside the frame's current instruction. */
+static inline uintptr_t cursor_address(const struct cursor *cursor)
+{
+    return cursor->context == NULL ? cursor->pc - 1 : cursor->pc;
+}
+
+static inline bool cursor_is_address(uintptr_t pc)
+{
+    return pc >= LEDGER_FIRST_ADDRESS && pc >> CPU_ADDRESS_BITS == 0;
+}
+
+/* False if the register's value is not known in this frame. */
+bool cursor_register(struct cursor *cursor, unsigned number, uintptr_t *value);
+
+bool cursor_step_slow(struct cursor *cursor, union rule rule, enum ledger_end *end);
+
+/* Nearly every frame of code without frame pointers. */
+static inline bool cursor_is_plain(union rule rule)
+{
+    return rule.kind == RULE_DIRECT && rule.base_register == CPU_STACK_REGISTER &&
+           rule.offset_words > 0 && rule.saved_frame_register < RULE_BELOW_FRAME_REGISTER &&
+           rule.saved_spare_register < RULE_BELOW_FRAME_REGISTER;
+}
+
+/* Moves to the caller, given the rule for cursor_address. If there is none, says why. The new `pc`
+ * is whatever the stack held: check it with cursor_is_address. */
+static inline bool cursor_step(struct cursor *cursor, union rule rule, enum ledger_end *end)
+{
+    const uintptr_t word = sizeof(uintptr_t);
+
+    if (unlikely(!cursor_is_plain(rule)))
+        return cursor_step_slow(cursor, rule, end);
+
+    uintptr_t cfa = cursor->stack_pointer + (uintptr_t)rule.offset_words * word;
+    uintptr_t frame_place = cfa - rule.saved_frame_register * word;
+    uintptr_t spare_place = cfa - rule.saved_spare_register * word;
+
+    if (unlikely(!bounds_read(&cursor->bounds, cfa - CPU_RETURN_SLOT * word, &cursor->pc))) {
+        *end = LEDGER_END_BAD_STACK;
+        return false;
+    }
+    cursor->stack_pointer = cfa;
+    cursor->frame_place = frame_place == cfa ? cursor->frame_place : frame_place;
+    cursor->spare_place = spare_place == cfa ? cursor->spare_place : spare_place;
+    cursor->context = NULL;
+    return true;
+}
+
+/* Why a walk cannot go on from a frame with this rule; LEDGER_END_DEPTH if it can. */
+enum ledger_end cursor_end(union rule rule);
+
+#endif

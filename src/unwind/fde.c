@@ -1,0 +1,109 @@
+#include "unwind/fde.h"
+
+#include <string.h>
+
+/* Both are relative to the start of .eh_frame_hdr. */
+struct index_entry {
+    int32_t function;
+    int32_t fde;
+};
+
+static struct bytes bytes_from(const struct image *image, uintptr_t address)
+{
+    return (struct bytes){(const uint8_t *)address, (const uint8_t *)image->end,
+                          address < image->start};
+}
+
+/* The address of the last entry that starts at or before `address`, or 0. */
+static uintptr_t search_index(const struct image *image, uintptr_t address)
+{
+    uintptr_t base = (uintptr_t)image->unwind_index;
+    struct bytes header = bytes_from(image, base);
+    uint64_t version = bytes_unsigned(&header, 1);
+    unsigned section_encoding = (unsigned)bytes_unsigned(&header, 1);
+    unsigned count_encoding = (unsigned)bytes_unsigned(&header, 1);
+    unsigned entry_encoding = (unsigned)bytes_unsigned(&header, 1);
+
+    bytes_pointer(&header, section_encoding);
+
+    size_t high = (uint32_t)bytes_pointer(&header, count_encoding);
+    size_t low = 0;
+    const struct index_entry *entries =
+        (const struct index_entry *)bytes_take(&header, high * sizeof *entries).at;
+
+    if (header.failed || version != 1 || entry_encoding != (BYTES_DATA_RELATIVE | BYTES_SIGNED_4))
+        return 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (base + (uintptr_t)(intptr_t)entries[middle].function <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low == 0 ? 0 : base + (uintptr_t)(intptr_t)entries[low - 1].fde;
+}
+
+static struct bytes entry_at(const struct image *image, uintptr_t address)
+{
+    struct bytes rest = bytes_from(image, address);
+    uint64_t size = bytes_unsigned(&rest, 4);
+
+    return bytes_take(&rest, size);
+}
+
+static bool read_augmentation(const char *letters, struct bytes data, struct fde *fde)
+{
+    for (; *letters != '\0'; letters++) {
+        if (*letters == 'R')
+            fde->pointer_encoding = (uint8_t)bytes_unsigned(&data, 1);
+        else if (*letters == 'P')
+            bytes_pointer(&data, bytes_unsigned(&data, 1) & BYTES_FORMAT_MASK);
+        else if (*letters == 'L')
+            bytes_unsigned(&data, 1);
+        else if (*letters == 'S')
+            fde->is_signal_frame = true;
+        else
+            return false;
+    }
+    return !data.failed;
+}
+
+static bool read_common(struct bytes cie, struct fde *fde, bool *augmented)
+{
+    uint64_t id = bytes_unsigned(&cie, 4);
+    uint64_t version = bytes_unsigned(&cie, 1);
+    const char *letters = (const char *)cie.at;
+
+    while (bytes_unsigned(&cie, 1) != 0)
+        continue;
+    fde->code_factor = bytes_uleb(&cie);
+    fde->data_factor = bytes_sleb(&cie);
+    fde->return_register = (uint8_t)(version == 1 ? bytes_unsigned(&cie, 1) : bytes_uleb(&cie));
+    if (cie.failed || id != 0 || (version != 1 && version != 3))
+        return false;
+    *augmented = letters[0] != '\0';
+    if (*augmented && (letters[0] != 'z' ||
+                       !read_augmentation(letters + 1, bytes_take(&cie, bytes_uleb(&cie)), fde)))
+        return false;
+    fde->common_program = cie;
+    return true;
+}
+
+bool fde_find(const struct image *image, uintptr_t address, struct fde *fde)
+{
+    struct bytes entry = entry_at(image, search_index(image, address));
+    uintptr_t common = (uintptr_t)entry.at;
+    bool augmented = false;
+
+    common -= bytes_unsigned(&entry, 4);
+    memset(fde, 0, sizeof *fde);
+    if (entry.failed || !read_common(entry_at(image, common), fde, &augmented))
+        return false;
+    fde->start = bytes_pointer(&entry, fde->pointer_encoding);
+    fde->end = fde->start + bytes_pointer(&entry, fde->pointer_encoding & BYTES_FORMAT_MASK);
+    if (augmented)
+        bytes_take(&entry, bytes_uleb(&entry));
+    fde->program = entry;
+    return !entry.failed && address >= fde->start && address < fde->end;
+}

@@ -1,0 +1,22 @@
+/* Finds the entry of an object's .eh_frame that describes an address. */
+#ifndef NMT_UNWIND_FDE_H
+#define NMT_UNWIND_FDE_H
+
+#include "sys/image.h"
+#include "unwind/bytes.h"
+
+struct fde {
+    uintptr_t start, end; /* of the function */
+    struct bytes common_program;
+    struct bytes program;
+    uint64_t code_factor;
+    int64_t data_factor;
+    uint8_t return_register;
+    uint8_t pointer_encoding;
+    bool is_signal_frame;
+};
+
+/* False if no entry covers the address, or the object has no sorted index of them. */
+bool fde_find(const struct image *image, uintptr_t address, struct fde *fde);
+
+#endif

@@ -1,0 +1,53 @@
+#include "unwind/rules.h"
+
+#include "unwind/cfi.h"
+
+#include <string.h>
+
+struct table rules_table;
+_Atomic uint64_t rules_compiled;
+
+static NOINLINE union rule compile_in(const struct image *image, uintptr_t address)
+{
+    struct fde fde;
+
+    if (fde_find(image, address, &fde))
+        return cfi_compile(&fde, address);
+    /* makecontext plants the first byte of its trampoline as a return address. */
+    if (fde_find(image, address + 1, &fde) && image_function(image->map, "makecontext") != NULL)
+        return (union rule){.kind = RULE_FIBER_START};
+    return (union rule){.kind = RULE_NO_DATA};
+}
+
+union rule rules_compile(uintptr_t address)
+{
+    object_id id = 0;
+    enum objects_result result = objects_find(address, &id);
+
+    if (result == OBJECTS_NONE)
+        return (union rule){.kind = RULE_NO_DATA};
+    if (result == OBJECTS_NO_ROOM)
+        return (union rule){.kind = RULE_UNSUPPORTED};
+
+    union rule rule = compile_in(&objects[id]->image, address);
+
+    rule.object = id;
+    table_put(&rules_table, address, rule.bits);
+    atomic_fetch_add_explicit(&rules_compiled, 1, memory_order_relaxed);
+    return rule;
+}
+
+void rules_mark_noted(uintptr_t address)
+{
+    union rule rule = {.bits = table_get(&rules_table, address)};
+
+    rule.noted = true;
+    if (rule.object != 0)
+        table_put(&rules_table, address, rule.bits);
+}
+
+void rules_reset(void)
+{
+    memset(&rules_table, 0, sizeof rules_table);
+    store_relaxed(&rules_compiled, 0);
+}

@@ -1,0 +1,156 @@
+#include "unwind/walk.h"
+
+#include "unwind/cursor.h"
+
+enum {
+    WORD = sizeof(uintptr_t),
+    /* A frame takes two words at most, apart from these, which cross frames of over 256 KiB. */
+    MAX_ADVANCES = WALK_MAX_WORDS - 2 * LEDGER_MAX_DEPTH - 4,
+};
+
+struct writer {
+    struct walk *walk;
+    uint64_t *next;
+    uintptr_t base;       /* as it will be when the steps so far have run */
+    uintptr_t frame_slot; /* how the next frame is found, as the low bits of its word */
+    unsigned advances;
+    object_id last_object;
+};
+
+static void demote(struct writer *writer, enum steps_kind kind)
+{
+    if (writer->walk->kind < kind)
+        writer->walk->kind = kind;
+}
+
+static void add_object(struct writer *writer, object_id id)
+{
+    struct walk *walk = writer->walk;
+
+    writer->last_object = id;
+    for (size_t i = 0; i < walk->object_count; i++) {
+        if (walk->objects[i] == id)
+            return;
+    }
+    if (id != 0)
+        walk->objects[walk->object_count++] = id;
+}
+
+/* Aims the next word at a return address in `place`. */
+static inline void aim(struct writer *writer, uintptr_t place)
+{
+    while (unlikely((place - writer->base) / WORD > STEPS_MAX_SLOT)) {
+        if (writer->walk->kind == STEPS_USELESS || writer->advances++ == MAX_ADVANCES) {
+            demote(writer, STEPS_USELESS);
+            writer->base = place;
+            break;
+        }
+        demote(writer, STEPS_GUARDED);
+        *writer->next++ = steps_word(STEPS_NO_CHECK, STEPS_MAX_SLOT);
+        writer->base += (uintptr_t)STEPS_MAX_SLOT * WORD;
+    }
+    writer->frame_slot = (place - writer->base) / WORD;
+}
+
+/* Writes down a step by a rule that is not plain. `frame_place` is that of the frame just left. */
+static void aim_by_rule(struct writer *writer, union rule rule, uintptr_t frame_place,
+                        const struct cursor *cursor)
+{
+    uintptr_t place = cursor->stack_pointer - (uintptr_t)CPU_RETURN_SLOT * WORD;
+    uintptr_t slot = (frame_place - writer->base) / WORD;
+    bool from_frame = rule.base_register == CPU_FRAME_REGISTER;
+
+    if (frame_place == CURSOR_AT_START)
+        slot = STEPS_SLOT_AT_START;
+    else if (slot > STEPS_MAX_SLOT && from_frame)
+        demote(writer, STEPS_USELESS);
+    /* The frame register's place must stay a fixed distance from the base. */
+    if (rule.kind != RULE_DIRECT || rule.saved_frame_register >= RULE_BELOW_FRAME_REGISTER ||
+        (from_frame ? rule.saved_frame_register == RULE_UNCHANGED || rule.offset_words < 2
+                    : rule.base_register != CPU_STACK_REGISTER))
+        demote(writer, STEPS_USELESS);
+
+    if (writer->walk->kind == STEPS_USELESS) {
+        writer->base = place;
+    } else if (from_frame) {
+        demote(writer, STEPS_GUARDED);
+        writer->base = cursor->stack_pointer - (uintptr_t)rule.offset_words * WORD;
+        if (place == writer->base + WORD) {
+            writer->frame_slot = STEPS_FOLLOW | slot;
+            return;
+        }
+        *writer->next++ = steps_word(STEPS_NO_CHECK, STEPS_FOLLOW | slot);
+    }
+    aim(writer, place);
+}
+
+/* False if the frame is the tracker's own. */
+static inline bool add_frame(struct writer *writer, const struct cursor *cursor, union rule rule)
+{
+    if (unlikely(rule.object != writer->last_object)) {
+        if (rule.object != 0 && objects[rule.object]->is_tracker) {
+            demote(writer, STEPS_USELESS);
+            return false;
+        }
+        add_object(writer, rule.object);
+    }
+    if (unlikely(cursor->context != NULL || rule.kind == RULE_SIGNAL ||
+                 rule.kind == RULE_FIBER_START)) {
+        /* The marker doubles as a step that does nothing. */
+        demote(writer, rule.kind == RULE_FIBER_START ? STEPS_GUARDED : STEPS_USELESS);
+        *writer->next++ = steps_word(LEDGER_NEXT_IS_EXACT, 0);
+    }
+    if (unlikely(!rule.noted) && rule.object != 0)
+        writer->walk->all_noted = false;
+    *writer->next++ = steps_word(cursor->pc, writer->frame_slot);
+    return true;
+}
+
+static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor, uint32_t depth)
+{
+    /* Bounded, since a signal frame may lead anywhere and hidden frames use no depth. */
+    for (unsigned frames = 0; frames < 2 * LEDGER_MAX_DEPTH; frames++) {
+        if (unlikely(!cursor_is_address(cursor->pc))) {
+            /* Some runtimes end a stack with a zero. No step can say "anything else". */
+            demote(writer, cursor->pc == 0 ? STEPS_GUARDED : STEPS_USELESS);
+            *writer->next++ = steps_word(0, writer->frame_slot);
+            return cursor->pc == 0 ? LEDGER_END_COMPLETE : LEDGER_END_BAD_STACK;
+        }
+
+        union rule rule = rules_for(cursor_address(cursor));
+        uintptr_t frame_place = cursor->frame_place;
+        enum ledger_end end = LEDGER_END_DEPTH;
+
+        if (add_frame(writer, cursor, rule) && --depth == 0)
+            return cursor_end(rule);
+        if (unlikely(!cursor_step(cursor, rule, &end))) {
+            if (end != cursor_end(rule))
+                demote(writer, STEPS_USELESS);
+            return end;
+        }
+        if (likely(cursor_is_plain(rule)))
+            aim(writer, cursor->stack_pointer - (uintptr_t)CPU_RETURN_SLOT * WORD);
+        else
+            aim_by_rule(writer, rule, frame_place, cursor);
+    }
+    demote(writer, STEPS_USELESS);
+    return LEDGER_END_BAD_STACK;
+}
+
+void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack *stack,
+                uint32_t depth)
+{
+    struct cursor cursor = cursor_from_caller(caller, stack);
+    struct writer writer = {
+        .walk = walk, .next = walk->words, .base = (uintptr_t)caller.return_slot};
+
+    walk->kind = STEPS_PLAIN;
+    walk->all_noted = true;
+    walk->object_count = 0;
+    walk->end = write_frames(&writer, &cursor, depth);
+    /* The last read may have been past the top of a fiber's stack, and found junk. */
+    if (walk->end != LEDGER_END_COMPLETE && walk->end != LEDGER_END_DEPTH)
+        demote(&writer, STEPS_GUARDED);
+    *writer.next++ = steps_word(STEPS_DONE, 0);
+    walk->word_count = (uint16_t)(writer.next - walk->words);
+}
