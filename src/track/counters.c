@@ -1,0 +1,147 @@
+#include "track/counters.h"
+
+#include <sys/single_threaded.h>
+
+enum {
+    COUNTER = sizeof(struct ledger_counter),
+    FIRST_SITE_COUNT = 512,
+    FIRST_CHUNK = 16 * COUNTER,
+    LARGEST_CHUNK = 256 * COUNTER,
+};
+
+/* These bound threads times sites: 8 million counters, and the address space of the indexes. */
+#define CHUNK_BUDGET ((size_t)512 << 20)
+#define INDEX_BUDGET ((size_t)4 << 30)
+
+static struct {
+    alignas(64) _Atomic int64_t live_bytes;
+    _Atomic size_t chunk_bytes;
+    _Atomic size_t index_bytes;
+} shared;
+
+void counters_reset(void)
+{
+    shared.live_bytes = 0;
+    shared.chunk_bytes = 0;
+    shared.index_bytes = 0;
+    store_header->peak_batch = COUNTERS_PEAK_BATCH;
+}
+
+void counters_start(struct counters *counters)
+{
+    counters->number = atomic_fetch_add(&store_header->counter_sets, 1);
+    counters->next_chunk_size = FIRST_CHUNK;
+}
+
+/* Returns the peak. */
+static int64_t raise_peak(int64_t live)
+{
+    uint64_t peak = load_relaxed(&store_header->peak_bytes);
+
+    while (live > (int64_t)peak) {
+        /* A growing heap comes here on every allocation. */
+        if (__libc_single_threaded) {
+            store_relaxed(&store_header->peak_bytes, (uint64_t)live);
+            store_relaxed(&store_header->peak_epoch, load_relaxed(&store_header->peak_epoch) + 1);
+            return live;
+        }
+        if (atomic_compare_exchange_weak(&store_header->peak_bytes, &peak, (uint64_t)live)) {
+            atomic_fetch_add(&store_header->peak_epoch, 1);
+            return live;
+        }
+    }
+    return (int64_t)peak;
+}
+
+void counters_settle(struct counters *counters)
+{
+    bool alone = load_relaxed(&store_header->counter_sets) == 1;
+    bool grew = counters->pending > counters->ceiling;
+
+    if (counters->pending > COUNTERS_PEAK_BATCH || counters->pending < -COUNTERS_PEAK_BATCH) {
+        atomic_fetch_add(&shared.live_bytes, counters->pending);
+        counters->pending = 0;
+    }
+
+    int64_t total = load_relaxed(&shared.live_bytes);
+    int64_t room = raise_peak(grew ? total + counters->pending : 0) - total;
+
+    counters->ceiling = alone && room < COUNTERS_PEAK_BATCH ? room : COUNTERS_PEAK_BATCH;
+}
+
+void counters_spill(struct block block, bool allocated)
+{
+    if (block.site < sites_first)
+        return;
+
+    struct ledger_site *site = sites_record(block.site);
+    int64_t change = allocated ? (int64_t)block.size : -(int64_t)block.size;
+
+    store_count(LEDGER_SPILLED_UPDATES, 1);
+    cpu_add_pair(allocated ? &site->spill_allocated : &site->spill_freed, block.size, 1);
+    raise_peak(atomic_fetch_add(&shared.live_bytes, change) + change);
+}
+
+static bool grow_index(struct counters *counters, uint32_t index)
+{
+    const size_t entry = sizeof(struct ledger_counter *);
+    uint32_t count = FIRST_SITE_COUNT;
+
+    while (count <= index)
+        count *= 2;
+
+    struct ledger_counter **by_site = load_relaxed(&shared.index_bytes) > INDEX_BUDGET
+                                          ? NULL
+                                          : pages_take(&pages_tables, count * entry);
+
+    if (by_site == NULL)
+        return false;
+    atomic_fetch_add(&shared.index_bytes, count * entry);
+    /* Entry by entry, so that pages with no counter stay untouched. */
+    for (size_t i = 0; i < counters->site_count; i++) {
+        if (counters->by_site[i] != NULL)
+            by_site[i] = counters->by_site[i];
+    }
+    pages_release((void *)counters->by_site, counters->site_count * entry);
+    counters->by_site = by_site;
+    counters->site_count = count;
+    return true;
+}
+
+static bool add_chunk(struct counters *counters)
+{
+    size_t size = counters->next_chunk_size;
+    struct ledger_counters *chunk =
+        load_relaxed(&shared.chunk_bytes) > CHUNK_BUDGET ? NULL : store_append(size);
+
+    if (chunk == NULL)
+        return false;
+    atomic_fetch_add(&shared.chunk_bytes, size);
+    chunk->set = counters->number;
+    store_publish(&chunk->record, LEDGER_COUNTERS);
+    counters->next = (struct ledger_counter *)ROUND_UP((uintptr_t)(chunk + 1), COUNTER);
+    counters->end = (struct ledger_counter *)(((uintptr_t)chunk + size) / COUNTER * COUNTER);
+    if (size < LARGEST_CHUNK)
+        counters->next_chunk_size *= 2;
+    return true;
+}
+
+void counters_count_slow(struct counters *counters, struct block block, bool allocated)
+{
+    uint32_t index = block.site - sites_first;
+
+    if (block.site == 0)
+        store_count(LEDGER_UNKNOWN_FREES, 1);
+    if (block.site < sites_first)
+        return;
+    if ((index >= counters->site_count && !grow_index(counters, index)) ||
+        (counters->next == counters->end && !add_chunk(counters))) {
+        counters_spill(block, allocated);
+        return;
+    }
+
+    struct ledger_counter *counter = counters->by_site[index] = counters->next++;
+
+    store_release(&counter->site, block.site);
+    counters_count_in(counters, counter, block.size, allocated);
+}

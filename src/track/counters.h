@@ -1,0 +1,65 @@
+/* A counter set: one thread's counts for each site that it has touched, and its share of the peak.
+ *
+ * Counting writes to no cache line that another thread writes. The set passes its change in live
+ * bytes on to the process's total in batches, and that total decides the peak. Raising the peak
+ * starts a new epoch, and a counter saves what it held on its first change in an epoch, so knowing
+ * what each site held at the peak costs one comparison. */
+#ifndef NMT_TRACK_COUNTERS_H
+#define NMT_TRACK_COUNTERS_H
+
+#include "format/pair.h"
+#include "track/shadow.h"
+#include "track/store.h"
+
+enum { COUNTERS_PEAK_BATCH = 16 << 10 };
+
+struct counters {
+    struct ledger_counter **by_site; /* indexed by the site's id less sites_first */
+    uint32_t site_count;
+    uint32_t number;
+    int64_t pending; /* live bytes that the process's total does not include yet */
+    int64_t ceiling; /* `pending` may reach this without a new peak or a full batch */
+    struct ledger_counter *next, *end;
+    size_t next_chunk_size;
+};
+
+void counters_start(struct counters *counters);
+
+/* Starts the total and the shared budget again, for a new ledger. */
+void counters_reset(void);
+
+/* Counts without a set, with atomic operations. The figures at the peak are then unknown. */
+void counters_spill(struct block block, bool allocated);
+
+void counters_count_slow(struct counters *counters, struct block block, bool allocated);
+void counters_settle(struct counters *counters);
+
+ALWAYS_INLINE void counters_count_in(struct counters *counters, struct ledger_counter *counter,
+                                     size_t size, bool allocated)
+{
+    uint64_t epoch = load_relaxed(&store_header->peak_epoch);
+
+    if (load_relaxed(&counter->peak_epoch) != epoch) {
+        pair_store_difference(&counter->at_peak, &counter->allocated, &counter->freed);
+        store_release(&counter->peak_epoch, epoch);
+        atomic_signal_fence(memory_order_seq_cst);
+    }
+    pair_add_block(allocated ? &counter->allocated : &counter->freed, size);
+    counters->pending += allocated ? (int64_t)size : -(int64_t)size;
+    if (allocated ? counters->pending > counters->ceiling
+                  : unlikely(counters->pending < -COUNTERS_PEAK_BATCH))
+        counters_settle(counters);
+}
+
+/* A block with no site, or one inherited through fork, changes no figure. */
+ALWAYS_INLINE void counters_count(struct counters *counters, struct block block, bool allocated)
+{
+    uint32_t index = block.site - sites_first;
+
+    if (likely(index < counters->site_count && counters->by_site[index] != NULL))
+        counters_count_in(counters, counters->by_site[index], block.size, allocated);
+    else
+        counters_count_slow(counters, block, allocated);
+}
+
+#endif

@@ -1,0 +1,164 @@
+#include "track/modules.h"
+
+#include "sys/pages.h"
+#include "track/store.h"
+#include "unwind/fde.h"
+#include "unwind/rules.h"
+
+#include <string.h>
+
+/* Set in an entry of the index once its name is in the ledger. */
+#define RECORDED (UINT32_C(1) << 31)
+
+/* Hangs from an object once its record is published. The index is a hash table from the address of
+ * an exported function to its number in .dynsym; a search for each frame would take seconds in a
+ * library such as LLVM. */
+struct module {
+    size_t mask;
+    _Atomic uint32_t *index;
+};
+
+static bool is_function(const ElfW(Sym) * symbol)
+{
+    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+           symbol->st_size != 0;
+}
+
+/* The entry for the function at `offset`, or the empty one where it belongs. */
+static _Atomic uint32_t *index_entry(const struct module *module,
+                                     const struct image_symbols *symbols, uint64_t offset)
+{
+    for (size_t i = hash_spread(offset) >> 32;; i++) {
+        _Atomic uint32_t *entry = &module->index[i & module->mask];
+        uint32_t number = load_relaxed(entry) & ~RECORDED;
+
+        if (number == 0 || symbols->symbols[number].st_value == offset)
+            return entry;
+    }
+}
+
+static size_t underscores(const struct image_symbols *symbols, size_t number)
+{
+    return strspn(symbols->names + symbols->symbols[number].st_name, "_");
+}
+
+static void build_index(struct module *module, const struct link_map *map)
+{
+    struct image_symbols symbols;
+    size_t count = image_symbols(map, &symbols) ? image_symbol_count(&symbols) : 0;
+    size_t size = 16;
+
+    while (size < count + count / 2)
+        size *= 2;
+    module->mask = size - 1;
+    module->index = pages_take(&pages_tables, size * sizeof *module->index);
+    if (module->index == NULL) {
+        store_count(LEDGER_DROPPED_NAMES, 1);
+        return;
+    }
+    pages_populate((void *)module->index, size * sizeof *module->index);
+    for (uint32_t number = 1; number < count; number++) {
+        if (!is_function(&symbols.symbols[number]))
+            continue;
+
+        _Atomic uint32_t *entry = index_entry(module, &symbols, symbols.symbols[number].st_value);
+        uint32_t alias = load_relaxed(entry);
+
+        if (alias == 0 || underscores(&symbols, number) < underscores(&symbols, alias))
+            store_relaxed(entry, number);
+    }
+}
+
+static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
+{
+    struct object *object = objects[id];
+    const struct image *image = &object->image;
+    struct module *module = pages_take(&pages_tables, sizeof *module);
+
+    image_path(image, path, LEDGER_MAX_TEXT);
+
+    struct ledger_module *record =
+        module == NULL ? NULL
+                       : store_append(offsetof(struct ledger_module, path) + strlen(path) + 1);
+    void *none = NULL;
+
+    if (record == NULL)
+        return false;
+    record->id = id;
+    record->flags = (image->map == image_first_map() ? LEDGER_MODULE_EXECUTABLE : 0U) |
+                    (image_is_vdso(image) ? LEDGER_MODULE_VDSO : 0U);
+    record->start = image->start;
+    record->end = image->end;
+    record->bias = image->map->l_addr;
+    record->file_size = object->file_size;
+    record->file_mtime_ns = object->file_mtime_ns;
+    record->build_id_size = (uint32_t)image->build_id_size;
+    if (image->build_id_size != 0)
+        memcpy(record->build_id, image->build_id, image->build_id_size);
+    stpcpy(record->path, path);
+    /* A thread that loses this race has written the same record, and readers take either. */
+    store_publish(&record->record, LEDGER_MODULE);
+    build_index(module, image->map);
+    atomic_compare_exchange_strong(&object->module, &none, module);
+    return true;
+}
+
+static NOINLINE void record_name(object_id id, uintptr_t address)
+{
+    const struct image *image = &objects[id]->image;
+    const struct module *module = load_acquire(&objects[id]->module);
+    struct image_symbols symbols;
+    struct fde fde;
+
+    if (module == NULL || module->index == NULL || !image_symbols(image->map, &symbols) ||
+        !fde_find(image, address, &fde))
+        return;
+
+    _Atomic uint32_t *entry = index_entry(module, &symbols, fde.start - image->map->l_addr);
+    uint32_t number = load_relaxed(entry);
+
+    if (number == 0 || (number & RECORDED) || (atomic_fetch_or(entry, RECORDED) & RECORDED))
+        return;
+
+    const ElfW(Sym) *symbol = &symbols.symbols[number];
+    const char *name = symbols.names + symbol->st_name;
+    size_t length = strnlen(name, LEDGER_MAX_TEXT);
+    struct ledger_symbol *record =
+        length == LEDGER_MAX_TEXT ? NULL : store_append(sizeof *record + length + 1);
+
+    if (record == NULL) {
+        store_count(LEDGER_DROPPED_NAMES, 1);
+        return;
+    }
+    record->module = id;
+    record->offset = symbol->st_value;
+    record->size = (uint32_t)symbol->st_size;
+    memcpy(record->name, name, length);
+    store_publish(&record->record, LEDGER_SYMBOL);
+}
+
+bool modules_record(const struct walk *walk, char path[LEDGER_MAX_TEXT])
+{
+    for (size_t i = 0; i < walk->object_count; i++) {
+        object_id id = walk->objects[i];
+
+        if (load_acquire(&objects[id]->module) == NULL && !record_module(id, path))
+            return false;
+    }
+    for (size_t i = 0; !walk->all_noted && i < walk->word_count; i++) {
+        uintptr_t address = steps_address(walk->words[i]);
+
+        if (address < LEDGER_FIRST_ADDRESS)
+            continue;
+        if (i == 0 || steps_address(walk->words[i - 1]) != LEDGER_NEXT_IS_EXACT)
+            address--;
+
+        union rule rule = rules_for(address);
+
+        if (rule.object != 0 && !rule.noted) {
+            record_name(rule.object, address);
+            rules_mark_noted(address);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,11 @@
+/* Records in the ledger the modules that stacks pass through, and the exported names that cover
+ * their frames, since a file may be gone by the time of the report. */
+#ifndef NMT_TRACK_MODULES_H
+#define NMT_TRACK_MODULES_H
+
+#include "unwind/walk.h"
+
+/* Call before recording a stack. `path` is scratch space. False if a module did not fit. */
+bool modules_record(const struct walk *walk, char path[LEDGER_MAX_TEXT]);
+
+#endif

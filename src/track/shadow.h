@@ -1,0 +1,142 @@
+/* Maps the address of a live block to its site and size, with no header on the block.
+ *
+ * Takes no lock: the allocator gives an address to one owner at a time. That holds only if callers
+ * put after the real allocation, and take before the real free or realloc.
+ *
+ * Each 32 bytes of address space have a 4-byte cell in each of four planes, one for each multiple
+ * of 8. glibc's blocks are at least 32 bytes apart, so they all use the first plane, and the others
+ * are not mapped. A large size spills into the following cells, which lie inside the block. */
+#ifndef NMT_TRACK_SHADOW_H
+#define NMT_TRACK_SHADOW_H
+
+#include "sys/cpu.h"
+#include "sys/pages.h"
+#include "track/sites.h"
+
+struct block {
+    site_id site;
+    size_t size; /* as requested, not as rounded by the allocator */
+};
+
+enum {
+    SHADOW_CELL_BITS = 5,
+    SHADOW_LEAF_BITS = 24,
+    SHADOW_MIDDLE_BITS = 12,
+    SHADOW_TOP_BITS = CPU_ADDRESS_BITS - SHADOW_MIDDLE_BITS - SHADOW_LEAF_BITS,
+    SHADOW_CELLS = 1 << (SHADOW_LEAF_BITS - SHADOW_CELL_BITS),
+    SHADOW_PLANE = SHADOW_CELLS + 1024, /* with room for a spill from the last cell */
+
+    /* A start cell, from the top: 1, bit 4 of the address, the site, the size or a mark. A spill
+     * cell has a 0 and then 31 bits of the size, so the two can be told apart from outside. */
+    SHADOW_SITE_SHIFT = 8,
+    SHADOW_ODD_SHIFT = 30,
+    SHADOW_SIZE_MASK = 0xff,
+    SHADOW_SPILLS_ONE = 0xfe,
+    SHADOW_SPILLS_TWO = 0xff,
+    SHADOW_SPILL_BITS = 31,
+};
+
+#define SHADOW_START (UINT32_C(1) << 31)
+
+typedef _Atomic uint32_t shadow_cell;
+
+struct shadow_middle {
+    shadow_cell *_Atomic leaves[1 << SHADOW_MIDDLE_BITS];
+};
+
+struct shadow {
+    uintptr_t plane_mask;
+    struct pages_pool pool; /* survives fork: the child inherits the blocks */
+    struct shadow_middle *_Atomic top[1 << SHADOW_TOP_BITS];
+};
+
+extern INTERNAL struct shadow shadow;
+
+/* Call once, first. `dense` unless all blocks will be glibc's. */
+void shadow_start(bool dense);
+
+/* NULL if no block was ever put nearby. */
+ALWAYS_INLINE shadow_cell *shadow_cell_of(const void *block)
+{
+    uintptr_t address = (uintptr_t)block;
+    struct shadow_middle *middle = load_acquire(
+        &shadow.top[(address >> (SHADOW_LEAF_BITS + SHADOW_MIDDLE_BITS)) % LENGTH(shadow.top)]);
+
+    if (unlikely(middle == NULL))
+        return NULL;
+
+    shadow_cell *leaf =
+        load_acquire(&middle->leaves[(address >> SHADOW_LEAF_BITS) % LENGTH(middle->leaves)]);
+
+    if (unlikely(leaf == NULL))
+        return NULL;
+    return &leaf[(address >> 3 & shadow.plane_mask) * SHADOW_PLANE +
+                 (address >> SHADOW_CELL_BITS) % SHADOW_CELLS];
+}
+
+ALWAYS_INLINE uint32_t shadow_start_cell(const void *address, site_id site, size_t size_or_mark)
+{
+    return SHADOW_START | ((uint32_t)(uintptr_t)address >> 4) << SHADOW_ODD_SHIFT |
+           site << SHADOW_SITE_SHIFT | (uint32_t)size_or_mark;
+}
+
+/* False if that takes more than one or two stores: then call shadow_put_slow. */
+ALWAYS_INLINE bool shadow_put(const void *address, struct block block)
+{
+    shadow_cell *cell = shadow_cell_of(address);
+
+    if (unlikely(cell == NULL || load_relaxed(cell) != 0))
+        return false;
+    if (block.size >= SHADOW_SPILLS_ONE) {
+        if (unlikely(block.size >> SHADOW_SPILL_BITS != 0 || load_relaxed(cell + 1) != 0))
+            return false;
+        store_relaxed(cell + 1, (uint32_t)block.size);
+        block.size = SHADOW_SPILLS_ONE;
+    }
+    store_release(cell, shadow_start_cell(address, block.site, block.size));
+    return true;
+}
+
+enum { SHADOW_MAX_STALE = 3 };
+
+/* Returns the number of records that were in the way, of blocks whose free was never seen, and
+ * puts them in `stale`. Returns -1 if no page could be mapped; the block then stays untracked. */
+int shadow_put_slow(const void *address, struct block block, struct block stale[SHADOW_MAX_STALE]);
+
+/* Takes the size of the block whose start cell held `value` out of the cells that follow it. */
+ALWAYS_INLINE struct block shadow_unpack(shadow_cell *cell, uint32_t value)
+{
+    struct block block = {(value >> SHADOW_SITE_SHIFT) % LEDGER_MAX_SITES,
+                          value & SHADOW_SIZE_MASK};
+
+    if (block.size >= SHADOW_SPILLS_ONE) {
+        block.size = load_relaxed(cell + 1);
+        store_relaxed(cell + 1, 0);
+        if (unlikely((value & SHADOW_SIZE_MASK) == SHADOW_SPILLS_TWO)) {
+            block.size |= (size_t)load_relaxed(cell + 2) << SHADOW_SPILL_BITS;
+            store_relaxed(cell + 2, 0);
+        }
+    }
+    return block;
+}
+
+/* Forgets the block. Its site is 0 if it was never put. */
+ALWAYS_INLINE struct block shadow_take(const void *address)
+{
+    shadow_cell *cell = shadow_cell_of(address);
+    uint32_t value = likely(cell != NULL) ? load_relaxed(cell) : 0;
+
+    if (unlikely(!(value & SHADOW_START)))
+        return (struct block){0};
+    store_relaxed(cell, 0);
+    return shadow_unpack(cell, value);
+}
+
+static inline bool shadow_has(const void *address)
+{
+    shadow_cell *cell = shadow_cell_of(address);
+
+    return cell != NULL && (load_relaxed(cell) & SHADOW_START);
+}
+
+#endif

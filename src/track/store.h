@@ -1,0 +1,51 @@
+/* Writes the ledger. Takes no lock and keeps no descriptor.
+ *
+ * The file is sized once, sparsely, and mapped a segment at a time, so it can grow after the
+ * process has closed its descriptors, changed its root or become another user. */
+#ifndef NMT_TRACK_STORE_H
+#define NMT_TRACK_STORE_H
+
+#include "format/ledger.h"
+#include "sys/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* NULL while there is no ledger. */
+extern INTERNAL struct ledger_header *store_header;
+
+/* Sizes and maps an empty file, and fills in the header's layout fields. Returns 0 or -errno. */
+int store_open(int fd);
+
+/* Unmaps the ledger, which also gives up its lock. */
+void store_close(void);
+
+/* As store_close, but the header stays mapped until it is given to store_unmap_header. */
+struct ledger_header *store_detach(void);
+void store_unmap_header(struct ledger_header *header);
+
+/* A zeroed record of at least `size` bytes, which readers skip until it is published. It stays
+ * where it is. NULL if the ledger, the file system or the address space is full. */
+void *store_append(size_t size);
+
+static inline void store_publish(struct ledger_record *record, enum ledger_type type)
+{
+    store_release(&record->type, type);
+}
+
+bool store_text(enum ledger_text_key key, const char *text);
+
+/* Maps and reserves room ahead, for a time when no system call can be made. */
+void store_reserve_ahead(size_t size);
+
+static inline void store_count(enum ledger_event event, uint64_t count)
+{
+    atomic_fetch_add_explicit(&store_header->events[event], count, memory_order_relaxed);
+}
+
+static inline void store_gauge(enum ledger_gauge gauge, uint64_t value)
+{
+    store_relaxed(&store_header->gauges[gauge], value);
+}
+
+#endif

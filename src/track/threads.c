@@ -1,0 +1,104 @@
+#include "track/threads.h"
+
+#include "sys/sys.h"
+#include "sys/table.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Asking after this many owners for each new thread keeps the abandoned states to a small share. */
+enum { PROBES = 8 };
+
+#define OWNER_STEP (UINT64_C(1) << 32)
+
+static struct {
+    struct thread *_Atomic newest;
+    struct thread *_Atomic next_to_probe;
+    struct table by_pointer;
+} threads;
+
+/* Of the thread that the process began with. In a forked child, that need not be the one left. */
+static uintptr_t main_pointer;
+
+void threads_reset(void)
+{
+    if (main_pointer == 0)
+        main_pointer = cpu_thread_pointer();
+    memset(&threads, 0, sizeof threads);
+}
+
+static bool claim(struct thread *thread, uint64_t owner, uint32_t tid)
+{
+    uint64_t next = owner / OWNER_STEP * OWNER_STEP + OWNER_STEP + tid;
+
+    return atomic_compare_exchange_strong(&thread->owner, &owner, next);
+}
+
+static bool has_ended(uint32_t pid, uint64_t owner)
+{
+    return (uint32_t)owner != 0 && sys_call(SYS_tgkill, pid, (uint32_t)owner, 0) == -ESRCH;
+}
+
+/* glibc reuses stacks, and two live threads never share a thread pointer. Whoever clears
+ * `owner_pointer` has the state; so its next owner is decided once, by either way of finding it. */
+static bool take_over(struct thread *thread, uintptr_t pointer, uint64_t owner, uint32_t tid)
+{
+    if (pointer == 0 || !atomic_compare_exchange_strong(&thread->owner_pointer, &pointer, 0))
+        return false;
+    if (claim(thread, owner, tid))
+        return true;
+    store_release(&thread->owner_pointer, pointer);
+    return false;
+}
+
+static struct thread *recycle(uint32_t pid, uint32_t tid)
+{
+    uintptr_t pointer = cpu_thread_pointer();
+    struct thread *thread = (struct thread *)table_get(&threads.by_pointer, pointer);
+
+    if (thread != NULL && take_over(thread, pointer, load_acquire(&thread->owner), tid))
+        return thread;
+    thread = load_acquire(&threads.next_to_probe);
+    for (int probe = 0; tid != 0 && probe < PROBES; probe++, thread = thread->older) {
+        if (thread == NULL && (thread = load_acquire(&threads.newest)) == NULL)
+            break;
+        store_release(&threads.next_to_probe, thread->older);
+
+        uint64_t owner = load_acquire(&thread->owner);
+
+        if (has_ended(pid, owner) &&
+            take_over(thread, load_acquire(&thread->owner_pointer), owner, tid))
+            return thread;
+    }
+    return NULL;
+}
+
+static struct thread *create(uint32_t tid)
+{
+    struct thread *thread = pages_take(&pages_tables, sizeof *thread);
+
+    if (thread == NULL)
+        return NULL;
+    counters_start(&thread->counters);
+    thread->owner = tid;
+    thread->older = load_relaxed(&threads.newest);
+    while (!atomic_compare_exchange_weak(&threads.newest, &thread->older, thread))
+        continue;
+    return thread;
+}
+
+struct thread *threads_attach(void)
+{
+    uint32_t pid = store_header->pid;
+    /* A vfork child runs in its parent's place, under another id; 0 is an owner that never ends. */
+    bool can_ask = !load_relaxed(&sys_confined) && sys_pid() == pid;
+    uint32_t tid = can_ask ? (uint32_t)sys_call(SYS_gettid) : 0;
+    struct thread *thread = recycle(pid, tid);
+
+    if (thread == NULL && (thread = create(tid)) == NULL)
+        return NULL;
+    bounds_start(&thread->predictor.stack, cpu_thread_pointer() == main_pointer);
+    store_release(&thread->owner_pointer, cpu_thread_pointer());
+    table_put(&threads.by_pointer, cpu_thread_pointer(), (uintptr_t)thread);
+    return thread;
+}

@@ -1,0 +1,29 @@
+/* What each thread tracks with. A new thread takes over the state of one that has ended.
+ *
+ * Nothing runs when a thread ends. A key destructor would use up one of the host's keys, and would
+ * come too early: the last round of destructors, and libc after it, still allocate and free. */
+#ifndef NMT_TRACK_THREADS_H
+#define NMT_TRACK_THREADS_H
+
+#include "track/counters.h"
+#include "unwind/predict.h"
+
+struct thread {
+    struct counters counters;
+    struct predictor predictor;
+    struct walk walk;
+    char path[LEDGER_MAX_TEXT];
+    uint64_t epoch; /* the process's, when the predictor was last known to be good */
+    /* The owner's thread id, and above it how many owners there have been. */
+    _Atomic uint64_t owner;
+    _Atomic uintptr_t owner_pointer;
+    struct thread *older;
+};
+
+/* A state for the calling thread, which must not have one. NULL if memory ran out. */
+struct thread *threads_attach(void);
+
+/* Forgets all states, for a new ledger. */
+void threads_reset(void);
+
+#endif
