@@ -1,3 +1,25 @@
-# build/libnmt.so
+# build/libnmt.so, and its checking build for the tests.
 
 LIBRARY_SOURCES := $(call sources,format sys unwind track preload)
+# -fno-builtin-*: the compiler must not reason about the functions that we define.
+# -O2 whatever CFLAGS says, since wrappers that forward rely on tail calls.
+LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
+	-U_FORTIFY_SOURCE $(addprefix -fno-builtin-,malloc calloc realloc free)
+# -z now: binding a symbol lazily takes kilobytes of the host's stack.
+LIBRARY_LINK := -shared -Wl,-soname,libnmt.so,-z,now,-z,defs,-z,nodelete,--as-needed
+
+$(BUILD)/library/%.o: src/%.c
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -c -o $@ $<
+
+$(BUILD)/libnmt.so: $(LIBRARY_SOURCES:src/%.c=$(BUILD)/library/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
+
+$(BUILD)/checking/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -DNMT_CHECK_STACKS -c -o $@ $<
+
+$(BUILD)/libnmt-checking.so: $(patsubst %.c,$(BUILD)/checking/%.o,$(LIBRARY_SOURCES) tests/oracle/check.c)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
+
+test-programs: $(BUILD)/libnmt-checking.so

@@ -1,0 +1,149 @@
+#include "preload/hooks.h"
+
+#include "preload/gate.h"
+#include "unwind/cursor.h"
+
+enum { MALLOC, POSIX_MEMALIGN, ALIGNED_ALLOC, CALLOC, MEMALIGN, VALLOC, MALLOCX, REALLOC, RALLOCX };
+enum { FREED_BY_REALLOC = 3 }; /* and by rallocx */
+enum { RESIZED_BY_XALLOCX = 2 };
+
+enum {
+    MAX_ENTRY_POINTS = 64,
+    MAX_OWN_FRAMES = 10,
+    /* The function that calls the hooks, and its caller. */
+    FEWEST_OWN_FRAMES = 2,
+};
+
+static struct {
+    uintptr_t start;
+    size_t size;
+} entry_points[MAX_ENTRY_POINTS];
+
+static size_t entry_point_count;
+static bool has_pvalloc;
+
+void hooks_add_entry_point(uintptr_t start, size_t size)
+{
+    if (entry_point_count < MAX_ENTRY_POINTS) {
+        entry_points[entry_point_count].start = start;
+        entry_points[entry_point_count++].size = size;
+    }
+}
+
+static bool is_entry_point(uintptr_t address)
+{
+    for (size_t i = 0; i < entry_point_count; i++) {
+        if (address - entry_points[i].start < entry_points[i].size)
+            return true;
+    }
+    return false;
+}
+
+/* Walks out of jemalloc. In a stripped executable its entry points are not known, and some of its
+ * frames may stay. */
+static struct cpu_caller host_caller(struct thread *thread, struct cpu_caller caller)
+{
+    struct cursor cursor = cursor_from_caller(caller, &thread->predictor.stack);
+    bool entered = false;
+    enum ledger_end end;
+
+    for (int frames = 1; frames <= MAX_OWN_FRAMES && cursor_is_address(cursor.pc); frames++) {
+        bool is_entry = is_entry_point(cursor_address(&cursor));
+
+        if ((entered && !is_entry) ||
+            !cursor_step(&cursor, rules_for(cursor_address(&cursor)), &end) ||
+            cursor.context != NULL)
+            break;
+        entered |= is_entry;
+        if (!is_entry && frames != FEWEST_OWN_FRAMES)
+            continue;
+        caller.return_slot = (const uintptr_t *)cursor.stack_pointer - CPU_RETURN_SLOT;
+        if (!cursor_register(&cursor, CPU_FRAME_REGISTER, &caller.frame_register))
+            caller.frame_register = 0;
+    }
+    return caller;
+}
+
+/* `old` is the block that this one replaces, or NULL. */
+static void count(void *old, void *block, size_t size, struct cpu_caller caller)
+{
+    struct thread *thread = gate_enter();
+
+    if (thread == NULL) {
+        gate_freeing_outside(old);
+        gate_allocated_outside(block, size);
+        return;
+    }
+    if (old != NULL)
+        track_free(thread, old);
+    track_allocation(thread, block, size, host_caller(thread, caller));
+    gate_leave();
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): the types are jemalloc's
+
+static void allocated(void *extra, int type, void *block, uintptr_t result, uintptr_t *arguments)
+{
+    (void)extra;
+    (void)result;
+    if (gate_thread.inside || block == NULL)
+        return;
+    if (has_pvalloc && type > VALLOC)
+        type--;
+
+    size_t size = arguments[0];
+
+    if (type == POSIX_MEMALIGN)
+        size = arguments[2];
+    else if (type == CALLOC)
+        size *= arguments[1];
+    else if (type == ALIGNED_ALLOC || type == MEMALIGN || type >= REALLOC)
+        size = arguments[1];
+    /* The old block's own hook fires only afterwards, which would make the peak too high. */
+    count(type >= REALLOC ? (void *)arguments[0] : NULL, block, size, CPU_CALLER());
+}
+
+static void freeing(void *extra, int type, void *block, uintptr_t *arguments)
+{
+    (void)extra;
+    /* A realloc to size 0 frees; any other was counted when its new block came. */
+    if (gate_thread.inside || block == NULL || (type >= FREED_BY_REALLOC && arguments[1] != 0))
+        return;
+
+    struct thread *thread = gate_enter();
+
+    gate_note_loader_free(block);
+    if (thread == NULL) {
+        gate_freeing_outside(block);
+        return;
+    }
+    track_free(thread, block);
+    gate_leave();
+}
+
+static void resized(void *extra, int type, void *block, size_t old_usable, size_t new_usable,
+                    uintptr_t result, uintptr_t *arguments)
+{
+    size_t size = arguments[1];
+
+    (void)extra;
+    (void)result;
+    if (gate_thread.inside)
+        return;
+    /* xallocx gets as near to a range of sizes as it can, and may change nothing. */
+    if (type == RESIZED_BY_XALLOCX) {
+        if (new_usable == old_usable)
+            return;
+        size = new_usable < size || new_usable - size < arguments[2] ? new_usable
+                                                                     : size + arguments[2];
+    }
+    count(block, block, size, CPU_CALLER());
+}
+
+// NOLINTEND(readability-non-const-parameter)
+
+struct hooks hooks_for(bool counts_pvalloc)
+{
+    has_pvalloc = counts_pvalloc;
+    return (struct hooks){allocated, freeing, resized, NULL};
+}

@@ -1,0 +1,172 @@
+#include "preload/jemalloc.h"
+
+#include "format/decimal.h"
+#include "preload/gate.h"
+#include "preload/hooks.h"
+#include "preload/next.h"
+#include "preload/symtab.h"
+#include "sys/sys.h"
+
+#include <string.h>
+
+typedef int control_function(const char *name, void *old, size_t *old_size, void *value,
+                             size_t value_size);
+
+static control_function *control;
+
+/* Built with a prefix, jemalloc is there beside malloc and not in its place. */
+static bool serves_malloc;
+
+static const char *const prefixes[] = {"_rjem_je_", "_rjem_", "je_", ""};
+
+/* The outermost of jemalloc's frames when a hook fires is one of these. */
+static const char *const entry_points[] = {
+    "malloc",
+    "malloc_default",
+    "calloc",
+    "realloc",
+    "posix_memalign",
+    "aligned_alloc",
+    "memalign",
+    "valloc",
+    "pvalloc",
+    "mallocx",
+    "rallocx",
+    "do_rallocx",
+    "xallocx",
+    "_Z13fallback_implILb0EEPvm",
+    "_Z13fallback_implILb1EEPvm",
+    "_ZL9handleOOMmb",
+};
+
+/* The compiler may have added a suffix, as in malloc.cold. */
+static bool is_named(const char *name, const char *wanted)
+{
+    size_t length = strlen(wanted);
+
+    return strncmp(name, wanted, length) == 0 && (name[length] == '\0' || name[length] == '.');
+}
+
+static void visit_function(const char *name, uintptr_t address, size_t size)
+{
+    const char *const *prefix = prefixes;
+
+    while (strncmp(name, *prefix, strlen(*prefix)) != 0)
+        prefix++;
+    name += strlen(*prefix);
+    if (strcmp(name, "mallctl") == 0) {
+        control = (control_function *)address;
+        serves_malloc = **prefix == '\0';
+    }
+    if (strncmp(name, "_Znw", 4) == 0 || strncmp(name, "_Zna", 4) == 0)
+        hooks_add_entry_point(address, size);
+    for (size_t i = 0; i < LENGTH(entry_points); i++) {
+        if (is_named(name, entry_points[i]))
+            hooks_add_entry_point(address, size);
+    }
+}
+
+void jemalloc_find(const char *executable)
+{
+    const struct link_map *map = image_definer(image_first_map(), "mallctl");
+    struct image library;
+
+    if (map == NULL || map == image_first_map())
+        symtab_scan(executable, "mallctl", visit_function);
+    if (control != NULL)
+        return;
+    serves_malloc = map != NULL;
+    if (map == NULL)
+        map = image_definer(image_first_map(), "je_mallctl");
+    control = (control_function *)image_function(map, serves_malloc ? "mallctl" : "je_mallctl");
+    if (map != image_first_map() && image_at((uintptr_t)control, &library))
+        hooks_add_entry_point(library.start, library.end - library.start);
+}
+
+bool jemalloc_is_present(void)
+{
+    return control != NULL;
+}
+
+static bool read_value(const char *name, void *value, size_t size)
+{
+    return control(name, value, &size, NULL, 0) == 0;
+}
+
+/* As 50300 for 5.3.0; 0 if jemalloc does not say. */
+static uint64_t version(void)
+{
+    const char *text = NULL;
+    uint64_t number = 0;
+
+    if (!read_value("version", (void *)&text, sizeof text))
+        return 0;
+    for (int i = 0; i < 3; i++, text++) {
+        uint64_t part;
+
+        if ((text = decimal_parse(text, &part)) == NULL || (i < 2 && *text != '.'))
+            return 0;
+        number = number * 100 + part;
+    }
+    return number;
+}
+
+static bool install(void)
+{
+    enum { FIRST_WITH_PVALLOC = 50301 };
+    struct hooks hooks = hooks_for(version() >= FIRST_WITH_PVALLOC);
+    void *handle = NULL;
+    size_t size = sizeof handle;
+
+    return control("experimental.hooks.install", (void *)&handle, &size, &hooks, sizeof hooks) == 0;
+}
+
+void jemalloc_install_hooks(void)
+{
+    bool hooked = control != NULL && install();
+    bool reaches_malloc =
+        next.first_malloc == next.tracker ||
+        (hooked && serves_malloc && image_map_at((uintptr_t)control) == next.first_malloc);
+
+    atomic_fetch_or(&store_header->flags,
+                    (hooked ? LEDGER_HOOKED : 0U) |
+                        (control != NULL && !hooked ? LEDGER_BLIND_JEMALLOC : 0U) |
+                        (reaches_malloc ? 0U : LEDGER_BLIND_MALLOC));
+}
+
+/* Exit is often called from a signal handler, which may have interrupted jemalloc. */
+static bool is_safe_to_call(void)
+{
+    struct thread *thread = load_relaxed(&sys_confined) ? NULL : gate_enter();
+
+    if (thread == NULL)
+        return false;
+    walk_stack(&thread->walk, CPU_CALLER(), &thread->predictor.stack, LEDGER_MAX_DEPTH);
+
+    bool safe = thread->walk.end == LEDGER_END_COMPLETE;
+
+    for (size_t i = 0; i < thread->walk.word_count; i++)
+        safe &= steps_address(thread->walk.words[i]) != LEDGER_NEXT_IS_EXACT;
+    gate_leave();
+    return safe;
+}
+
+void jemalloc_publish_statistics(void)
+{
+    uint64_t epoch = 1;
+    size_t allocated;
+    size_t active;
+    size_t resident;
+
+    /* The figures are stale until the epoch is written. */
+    if (control == NULL || !gate_process.locks_are_sound || !is_safe_to_call() ||
+        control("epoch", NULL, NULL, &epoch, sizeof epoch) != 0 ||
+        !read_value("stats.allocated", &allocated, sizeof allocated) ||
+        !read_value("stats.active", &active, sizeof active) ||
+        !read_value("stats.resident", &resident, sizeof resident))
+        return;
+    store_gauge(LEDGER_JEMALLOC_ALLOCATED, allocated);
+    store_gauge(LEDGER_JEMALLOC_ACTIVE, active);
+    store_gauge(LEDGER_JEMALLOC_RESIDENT, resident);
+    store_gauge(LEDGER_JEMALLOC_TAKEN_NS, sys_now_ns());
+}

@@ -1,0 +1,21 @@
+/* The second way in: jemalloc's experimental hooks. They see the mallocx family, and a jemalloc
+ * that is linked into the executable, neither of which passes through the wrappers. What does pass
+ * through a wrapper is counted there, and the hooks leave it alone. */
+#ifndef NMT_PRELOAD_JEMALLOC_H
+#define NMT_PRELOAD_JEMALLOC_H
+
+#include <stdbool.h>
+
+/* Looks for jemalloc without calling it. Call once, after next_find. */
+void jemalloc_find(const char *executable);
+
+bool jemalloc_is_present(void);
+
+/* Call once, from outside malloc and after libc has its environment, which jemalloc reads. Notes in
+ * the ledger what stays unseen, with or without jemalloc. */
+void jemalloc_install_hooks(void);
+
+/* Copies jemalloc's own figures into the ledger, unless this thread may hold one of its locks. */
+void jemalloc_publish_statistics(void);
+
+#endif

@@ -1,0 +1,82 @@
+/* Follows the host through its start, fork and exit. */
+#include "preload/gate.h"
+#include "preload/jemalloc.h"
+#include "preload/next.h"
+#include "preload/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int quick_status;
+
+static void finish(int status)
+{
+    if (gate_is_own_process() && gate_close())
+        process_finish(status);
+}
+
+static void after_destructors(int status, void *unused)
+{
+    (void)unused;
+    if (gate_open())
+        jemalloc_publish_statistics();
+    finish(status);
+}
+
+static void after_quick_handlers(void)
+{
+    finish(quick_status);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    int saved_errno = errno;
+
+    if (gate_open()) {
+        jemalloc_install_hooks();
+        pthread_atfork(NULL, NULL, gate_after_fork);
+        (void)at_quick_exit(after_quick_handlers);
+    }
+    errno = saved_errno;
+}
+
+/* Other destructors are still to come, but a handler that is added now runs after them all. It
+ * takes the slot that the loader's handler has just left, so it allocates nothing. */
+__attribute__((destructor)) static void before_exit(void)
+{
+    on_exit(after_destructors, NULL);
+}
+
+EXPORTED void _exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)
+{
+    finish(status);
+    for (;;)
+        NEXT(_exit)(status);
+}
+
+EXPORTED void _Exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)
+{
+    _exit(status);
+}
+
+EXPORTED void quick_exit(int status)
+{
+    quick_status = status;
+    for (;;)
+        NEXT(quick_exit)(status);
+}
+
+/* The parent ends inside libc, where we cannot follow; its child's collector reports for it. */
+EXPORTED int daemon(int keep_directory, int keep_streams)
+{
+    if (gate_is_own_process())
+        store_header->state = LEDGER_EXITED;
+
+    int result = NEXT(daemon)(keep_directory, keep_streams);
+
+    if (gate_is_own_process())
+        store_header->state = LEDGER_RUNNING;
+    return result;
+}

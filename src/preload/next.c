@@ -1,0 +1,39 @@
+#include "preload/next.h"
+
+struct next next;
+
+void *next_function(const char *name)
+{
+    const struct link_map *tracker = image_map_at((uintptr_t)next_function);
+    const struct link_map *definer = image_definer(tracker->l_next, name);
+
+    /* Linked after libc instead of preloaded, we are hardly ever called. */
+    return image_function(definer != NULL ? definer : image_definer(image_first_map(), name), name);
+}
+
+void next_find(void)
+{
+    struct image loader;
+
+    next.malloc = (void *(*)(size_t))next_function("malloc");
+    next.free = (void (*)(void *))next_function("free");
+    next.calloc = (void *(*)(size_t, size_t))next_function("calloc");
+    next.realloc = (void *(*)(void *, size_t))next_function("realloc");
+    next.posix_memalign = (int (*)(void **, size_t, size_t))next_function("posix_memalign");
+    next.aligned_alloc = (void *(*)(size_t, size_t))next_function("aligned_alloc");
+    next.memalign = (void *(*)(size_t, size_t))next_function("memalign");
+    next.valloc = (void *(*)(size_t))next_function("valloc");
+    next.pvalloc = (void *(*)(size_t))next_function("pvalloc");
+
+    next.tracker = image_map_at((uintptr_t)next_find);
+    next.libc = image_definer(image_first_map(), "gnu_get_libc_version");
+    next.allocator = image_map_at((uintptr_t)next.malloc);
+    next.first_malloc = image_definer(image_first_map(), "malloc");
+
+    const struct link_map *map = image_definer(image_first_map(), "_dl_allocate_tls");
+
+    if (image_at((uintptr_t)image_function(map, "_dl_allocate_tls"), &loader)) {
+        next.loader_start = loader.start;
+        next.loader_size = loader.end - loader.start;
+    }
+}

@@ -1,0 +1,37 @@
+/* The definitions that the host would have used without libnmt.so. */
+#ifndef NMT_PRELOAD_NEXT_H
+#define NMT_PRELOAD_NEXT_H
+
+#include "sys/compiler.h"
+#include "sys/image.h"
+
+struct next {
+    void *(*malloc)(size_t);
+    void (*free)(void *);
+    void *(*calloc)(size_t, size_t);
+    void *(*realloc)(void *, size_t);
+    uintptr_t loader_start, loader_size;
+    int (*posix_memalign)(void **, size_t, size_t);
+    void *(*aligned_alloc)(size_t, size_t);
+    void *(*memalign)(size_t, size_t);
+    void *(*valloc)(size_t);
+    void *(*pvalloc)(size_t);
+
+    const struct link_map *tracker;
+    const struct link_map *libc;
+    const struct link_map *allocator;    /* defines the `malloc` above */
+    const struct link_map *first_malloc; /* defines the one that the host calls */
+};
+
+extern INTERNAL struct next next;
+
+/* Fills in `next`. Call it first, before the host can have loaded anything more. */
+void next_find(void);
+
+/* For a function that libc defines, so that the search ends among objects that never go away. */
+void *next_function(const char *name);
+
+/* The next definition of one of libc's functions, with its type. */
+#define NEXT(name) ((__typeof__(&(name)))next_function(#name))
+
+#endif

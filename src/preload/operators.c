@@ -1,0 +1,140 @@
+#include "preload/operators.h"
+
+#include "preload/gate.h"
+#include "preload/next.h"
+#include "unwind/rules.h"
+
+#include <string.h>
+
+#define NAME(name, symbol, ...) symbol,
+
+static const char *const names[] = {OPERATORS_NEW(NAME) OPERATORS_DELETE(NAME)};
+
+_Atomic uint32_t operators_direct;
+
+/* NULL in a C host, which can still load C++ plugins. */
+static void *next_operators[OPERATOR_COUNT];
+
+static bool is_runtime(const struct link_map *map)
+{
+    const char *name = image_base_name(map);
+
+    return strncmp(name, "libstdc++.so", strlen("libstdc++.so")) == 0 ||
+           strncmp(name, "libc++.so", strlen("libc++.so")) == 0 ||
+           strncmp(name, "libc++abi.so", strlen("libc++abi.so")) == 0;
+}
+
+void operators_find(void)
+{
+    const struct link_map *definers[OPERATOR_COUNT];
+    /* The runtime's operators call each other and malloc, so one replacement changes them all. */
+    bool replaced = next.first_malloc != next.tracker;
+    uint32_t direct = 0;
+
+    for (int id = 0; id < OPERATOR_COUNT; id++) {
+        definers[id] = image_definer(next.tracker->l_next, names[id]);
+        next_operators[id] = image_function(definers[id], names[id]);
+        replaced |=
+            image_definer(image_first_map(), names[id]) != next.tracker ||
+            (definers[id] != NULL && definers[id] != next.allocator && !is_runtime(definers[id]));
+    }
+    for (int id = 0; id < OPERATOR_COUNT; id++) {
+        if (definers[id] != NULL && (definers[id] == next.allocator || !replaced))
+            direct |= UINT32_C(1) << id;
+    }
+    store_release(&operators_direct, direct);
+}
+
+/* The rest is for a C host, where a plugin's operators would have come from the plugin itself or
+ * from the runtime that it loaded, had ours not been in the global scope. */
+
+enum verdict { VERDICT_UNKNOWN, VERDICT_DIRECT, VERDICT_REPLACED };
+
+static _Atomic bool some_plugin_replaces;
+
+struct search {
+    const char *name;
+    const struct link_map *before; /* stop here; may be NULL */
+    bool in_runtime;               /* else in any other object */
+    void *function;
+};
+
+static int search_object(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct search *search = argument;
+    const struct link_map *map = image_map_at((uintptr_t)info->dlpi_phdr);
+
+    (void)size;
+    if (map == NULL || map == next.tracker)
+        return 0;
+    if (is_runtime(map) == search->in_runtime)
+        search->function = image_function(map, search->name);
+    return search->function != NULL || map == search->before;
+}
+
+/* Takes the loader's lock: only for failures, for a runtime's first call, and for replacements. */
+static void *search_loaded(enum operator_id id, bool in_runtime, const struct link_map *before)
+{
+    struct search search = {.name = names[id], .before = before, .in_runtime = in_runtime};
+
+    dl_iterate_phdr(search_object, &search);
+    return search.function;
+}
+
+void *operators_fallback(enum operator_id id)
+{
+    void *function =
+        next_operators[id] != NULL ? next_operators[id] : search_loaded(id, true, NULL);
+
+    return function != NULL ? function : search_loaded(id, false, NULL);
+}
+
+/* The runtime would have bound to a plugin that was loaded before it, since that one loaded it. */
+static void *replacement_for(const struct link_map *map, enum operator_id id)
+{
+    return is_runtime(map) ? search_loaded(id, false, map) : image_function(map, names[id]);
+}
+
+static enum verdict judge(const struct link_map *map)
+{
+    if (map == NULL || map == next.tracker ||
+        (replacement_for(map, OPERATOR_new_object) == NULL &&
+         replacement_for(map, OPERATOR_new_array) == NULL))
+        return VERDICT_DIRECT;
+    store_relaxed(&some_plugin_replaces, true);
+    return VERDICT_REPLACED;
+}
+
+static enum verdict verdict_for(uintptr_t address)
+{
+    object_id id = gate_is_ready() ? rules_for(address).object : 0;
+
+    if (id == 0)
+        return judge(image_map_at(address));
+    if (load_relaxed(&objects[id]->operators) == VERDICT_UNKNOWN)
+        store_relaxed(&objects[id]->operators, (uint8_t)judge(objects[id]->image.map));
+    return load_relaxed(&objects[id]->operators);
+}
+
+void *operators_replacement(enum operator_id id, uintptr_t return_address, const void *deleted)
+{
+    bool is_tracking = gate_open();
+
+    if (operators_is_direct(id))
+        return NULL;
+    if (next_operators[id] != NULL)
+        return next_operators[id];
+    if (verdict_for(return_address - 1) == VERDICT_REPLACED) {
+        void *function = replacement_for(image_map_at(return_address - 1), id);
+
+        return function != NULL ? function : operators_fallback(id);
+    }
+    /* A plugin's function that ends by jumping to delete leaves its own caller's address. */
+    if (deleted != NULL && is_tracking && load_relaxed(&some_plugin_replaces) &&
+        !shadow_has(deleted)) {
+        void *function = search_loaded(id, false, NULL);
+
+        return function != NULL ? function : search_loaded(OPERATOR_delete_object, false, NULL);
+    }
+    return NULL;
+}

@@ -1,0 +1,188 @@
+#include "preload/process.h"
+
+#include "preload/config.h"
+#include "preload/folder.h"
+#include "preload/jemalloc.h"
+#include "preload/lineage.h"
+#include "preload/next.h"
+#include "preload/prune.h"
+#include "preload/spawn.h"
+#include "sys/complain.h"
+#include "sys/sys.h"
+#include "track/track.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/file.h>
+
+/* Pruning looks at every ledger, so within a run only some processes do it. */
+enum { PRUNING_SHARE = 16 };
+
+static struct ledger_name name;
+static uint32_t flags;
+
+static const char *allocator_path(void)
+{
+    const struct link_map *map =
+        next.first_malloc == next.tracker ? next.allocator : next.first_malloc;
+
+    return map->l_name[0] == '\0' ? config.executable : map->l_name;
+}
+
+static bool fill_ledger(void)
+{
+    struct ledger_header *header = store_header;
+
+    header->run = name.run;
+    header->started_ns = sys_now_ns();
+    header->start_ticks = name.start_ticks;
+    header->pid_namespace = name.pid_namespace;
+    header->pid = name.pid;
+    header->parent_pid = (uint32_t)sys_call(SYS_getppid);
+    header->uid = (uint32_t)sys_call(SYS_geteuid);
+    header->image = name.image;
+    header->flags = flags;
+    return store_text(LEDGER_TEXT_OUTPUT_SETTING, config.output_setting) &&
+           store_text(LEDGER_TEXT_OUTPUT, config.output) &&
+           store_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
+           store_text(LEDGER_TEXT_COMMAND, config.command) &&
+           store_text(LEDGER_TEXT_ALLOCATOR, allocator_path()) &&
+           track_start(config.settings.depth);
+}
+
+/* Returns 0 or -errno. */
+static long create_ledger(int folder)
+{
+    static char final[NAMES_MAX];
+    static char partial[NAMES_MAX + sizeof ".part"];
+
+    names_format_ledger(final, &name);
+    stpcpy(stpcpy(partial, final), ".part");
+
+    int fd = sys_open(folder, partial, O_RDWR | O_CREAT | O_EXCL, 0600);
+
+    if (fd < 0)
+        return fd;
+    sys_call(SYS_flock, fd, LOCK_SH);
+
+    long result = store_open(fd);
+
+    sys_close(fd);
+    if (result == 0)
+        result = fill_ledger() ? sys_call(SYS_renameat, folder, partial, folder, final) : -ENOSPC;
+    if (result < 0)
+        sys_call(SYS_unlinkat, folder, partial, 0);
+    return result;
+}
+
+static bool prunes(bool begins_run)
+{
+    return begins_run ||
+           (config.run == 0 && hash_spread(name.pid) >> 32 <= UINT32_MAX / PRUNING_SHARE);
+}
+
+static long start_in(int folder)
+{
+    struct ledger_name previous;
+
+    lineage_identify(&name);
+    if (prunes(lineage_join(folder, &name, &previous)))
+        prune_ledgers(folder, &name);
+
+    long result = create_ledger(folder);
+
+    /* No collector will come for the image that this one replaced. */
+    if (previous.pid != 0 && previous.run == name.run && (flags & LEDGER_RAW) &&
+        !folder_is_supervised(folder, name.run))
+        folder_move_to_output(folder, &previous);
+    return result;
+}
+
+bool process_start(void)
+{
+    complain_start();
+    config_read();
+    jemalloc_find(config.executable);
+    shadow_start(next.allocator != next.libc || jemalloc_is_present());
+    flags = (config.run != 0 ? LEDGER_SUPERVISED : 0U) |
+            (config.settings.at_exit == SETTINGS_RAW ? LEDGER_RAW : 0U);
+
+    int folder = folder_open();
+    long result = folder < 0 ? folder : start_in(folder);
+
+    if (folder >= 0)
+        sys_close(folder);
+    if (result == 0)
+        return true;
+    store_close();
+    complain("not tracking ", config.executable, ": cannot create a ledger in ", config.ledger_dir,
+             ": ", complain_cause(result), "; NMT_LEDGER_DIR chooses another folder");
+    return false;
+}
+
+bool process_start_child(void)
+{
+    if (store_header == NULL)
+        return false;
+    if (load_relaxed(&sys_confined)) {
+        atomic_fetch_add(&store_header->untracked_children, 1);
+        store_close();
+        return false;
+    }
+
+    /* The parent's header stays mapped, so that a child which gets no ledger can say so there. */
+    struct ledger_header *parent = store_detach();
+    int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
+    long result = folder;
+
+    flags = parent->flags | LEDGER_FORKED;
+    track_forget_parent();
+    if (folder >= 0) {
+        lineage_identify(&name);
+        if (prunes(false))
+            prune_ledgers(folder, &name);
+        result = create_ledger(folder);
+        sys_close(folder);
+    }
+    if (result < 0) {
+        atomic_fetch_add(&parent->untracked_children, 1);
+        store_close();
+    }
+    store_unmap_header(parent);
+    return result == 0;
+}
+
+static void report(int folder)
+{
+    static char path[LEDGER_MAX_TEXT + NAMES_MAX];
+    int ledger = folder_open_ledger(folder, &name);
+
+    /* Having become another user, it leaves the report to a relative that still can write it. */
+    if (ledger < 0)
+        return;
+    sys_close(ledger);
+    if (flags & LEDGER_RAW) {
+        folder_move_to_output(folder, &name);
+        return;
+    }
+    names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
+    spawn_collector(path);
+}
+
+void process_finish(int status)
+{
+    store_header->exit_status = status & 0xff;
+    if (!load_relaxed(&sys_confined))
+        store_header->ended_ns = sys_now_ns();
+    store_header->state = LEDGER_EXITED;
+    if (load_relaxed(&sys_confined))
+        return;
+
+    int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
+
+    if (folder < 0)
+        return;
+    if (!folder_is_supervised(folder, name.run))
+        report(folder);
+    sys_close(folder);
+}

@@ -1,0 +1,14 @@
+/* Begins and ends a process's ledger. The gate sees to it that only one thread is in here. */
+#ifndef NMT_PRELOAD_PROCESS_H
+#define NMT_PRELOAD_PROCESS_H
+
+#include <stdbool.h>
+
+/* Both return false if the process cannot be tracked. */
+bool process_start(void);
+bool process_start_child(void);
+
+/* Marks the ledger as exited, and sees to its report. Safe in a signal handler. */
+void process_finish(int status);
+
+#endif

@@ -1,0 +1,91 @@
+#include "preload/symtab.h"
+
+#include "sys/image.h"
+#include "sys/sys.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+struct mapped {
+    char *pages;
+    size_t size;
+    const void *content;
+};
+
+static bool read_section(int fd, const ElfW(Ehdr) * header, size_t index, ElfW(Shdr) * section)
+{
+    return index < header->e_shnum &&
+           sys_call(SYS_pread64, fd, section, sizeof *section,
+                    header->e_shoff + index * sizeof *section) == sizeof *section;
+}
+
+/* The kernel lets nobody shorten a running executable, so the size that is checked here holds. */
+static struct mapped map_section(int fd, const ElfW(Shdr) * section)
+{
+    struct stat status;
+    size_t lead = section->sh_offset % CPU_PAGE;
+
+    if (!sys_stat(fd, "", &status, 0) || section->sh_size == 0 ||
+        section->sh_offset > (size_t)status.st_size ||
+        section->sh_size > (size_t)status.st_size - section->sh_offset)
+        return (struct mapped){0};
+
+    long pages = sys_call(SYS_mmap, NULL, lead + section->sh_size, PROT_READ, MAP_PRIVATE, fd,
+                          section->sh_offset - lead);
+
+    if (pages < 0)
+        return (struct mapped){0};
+    return (struct mapped){(char *)pages, lead + section->sh_size, (char *)pages + lead};
+}
+
+static void unmap(struct mapped mapped)
+{
+    if (mapped.pages != NULL)
+        sys_call(SYS_munmap, mapped.pages, mapped.size);
+}
+
+static void scan(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings, const char *needle,
+                 void (*visit)(const char *name, uintptr_t address, size_t size))
+{
+    struct mapped names = map_section(fd, strings);
+    const char *text = names.content;
+    bool wanted = text != NULL && text[strings->sh_size - 1] == '\0' &&
+                  memmem(text, strings->sh_size, needle, strlen(needle)) != NULL;
+    struct mapped symbols = wanted ? map_section(fd, table) : (struct mapped){0};
+    const ElfW(Sym) *symbol = symbols.content;
+    uintptr_t bias = image_first_map()->l_addr;
+
+    for (size_t i = 0; symbol != NULL && i < table->sh_size / sizeof *symbol; i++) {
+        if (ELF64_ST_TYPE(symbol[i].st_info) == STT_FUNC && symbol[i].st_shndx != SHN_UNDEF &&
+            symbol[i].st_name < strings->sh_size)
+            visit(text + symbol[i].st_name, bias + symbol[i].st_value, symbol[i].st_size);
+    }
+    unmap(symbols);
+    unmap(names);
+}
+
+void symtab_scan(const char *executable, const char *needle,
+                 void (*visit)(const char *name, uintptr_t address, size_t size))
+{
+    /* Functions found here get called, so the file must be the one that runs. */
+    int fd =
+        sys_open(AT_FDCWD, getauxval(AT_BASE) != 0 ? "/proc/self/exe" : executable, O_RDONLY, 0);
+    ElfW(Ehdr) header = {0};
+    ElfW(Shdr) table = {0};
+    ElfW(Shdr) strings = {0};
+
+    if (fd < 0)
+        return;
+    if (sys_call(SYS_pread64, fd, &header, sizeof header, 0) == sizeof header &&
+        header.e_entry + image_first_map()->l_addr == getauxval(AT_ENTRY)) {
+        /* Linkers put it among the last few. */
+        for (size_t i = header.e_shnum; i > 0 && read_section(fd, &header, i - 1, &table); i--) {
+            if (table.sh_type == SHT_SYMTAB && read_section(fd, &header, table.sh_link, &strings))
+                scan(fd, &table, &strings, needle, visit);
+            if (table.sh_type == SHT_SYMTAB || (table.sh_flags & SHF_EXECINSTR))
+                break;
+        }
+    }
+    sys_close(fd);
+}

@@ -1,0 +1,13 @@
+/* Reads the executable's full symbol table, which is in its file and not in memory. */
+#ifndef NMT_PRELOAD_SYMTAB_H
+#define NMT_PRELOAD_SYMTAB_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Calls `visit` for each function, but only if some name holds `needle`: that is quicker to rule
+ * out. */
+void symtab_scan(const char *executable, const char *needle,
+                 void (*visit)(const char *name, uintptr_t address, size_t size));
+
+#endif
