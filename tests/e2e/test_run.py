@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import termios
 from pathlib import Path
 
@@ -185,7 +186,9 @@ def test_output_folder_that_the_program_removes_is_made_again():
 
 
 def test_report_that_cannot_be_written_keeps_its_ledger():
-    result = run(*tracked("run", "sh", "-c", "rm -r out; : >out; exec true"), status=125)
+    Path("file").write_text("")
+    block = "import os; os.rmdir('out'); os.rename('file', 'out')"
+    result = run(*tracked("run", sys.executable, "-S", "-c", block), status=125)
     assert "cannot write to the output folder" in result.stderr
     [kept] = ledgers()
     assert str(kept) in result.stderr and states(detail(kept)) == ["exited"]
