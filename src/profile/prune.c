@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { STAT_BLOCK_BYTES = 512 };
+enum { STAT_BLOCK_BYTES = 512, DRAFT_SECONDS = 60 };
 
 static bool is_supervised(const struct ledgers *ledgers, uint64_t run, bool remove_if_not)
 {
@@ -33,21 +34,45 @@ static bool is_supervised(const struct ledgers *ledgers, uint64_t run, bool remo
     return is_locked;
 }
 
-static void prune_supervisors(const struct ledgers *ledgers)
+static void prune_supervisor(const struct ledgers *ledgers, const char *name)
+{
+    char expected[NAMES_MAX];
+    uint64_t run;
+
+    if (decimal_parse(name + strcspn(name, "0123456789"), &run) == NULL)
+        return;
+    names_format_supervisor(expected, run);
+    if (strcmp(name, expected) == 0)
+        is_supervised(ledgers, run, true);
+}
+
+/* What a process leaves if it is killed while it writes its ledger's header. */
+static void prune_draft(const struct ledgers *ledgers, const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    struct ledger_name parsed;
+    struct stat stat;
+
+    if (suffix == NULL || strcmp(suffix, ".part") != 0)
+        return;
+
+    char *final = memory_format("%.*s", (int)(suffix - name), name);
+
+    if (names_parse_ledger(final, &parsed) &&
+        fstatat(ledgers->folder, name, &stat, AT_SYMLINK_NOFOLLOW) == 0 &&
+        stat.st_mtime < time(NULL) - DRAFT_SECONDS)
+        unlinkat(ledgers->folder, name, 0);
+    free(final);
+}
+
+static void prune_leftovers(const struct ledgers *ledgers)
 {
     struct dirent **entries = NULL;
     int count = scandirat(ledgers->folder, ".", &entries, NULL, NULL);
 
     for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        char expected[NAMES_MAX];
-        uint64_t run;
-
-        if (decimal_parse(name + strcspn(name, "0123456789"), &run) != NULL) {
-            names_format_supervisor(expected, run);
-            if (strcmp(name, expected) == 0)
-                is_supervised(ledgers, run, true);
-        }
+        prune_supervisor(ledgers, entries[i]->d_name);
+        prune_draft(ledgers, entries[i]->d_name);
         free(entries[i]);
     }
     free((void *)entries);
@@ -90,7 +115,7 @@ static size_t find_dead(const struct ledgers *ledgers, struct ledgers_file *dead
 
 void prune_ledgers(struct ledgers *ledgers)
 {
-    prune_supervisors(ledgers);
+    prune_leftovers(ledgers);
     ledgers_scan(ledgers);
 
     struct ledgers_file *dead = memory_allocate(ledgers->count, sizeof *dead);

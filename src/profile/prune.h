@@ -4,8 +4,8 @@
 
 #include "profile/ledgers.h"
 
-/* Removes the files of supervisors that are gone, and each user's oldest ledgers of ended processes
- * past the bounds in names.h. Spares what a supervisor has yet to report.
+/* Removes stale supervisor files and unfinished ledgers, and each user's oldest ledgers of ended
+ * processes past the bounds in names.h. Spares what a supervisor has yet to report.
  *
  * A process leaves no time of death, so a ledger's age is its modification time, which this renews
  * while the process lives. An old service that has just been killed is then among the newest. */

@@ -103,6 +103,15 @@ def test_pruning_takes_stale_supervisor_files_and_nothing_foreign():
     assert sorted(Path("ledgers").iterdir()) == sorted(foreign)
 
 
+def test_pruning_takes_a_ledger_that_was_never_finished():
+    old, new = (Path(f"ledgers/nmt-{pid}-0-1-1-1.ledger.part") for pid in [1, 2])
+    old.touch()
+    new.touch()
+    os.utime(old, (0, 0))
+    run(*tracked("run", "true"))
+    assert list(Path("ledgers").iterdir()) == [new]
+
+
 def test_ledger_is_private_whatever_the_umask():
     leave_killed(umask=0)
     assert [ledger.stat().st_mode & 0o777 for ledger in ledgers()] == [0o600]
