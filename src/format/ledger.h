@@ -70,6 +70,7 @@ enum ledger_event {
     LEDGER_WALKS,         /* stacks that were not predicted */
     LEDGER_RULES_COMPILED,
     LEDGER_MODULES_UNLOADED,
+    LEDGER_UNTRACKED_CHILDREN, /* forked, but could not make a ledger of their own */
     LEDGER_EVENT_COUNT
 };
 
@@ -116,7 +117,7 @@ struct ledger_header {
     _Atomic uint32_t counter_sets;
     uint32_t peak_batch;
     uint32_t first_site; /* lower ids belong to the ancestors of a forked process */
-    _Atomic uint32_t untracked_children; /* forked, but could not make a ledger of their own */
+    uint32_t unused;
 
     uint64_t reserved[48]; /* zero */
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 static int quick_status;
+static bool constructed;
 
 static void finish(int status)
 {
@@ -34,6 +35,7 @@ __attribute__((constructor)) static void start(void)
 {
     int saved_errno = errno;
 
+    constructed = true;
     if (gate_open()) {
         jemalloc_install_hooks();
         pthread_atfork(NULL, NULL, gate_after_fork);
@@ -42,11 +44,27 @@ __attribute__((constructor)) static void start(void)
     errno = saved_errno;
 }
 
+static void add_last_handler(void)
+{
+    static atomic_flag added = ATOMIC_FLAG_INIT;
+
+    if (!atomic_flag_test_and_set(&added))
+        NEXT(on_exit)(after_destructors, NULL);
+}
+
 /* Other destructors are still to come, but a handler that is added now runs after them all. It
  * takes the slot that the loader's handler has just left, so it allocates nothing. */
 __attribute__((destructor)) static void before_exit(void)
 {
-    on_exit(after_destructors, NULL);
+    add_last_handler();
+}
+
+/* A library's constructor can add a handler that runs after the destructors. Ours goes below it. */
+EXPORTED int on_exit(void (*handler)(int, void *), void *argument)
+{
+    if (!constructed)
+        add_last_handler();
+    return NEXT(on_exit)(handler, argument);
 }
 
 EXPORTED void _exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)

@@ -125,7 +125,7 @@ bool process_start_child(void)
     if (store_header == NULL)
         return false;
     if (load_relaxed(&sys_confined)) {
-        atomic_fetch_add(&store_header->untracked_children, 1);
+        store_count(LEDGER_UNTRACKED_CHILDREN, 1);
         store_close();
         return false;
     }
@@ -145,28 +145,31 @@ bool process_start_child(void)
         sys_close(folder);
     }
     if (result < 0) {
-        atomic_fetch_add(&parent->untracked_children, 1);
+        atomic_fetch_add(&parent->events[LEDGER_UNTRACKED_CHILDREN], 1);
         store_close();
     }
     store_unmap_header(parent);
     return result == 0;
 }
 
+/* `folder` may be -EMFILE: the collector has descriptors even if the host has used up its own. */
 static void report(int folder)
 {
     static char path[LEDGER_MAX_TEXT + NAMES_MAX];
-    int ledger = folder_open_ledger(folder, &name);
+    int ledger = folder < 0 ? folder : folder_open_ledger(folder, &name);
 
+    if (ledger >= 0)
+        sys_close(ledger);
     /* Having become another user, it leaves the report to a relative that still can write it. */
-    if (ledger < 0)
+    if (ledger < 0 && ledger != -EMFILE)
         return;
-    sys_close(ledger);
-    if (flags & LEDGER_RAW) {
-        folder_move_to_output(folder, &name);
-        return;
-    }
     names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
-    spawn_collector(path);
+    if (!(flags & LEDGER_RAW))
+        spawn_collector(path);
+    else if (folder >= 0)
+        folder_move_to_output(folder, &name);
+    else
+        complain("no descriptor is free to copy the ledger; it stays in ", path);
 }
 
 void process_finish(int status)
@@ -180,9 +183,8 @@ void process_finish(int status)
 
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
 
-    if (folder < 0)
-        return;
-    if (!folder_is_supervised(folder, name.run))
+    if (folder == -EMFILE || (folder >= 0 && !folder_is_supervised(folder, name.run)))
         report(folder);
-    sys_close(folder);
+    if (folder >= 0)
+        sys_close(folder);
 }

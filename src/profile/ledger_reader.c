@@ -89,8 +89,13 @@ static bool decode_module(struct reader *reader, struct ledger_span span)
     const struct ledger_module *record = copy_record(reader, &span);
     size_t known = reader->placement_count;
 
-    if (record->id == 0 || record->id >= LEDGER_MAX_MODULES ||
-        find_placement(reader, record->id) != NULL)
+    const struct placement *earlier = find_placement(reader, record->id);
+
+    /* Two threads that meet a module at once both record it. */
+    if (earlier != NULL && earlier->start == record->start && earlier->end == record->end &&
+        earlier->bias == record->bias)
+        return true;
+    if (record->id == 0 || record->id >= LEDGER_MAX_MODULES || earlier != NULL)
         return input_damaged(reader->input, "a module's id is out of range or repeated");
     if (record->build_id_size > LEDGER_MAX_BUILD_ID || record->start > record->end)
         return input_damaged(reader->input, "a module has an impossible build id or range");

@@ -22,6 +22,16 @@ static void forget_peak(struct profile *sum)
     sum->peak = (struct profile_peak){0};
 }
 
+/* The images of one process follow each other, so its peak is that of the largest. */
+static bool continues(const struct profile *sum, const struct profile *part)
+{
+    const struct profile_process *first = &sum->processes[0], *next = &part->processes[0];
+
+    return sum->peak.known && part->peak.known && first->pid == next->pid &&
+           first->start_ticks == next->start_ticks && first->run == next->run &&
+           first->pid_namespace == next->pid_namespace && first->image != next->image;
+}
+
 /* Returns the index in `sum` of each of `part`'s locations. */
 static uint32_t *add_locations(struct profile *sum, const struct profile *part)
 {
@@ -41,7 +51,7 @@ static uint32_t *add_locations(struct profile *sum, const struct profile *part)
     return locations;
 }
 
-static void add_sites(struct profile *sum, const struct profile *part)
+static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
 {
     uint32_t *locations = add_locations(sum, part);
     uint32_t stack[LEDGER_MAX_DEPTH];
@@ -54,7 +64,7 @@ static void add_sites(struct profile *sum, const struct profile *part)
         site.locations = stack;
         if (called_exec(part))
             site.figures.live = (struct profile_amount){0};
-        if (!sum->peak.sites_at_peak_known)
+        if (!with_peak || !sum->peak.sites_at_peak_known)
             site.figures.at_peak = (struct profile_amount){0};
         profile_add_site(sum, &site);
     }
@@ -67,13 +77,20 @@ bool merge_add(struct profile *sum, const struct profile *part, struct error *er
 
     if (!amount_add_figures(&total, &part->total))
         return fail(error, "the processes' totals add up to more than 2^64; one is damaged");
-    if (sum->process_count == 0)
-        sum->peak = part->peak;
-    else if (part->process_count != 0)
+    if (part->process_count == 0)
+        return true;
+
+    bool one_process = sum->process_count == 0 || continues(sum, part);
+    bool takes_peak =
+        one_process && (sum->process_count == 0 || part->peak.bytes > sum->peak.bytes);
+
+    if (!one_process || takes_peak)
         forget_peak(sum);
+    if (takes_peak)
+        sum->peak = part->peak;
     for (size_t i = 0; i < part->process_count; i++)
         profile_add_process(sum, &part->processes[i]);
-    add_sites(sum, part);
+    add_sites(sum, part, takes_peak);
     return true;
 }
 

@@ -25,6 +25,7 @@ static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
     [LEDGER_WALKS] = {"walks", "stacks walked, not predicted"},
     [LEDGER_RULES_COMPILED] = {"rules_compiled", "unwind rules compiled"},
     [LEDGER_MODULES_UNLOADED] = {"modules_unloaded", "modules unloaded"},
+    [LEDGER_UNTRACKED_CHILDREN] = {"untracked_children", "children not tracked"},
 };
 
 uint64_t statistics_event(const struct profile *profile, enum ledger_event event)

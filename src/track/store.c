@@ -12,8 +12,6 @@ enum {
     SEGMENTS = 12,
     FIRST_RESERVE = 2 * CPU_PAGE,
     LONGEST_RESERVE = 256 << 10,
-    /* After a failure, this many requests are refused unasked, to spare the host the calls. */
-    RETRY_INTERVAL = 64,
 };
 
 struct ledger_header *store_header;
@@ -22,7 +20,6 @@ static struct {
     char *_Atomic segments[SEGMENTS];
     uint64_t capacity;
     _Atomic uint64_t reserved; /* all below is mapped and has storage */
-    _Atomic unsigned refusals;
 } store;
 
 static unsigned segment_of(uint64_t offset)
@@ -99,10 +96,8 @@ static bool reserve(uint64_t end)
     if (end > store.capacity)
         return false;
     for (uint64_t reserved; (reserved = load_acquire(&store.reserved)) < end;) {
-        if (load_relaxed(&store.refusals) % RETRY_INTERVAL != 0 || !reserve_more(reserved)) {
-            atomic_fetch_add(&store.refusals, 1);
+        if (!reserve_more(reserved))
             return false;
-        }
     }
     return true;
 }

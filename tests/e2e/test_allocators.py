@@ -91,7 +91,7 @@ def test_jemalloc_api(flags):
     assert held_by(report, "keep_grown") == (300_000, 1)
     assert held_by(report, "release_sized") == (0, 0)
     assert report["total"]["live_bytes"] < 11_400_000  # libstdc++ keeps 72,704
-    assert report["notes"] == []
+    assert set(note_codes(report)) <= {"unnamed_frames"}  # libstdc++ is stripped
 
     own = report["processes"][0]["jemalloc"]
     assert 11_300_000 <= own["allocated_bytes"] <= own["active_bytes"] <= own["resident_bytes"]
@@ -104,6 +104,6 @@ def test_no_mallocx_appears():
 
 def test_private_allocator_is_called_out_at_the_top():
     at_exit = nmt("run", "-o", "out", "--", build("programs/allocator_private.c")).stderr
-    assert note_codes(detail("out")) == ["blind_malloc"]
+    assert note_codes(detail("out")) == ["nothing_tracked", "blind_malloc"]
     for text in (at_exit, nmt("summary", "out").stdout, nmt("detail", "out").stdout):
         assert "is not seen" in " ".join(text[:text.index("Total:")].split())
