@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 10, "each needs a name below");
+static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 11, "each needs a name below");
 
 const struct statistics_name statistics_ends[LEDGER_END_COUNT] = {
     [LEDGER_END_COMPLETE] = {"complete", "complete"},
