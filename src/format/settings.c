@@ -3,10 +3,14 @@
 #include "format/decimal.h"
 #include "format/ledger.h"
 #include "format/names.h"
+#include "format/quantity.h"
 
 #include <string.h>
 
 enum { MAX_FOLDER = LEDGER_MAX_TEXT - 2 * NAMES_MAX };
+
+#define MIN_TIME_NS UINT64_C(10000000)
+#define MAX_INTERVAL_NS (UINT64_C(1000000000) * 60 * 60 * 24 * 365)
 
 /* A carriage return comes with a file of variables that was saved on Windows. */
 static const char *skip_blanks(const char *text)
@@ -64,11 +68,42 @@ static bool parse_at_exit(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_interval(struct settings *settings, const char *text)
+{
+    uint64_t interval_ns = 0;
+
+    if (!is_word(text, "off") && !is_word(text, "0") &&
+        (!quantity_parse_duration(text, &interval_ns) || interval_ns < MIN_TIME_NS ||
+         interval_ns > MAX_INTERVAL_NS))
+        return false;
+    settings->interval_ns = interval_ns;
+    return true;
+}
+
+/* 500M is a size. 500m could as well be minutes, and a wrong guess would delete reports. */
+static bool parse_keep(struct settings *settings, const char *text)
+{
+    struct settings_keep keep = {SETTINGS_UNBOUNDED, SETTINGS_UNBOUNDED, SETTINGS_UNBOUNDED};
+    uint64_t ignored;
+
+    if (quantity_parse_size(text, &ignored) && quantity_parse_duration(text, &ignored) &&
+        strchr(text, 'M') == NULL)
+        return false;
+    if (!quantity_parse_count(text, &keep.count) && !quantity_parse_size(text, &keep.bytes) &&
+        !quantity_parse_duration(text, &keep.age_ns))
+        return false;
+    if (keep.count == 0 || keep.bytes == 0 || keep.age_ns < MIN_TIME_NS)
+        return false;
+    settings->keep = keep;
+    return true;
+}
+
 const struct settings settings_defaults = {
     .output = "nmt-reports",
     .ledger_dir = NAMES_DEFAULT_LEDGER_DIR,
     .depth = 32,
     .at_exit = SETTINGS_REPORT,
+    .keep = {.count = 1000, .bytes = 256 << 20, .age_ns = SETTINGS_UNBOUNDED},
 };
 
 #define FOLDER "the path of a folder, of at most 3840 bytes and with no line break"
@@ -78,5 +113,10 @@ const struct setting settings_table[] = {
     {"NMT_DEPTH", "depth", "a whole number from 1 to 256", parse_depth},
     {"NMT_AT_EXIT", "at-exit", "report or raw", parse_at_exit},
     {"NMT_LEDGER_DIR", "ledger-dir", FOLDER, parse_ledger_dir},
+    {"NMT_INTERVAL", "every", "a time from 10ms to 365d with its unit, such as 30s or 5m, or off",
+     parse_interval},
+    {"NMT_KEEP", "keep",
+     "a count (100), a size (500M) or an age (7d, 30min; not 30m, which could be either), above 0",
+     parse_keep},
     {0},
 };

@@ -8,12 +8,21 @@
 
 enum settings_at_exit { SETTINGS_REPORT, SETTINGS_RAW };
 
+/* How much of the periodic reports is kept. SETTINGS_UNBOUNDED stands for no bound of that kind. */
+struct settings_keep {
+    uint64_t count, bytes, age_ns;
+};
+
+#define SETTINGS_UNBOUNDED UINT64_MAX
+
 /* Strings point into the text that was parsed. */
 struct settings {
     const char *output;
     const char *ledger_dir;
     uint32_t depth;
     enum settings_at_exit at_exit;
+    uint64_t interval_ns; /* between periodic reports; 0 for none */
+    struct settings_keep keep;
 };
 
 struct setting {
