@@ -2,25 +2,67 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "cli/output.h"
 #include "format/decimal.h"
+#include "profile/memory.h"
 #include "profile/target.h"
 #include "report/scale.h"
 
-static bool parse_format(const char *text, enum report_format *format)
+/* Sets `choice` to the index of the flag's value in `names`, which end with NULL, or to 0 if the
+ * flag is not given. */
+static bool parse_choice(const struct arguments *arguments, const char *flag,
+                         const char *const *names, unsigned *choice)
 {
-    static const char *const names[] = {[REPORT_TEXT] = "text", [REPORT_JSON] = "json"};
+    const char *text = command_flag(arguments, flag);
 
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (strcasecmp(text, names[i]) == 0) {
-            *format = (enum report_format)i;
+    for (*choice = 0; names[*choice] != NULL; ++*choice) {
+        if (text == NULL || strcasecmp(text, names[*choice]) == 0)
             return true;
-        }
     }
     return false;
+}
+
+static bool parse_patterns(const struct arguments *arguments, const char *flag,
+                           struct patterns *patterns)
+{
+    patterns->items = (const char **)memory_allocate(arguments->flag_count, sizeof(const char *));
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+
+        if (strcmp(given->flag->name, flag) != 0)
+            continue;
+        if (*given->value == '\0') {
+            command_complain("--%s is empty; it must be a part of a name, such as 'pool_*'", flag);
+            return false;
+        }
+        patterns->items[patterns->count++] = given->value;
+    }
+    return true;
+}
+
+int reading_parse_focus(const struct arguments *arguments, struct focus *focus)
+{
+    static const char *const groups[] = {"stack", "function", "library", NULL};
+    unsigned group;
+
+    *focus = (struct focus){.show_hidden = command_flag(arguments, "show-hidden") != NULL};
+    if (!parse_patterns(arguments, "hide", &focus->hide) ||
+        !parse_patterns(arguments, "filter", &focus->filter))
+        return COMMAND_FAILED;
+    if (!parse_choice(arguments, "group", groups, &group))
+        return command_bad_value(arguments, "group", "stack, function or library");
+    focus->group = (enum focus_group)group;
+    return EXIT_SUCCESS;
+}
+
+void reading_free_focus(struct focus *focus)
+{
+    free((void *)focus->hide.items);
+    free((void *)focus->filter.items);
 }
 
 static bool parse_top(const char *text, size_t *top)
@@ -41,12 +83,13 @@ static bool is_same_file(const char *one, const char *other)
 /* Returns an exit status. */
 static int parse_options(const struct arguments *arguments, struct report_options *options)
 {
-    const char *format = command_flag(arguments, "format");
+    static const char *const formats[] = {"text", "json", NULL};
+    unsigned format;
     const char *scale = command_flag(arguments, "scale");
     const char *top = command_flag(arguments, "top");
     const char *output = command_flag(arguments, "output");
 
-    if (format != NULL && !parse_format(format, &options->format))
+    if (!parse_choice(arguments, "format", formats, &format))
         return command_bad_value(arguments, "format", "text or json");
     if (scale != NULL && !scale_parse(scale, &options->scale))
         return command_bad_value(arguments, "scale", "B, KB, MB or GB");
@@ -56,6 +99,7 @@ static int parse_options(const struct arguments *arguments, struct report_option
         return command_bad_value(arguments, "output", "a file's name");
     if (output != NULL && is_same_file(output, arguments->operands[0]))
         return command_bad_value(arguments, "output", "another file than the one that is read");
+    options->format = (enum report_format)format;
     options->at_peak = command_flag(arguments, "at-peak") != NULL;
     return EXIT_SUCCESS;
 }

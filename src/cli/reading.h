@@ -3,6 +3,7 @@
 #define NMT_CLI_READING_H
 
 #include "cli/command.h"
+#include "report/focus.h"
 #include "report/report.h"
 
 /* The fields of a `struct flag`. A command lists those that mean something to it. */
@@ -11,10 +12,19 @@
 #define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
 #define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"
 #define READING_LEDGER_DIR "ledger-dir", 0, "DIR", "Where to look for an ended process's ledger"
+#define READING_HIDE "hide", 0, "PATTERN", "Hide leading frames of this function or library too"
+#define READING_SHOW_HIDDEN "show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"
+#define READING_FILTER "filter", 0, "PATTERN", "Only stacks with this function, file or module"
+#define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
 
 #define READING_TARGET_HELP                                                                        \
     "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
     "means its newest run, with all of that run's processes summed.\n"
+
+/* Reads --hide, --show-hidden, --filter and --group. Returns an exit status, having complained.
+ * Whatever that is, reading_free_focus must follow. */
+int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
+void reading_free_focus(struct focus *focus);
 
 /* Prints a report of the first operand, as those flags and --top ask. Returns the exit status. */
 int reading_report(const struct arguments *arguments, enum report_kind kind);

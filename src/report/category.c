@@ -2,18 +2,23 @@
 
 #include <string.h>
 
+bool category_is_libc(const char *name)
+{
+    return strncmp(name, "libc.so", strlen("libc.so")) == 0 ||
+           strncmp(name, "ld-linux-", strlen("ld-linux-")) == 0;
+}
+
 /* Modules that allocate on behalf of their callers. */
 static bool is_runtime(const char *name)
 {
-    static const char *const prefixes[] = {
-        "libc.so", "ld-linux-", "libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so",
-    };
+    static const char *const prefixes[] = {"libstdc++.so", "libc++.so", "libc++abi.so",
+                                           "libgcc_s.so"};
 
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return true;
     }
-    return false;
+    return category_is_libc(name);
 }
 
 const char *category_of(const struct profile *profile, const struct profile_site *site)

@@ -9,4 +9,7 @@
  * as long as the profile. */
 const char *category_of(const struct profile *profile, const struct profile_site *site);
 
+/* Whether a module's base name is that of libc or the loader. */
+bool category_is_libc(const char *name);
+
 #endif

@@ -16,6 +16,7 @@ struct naming_module {
 struct naming {
     const struct profile *profile;
     struct naming_module *modules;
+    size_t count, capacity;
 };
 
 struct naming *naming_open(const struct profile *profile)
@@ -23,13 +24,12 @@ struct naming *naming_open(const struct profile *profile)
     struct naming *naming = memory_allocate(1, sizeof *naming);
 
     naming->profile = profile;
-    naming->modules = memory_allocate(profile->module_count, sizeof *naming->modules);
     return naming;
 }
 
 void naming_close(struct naming *naming)
 {
-    for (size_t i = 0; i < naming->profile->module_count; i++) {
+    for (size_t i = 0; i < naming->count; i++) {
         if (naming->modules[i].symbols != NULL)
             symbols_close(naming->modules[i].symbols);
     }
@@ -64,6 +64,15 @@ static struct symbols *open_module(const struct profile_module *module)
     return symbols;
 }
 
+static struct naming_module *module_at(struct naming *naming, size_t index)
+{
+    naming->modules =
+        memory_grow(naming->modules, &naming->capacity, index + 1, sizeof *naming->modules);
+    while (naming->count <= index)
+        naming->modules[naming->count++].symbols = NULL;
+    return &naming->modules[index];
+}
+
 size_t naming_resolve(struct naming *naming, uint32_t location,
                       struct profile_frame frames[PROFILE_MAX_FRAMES])
 {
@@ -78,7 +87,7 @@ size_t naming_resolve(struct naming *naming, uint32_t location,
         return 1;
     }
 
-    struct naming_module *module = &naming->modules[place->module];
+    struct naming_module *module = module_at(naming, place->module);
     struct symbols_frame found[SYMBOLS_MAX_FRAMES];
 
     if (module->symbols == NULL)
@@ -101,7 +110,7 @@ size_t naming_resolve(struct naming *naming, uint32_t location,
 
 const char *naming_problem(const struct naming *naming, uint32_t module)
 {
-    const struct symbols *symbols = naming->modules[module].symbols;
+    const struct symbols *symbols = module < naming->count ? naming->modules[module].symbols : NULL;
     const char *problem = symbols != NULL ? symbols_problem(symbols) : NULL;
 
     return problem != NULL ? problem : naming->profile->modules[module].problem;

@@ -9,7 +9,7 @@
 void naming_complete(struct profile *profile);
 
 /* For naming a few locations without changing the profile. A module's file is opened when it is
- * first needed. */
+ * first needed. The profile may grow meanwhile. */
 struct naming;
 
 struct naming *naming_open(const struct profile *profile);
