@@ -21,8 +21,10 @@ enum {
     LEDGER_MAX_SITES = 1 << 22, /* ids are below this */
     LEDGER_MAX_MODULES = 1 << 16,
     LEDGER_MAX_BUILD_ID = 64,
-    LEDGER_MAX_TEXT = 4096, /* with the terminator */
-    LEDGER_SLOTS = 32,      /* room for events and for gauges */
+    LEDGER_MAX_TEXT = 4096,   /* with the terminator */
+    LEDGER_MAX_TAGS = 1024,   /* ids are below this */
+    LEDGER_MAX_TAG_NAME = 64, /* with the terminator */
+    LEDGER_SLOTS = 32,        /* room for events and for gauges */
 };
 
 #define LEDGER_MAX_SIZE (UINT64_C(1) << 31)
@@ -52,6 +54,13 @@ enum ledger_flag {
     LEDGER_BLIND_MALLOC = 1 << 5,
     /* The process put itself under a seccomp filter; from then on the ledger could not grow. */
     LEDGER_CONFINED = 1 << 6,
+    /* NMT_LEVEL=summary: each stack ends at the first frame that decides its category. */
+    LEDGER_SUMMARY = 1 << 7,
+    /* A fatal limit was passed. The state is LEDGER_EXITED, for the report, and an abort follows.
+     */
+    LEDGER_ABORTED_AT_LIMIT = 1 << 8,
+    /* Forked while the regions were changing, so those that it inherited are not listed. */
+    LEDGER_LOST_INHERITED_REGIONS = 1 << 9,
 };
 
 /* Indexes of `header.events`. Each only grows. */
@@ -71,6 +80,10 @@ enum ledger_event {
     LEDGER_RULES_COMPILED,
     LEDGER_MODULES_UNLOADED,
     LEDGER_UNTRACKED_CHILDREN, /* forked, but could not make a ledger of their own */
+    LEDGER_DROPPED_REGIONS,    /* mappings, or parts of one, that there was no room to list */
+    LEDGER_DROPPED_TAGS,       /* pushes of a tag that was one too many, or nested too deep */
+    LEDGER_DROPPED_ARENA_BLOCKS,
+    LEDGER_REFUSED_AT_LIMIT, /* allocations that a limit in oom mode failed */
     LEDGER_EVENT_COUNT
 };
 
@@ -119,7 +132,12 @@ struct ledger_header {
     uint32_t first_site; /* lower ids belong to the ancestors of a forked process */
     uint32_t unused;
 
-    uint64_t reserved[48]; /* zero */
+    uint64_t insides; /* the address, in the process, of its struct insides; see insides.h */
+    /* Odd while the regions are being changed. A reader of a live ledger tries again if it was odd
+     * or has moved. If the process died then, regions may overlap, and the newer one holds. */
+    _Atomic uint64_t region_sequence;
+
+    uint64_t reserved[46]; /* zero */
 
     /* The highest live total that the threads' batches showed, and how often it was raised. */
     alignas(64) _Atomic uint64_t peak_bytes;
@@ -136,6 +154,8 @@ enum ledger_type {
     LEDGER_SYMBOL,
     LEDGER_SITE,
     LEDGER_COUNTERS,
+    LEDGER_TAG,
+    LEDGER_REGIONS,
 };
 
 /* `size` covers the whole record. `type` is stored last. */
@@ -151,6 +171,7 @@ enum ledger_text_key {
     LEDGER_TEXT_OUTPUT_SETTING, /* NMT_OUTPUT as it was given */
     LEDGER_TEXT_ALLOCATOR,      /* the path of the module whose malloc serves the process */
     LEDGER_TEXT_EXEC,           /* the program that the latest exec asked for */
+    LEDGER_TEXT_LIMIT,          /* the part of NMT_LIMIT that was passed first, as it was given */
     LEDGER_TEXT_COUNT
 };
 
@@ -191,7 +212,26 @@ struct ledger_symbol {
     char name[];
 };
 
-enum ledger_kind { LEDGER_KIND_HEAP, LEDGER_KIND_COUNT };
+/* Only heap sites have counters, and only they are part of the peak. */
+enum ledger_kind {
+    LEDGER_KIND_HEAP,
+    LEDGER_KIND_MAPPING, /* a call of mmap or mremap; its figures are the regions that name it */
+    LEDGER_KIND_STACK,   /* a call of pthread_create; likewise */
+    /* A call of nmt_arena_alloc; its figures are its spill pairs, and its tag is the arena's. These
+     * blocks lie inside memory that is counted already, so they are part of no total. */
+    LEDGER_KIND_ARENA_BLOCK,
+    LEDGER_KIND_COUNT
+};
+
+/* Comes before the sites that have it, and may be repeated. A site's tag is 0 if it has none. */
+struct ledger_tag {
+    struct ledger_record record;
+    uint32_t id;
+    /* The heap and mapping sites with this tag are the memory of the arenas with this name. A plain
+     * tag may have the same name; the two are then one category. */
+    uint32_t is_arena;
+    char name[];
+};
 
 /* Why a stack has no more frames. All but the first make it a truncated one. */
 enum ledger_end {
@@ -254,6 +294,32 @@ struct ledger_counter {
 struct ledger_counters {
     struct ledger_record record;
     uint32_t set;
+};
+
+enum ledger_region_flag {
+    LEDGER_REGION_COMMITTED = 1 << 0, /* accessible: its protection is not PROT_NONE */
+    LEDGER_REGION_FILE = 1 << 1,      /* not anonymous */
+    LEDGER_REGION_STACK = 1 << 2,     /* of a live thread; its guard is the uncommitted part */
+    /* These two have site 0 and are in no figure. The first is memory that the allocator mapped,
+     * and whose blocks are counted; the second came through fork. */
+    LEDGER_REGION_ALLOCATOR = 1 << 3,
+    LEDGER_REGION_INHERITED = 1 << 4,
+};
+
+/* Whole pages that one call mapped, that are still mapped, and that have the same flags. A mapping
+ * that was split has several, with one serial; pieces that touch are joined where they can be. */
+struct ledger_region {
+    _Atomic uint64_t start;
+    _Atomic uint64_t end;    /* 0 while the slot is free */
+    _Atomic uint64_t serial; /* greater for a later call */
+    _Atomic uint32_t site;   /* first_site if its own did not fit */
+    _Atomic uint32_t flags;
+};
+
+/* Slots, as many as fit in the record, in no order. They are reused. */
+struct ledger_regions {
+    struct ledger_record record;
+    struct ledger_region slots[];
 };
 
 #endif

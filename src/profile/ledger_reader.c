@@ -59,6 +59,7 @@ static bool decode_text(struct reader *reader, struct ledger_span span)
 {
     const struct ledger_text *text = copy_record(reader, &span);
     const char **fields[LEDGER_TEXT_COUNT] = {
+        [LEDGER_TEXT_LIMIT] = &reader->process.limit,
         [LEDGER_TEXT_EXECUTABLE] = &reader->process.executable,
         [LEDGER_TEXT_COMMAND] = &reader->process.command,
         [LEDGER_TEXT_OUTPUT] = &reader->process.output,

@@ -48,6 +48,7 @@ struct profile_process {
 
     /* The ledger's texts; NULL where it has none. */
     const char *executable, *command, *output, *output_setting, *allocator, *exec_program;
+    const char *limit;
 };
 
 struct profile_export {

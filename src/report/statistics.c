@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 11, "each needs a name below");
+static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 15, "each needs a name below");
 
 const struct statistics_name statistics_ends[LEDGER_END_COUNT] = {
     [LEDGER_END_COMPLETE] = {"complete", "complete"},
@@ -26,6 +26,10 @@ static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
     [LEDGER_RULES_COMPILED] = {"rules_compiled", "unwind rules compiled"},
     [LEDGER_MODULES_UNLOADED] = {"modules_unloaded", "modules unloaded"},
     [LEDGER_UNTRACKED_CHILDREN] = {"untracked_children", "children not tracked"},
+    [LEDGER_DROPPED_REGIONS] = {"dropped_regions", "mappings dropped"},
+    [LEDGER_DROPPED_TAGS] = {"dropped_tags", "tags dropped"},
+    [LEDGER_DROPPED_ARENA_BLOCKS] = {"dropped_arena_blocks", "arena blocks dropped"},
+    [LEDGER_REFUSED_AT_LIMIT] = {"refused_at_limit", "allocations refused at a limit"},
 };
 
 uint64_t statistics_event(const struct profile *profile, enum ledger_event event)

@@ -2,13 +2,11 @@
  *
  * Takes no lock: the allocator gives an address to one owner at a time. That holds only if callers
  * put after the real allocation, and take before the real free or realloc.
- *
- * Each 32 bytes of address space have a 4-byte cell in each of four planes, one for each multiple
- * of 8. glibc's blocks are at least 32 bytes apart, so they all use the first plane, and the others
- * are not mapped. A large size spills into the following cells, which lie inside the block. */
+ * format/insides.h has the layout. */
 #ifndef NMT_TRACK_SHADOW_H
 #define NMT_TRACK_SHADOW_H
 
+#include "format/insides.h"
 #include "sys/cpu.h"
 #include "sys/pages.h"
 #include "track/sites.h"
@@ -17,26 +15,6 @@ struct block {
     site_id site;
     size_t size; /* as requested, not as rounded by the allocator */
 };
-
-enum {
-    SHADOW_CELL_BITS = 5,
-    SHADOW_LEAF_BITS = 24,
-    SHADOW_MIDDLE_BITS = 12,
-    SHADOW_TOP_BITS = CPU_ADDRESS_BITS - SHADOW_MIDDLE_BITS - SHADOW_LEAF_BITS,
-    SHADOW_CELLS = 1 << (SHADOW_LEAF_BITS - SHADOW_CELL_BITS),
-    SHADOW_PLANE = SHADOW_CELLS + 1024, /* with room for a spill from the last cell */
-
-    /* A start cell, from the top: 1, bit 4 of the address, the site, the size or a mark. A spill
-     * cell has a 0 and then 31 bits of the size, so the two can be told apart from outside. */
-    SHADOW_SITE_SHIFT = 8,
-    SHADOW_ODD_SHIFT = 30,
-    SHADOW_SIZE_MASK = 0xff,
-    SHADOW_SPILLS_ONE = 0xfe,
-    SHADOW_SPILLS_TWO = 0xff,
-    SHADOW_SPILL_BITS = 31,
-};
-
-#define SHADOW_START (UINT32_C(1) << 31)
 
 typedef _Atomic uint32_t shadow_cell;
 
