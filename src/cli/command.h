@@ -50,6 +50,10 @@ extern const struct command collect_command;
 extern const struct command summary_command;
 extern const struct command detail_command;
 extern const struct command statistics_command;
+extern const struct command baseline_command;
+extern const struct command diff_command;
+extern const struct command summary_diff_command;
+extern const struct command detail_diff_command;
 
 /* Ends with NULL. */
 extern const struct command *const command_table[];

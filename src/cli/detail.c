@@ -1,13 +1,12 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List only the N largest sites"},
-    {READING_AT_PEAK},
-    {READING_LEDGER_DIR},
-    {0},
+    {READING_FORMAT},      {READING_OUTPUT},
+    {READING_SCALE},       {"top", 0, "N", "List only the N largest sites"},
+    {READING_SORT},        {READING_GROUP},
+    {READING_FILTER},      {READING_HIDE},
+    {READING_SHOW_HIDDEN}, {READING_AT_PEAK},
+    {READING_LEDGER_DIR},  {0},
 };
 
 static int run(const struct arguments *arguments)
@@ -24,6 +23,7 @@ const struct command detail_command = {
     "unit of --scale. JSON lists them all.\n",
     .examples = "  nmt detail 4158 --top 10        # what a running process holds now\n"
                 "  nmt detail out --at-peak        # what made the peak\n"
+                "  nmt detail out --group function --sort allocated --hide 'pool_*'\n"
                 "  nmt detail out --format json -o sites.json\n",
     .flags = flags,
     .min_operands = 1,

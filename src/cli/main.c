@@ -15,7 +15,7 @@ static void print_help(FILE *out)
           out);
     for (const struct command *const *command = command_table; *command != NULL; command++) {
         if (!(*command)->hidden)
-            fprintf(out, "  %-12s%s\n", (*command)->name, (*command)->summary);
+            fprintf(out, "  %-14s%s\n", (*command)->name, (*command)->summary);
     }
     fputs("\nExamples:\n"
           "  nmt run -o out -- ./server --port 80   # track a program\n"

@@ -80,64 +80,87 @@ static bool is_same_file(const char *one, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/* Returns an exit status. */
-static int parse_options(const struct arguments *arguments, struct report_options *options)
+int reading_check_output(const struct arguments *arguments)
 {
-    static const char *const formats[] = {"text", "json", NULL};
-    unsigned format;
-    const char *scale = command_flag(arguments, "scale");
-    const char *top = command_flag(arguments, "top");
     const char *output = command_flag(arguments, "output");
 
+    if (output != NULL && *output == '\0')
+        return command_bad_value(arguments, "output", "a file's name");
+    for (size_t i = 0; output != NULL && i < arguments->operand_count; i++) {
+        if (is_same_file(output, arguments->operands[i]))
+            return command_bad_value(arguments, "output", "another file than the one that is read");
+    }
+    /* A limit on file size is then a write error like any other. */
+    signal(SIGXFSZ, SIG_IGN);
+    return EXIT_SUCCESS;
+}
+
+int reading_parse_options(const struct arguments *arguments, struct report_options *options)
+{
+    static const char *const formats[] = {"text", "json", NULL};
+    static const char *const orders[] = {"live", "blocks", "allocated", NULL};
+    const char *scale = command_flag(arguments, "scale");
+    const char *top = command_flag(arguments, "top");
+    unsigned format, order;
+    int status = reading_parse_focus(arguments, &options->focus);
+
+    if (status != EXIT_SUCCESS)
+        return status;
     if (!parse_choice(arguments, "format", formats, &format))
         return command_bad_value(arguments, "format", "text or json");
+    if (!parse_choice(arguments, "sort", orders, &order))
+        return command_bad_value(arguments, "sort", "live, blocks or allocated");
     if (scale != NULL && !scale_parse(scale, &options->scale))
         return command_bad_value(arguments, "scale", "B, KB, MB or GB");
     if (top != NULL && !parse_top(top, &options->top))
         return command_bad_value(arguments, "top", "a whole number, 1 or more");
-    if (output != NULL && *output == '\0')
-        return command_bad_value(arguments, "output", "a file's name");
-    if (output != NULL && is_same_file(output, arguments->operands[0]))
-        return command_bad_value(arguments, "output", "another file than the one that is read");
     options->format = (enum report_format)format;
+    options->order = (enum view_order)order;
     options->at_peak = command_flag(arguments, "at-peak") != NULL;
-    return EXIT_SUCCESS;
+    return reading_check_output(arguments);
 }
 
-static bool print(const struct profile *profile, const struct report_options *options,
-                  const char *path, struct error *error)
+bool reading_print(const struct arguments *arguments, const struct view *view,
+                   const struct report_options *options, struct error *error)
 {
     /* A large report would spend most of its time in writes of stdio's 4 KiB. */
     static char buffer[64 << 10];
     struct output output;
 
-    if (!report_check(profile, options, error) || !output_open(&output, path, error))
+    if (!output_open(&output, command_flag(arguments, "output"), error))
         return false;
     setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
-    if (report_write(output.stream, profile, options, error))
-        return output_commit(&output, error);
-    output_discard(&output);
-    return false;
+    report_print(output.stream, view, options);
+    return output_commit(&output, error);
+}
+
+static bool report_target(const struct arguments *arguments, const struct report_options *options,
+                          struct error *error)
+{
+    struct profile *profile =
+        target_load(arguments->operands[0], command_flag(arguments, "ledger-dir"), error);
+    bool is_done = profile != NULL && report_check(profile, options, error);
+
+    if (is_done) {
+        struct view *view = report_view(profile, options);
+
+        is_done = reading_print(arguments, view, options, error);
+        view_free(view);
+    }
+    profile_free(profile);
+    return is_done;
 }
 
 int reading_report(const struct arguments *arguments, enum report_kind kind)
 {
     struct report_options options = {.kind = kind};
     struct error error;
-    int status = parse_options(arguments, &options);
+    int status = reading_parse_options(arguments, &options);
 
-    if (status != EXIT_SUCCESS)
-        return status;
-    /* A limit on file size is then a write error like any other. */
-    signal(SIGXFSZ, SIG_IGN);
-
-    struct profile *profile =
-        target_load(arguments->operands[0], command_flag(arguments, "ledger-dir"), &error);
-
-    if (profile == NULL || !print(profile, &options, command_flag(arguments, "output"), &error)) {
+    if (status == EXIT_SUCCESS && !report_target(arguments, &options, &error)) {
         command_complain("%s", error.message);
         status = COMMAND_FAILED;
     }
-    profile_free(profile);
+    reading_free_focus(&options.focus);
     return status;
 }

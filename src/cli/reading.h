@@ -16,6 +16,7 @@
 #define READING_SHOW_HIDDEN "show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"
 #define READING_FILTER "filter", 0, "PATTERN", "Only stacks with this function, file or module"
 #define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
+#define READING_SORT "sort", 0, "BY", "live (bytes; the default), blocks or allocated"
 
 #define READING_TARGET_HELP                                                                        \
     "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
@@ -25,6 +26,16 @@
  * Whatever that is, reading_free_focus must follow. */
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
+
+/* Reads all of those flags and --top, in the same way; reading_free_focus must follow. */
+int reading_parse_options(const struct arguments *arguments, struct report_options *options);
+
+/* Checks that -o names a file, and none of the operands. Returns an exit status. */
+int reading_check_output(const struct arguments *arguments);
+
+/* Prints the view where -o says. */
+bool reading_print(const struct arguments *arguments, const struct view *view,
+                   const struct report_options *options, struct error *error);
 
 /* Prints a report of the first operand, as those flags and --top ask. Returns the exit status. */
 int reading_report(const struct arguments *arguments, enum report_kind kind);

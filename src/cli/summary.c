@@ -5,6 +5,8 @@ static const struct flag flags[] = {
     {READING_OUTPUT},
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest categories"},
+    {READING_SORT},
+    {READING_FILTER},
     {READING_AT_PEAK},
     {READING_LEDGER_DIR},
     {0},

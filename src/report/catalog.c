@@ -48,6 +48,11 @@ static uint32_t add_location(struct catalog *catalog, const struct profile *sour
 
     if (location.module != PROFILE_NONE)
         location.module = add_module(catalog, &source->modules[location.module]);
+
+    /* Adding it again could bring better names, under which its stacks would have other keys. */
+    index = profile_find_location(profile, &location);
+    if (index != PROFILE_NONE)
+        return index;
     index = profile_add_location(profile, &location);
     if (profile->locations[index].frame_count > 0)
         return index;

@@ -8,7 +8,8 @@
 struct frame_key {
     uint64_t offset;
     uint32_t module;
-    uint32_t exact;
+    uint16_t first_call;
+    bool exact, whole_function;
 };
 
 struct frame_entry {
@@ -56,7 +57,8 @@ void frame_cache_close(struct frame_cache *cache)
     free(cache);
 }
 
-static void resolve(struct frame_cache *cache, uint32_t location, struct cached_frame *frame)
+static void resolve(struct frame_cache *cache, uint32_t location, struct frame_key key,
+                    struct cached_frame *frame)
 {
     static const struct profile_frame nameless;
 
@@ -66,15 +68,21 @@ static void resolve(struct frame_cache *cache, uint32_t location, struct cached_
     }
 
     const struct profile_location *place = &cache->profile->locations[location];
-    struct profile_frame calls[PROFILE_MAX_FRAMES];
-    size_t count = naming_resolve(cache->naming, location, calls);
+    struct profile_frame all[PROFILE_MAX_FRAMES], *calls = all + key.first_call;
+    size_t count = naming_resolve(cache->naming, location, all) - key.first_call;
+    bool is_whole_function = key.whole_function && calls->function != NULL;
 
+    if (is_whole_function) {
+        *calls = (struct profile_frame){.function = calls->function, .file = calls->file};
+        count = 1;
+    }
     *frame = (struct cached_frame){
         .module = place->module != PROFILE_NONE ? &cache->profile->modules[place->module] : NULL,
         .offset = place->offset,
         .address = place->address,
         .calls = arena_copy(&cache->arena, calls, count * sizeof *calls),
         .call_count = count,
+        .is_whole_function = is_whole_function,
     };
 }
 
@@ -95,7 +103,7 @@ static struct frame_key key_of(const struct profile *profile, uint32_t location)
 
     const struct profile_location *place = &profile->locations[location];
 
-    return (struct frame_key){place->offset, place->module, place->exact};
+    return (struct frame_key){place->offset, place->module, .exact = place->exact};
 }
 
 /* uthash's own function goes byte by byte, and this one runs for every frame of every site. */
@@ -108,10 +116,18 @@ static unsigned hash_of(struct frame_key key)
 
 const struct cached_frame *frame_cache_get(struct frame_cache *cache, uint32_t location)
 {
+    return frame_cache_get_part(cache, location, 0, false);
+}
+
+const struct cached_frame *frame_cache_get_part(struct frame_cache *cache, uint32_t location,
+                                                uint32_t first_call, bool whole_function)
+{
     struct frame_key key = key_of(cache->profile, location);
     unsigned hash = hash_of(key);
     struct frame_entry *entry;
 
+    key.first_call = (uint16_t)first_call;
+    key.whole_function = whole_function;
     cache->counts.requests++;
     HASH_FIND_BYHASHVALUE(hh, cache->entries, &key, sizeof key, hash, entry);
     if (entry != NULL) {
@@ -122,7 +138,7 @@ const struct cached_frame *frame_cache_get(struct frame_cache *cache, uint32_t l
     cache->counts.lookups++;
     entry = arena_allocate(&cache->arena, sizeof *entry);
     entry->key = key;
-    resolve(cache, location, &entry->frame);
+    resolve(cache, location, key, &entry->frame);
     format(cache, &entry->frame);
     cache->counts.bytes = cache->arena.bytes;
     if (!cache->bypass)

@@ -16,7 +16,8 @@ struct cached_frame {
     uint64_t address;                  /* 0 for FRAME_CACHE_GENERATED */
     const struct profile_frame *calls; /* innermost first; all but the last are inlined */
     size_t call_count;
-    const char *text; /* of all the calls; not terminated */
+    bool is_whole_function; /* stands for every place in its one call's function */
+    const char *text;       /* of all the calls; not terminated */
     size_t text_size;
 };
 
@@ -38,6 +39,11 @@ void frame_cache_close(struct frame_cache *cache);
 
 /* The result lives as long as the cache. */
 const struct cached_frame *frame_cache_get(struct frame_cache *cache, uint32_t location);
+
+/* The same, without the calls before `first_call`. With `whole_function`, and if that call has a
+ * name, only its function: no line and no offset. */
+const struct cached_frame *frame_cache_get_part(struct frame_cache *cache, uint32_t location,
+                                                uint32_t first_call, bool whole_function);
 
 struct frame_cache_counts frame_cache_counts(const struct frame_cache *cache);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "profile/amount.h"
 #include "profile/memory.h"
@@ -56,6 +57,11 @@ uint32_t identity_depth_of(const struct profile *profile)
             least = depth;
     }
     return least;
+}
+
+uint32_t identity_common_depth(const struct profile *one, const struct profile *other)
+{
+    return MIN(identity_depth_of(one), identity_depth_of(other));
 }
 
 struct identity *identity_open(const struct focus *focus, uint32_t depth)

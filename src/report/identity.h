@@ -40,6 +40,7 @@ struct identity_tally {
 
 /* The smallest NMT_DEPTH among the profile's processes. */
 uint32_t identity_depth_of(const struct profile *profile);
+uint32_t identity_common_depth(const struct profile *one, const struct profile *other);
 
 /* Stacks are cut to `depth` frames: the least identity_depth_of the profiles to be counted. The
  * focus must outlive the table. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "profile/memory.h"
+#include "report/change.h"
 #include "report/notes.h"
 #include "report/printable.h"
 #include "report/statistics.h"
@@ -57,7 +58,8 @@ void json_report_format_frame(FILE *out, const struct cached_frame *frame)
 
         json_object_set_new(object, "function", string_or_null(call->function));
         json_object_set_new(object, "module", string_or_null(module));
-        json_object_set_new(object, "offset", integer_if(module != NULL, frame->offset));
+        json_object_set_new(object, "offset",
+                            integer_if(module != NULL && !frame->is_whole_function, frame->offset));
         json_object_set_new(object, "file", string_or_null(call->file));
         json_object_set_new(object, "line", integer_if(call->line != 0, call->line));
         json_object_set_new(object, "inlined", json_boolean(call->inlined));
@@ -127,16 +129,25 @@ static void begin_item(FILE *out, size_t index)
     fputs(index > 0 ? ",\n  " : "\n  ", out);
 }
 
+static void write_processes(FILE *out, const char *key, const struct profile *profile)
+{
+    fprintf(out, ",\n \"%s\":[", key);
+    for (size_t i = 0; i < profile->process_count; i++) {
+        begin_item(out, i);
+        write_value(out, process_object(&profile->processes[i]));
+    }
+    fputc(']', out);
+}
+
 static void write_heading(FILE *out, const struct view *view)
 {
     struct notes notes = notes_collect(view);
 
-    fprintf(out, "{\"version\":%d,\n \"processes\":[", REPORT_VERSION);
-    for (size_t i = 0; i < view->profile->process_count; i++) {
-        begin_item(out, i);
-        write_value(out, process_object(&view->profile->processes[i]));
-    }
-    fputs("],\n \"notes\":[", out);
+    fprintf(out, "{\"version\":%d", REPORT_VERSION);
+    write_processes(out, "processes", view->profile);
+    if (view->base != NULL)
+        write_processes(out, "baseline_processes", view->base);
+    fputs(",\n \"notes\":[", out);
     for (size_t i = 0; i < notes.count; i++) {
         begin_item(out, i);
         write_value(out, json_pack("{ss so}", "code", notes.items[i].code, "text",
@@ -155,19 +166,34 @@ static void write_count(FILE *out, const char *key, bool known, uint64_t value)
         fprintf(out, ",\"%s\":null", key);
 }
 
-static void write_figures(FILE *out, const struct profile_figures *figures)
+static void write_change(FILE *out, const char *key, uint64_t before, uint64_t now)
+{
+    struct change change = change_between(before, now);
+
+    fprintf(out, ",\"%s_change\":%s%" PRIu64, key, change.is_loss ? "-" : "", change.size);
+}
+
+static void write_figures(FILE *out, const struct view *view, const struct profile_figures *before,
+                          const struct profile_figures *figures)
 {
     fprintf(out, "\"live_bytes\":%" PRIu64, figures->live.bytes);
     write_count(out, "live_blocks", true, figures->live.blocks);
     write_count(out, "allocated_bytes", true, figures->allocated.bytes);
     write_count(out, "allocated_blocks", true, figures->allocated.blocks);
+    if (view->base == NULL)
+        return;
+    write_change(out, "live_bytes", before->live.bytes, figures->live.bytes);
+    write_change(out, "live_blocks", before->live.blocks, figures->live.blocks);
+    write_change(out, "allocated_bytes", before->allocated.bytes, figures->allocated.bytes);
+    write_change(out, "allocated_blocks", before->allocated.blocks, figures->allocated.blocks);
 }
 
-static void write_share(FILE *out, const struct view *view, const struct profile_figures *figures)
+static void write_share(FILE *out, const struct view *view, const struct profile_figures *before,
+                        const struct profile_figures *figures)
 {
     bool known = view->profile->peak.sites_at_peak_known;
 
-    write_figures(out, figures);
+    write_figures(out, view, before, figures);
     write_count(out, "at_peak_bytes", known, figures->at_peak.bytes);
     write_count(out, "at_peak_blocks", known, figures->at_peak.blocks);
 }
@@ -177,7 +203,7 @@ static void write_total(FILE *out, const struct view *view)
     const struct profile_peak *peak = &view->profile->peak;
 
     fprintf(out, ",\n \"at_peak\":%s,\n \"total\":{", view->at_peak ? "true" : "false");
-    write_figures(out, &view->total);
+    write_figures(out, view, &view->before, &view->total);
     write_count(out, "peak_bytes", peak->known, peak->bytes);
     write_count(out, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
     write_count(out, "peak_error_bytes", peak->known, peak->error_bytes);
@@ -195,7 +221,7 @@ static void write_categories(FILE *out, const struct view *view, size_t top)
         fputs("{\"name\":", out);
         write_value(out, string_or_null(view->categories[i].name));
         fputc(',', out);
-        write_share(out, view, &view->categories[i].figures);
+        write_share(out, view, &view->categories[i].before, &view->categories[i].figures);
         fputc('}', out);
     }
     fputc(']', out);
@@ -210,7 +236,9 @@ static void write_site(FILE *out, const struct view *view, const struct view_sit
     else
         fprintf(out, ",\"truncated\":true,\"truncated_by\":\"%s\",",
                 statistics_ends[site->end].key);
-    write_share(out, view, &site->figures);
+    write_share(out, view, &site->before, &site->figures);
+    if (site->stack_count > 1)
+        write_count(out, "merged_stacks", true, site->stack_count);
     fputs(",\"frames\":[", out);
     for (size_t i = 0; i < site->frame_count; i++) {
         if (i > 0)

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "profile/memory.h"
+#include "report/hash.h"
+#include "report/identity.h"
 #include "report/statistics.h"
 
 static const struct flag_note {
@@ -55,12 +57,26 @@ static void concern(struct concerned *concerned, const struct profile_process *p
         concerned->first = process;
 }
 
+static bool hides_growth(const char *code)
+{
+    static const char *const codes[] = {
+        "blind_malloc", "blind_jemalloc", "lost_at_exec", "no_room", "dropped_blocks",
+    };
+
+    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
+        if (strcmp(code, codes[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* Takes the text over. */
 static void add(struct notes *notes, const char *code, char *text)
 {
     notes->items =
         memory_grow(notes->items, &notes->capacity, notes->count + 1, sizeof *notes->items);
     notes->items[notes->count].code = code;
+    notes->items[notes->count].hides_growth = hides_growth(code);
     notes->items[notes->count++].text = text;
 }
 
@@ -156,30 +172,107 @@ static void note_modules(struct notes *notes, const struct view *view)
 {
     size_t first = notes->count;
 
-    for (size_t i = 0; i < view->profile->module_count; i++) {
+    for (size_t i = 0; i < view->stacks->module_count; i++) {
         if (view->problems[i] != NULL) {
             add(notes, "unnamed_frames",
-                memory_format("%s %s", view->profile->modules[i].path, view->problems[i]));
+                memory_format("%s %s", view->stacks->modules[i].path, view->problems[i]));
         }
     }
     if (notes->count > first)
         qsort(notes->items + first, notes->count - first, sizeof *notes->items, compare_texts);
 }
 
-struct notes notes_collect(const struct view *view)
+static void note_gaps(struct notes *notes, const struct profile *profile)
 {
-    const struct profile *profile = view->profile;
-    struct notes notes = {0};
-
     if (profile->total.allocated.blocks == 0) {
-        add(&notes, "nothing_tracked",
+        add(notes, "nothing_tracked",
             memory_format("nothing was tracked: the program allocated nothing, or not through the "
                           "malloc family"));
     }
-    note_flags(&notes, profile);
-    note_lost_at_exec(&notes, profile);
-    note_no_room(&notes, profile);
-    note_events(&notes, profile);
+    note_flags(notes, profile);
+    note_lost_at_exec(notes, profile);
+    note_no_room(notes, profile);
+    note_events(notes, profile);
+}
+
+static void note_base(struct notes *notes, const struct view *view)
+{
+    uint32_t before = identity_depth_of(view->base), now = identity_depth_of(view->profile);
+    size_t first = notes->count;
+
+    note_gaps(notes, view->base);
+    for (size_t i = first; i < notes->count; i++) {
+        char *text = notes->items[i].text;
+
+        notes->items[i].text = memory_format("in the baseline, %s", text);
+        free(text);
+    }
+    if (before != now) {
+        add(notes, "different_depths",
+            memory_format("the baseline has a depth of %" PRIu32 " and the target of %" PRIu32
+                          "; stacks are compared by their innermost %" PRIu32 " frames",
+                          before, now, identity_common_depth(view->base, view->profile)));
+    }
+}
+
+/* Whether the profile has another build of the module, and not this one. */
+static bool has_other_build(const struct profile *profile, const struct profile_module *module)
+{
+    const char *name = basename(module->path);
+    bool found = false;
+
+    for (size_t i = 0; i < profile->module_count; i++) {
+        if (strcmp(basename(profile->modules[i].path), name) != 0)
+            continue;
+        if (hash_module(&profile->modules[i], name) == hash_module(module, name))
+            return false;
+        found = true;
+    }
+    return found;
+}
+
+static void note_rebuilt(struct notes *notes, const struct view *view)
+{
+    for (size_t i = 0; i < view->stacks->module_count; i++) {
+        const struct profile_module *module = &view->stacks->modules[i];
+
+        if (module->problem == NULL)
+            continue;
+
+        bool is_new = has_other_build(view->base, module);
+
+        if (is_new || has_other_build(view->profile, module)) {
+            add(notes, "different_builds",
+                memory_format("%s of the %s has frames with no name, which match nothing in the "
+                              "other side's build; their sites show as %s",
+                              basename(module->path), is_new ? "target" : "baseline",
+                              is_new ? "new" : "vanished"));
+        }
+    }
+}
+
+static void note_filter(struct notes *notes, const struct view *view)
+{
+    const struct profile_figures *all = &view->profile->total;
+    uint64_t bytes = view->at_peak ? all->at_peak.bytes : all->live.bytes;
+
+    add(notes, "filtered",
+        memory_format("every figure but the peak is of the stacks that match --filter; the others "
+                      "hold %" PRIu64 " bytes",
+                      bytes - view->total.live.bytes));
+}
+
+struct notes notes_collect(const struct view *view)
+{
+    struct notes notes = {0};
+
+    note_gaps(&notes, view->profile);
+    if (view->base != NULL) {
+        note_base(&notes, view);
+        note_rebuilt(&notes, view);
+    }
+    if (view->focus.filter.count > 0)
+        note_filter(&notes, view);
     note_modules(&notes, view);
     return notes;
 }

@@ -6,8 +6,9 @@
 #include "report/view.h"
 
 struct note {
-    const char *code; /* for scripts; docs/reports.md lists them */
-    char *text;       /* may quote users' text */
+    const char *code;  /* for scripts; docs/reports.md lists them */
+    char *text;        /* may quote users' text */
+    bool hides_growth; /* memory could grow unseen, so no gate may pass */
 };
 
 struct notes {

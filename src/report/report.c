@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "profile/baselines.h"
 #include "report/json.h"
 #include "report/scale.h"
 #include "report/text.h"
@@ -24,7 +25,10 @@ static struct view_options plan_view(const struct report_options *options)
 {
     const struct printer *printer = &printers[options->format];
     struct view_options plan = {
+        .base = options->base,
         .at_peak = options->at_peak,
+        .focus = options->focus,
+        .order = options->order,
         .max_sites = options->top != 0 ? options->top : SIZE_MAX,
         .max_frames = LEDGER_MAX_DEPTH,
         .format_frame = printer->format_frame,
@@ -34,10 +38,12 @@ static struct view_options plan_view(const struct report_options *options)
     switch (options->kind) {
     case REPORT_SUMMARY:
         plan.max_sites = 0;
+        /* Hiding changes no category, and would read symbols. A gate does judge sites. */
+        plan.focus.show_hidden |= options->base == NULL;
         break;
     case REPORT_DETAIL:
         plan.live_only = printer->for_people;
-        if (printer->for_people && options->top == 0) {
+        if (printer->for_people && options->top == 0 && options->order != VIEW_BY_BLOCKS) {
             plan.small_bytes = scale_unit(options->scale);
             plan.small_from_rank = ALWAYS_LISTED;
         }
@@ -55,20 +61,55 @@ static struct view_options plan_view(const struct report_options *options)
     return plan;
 }
 
-bool report_check(const struct profile *profile, const struct report_options *options,
-                  struct error *error)
+static bool check_peak(const struct profile *profile, struct error *error)
 {
-    if (options->at_peak && !profile->peak.known) {
+    if (!profile->peak.known) {
         return fail(error,
                     "--at-peak needs one process, and this is a sum of %zu, each with a peak of "
                     "its own; name a process id or one process's .nmt file",
                     profile->process_count);
     }
-    if (options->at_peak && !profile->peak.sites_at_peak_known) {
+    if (!profile->peak.sites_at_peak_known) {
         return fail(error, "what was live at the peak is not known for this process; the report "
                            "without --at-peak has the peak's size");
     }
     return true;
+}
+
+static bool check_tracked(const struct profile *profile, const char *side, struct error *error)
+{
+    return profile->total.allocated.blocks > 0 ||
+           fail(error,
+                "nothing was tracked in the %s, so there is nothing to compare: its program "
+                "allocated nothing, or not through the malloc family",
+                side);
+}
+
+bool report_check(const struct profile *profile, const struct report_options *options,
+                  struct error *error)
+{
+    const struct profile *base = options->base;
+
+    if (base != NULL && !check_tracked(profile, "target", error))
+        return false;
+    /* A process that had yet to allocate is a true baseline for itself. */
+    if (base != NULL && !baselines_same_image(base, profile) &&
+        !check_tracked(base, "baseline", error))
+        return false;
+    return !options->at_peak ||
+           (check_peak(profile, error) && (base == NULL || check_peak(base, error)));
+}
+
+struct view *report_view(const struct profile *profile, const struct report_options *options)
+{
+    struct view_options plan = plan_view(options);
+
+    return view_create(profile, &plan);
+}
+
+void report_print(FILE *out, const struct view *view, const struct report_options *options)
+{
+    printers[options->format].write(out, view, options);
 }
 
 bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
@@ -77,10 +118,9 @@ bool report_write(FILE *out, const struct profile *profile, const struct report_
     if (!report_check(profile, options, error))
         return false;
 
-    struct view_options plan = plan_view(options);
-    struct view *view = view_create(profile, &plan);
+    struct view *view = report_view(profile, options);
 
-    printers[options->format].write(out, view, options);
+    report_print(out, view, options);
     view_free(view);
     return true;
 }

@@ -8,6 +8,7 @@
 
 #include "profile/error.h"
 #include "profile/profile.h"
+#include "report/view.h"
 
 enum report_kind {
     REPORT_DETAIL,
@@ -28,9 +29,12 @@ struct report_options {
     size_t top;              /* the most sites, or a summary's categories; 0 for the default */
     bool at_peak;            /* show what was live at the process's peak */
     bool uncached;           /* bypass the frame-text cache, to test or measure it */
+    struct focus focus;
+    enum view_order order;
+    const struct profile *base; /* makes a summary or a detail a diff; else NULL */
 };
 
-/* Fails if the profile cannot answer `at_peak`. */
+/* Fails if a profile cannot answer `at_peak`, or if a side of a diff tracked nothing. */
 bool report_check(const struct profile *profile, const struct report_options *options,
                   struct error *error);
 
@@ -40,5 +44,9 @@ bool report_check(const struct profile *profile, const struct report_options *op
  * the stream for write errors. */
 bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
                   struct error *error);
+
+/* report_write in two steps, for a caller that has checked, and wants the view too. */
+struct view *report_view(const struct profile *profile, const struct report_options *options);
+void report_print(FILE *out, const struct view *view, const struct report_options *options);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/amount.h"
+#include "report/change.h"
 #include "report/printable.h"
 #include "report/scale.h"
 #include "report/statistics.h"
@@ -21,7 +22,7 @@ struct page {
 /* What a report leaves out. */
 struct omitted {
     size_t count;
-    struct profile_amount live;
+    struct profile_amount live, before;
 };
 
 static void format_call(FILE *out, const struct cached_frame *frame,
@@ -29,7 +30,8 @@ static void format_call(FILE *out, const struct cached_frame *frame,
 {
     const char *module = frame->module != NULL ? basename(frame->module->path) : "generated code";
 
-    fprintf(out, "[0x%016" PRIx64 "] ", frame->address);
+    if (!frame->is_whole_function)
+        fprintf(out, "[0x%016" PRIx64 "] ", frame->address);
     if (call->function != NULL) {
         printable_write(out, call->function);
         if (call->has_function_offset)
@@ -66,16 +68,67 @@ static void write_amount(const struct page *page, const char *before, struct pro
             amount.blocks, after);
 }
 
+/* In a diff, a figure that changed is followed by the change. */
+static void write_bytes_change(const struct page *page, uint64_t before, uint64_t now)
+{
+    struct change change = change_between(before, now);
+
+    if (page->view->base != NULL && change.size != 0) {
+        fprintf(page->out, " %c%s", change.is_loss ? '-' : '+',
+                scale_format(change.size, page->scale).text);
+    }
+}
+
+static void write_bytes(const struct page *page, const char *label, uint64_t before, uint64_t now)
+{
+    fprintf(page->out, "%s%s", label, scale_format(now, page->scale).text);
+    write_bytes_change(page, before, now);
+}
+
+static void write_blocks(const struct page *page, uint64_t before, uint64_t now)
+{
+    struct change change = change_between(before, now);
+
+    fprintf(page->out, " #%" PRIu64, now);
+    if (page->view->base != NULL && change.size != 0)
+        fprintf(page->out, " %c%" PRIu64, change.is_loss ? '-' : '+', change.size);
+}
+
+static void write_changing(const struct page *page, const char *label, struct profile_amount before,
+                           struct profile_amount now)
+{
+    write_bytes(page, label, before.bytes, now.bytes);
+    write_blocks(page, before.blocks, now.blocks);
+}
+
+static void write_reserved(const struct page *page, uint64_t before, uint64_t now)
+{
+    write_bytes(page, "reserved=", before, now);
+    write_bytes(page, ", committed=", before, now);
+}
+
 /* jcmd's "(peak=...)" would read as this line's own maximum, which is not known. */
 static void write_share_of_peak(const struct page *page, const struct profile_figures *figures)
 {
-    if (!page->view->profile->peak.sites_at_peak_known)
+    if (!page->view->profile->peak.sites_at_peak_known || page->view->base != NULL)
         fputc('\n', page->out);
     else if (figures->live.bytes == figures->at_peak.bytes &&
              figures->live.blocks == figures->at_peak.blocks)
         fputs(" (at peak)\n", page->out);
     else
         write_amount(page, " (held ", figures->at_peak, " when the process peaked)\n");
+}
+
+/* Ends the line of a category or a site. */
+static void write_remarks(const struct page *page, const struct profile_figures *before,
+                          const struct profile_figures *figures)
+{
+    if (page->view->order == VIEW_BY_ALLOCATED) {
+        write_changing(page, " (allocated in all: ", before->allocated, figures->allocated);
+        fputc(')', page->out);
+    }
+    write_share_of_peak(page, figures);
+    fputc('\n', page->out);
 }
 
 static void write_peak(const struct page *page)
@@ -99,20 +152,22 @@ static void write_peak(const struct page *page)
 
 static void write_total(const struct page *page)
 {
-    const struct profile_figures *total = &page->view->total;
-    struct scale_text live = scale_format(total->live.bytes, page->scale);
+    const struct profile_figures *total = &page->view->total, *before = &page->view->before;
 
     if (page->view->at_peak)
         fputs("(Showing what was live when the process peaked)\n\n", page->out);
-    fprintf(page->out, "Total: reserved=%s, committed=%s\n", live.text, live.text);
-    write_amount(page, "       malloc: ", total->live, "");
+    fputs("Total: ", page->out);
+    write_reserved(page, before->live.bytes, total->live.bytes);
+    write_changing(page, "\n       malloc: ", before->live, total->live);
     write_peak(page);
-    write_amount(page, "       allocated in all: ", total->allocated, "\n\n");
+    write_changing(page, "       allocated in all: ", before->allocated, total->allocated);
+    fputs("\n\n", page->out);
 }
 
-static void omit(struct omitted *omitted, struct profile_amount live)
+static void omit(struct omitted *omitted, struct profile_amount before, struct profile_amount live)
 {
     omitted->count++;
+    amount_add(&omitted->before, before);
     amount_add(&omitted->live, live);
 }
 
@@ -123,22 +178,34 @@ static void write_omitted(const struct page *page, struct omitted omitted, const
         return;
     fprintf(page->out, "(%zu %s omitted, holding", omitted.count,
             omitted.count == 1 ? singular : plural);
-    if (omitted.live.blocks == 0)
-        fputs(" nothing)\n", page->out);
+    if (omitted.live.blocks == 0 && omitted.before.blocks == 0)
+        fputs(" nothing", page->out);
     else
-        write_amount(page, " ", omitted.live, ")\n");
+        write_changing(page, " ", omitted.before, omitted.live);
+    fputs(")\n", page->out);
 }
 
 static void write_category(const struct page *page, const struct view_category *category)
 {
-    struct scale_text live = scale_format(category->figures.live.bytes, page->scale);
+    struct profile_amount before = category->before.live, live = category->figures.live;
+    size_t length = strlen(category->name);
 
-    printable_line(page->out, "- %*s (reserved=%s, committed=%s)", NAME_WIDTH - 1, category->name,
-                   live.text, live.text);
-    fprintf(page->out, "%*s", CATEGORY_INDENT, "");
-    write_amount(page, "(malloc=", category->figures.live, ")");
-    write_share_of_peak(page, &category->figures);
-    fputc('\n', page->out);
+    fprintf(page->out, "- %*s", length < NAME_WIDTH ? NAME_WIDTH - 1 - (int)length : 0, "");
+    printable_write(page->out, category->name);
+    fputs(" (", page->out);
+    write_reserved(page, before.bytes, live.bytes);
+    fprintf(page->out, ")\n%*s", CATEGORY_INDENT, "");
+    write_changing(page, "(malloc=", before, live);
+    fputc(')', page->out);
+    write_remarks(page, &category->before, &category->figures);
+}
+
+static bool is_worth_listing(const struct view *view, const struct view_category *category)
+{
+    if (category->figures.live.blocks > 0 || view->order == VIEW_BY_ALLOCATED)
+        return true;
+    return view->base != NULL ? category->before.live.blocks > 0
+                              : category->figures.at_peak.blocks > 0;
 }
 
 static void write_categories(const struct page *page, size_t top)
@@ -148,10 +215,10 @@ static void write_categories(const struct page *page, size_t top)
     for (size_t i = 0; i < page->view->category_count; i++) {
         const struct view_category *category = &page->view->categories[i];
 
-        if (i < top && (category->figures.live.blocks > 0 || category->figures.at_peak.blocks > 0))
+        if (i < top && is_worth_listing(page->view, category))
             write_category(page, category);
         else
-            omit(&omitted, category->figures.live);
+            omit(&omitted, category->before.live, category->figures.live);
     }
     write_omitted(page, omitted, "category", "categories");
     if (omitted.count > 0)
@@ -161,6 +228,7 @@ static void write_categories(const struct page *page, size_t top)
 static void write_site(const struct page *page, const struct view_site *site)
 {
     FILE *out = page->out;
+    struct profile_amount before = site->before.live, live = site->figures.live;
 
     for (size_t i = 0; i < site->frame_count; i++)
         fwrite_unlocked(site->frames[i]->text, 1, site->frames[i]->text_size, out);
@@ -168,29 +236,38 @@ static void write_site(const struct page *page, const struct view_site *site)
         fprintf(out, "[%zu more]\n", site->location_count - site->frame_count);
     else if (site->end != LEDGER_END_COMPLETE)
         fprintf(out, "[stack truncated: %s]\n", statistics_ends[site->end].label);
+    if (site->stack_count > 1)
+        fprintf(out, "[one of %" PRIu32 " stacks through these functions]\n", site->stack_count);
     fprintf(out, "%*s(malloc=%s type=", SITE_INDENT, "",
-            scale_format(site->figures.live.bytes, page->scale).text);
+            scale_format(live.bytes, page->scale).text);
     printable_write(out, site->category);
-    fprintf(out, " #%" PRIu64 ")", site->figures.live.blocks);
-    write_share_of_peak(page, &site->figures);
-    fputc('\n', out);
+    write_bytes_change(page, before.bytes, live.bytes);
+    write_blocks(page, before.blocks, live.blocks);
+    fputc(')', out);
+    write_remarks(page, &site->before, &site->figures);
 }
 
 static void write_sites(const struct page *page)
 {
     const struct view *view = page->view;
-    struct omitted smaller = {0}, empty = {0};
+    struct omitted smaller = {0}, same = {0};
 
     for (size_t i = 0; i < view->site_count; i++) {
+        struct profile_amount before = view->sites[i].before.live;
         struct profile_amount live = view->sites[i].figures.live;
 
         if (i < view->listed_count)
             write_site(page, &view->sites[i]);
         else
-            omit(live.blocks > 0 ? &smaller : &empty, live);
+            omit(amount_is_zero(amount_less(live, before)) ? &same : &smaller, before, live);
     }
-    write_omitted(page, smaller, "smaller site", "smaller sites");
-    write_omitted(page, empty, "site", "sites");
+    if (view->base != NULL) {
+        write_omitted(page, smaller, "other changed site", "other changed sites");
+        write_omitted(page, same, "unchanged site", "unchanged sites");
+    } else {
+        write_omitted(page, smaller, "smaller site", "smaller sites");
+        write_omitted(page, same, "site", "sites");
+    }
 }
 
 static void write_section(const struct page *page, const struct statistics_section *section)

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
 
 #include "report/notes.h"
 #include "report/printable.h"
 #include "report/scale.h"
 
-enum { LISTED_PROCESSES = 8, COMMAND_BYTES = 200 };
+enum { LISTED_PROCESSES = 8, COMMAND_BYTES = 200, NS_PER_SECOND = 1000000000 };
 
 /* In the order in which processes are listed: what is surprising comes first. */
 static const struct state_name {
@@ -100,11 +102,32 @@ static void write_processes(FILE *out, const struct profile *profile, enum repor
         fprintf(out, "(and %zu more; --format json lists all)\n", profile->process_count - listed);
 }
 
+static void write_base(FILE *out, const struct profile *base)
+{
+    const struct profile_process *first = &base->processes[0];
+    uint64_t taken_ns = 0;
+    char when[sizeof "-2147483648-12-31 23:59:59 +0000"];
+    struct tm local;
+
+    for (size_t i = 0; i < base->process_count; i++)
+        taken_ns = MAX(taken_ns, base->processes[i].taken_ns);
+    fprintf(out, "Baseline: process %" PRIu32, first->pid);
+    if (base->process_count > 1)
+        fprintf(out, " and %zu more", base->process_count - 1);
+    if (taken_ns != 0 &&
+        localtime_r(&(time_t){(time_t)(taken_ns / NS_PER_SECOND)}, &local) != NULL &&
+        strftime(when, sizeof when, "%F %T %z", &local) > 0)
+        fprintf(out, ", as of %s", when);
+    fputc('\n', out);
+}
+
 void text_heading_write(FILE *out, const struct view *view, enum report_scale scale)
 {
     struct notes notes = notes_collect(view);
 
     write_processes(out, view->profile, scale);
+    if (view->base != NULL)
+        write_base(out, view->base);
     for (size_t i = 0; i < notes.count; i++)
         printable_line(out, "Note: %s.", notes.items[i].text);
     notes_free(&notes);

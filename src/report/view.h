@@ -1,21 +1,29 @@
 /* A view is a profile as a report shows it: sites with a category and their visible frames, merged
- * where those are equal, and sorted. It decides what is shown; printers decide only how.
+ * where those are equal, and sorted. It decides what is shown; printers decide only how. A diff is
+ * a view in which every figure also has its value in a baseline.
  *
  * The order depends on figures, paths and offsets alone, not on the order in which a ledger or a
  * folder happened to hold them. */
 #ifndef NMT_REPORT_VIEW_H
 #define NMT_REPORT_VIEW_H
 
+#include "report/focus.h"
 #include "report/frame_cache.h"
 
-struct view_options {
-    bool at_peak; /* every `live` figure is that of the process's peak */
+/* The measure by which the largest, or in a diff what grew most, comes first. */
+enum view_order { VIEW_BY_LIVE, VIEW_BY_BLOCKS, VIEW_BY_ALLOCATED };
 
-    /* Which sites are listed. They are always the first ones in order. */
+struct view_options {
+    const struct profile *base; /* NULL unless it is a diff */
+    bool at_peak;               /* every `live` figure is that of the process's peak */
+    struct focus focus;
+    enum view_order order;
+
+    /* Which sites are listed. */
     size_t max_sites;
-    bool live_only;
-    uint64_t small_bytes;   /* a site that holds less is left out... */
-    size_t small_from_rank; /* ...unless fewer than this many come before it */
+    bool live_only;         /* none that holds nothing or, in a diff, did not change */
+    uint64_t small_bytes;   /* a site that holds, or changed by, less is left out... */
+    size_t small_from_rank; /* ...unless fewer than this many are listed before it */
 
     size_t max_frames; /* listed for each site */
     frame_formatter *format_frame;
@@ -23,16 +31,19 @@ struct view_options {
 };
 
 struct view_site {
-    uint64_t id; /* a hash of the stack, the same in every run of the same files */
+    uint64_t id; /* the same in every run of the same files; if matched by name, in every build */
     const char *category;
-    struct profile_figures figures;
+    struct profile_figures figures, before;
 
-    /* The key. A location may be FRAME_CACHE_GENERATED. */
+    /* The visible stack, in `view.stacks`. A location may be FRAME_CACHE_GENERATED. */
     const uint32_t *locations;
     uint32_t location_count;
+    uint32_t first_call; /* of the first location; those before it are hidden */
     uint32_t tag;
     enum ledger_kind kind;
     enum ledger_end end;
+    /* In a diff by stack, how many recorded stacks the one above stands for; else 0. */
+    uint32_t stack_count;
 
     /* Of a listed site: the first of its locations, resolved. */
     const struct cached_frame **frames;
@@ -41,30 +52,37 @@ struct view_site {
 
 struct view_category {
     const char *name;
-    struct profile_figures figures;
+    struct profile_figures figures, before;
 };
 
 struct view {
-    const struct profile *profile;
+    const struct profile *profile, *base;
+    const struct profile *stacks; /* has the sites' locations and modules */
     bool at_peak;
-    struct profile_figures total;
+    struct focus focus;
+    enum view_order order;
+    struct profile_figures total, before; /* of the sites */
 
-    struct view_category *categories; /* largest first */
+    struct view_category *categories; /* in order */
     size_t category_count;
-    struct view_site *sites; /* largest first */
+    struct view_site *sites; /* the listed ones in order, then the others in order */
     size_t site_count;
     size_t listed_count;
 
     /* For each module, why a listed frame in it has no function name; NULL if all have one. */
     const char **problems;
 
+    struct identity *identity; /* NULL unless sites are matched by name */
     struct naming *naming;
     struct frame_cache *cache;
     struct arena arena;
 };
 
-/* The profile must outlive the view, unchanged. */
+/* The profiles and the focus's patterns must outlive the view, unchanged. */
 struct view *view_create(const struct profile *profile, const struct view_options *options);
 void view_free(struct view *view);
+
+/* The site's first visible frame, listed or not; NULL if it has none. */
+const struct cached_frame *view_first_frame(const struct view *view, const struct view_site *site);
 
 #endif

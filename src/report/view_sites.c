@@ -1,0 +1,233 @@
+#include "report/view_sites.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "profile/amount.h"
+#include "profile/memory.h"
+#include "report/category.h"
+#include "report/change.h"
+#include "report/hash.h"
+#include "report/identity.h"
+
+/* A hash for each location, and 0 for nameless generated code. The caller frees them. */
+static uint64_t *hash_locations(const struct profile *profile)
+{
+    uint64_t *modules = memory_allocate(profile->module_count, sizeof *modules);
+    uint64_t *hashes = memory_allocate(profile->location_count, sizeof *hashes);
+
+    for (size_t i = 0; i < profile->module_count; i++)
+        modules[i] = hash_module(&profile->modules[i], profile->modules[i].path);
+    for (size_t i = 0; i < profile->location_count; i++) {
+        const struct profile_location *place = &profile->locations[i];
+
+        if (place->module != PROFILE_NONE)
+            hashes[i] =
+                hash_number(hash_number(modules[place->module], place->offset), place->exact) | 1;
+        else if (place->frame_count > 0 && place->frames[0].function != NULL)
+            hashes[i] = hash_number(0, place->offset) | 1;
+    }
+    free(modules);
+    return hashes;
+}
+
+/* Sets the site's key and id. Each run of nameless generated frames becomes one marker. */
+static void take_stack(struct view *view, struct view_site *site, const struct profile_site *source,
+                       struct focus_start start, const uint64_t *hashes)
+{
+    uint32_t visible[LEDGER_MAX_DEPTH];
+    uint32_t count = 0;
+    bool changed = start.location > 0;
+
+    site->tag = source->tag;
+    site->kind = source->kind;
+    site->end = source->end;
+    site->first_call = start.call;
+    site->id =
+        hash_number(hash_number(hash_text(start.call, site->category), site->kind), site->tag);
+    site->id = hash_number(site->id, site->end);
+    for (size_t i = start.location; i < source->location_count; i++) {
+        uint32_t location = source->locations[i];
+        uint64_t hash = hashes[location];
+
+        if (hash == 0) {
+            changed = true;
+            location = FRAME_CACHE_GENERATED;
+            if (count > 0 && visible[count - 1] == location)
+                continue;
+        }
+        visible[count++] = location;
+        site->id = hash_number(site->id, hash);
+    }
+    site->location_count = count;
+    site->locations =
+        changed ? arena_copy(&view->arena, visible, count * sizeof *visible) : source->locations;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct view_site *a = left, *b = right;
+
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    if (a->location_count != b->location_count)
+        return a->location_count < b->location_count ? -1 : 1;
+    if (a->location_count == 0)
+        return 0;
+    return memcmp(a->locations, b->locations, a->location_count * sizeof *a->locations);
+}
+
+/* No sum of sites overflows, because the profile's total did not. */
+static void merge_sites(struct view *view)
+{
+    size_t kept = 0;
+
+    qsort(view->sites, view->site_count, sizeof *view->sites, compare_keys);
+    for (size_t i = 0; i < view->site_count; i++) {
+        if (kept > 0 && compare_keys(&view->sites[kept - 1], &view->sites[i]) == 0)
+            amount_add_figures(&view->sites[kept - 1].figures, &view->sites[i].figures);
+        else
+            view->sites[kept++] = view->sites[i];
+    }
+    view->site_count = kept;
+}
+
+void view_sites_by_address(struct view *view)
+{
+    const struct profile *profile = view->profile;
+    uint64_t *hashes = hash_locations(profile);
+
+    view->stacks = profile;
+    view->naming = naming_open(profile);
+    view->sites = memory_allocate(profile->site_count, sizeof *view->sites);
+
+    struct focus_judge *judge = focus_open(&view->focus, profile, view->naming);
+
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const struct profile_site *source = &profile->sites[i];
+
+        if (!focus_accepts(judge, source))
+            continue;
+
+        struct view_site *site = &view->sites[view->site_count++];
+
+        site->category = category_of(profile, source);
+        site->figures = source->figures;
+        take_stack(view, site, source, focus_start_of(judge, source), hashes);
+    }
+    focus_close(judge);
+    free(hashes);
+    merge_sites(view);
+}
+
+/* What is gathered of one site from its stacks. */
+struct gathered {
+    struct profile_figures figures, before;
+    uint32_t held_now, held_before; /* stacks that hold something */
+    uint32_t example;
+    bool has_example;
+};
+
+struct tallies {
+    struct identity_tally now, before;
+};
+
+static struct profile_figures stack_figures(const struct identity_tally *tally, size_t stack)
+{
+    return stack < tally->stack_count ? tally->stacks[stack] : (struct profile_figures){0};
+}
+
+/* A site shows the stack that changed most. The target's come first, since their lines are those of
+ * the current source. */
+static bool is_better_example(const struct tallies *tallies, size_t stack, size_t other)
+{
+    struct profile_figures now[] = {stack_figures(&tallies->now, stack),
+                                    stack_figures(&tallies->now, other)};
+    uint64_t before[] = {stack_figures(&tallies->before, stack).live.bytes,
+                         stack_figures(&tallies->before, other).live.bytes};
+
+    if ((now[0].allocated.blocks > 0) != (now[1].allocated.blocks > 0))
+        return now[0].allocated.blocks > 0;
+    return change_between(before[0], now[0].live.bytes).size >
+           change_between(before[1], now[1].live.bytes).size;
+}
+
+static void gather(struct gathered *site, const struct tallies *tallies, uint32_t stack)
+{
+    struct profile_figures now = stack_figures(&tallies->now, stack);
+    struct profile_figures before = stack_figures(&tallies->before, stack);
+
+    amount_add_figures(&site->figures, &now);
+    amount_add_figures(&site->before, &before);
+    site->held_now += now.live.blocks > 0;
+    site->held_before += before.live.blocks > 0;
+    if (!site->has_example || is_better_example(tallies, stack, site->example))
+        site->example = stack;
+    site->has_example = true;
+}
+
+static void take_gathered(struct view *view, size_t number, const struct gathered *gathered,
+                          const uint64_t *hashes)
+{
+    struct view_site *site = &view->sites[view->site_count++];
+    struct profile_site stack = view->stacks->sites[gathered->example];
+    struct focus_start start = identity_stack(view->identity, gathered->example)->start;
+
+    if (view->focus.group == FOCUS_BY_STACK) {
+        site->stack_count =
+            gathered->held_now > gathered->held_before ? gathered->held_now : gathered->held_before;
+    } else {
+        bool has_function = view->focus.group == FOCUS_BY_FUNCTION && stack.location_count > 0;
+
+        stack.location_count = start.location + has_function;
+        stack.end = LEDGER_END_COMPLETE;
+    }
+    site->category = identity_site(view->identity, number)->category;
+    site->figures = gathered->figures;
+    site->before = gathered->before;
+    take_stack(view, site, &stack, start, hashes);
+    site->id = identity_site(view->identity, number)->id;
+}
+
+static struct tallies count_profiles(struct view *view)
+{
+    struct tallies tallies = {0};
+    uint32_t depth =
+        view->base != NULL ? identity_common_depth(view->base, view->profile) : LEDGER_MAX_DEPTH;
+
+    view->identity = identity_open(&view->focus, depth);
+    tallies.now = identity_count(view->identity, view->profile);
+    if (view->base != NULL) {
+        tallies.before = identity_count(view->identity, view->base);
+        identity_find_covers(view->identity);
+    }
+    return tallies;
+}
+
+void view_sites_by_name(struct view *view)
+{
+    struct tallies tallies = count_profiles(view);
+    size_t count = identity_site_count(view->identity);
+    struct gathered *gathered = memory_allocate(count, sizeof *gathered);
+
+    view->stacks = identity_profile(view->identity);
+    view->naming = naming_open(view->stacks);
+    view->sites = memory_allocate(count, sizeof *view->sites);
+    for (uint32_t stack = 0; stack < view->stacks->site_count; stack++) {
+        uint32_t number = identity_stack(view->identity, stack)->site;
+
+        if (number != PROFILE_NONE)
+            gather(&gathered[identity_site(view->identity, number)->cover], &tallies, stack);
+    }
+
+    uint64_t *hashes = hash_locations(view->stacks);
+
+    for (size_t number = 0; number < count; number++) {
+        if (gathered[number].has_example)
+            take_gathered(view, number, &gathered[number], hashes);
+    }
+    free(hashes);
+    free(gathered);
+    identity_tally_free(&tallies.now);
+    identity_tally_free(&tallies.before);
+}

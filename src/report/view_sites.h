@@ -1,0 +1,15 @@
+/* The two ways in which a view gets its sites, unsorted and with the profile's own figures. */
+#ifndef NMT_REPORT_VIEW_SITES_H
+#define NMT_REPORT_VIEW_SITES_H
+
+#include "report/view.h"
+
+/* Each sets `stacks`, `naming`, `sites` and `site_count`. */
+
+/* Stacks are one site if their visible addresses are equal. */
+void view_sites_by_address(struct view *view);
+
+/* Stacks are one site if identity.h says so: for a diff, or for groups. */
+void view_sites_by_name(struct view *view);
+
+#endif
