@@ -17,7 +17,9 @@ static inline bool amount_add_figures(struct profile_figures *sum,
                                       const struct profile_figures *more)
 {
     return amount_add(&sum->live, more->live) && amount_add(&sum->allocated, more->allocated) &&
-           amount_add(&sum->at_peak, more->at_peak);
+           amount_add(&sum->at_peak, more->at_peak) &&
+           !__builtin_add_overflow(sum->committed_bytes, more->committed_bytes,
+                                   &sum->committed_bytes);
 }
 
 /* Modulo 2^64. */

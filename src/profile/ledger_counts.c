@@ -32,9 +32,12 @@ static bool add_tally(struct ledger_counts *counts, struct ledger_span span)
 {
     const volatile struct ledger_site *site = ledger_view_at(counts->view, span.offset);
     uint32_t id = site->id;
+    uint8_t kind = site->kind;
 
     if (id < counts->first_site || id >= LEDGER_MAX_SITES)
         return input_damaged(counts->view->input, "a site's id is out of range");
+    if (kind >= LEDGER_KIND_COUNT)
+        return input_damaged(counts->view->input, "a site has an impossible kind");
     size_t slot = id - counts->first_site;
     size_t known = counts->id_count;
 
@@ -46,12 +49,13 @@ static bool add_tally(struct ledger_counts *counts, struct ledger_span span)
 
     counts->tallies = memory_grow(counts->tallies, &counts->tally_capacity, counts->tally_count + 1,
                                   sizeof *counts->tallies);
-    counts->tallies[counts->tally_count++] = (struct ledger_tally){.span = span, .stale = true};
+    counts->tallies[counts->tally_count++] =
+        (struct ledger_tally){.span = span, .id = id, .kind = kind, .stale = true};
     counts->tally_by_id[slot] = (uint32_t)counts->tally_count;
     return true;
 }
 
-static struct ledger_tally *find_tally(const struct ledger_counts *counts, uint32_t id)
+struct ledger_tally *ledger_counts_find(const struct ledger_counts *counts, uint32_t id)
 {
     size_t slot = (size_t)id - counts->first_site;
 
@@ -79,7 +83,7 @@ static bool take_counters(struct ledger_counts *counts, struct ledger_span *unus
     for (; unused->size >= step; unused->offset += step, unused->size -= step) {
         const struct ledger_counter *counter = ledger_view_at(counts->view, unused->offset);
         uint32_t id = counter->site;
-        struct ledger_tally *tally = id == 0 ? NULL : find_tally(counts, id);
+        struct ledger_tally *tally = id == 0 ? NULL : ledger_counts_find(counts, id);
 
         /* In a live ledger such a site is newer than our scan. */
         if (tally == NULL && !counts->view->live &&
@@ -88,6 +92,8 @@ static bool take_counters(struct ledger_counts *counts, struct ledger_span *unus
             return input_damaged(counts->view->input, "a counter belongs to no site");
         if (id == 0)
             break;
+        if (tally != NULL && tally->kind != LEDGER_KIND_HEAP)
+            return input_damaged(counts->view->input, "a counter's site is not of the heap");
         if (tally != NULL)
             link_counter(counts, tally, unused->offset);
     }
@@ -265,7 +271,8 @@ static bool read_peak(struct ledger_counts *counts)
     if (by_site && !read_sites_at_peak(counts))
         return false;
     for (size_t i = 0; i < counts->tally_count; i++) {
-        if (!amount_add_figures(&total, &counts->tallies[i].figures))
+        if (counts->tallies[i].kind == LEDGER_KIND_HEAP &&
+            !amount_add_figures(&total, &counts->tallies[i].figures))
             return input_damaged(counts->view->input, "its totals overflow");
     }
     const struct ledger_header *header = ledger_view_header(counts->view);
@@ -277,8 +284,10 @@ static bool read_peak(struct ledger_counts *counts)
             peak.bytes = total.live.bytes;
     } else if (total.live.bytes > peak.bytes) {
         peak = total.live;
-        for (size_t i = 0; i < counts->tally_count; i++)
-            counts->tallies[i].figures.at_peak = counts->tallies[i].figures.live;
+        for (size_t i = 0; i < counts->tally_count; i++) {
+            if (counts->tallies[i].kind == LEDGER_KIND_HEAP)
+                counts->tallies[i].figures.at_peak = counts->tallies[i].figures.live;
+        }
     }
     counts->peak =
         (struct profile_peak){.known = true,

@@ -10,7 +10,10 @@
 
 struct ledger_tally {
     struct ledger_span span; /* of the site's record */
+    uint32_t id;
+    enum ledger_kind kind;
     struct profile_figures figures;
+    uint32_t other_site; /* for the reader: the index of a mapping or stack site in the profile */
     uint32_t first_link; /* of its counters; 0 for none */
     bool stale;          /* it has a counter that `figures` do not include */
     bool settled;        /* `figures` included every counter when they were read */
@@ -36,6 +39,8 @@ struct ledger_counts {
 
 /* Tallies the sites that the view has found so far, and scans on for their counters. */
 bool ledger_counts_read(struct ledger_counts *counts);
+/* NULL if no site had this id. */
+struct ledger_tally *ledger_counts_find(const struct ledger_counts *counts, uint32_t id);
 void ledger_counts_free(struct ledger_counts *counts);
 
 #endif

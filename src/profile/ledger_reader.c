@@ -2,6 +2,7 @@
 
 #include "profile/amount.h"
 #include "profile/ledger_counts.h"
+#include "profile/ledger_regions.h"
 #include "profile/ledger_view.h"
 #include "profile/liveness.h"
 #include "profile/memory.h"
@@ -27,9 +28,11 @@ struct reader {
     struct profile_process process;
     struct ledger_view view;
     struct ledger_counts counts;
+    struct ledger_map map;
 
     struct placement *placements; /* by id */
     size_t placement_count;
+    uint32_t tags[LEDGER_MAX_TAGS]; /* the profile's number for each id; 0 if it has no record */
     uint32_t text_offsets[LEDGER_TEXT_COUNT];
     char *copy; /* of the record that is being decoded */
     size_t copy_capacity;
@@ -37,7 +40,7 @@ struct reader {
     uint32_t recent_locations[1 << RECENT_BITS];
 };
 
-/* No record but one of counters is longer, and none is copied further. */
+/* No record but one of counters or regions is longer, and none is copied further. */
 enum { MAX_COPY = 1 << 20 };
 
 static const void *copy_record(struct reader *reader, struct ledger_span *span)
@@ -138,6 +141,23 @@ static bool decode_symbol(struct reader *reader, struct ledger_span span)
     return true;
 }
 
+static bool decode_tag(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_tag *record = copy_record(reader, &span);
+
+    if (record->id == 0 || record->id >= LEDGER_MAX_TAGS)
+        return input_damaged(reader->input, "a tag's id is out of range");
+    if (!check_text(reader, span, record->name))
+        return false;
+    uint32_t tag = profile_add_tag(reader->profile,
+                                   &(struct profile_tag){record->name, record->is_arena != 0});
+
+    if (reader->tags[record->id] != 0 && reader->tags[record->id] != tag)
+        return input_damaged(reader->input, "two tags have the same id");
+    reader->tags[record->id] = tag;
+    return true;
+}
+
 static bool decode_all(struct reader *reader, enum ledger_type type,
                        bool (*decode)(struct reader *reader, struct ledger_span span))
 {
@@ -183,8 +203,8 @@ static uint32_t locate(struct reader *reader, const uint16_t *modules, size_t mo
 static const uint16_t *check_site(const struct reader *reader, const struct ledger_site *record,
                                   size_t size)
 {
-    if (record->kind >= LEDGER_KIND_COUNT || record->end >= LEDGER_END_COUNT ||
-        record->module_count > MAX_SITE_MODULES ||
+    if (record->tag >= LEDGER_MAX_TAGS || (record->tag != 0 && reader->tags[record->tag] == 0) ||
+        record->end >= LEDGER_END_COUNT || record->module_count > MAX_SITE_MODULES ||
         offsetof(struct ledger_site, words) + record->word_count * sizeof(uint64_t) +
                 record->module_count * sizeof(uint16_t) >
             size)
@@ -198,24 +218,33 @@ static const uint16_t *check_site(const struct reader *reader, const struct ledg
     return modules;
 }
 
-static bool decode_site(struct reader *reader, const struct ledger_tally *tally)
+static bool totals_overflow(const struct reader *reader)
+{
+    return input_damaged(reader->input, "its totals overflow");
+}
+
+static bool has_regions(enum ledger_kind kind)
+{
+    return kind == LEDGER_KIND_MAPPING || kind == LEDGER_KIND_STACK;
+}
+
+static bool decode_site(struct reader *reader, struct ledger_tally *tally)
 {
     struct ledger_span span = tally->span;
     const struct ledger_site *record = copy_record(reader, &span);
     const uint16_t *modules = check_site(reader, record, span.size);
     uint32_t stack[LEDGER_MAX_DEPTH];
-    struct profile_site site = {.locations = stack,
-                                .tag = record->tag,
-                                .kind = record->kind,
-                                .end = record->end,
-                                .figures = tally->figures};
+    struct profile_site site = {
+        .locations = stack, .kind = tally->kind, .end = record->end, .figures = tally->figures};
     bool exact = false;
 
     if (modules == NULL)
-        return input_damaged(reader->input, "a site has an impossible kind, length or module");
-    /* Such as the catch-all site, which is recorded before it is needed. */
-    if (amount_is_zero(site.figures.allocated))
-        return true;
+        return input_damaged(reader->input, "a site has an impossible tag, length or module");
+    site.tag = reader->tags[record->tag];
+    if (has_regions(site.kind))
+        site.figures = (struct profile_figures){0};
+    else if (amount_is_zero(site.figures.allocated))
+        return true; /* such as the catch-all site, which is recorded before it is needed */
     for (size_t i = 0; i < record->word_count; i++) {
         uint64_t address = record->words[i] >> LEDGER_WORD_SHIFT;
 
@@ -229,8 +258,68 @@ static bool decode_site(struct reader *reader, const struct ledger_tally *tally)
             locate(reader, modules, record->module_count, address, exact);
         exact = false;
     }
-    /* This cannot overflow: the tallies have been added up before. */
-    profile_add_site(reader->profile, &site);
+    uint32_t index = profile_add_site(reader->profile, &site);
+
+    if (site.kind == LEDGER_KIND_HEAP)
+        profile_set_ledger_site(reader->profile, tally->id, index);
+    else
+        tally->other_site = index;
+    return index != PROFILE_NONE || totals_overflow(reader);
+}
+
+/* Turns the region's site from the ledger's id into the profile's index. */
+static bool find_region_site(struct reader *reader, struct profile_region *region)
+{
+    const struct ledger_tally *tally = ledger_counts_find(&reader->counts, region->site);
+    struct profile_site unknown = {
+        .kind = region->flags & LEDGER_REGION_STACK ? LEDGER_KIND_STACK : LEDGER_KIND_MAPPING,
+        .end = LEDGER_END_NO_ROOM};
+
+    if (region->flags & (LEDGER_REGION_ALLOCATOR | LEDGER_REGION_INHERITED))
+        region->site = PROFILE_NONE;
+    else if (tally != NULL && has_regions(tally->kind))
+        region->site = tally->other_site;
+    else if (region->site == reader->counts.first_site || reader->map.unsettled)
+        region->site = profile_add_site(reader->profile, &unknown);
+    else
+        return input_damaged(reader->input, "a region belongs to no site");
+    return true;
+}
+
+static int compare_mappings(const void *left, const void *right)
+{
+    const struct profile_region *a = left, *b = right;
+
+    if (a->site != b->site)
+        return a->site < b->site ? -1 : 1;
+    return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+/* Adds the regions, and their figures to their sites. */
+static bool decode_regions(struct reader *reader)
+{
+    struct profile_region *regions = reader->map.regions;
+
+    reader->process.regions_unsettled = reader->map.unsettled;
+    if (reader->map.count == 0)
+        return true;
+    for (size_t i = 0; i < reader->map.count; i++) {
+        if (!find_region_site(reader, &regions[i]))
+            return false;
+        profile_add_region(reader->profile, &regions[i]);
+    }
+    qsort(regions, reader->map.count, sizeof *regions, compare_mappings);
+    for (size_t i = 0; i < reader->map.count && regions[i].site != PROFILE_NONE; i++) {
+        struct profile_site site = reader->profile->other_sites[regions[i].site];
+        uint64_t size = regions[i].end - regions[i].start;
+        bool is_first_piece = i == 0 || compare_mappings(&regions[i - 1], &regions[i]) != 0;
+
+        site.figures = (struct profile_figures){
+            .live = {size, is_first_piece},
+            .committed_bytes = regions[i].flags & LEDGER_REGION_COMMITTED ? size : 0};
+        if (profile_add_site(reader->profile, &site) == PROFILE_NONE)
+            return totals_overflow(reader);
+    }
     return true;
 }
 
@@ -238,9 +327,11 @@ static bool read_records(void *context)
 {
     struct reader *reader = context;
 
-    /* Counters come first, so that they are all read within as short a time as can be. */
-    if (!ledger_view_scan(&reader->view) || !ledger_counts_read(&reader->counts) ||
+    /* Regions and counters come first, so that they are all read within as short a time as can be.
+     */
+    if (!ledger_regions_read(&reader->map) || !ledger_counts_read(&reader->counts) ||
         !decode_all(reader, LEDGER_TEXT, decode_text) ||
+        !decode_all(reader, LEDGER_TAG, decode_tag) ||
         !decode_all(reader, LEDGER_MODULE, decode_module) ||
         !decode_all(reader, LEDGER_SYMBOL, decode_symbol))
         return false;
@@ -249,7 +340,7 @@ static bool read_records(void *context)
             return false;
     }
     reader->profile->peak = reader->counts.peak;
-    return true;
+    return decode_regions(reader);
 }
 
 static bool read_header(const struct input *input, struct ledger_header *header)
@@ -337,12 +428,14 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent, stru
     reader->view =
         (struct ledger_view){.input = input, .live = live, .scanned = header.first_record};
     reader->counts = (struct ledger_counts){.view = &reader->view, .first_site = header.first_site};
+    reader->map.view = &reader->view;
     bool done = ledger_view_read(&reader->view, read_records, reader);
 
     profile_add_process(profile, &reader->process);
     if (live && is_our_pid_namespace(header.pid_namespace))
         profile_set_live_pid(profile, (int)header.pid);
     ledger_counts_free(&reader->counts);
+    ledger_regions_free(&reader->map);
     free(reader->placements);
     free(reader->copy);
     free(reader);

@@ -14,6 +14,8 @@ static const size_t least_sizes[] = {
     [LEDGER_SYMBOL] = offsetof(struct ledger_symbol, name),
     [LEDGER_SITE] = offsetof(struct ledger_site, words),
     [LEDGER_COUNTERS] = sizeof(struct ledger_counters),
+    [LEDGER_TAG] = offsetof(struct ledger_tag, name),
+    [LEDGER_REGIONS] = sizeof(struct ledger_regions),
 };
 
 static struct {
@@ -57,6 +59,7 @@ bool ledger_view_read(struct ledger_view *view, bool (*reader)(void *context), v
     guard.view = NULL;
     munmap(view->bytes, view->mapped);
     free(view->records.items);
+    free(view->region_records.items);
     free(view->pending.items);
     return done;
 }
@@ -104,6 +107,8 @@ static bool classify(struct ledger_view *view, struct ledger_span *span)
     span->type = type;
     if (type != LEDGER_PENDING)
         append(&view->records, *span);
+    if (type == LEDGER_REGIONS)
+        append(&view->region_records, *span);
     return true;
 }
 

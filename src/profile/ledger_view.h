@@ -27,7 +27,8 @@ struct ledger_view {
 
     char *bytes;
     size_t mapped;
-    struct ledger_spans records; /* complete ones, in the order in which they were found */
+    struct ledger_spans records;        /* complete ones, in the order in which they were found */
+    struct ledger_spans region_records; /* those of them that hold regions */
     struct ledger_spans pending;
 };
 

@@ -51,31 +51,79 @@ static uint32_t *add_locations(struct profile *sum, const struct profile *part)
     return locations;
 }
 
-static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
+/* Returns `sum`'s number for each of `part`'s, and for 0. */
+static uint32_t *add_tags(struct profile *sum, const struct profile *part)
 {
-    uint32_t *locations = add_locations(sum, part);
+    uint32_t *tags = memory_allocate(part->tag_count + 1, sizeof *tags);
+
+    for (size_t i = 0; i < part->tag_count; i++)
+        tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
+    return tags;
+}
+
+/* What `part`'s indexes are in `sum`. */
+struct translation {
+    uint32_t *locations, *tags, *other_sites;
+    bool with_live, with_peak;
+};
+
+static uint32_t add_site(struct profile *sum, struct profile_site site,
+                         const struct translation *translation)
+{
     uint32_t stack[LEDGER_MAX_DEPTH];
 
-    for (size_t i = 0; i < part->site_count; i++) {
-        struct profile_site site = part->sites[i];
-
-        for (uint32_t j = 0; j < site.location_count; j++)
-            stack[j] = locations[site.locations[j]];
-        site.locations = stack;
-        if (called_exec(part))
-            site.figures.live = (struct profile_amount){0};
-        if (!with_peak || !sum->peak.sites_at_peak_known)
-            site.figures.at_peak = (struct profile_amount){0};
-        profile_add_site(sum, &site);
+    for (uint32_t i = 0; i < site.location_count; i++)
+        stack[i] = translation->locations[site.locations[i]];
+    site.locations = stack;
+    site.tag = translation->tags[site.tag];
+    if (!translation->with_live) {
+        site.figures.live = (struct profile_amount){0};
+        site.figures.committed_bytes = 0;
     }
-    free(locations);
+    if (!translation->with_peak)
+        site.figures.at_peak = (struct profile_amount){0};
+    return profile_add_site(sum, &site);
+}
+
+/* `part`'s processes are the last of `sum`'s. */
+static void add_regions(struct profile *sum, const struct profile *part, const uint32_t *sites)
+{
+    for (size_t i = 0; i < part->region_count; i++) {
+        struct profile_region region = part->regions[i];
+
+        region.process += (uint32_t)(sum->process_count - part->process_count);
+        if (region.site != PROFILE_NONE)
+            region.site = sites[region.site];
+        profile_add_region(sum, &region);
+    }
+}
+
+static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
+{
+    struct translation translation = {
+        .locations = add_locations(sum, part),
+        .tags = add_tags(sum, part),
+        .other_sites = memory_allocate(part->other_site_count, sizeof(uint32_t)),
+        .with_live = !called_exec(part),
+        .with_peak = with_peak && sum->peak.sites_at_peak_known,
+    };
+
+    for (size_t i = 0; i < part->site_count; i++)
+        add_site(sum, part->sites[i], &translation);
+    for (size_t i = 0; i < part->other_site_count; i++)
+        translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
+    if (translation.with_live)
+        add_regions(sum, part, translation.other_sites);
+    free(translation.locations);
+    free(translation.tags);
+    free(translation.other_sites);
 }
 
 bool merge_add(struct profile *sum, const struct profile *part, struct error *error)
 {
-    struct profile_figures total = sum->total;
+    struct profile_figures total = profile_sum_totals(sum), more = profile_sum_totals(part);
 
-    if (!amount_add_figures(&total, &part->total))
+    if (!amount_add_figures(&total, &more))
         return fail(error, "the processes' totals add up to more than 2^64; one is damaged");
     if (part->process_count == 0)
         return true;

@@ -6,11 +6,11 @@
 #include "profile/error.h"
 #include "profile/profile.h"
 
-/* Adds `part`'s processes, sites and names to `sum`, which may begin empty and keeps no pointer
- * into `part`. The peak is known only while the sum is of one process.
+/* Adds `part`'s processes, sites, regions and names to `sum`, which may begin empty and keeps no
+ * pointer into `part`. The peak is known only while the sum is of one process.
  *
  * A part that is one image which called exec (PROFILE_REPLACED or PROFILE_LOST_AT_EXEC) adds its
- * allocated totals and nothing live: exec released that memory.
+ * allocated totals and nothing live or mapped: exec released that memory.
  *
  * Fails, with `sum` unchanged, only if a total would overflow. */
 bool merge_add(struct profile *sum, const struct profile *part, struct error *error);

@@ -162,3 +162,23 @@ enum procfs_presence procfs_find(const struct ledger_name *name, int *pid)
     *pid = candidate;
     return presence;
 }
+
+uint64_t procfs_resident_bytes(int pid, uint64_t start_ticks)
+{
+    char text[256];
+    uint64_t pages, found_ticks;
+    FILE *file = open_file(pid, "statm");
+
+    if (file == NULL)
+        return 0;
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+
+    const char *second = strchr(text, ' ');
+
+    if (second == NULL || decimal_parse(second + 1, &pages) == NULL ||
+        read_start(pid, &found_ticks) == PROCFS_GONE || found_ticks == 0 ||
+        found_ticks != start_ticks)
+        return 0;
+    return pages * (uint64_t)getpagesize();
+}

@@ -22,4 +22,8 @@ enum procfs_presence procfs_identify(int pid, struct ledger_name *identity);
  * another namespace costs a search of /proc, and is never known to be gone. */
 enum procfs_presence procfs_find(const struct ledger_name *name, int *pid);
 
+/* The RSS of the process that we call `pid`, as ps shows it; 0 if it cannot be read, or if that
+ * process did not start at `start_ticks`. */
+uint64_t procfs_resident_bytes(int pid, uint64_t start_ticks);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "profile/amount.h"
 #include "profile/memory.h"
+#include "profile/procfs.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -15,8 +16,11 @@ struct entry {
 };
 
 struct profile_tables {
-    struct entry *strings, *modules, *locations, *sites;
-    size_t process_capacity, module_capacity, location_capacity, site_capacity;
+    struct entry *strings, *modules, *locations, *tags, *sites;
+    size_t process_capacity, module_capacity, location_capacity, tag_capacity;
+    size_t site_capacity, other_site_capacity, region_capacity;
+    uint32_t *site_by_id; /* an index plus one, or 0 */
+    size_t id_count;
 };
 
 struct key {
@@ -34,6 +38,11 @@ struct module_key {
 struct location_key {
     uint64_t offset;
     uint32_t module, exact;
+};
+
+struct tag_key {
+    const char *name; /* the profile's one copy */
+    uint64_t is_arena;
 };
 
 struct site_key {
@@ -96,11 +105,16 @@ void profile_free(struct profile *profile)
     HASH_CLEAR(hh, profile->tables->strings);
     HASH_CLEAR(hh, profile->tables->modules);
     HASH_CLEAR(hh, profile->tables->locations);
+    HASH_CLEAR(hh, profile->tables->tags);
     HASH_CLEAR(hh, profile->tables->sites);
+    free(profile->tables->site_by_id);
     free(profile->processes);
     free(profile->modules);
     free(profile->locations);
+    free(profile->tags);
     free(profile->sites);
+    free(profile->other_sites);
+    free(profile->regions);
     arena_free(&profile->arena);
     free(profile);
 }
@@ -126,9 +140,32 @@ void profile_add_process(struct profile *profile, const struct profile_process *
     copy.output_setting = profile_string(profile, copy.output_setting);
     copy.allocator = profile_string(profile, copy.allocator);
     copy.exec_program = profile_string(profile, copy.exec_program);
+    copy.limit = profile_string(profile, copy.limit);
     profile->processes = memory_grow(profile->processes, &profile->tables->process_capacity,
                                      profile->process_count + 1, sizeof copy);
     profile->processes[profile->process_count++] = copy;
+}
+
+void profile_add_region(struct profile *profile, const struct profile_region *region)
+{
+    profile->regions = memory_grow(profile->regions, &profile->tables->region_capacity,
+                                   profile->region_count + 1, sizeof *region);
+    profile->regions[profile->region_count++] = *region;
+}
+
+uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
+{
+    struct tag_key bytes = {profile_string(profile, tag->name), tag->is_arena};
+    struct key key = key_of(&bytes, sizeof bytes);
+    uint32_t number = find_index(profile->tables->tags, key);
+
+    if (number != PROFILE_NONE)
+        return number;
+    insert(profile, &profile->tables->tags, key, profile->tag_count + 1);
+    profile->tags = memory_grow(profile->tags, &profile->tables->tag_capacity,
+                                profile->tag_count + 1, sizeof *tag);
+    profile->tags[profile->tag_count] = (struct profile_tag){bytes.name, tag->is_arena};
+    return (uint32_t)++profile->tag_count;
 }
 
 void profile_add_export(struct profile *profile, uint32_t module,
@@ -286,39 +323,77 @@ static uint32_t intern_site(struct profile *profile, const struct profile_site *
 
     if (index != PROFILE_NONE)
         return index;
-    const uint32_t *kept = insert(profile, &profile->tables->sites, key, profile->site_count);
+    bool is_heap = site->kind == LEDGER_KIND_HEAP;
+    struct profile_tables *tables = profile->tables;
+    struct profile_site **sites = is_heap ? &profile->sites : &profile->other_sites;
+    size_t *count = is_heap ? &profile->site_count : &profile->other_site_count;
+    const uint32_t *kept = insert(profile, &tables->sites, key, *count);
     struct profile_site copy = *site;
 
     copy.locations = kept + head / sizeof *kept;
     copy.figures = (struct profile_figures){0};
-    profile->sites = memory_grow(profile->sites, &profile->tables->site_capacity,
-                                 profile->site_count + 1, sizeof copy);
-    profile->sites[profile->site_count] = copy;
-    return (uint32_t)profile->site_count++;
+    *sites = memory_grow(*sites, is_heap ? &tables->site_capacity : &tables->other_site_capacity,
+                         *count + 1, sizeof copy);
+    (*sites)[*count] = copy;
+    return (uint32_t)(*count)++;
+}
+
+struct profile_figures profile_sum_totals(const struct profile *profile)
+{
+    struct profile_figures sum = profile->total;
+
+    for (size_t kind = 0; kind < LEDGER_KIND_COUNT; kind++)
+        amount_add_figures(&sum, &profile->other_totals[kind]);
+    return sum;
 }
 
 uint32_t profile_add_site(struct profile *profile, const struct profile_site *site)
 {
     struct profile_figures figures = site->figures;
-    struct profile_figures total = profile->total;
+    struct profile_figures sum = profile_sum_totals(profile);
+    enum ledger_kind kind = site->kind;
+    bool is_heap = kind == LEDGER_KIND_HEAP;
 
-    if (!amount_add_figures(&total, &figures))
+    if (!amount_add_figures(&sum, &figures))
         return PROFILE_NONE;
     uint32_t index = intern_site(profile, site);
 
-    profile->total = total;
-    amount_add_figures(&profile->sites[index].figures, &figures);
+    amount_add_figures(is_heap ? &profile->total : &profile->other_totals[kind], &figures);
+    amount_add_figures(&(is_heap ? profile->sites : profile->other_sites)[index].figures, &figures);
     return index;
+}
+
+uint32_t profile_find_ledger_site(const struct profile *profile, uint32_t id)
+{
+    return id < profile->tables->id_count ? profile->tables->site_by_id[id] - 1 : PROFILE_NONE;
+}
+
+void profile_set_ledger_site(struct profile *profile, uint32_t id, uint32_t site)
+{
+    struct profile_tables *tables = profile->tables;
+    size_t known = tables->id_count;
+
+    assert(id < LEDGER_MAX_SITES);
+    tables->site_by_id = memory_grow(tables->site_by_id, &tables->id_count, id + 1, sizeof site);
+    memset(tables->site_by_id + known, 0, (tables->id_count - known) * sizeof site);
+    tables->site_by_id[id] = site + 1;
 }
 
 void profile_set_live_pid(struct profile *profile, int pid)
 {
     for (size_t i = 0; i < profile->module_count; i++)
         profile->modules[i].pid = pid;
+    if (profile->process_count != 1)
+        return;
+    struct profile_process *process = &profile->processes[0];
+
+    if (process->state == PROFILE_RUNNING && process->rss_bytes == 0)
+        process->rss_bytes = procfs_resident_bytes(pid, process->start_ticks);
 }
 
 void profile_mark_replaced(struct profile *profile)
 {
     assert(profile->process_count == 1);
     profile->processes[0].state = PROFILE_REPLACED;
+    profile->processes[0].rss_bytes = 0;
 }

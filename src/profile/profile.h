@@ -1,8 +1,8 @@
 /* A profile: what one process, or several together, held at one instant, by call site.
  *
- * Modules, locations and sites are each distinct, and are referred to by index. Adding one may move
- * its array. Whatever they point to lives in the profile's arena. Callers may change any field that
- * is not part of a key. Strings are users' text: they may hold anything but NUL. */
+ * Modules, locations, tags and sites are each distinct, and are referred to by index. Adding one
+ * may move its array. Whatever they point to lives in the profile's arena. Callers may change any
+ * field that is not part of a key. Strings are users' text: they may hold anything but NUL. */
 #ifndef NMT_PROFILE_PROFILE_H
 #define NMT_PROFILE_PROFILE_H
 
@@ -21,7 +21,7 @@ enum { PROFILE_MAX_FRAMES = 64 /* at one location */ };
 /* Snapshots store these numbers. */
 enum profile_state {
     PROFILE_RUNNING,
-    PROFILE_EXITED, /* with `exit_status` */
+    PROFILE_EXITED, /* with `exit_status`, unless `flags` has LEDGER_ABORTED_AT_LIMIT */
     PROFILE_ENDED,  /* without exiting; by `signal`, if a supervisor saw it */
     /* Called exec of `exec_program`, and the next image is tracked. */
     PROFILE_REPLACED,
@@ -44,6 +44,9 @@ struct profile_process {
 
     uint32_t flags, depth, counter_sets, peak_batch;
     uint64_t ledger_bytes; /* in use */
+    uint64_t rss_bytes;    /* the kernel's figure at `taken_ns`; 0 if it had ended, or unknown */
+    /* The regions were being changed at each look, so a mapping may be missing or out of date. */
+    bool regions_unsettled;
     uint64_t events[LEDGER_SLOTS], gauges[LEDGER_SLOTS];
 
     /* The ledger's texts; NULL where it has none. */
@@ -100,20 +103,37 @@ struct profile_amount {
     uint64_t bytes, blocks;
 };
 
+/* Of mappings and stacks, `live` is the reserved bytes and the count of mappings or threads, and
+ * `allocated` is 0. Only the heap has a peak. */
 struct profile_figures {
     struct profile_amount live, allocated;
     struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
+    uint64_t committed_bytes; /* of mappings and stacks: the part of `live` that is accessible */
+};
+
+/* Both fields are the key. */
+struct profile_tag {
+    const char *name;
+    bool is_arena; /* its heap and mapping sites are the memory of arenas */
 };
 
 struct profile_site {
     /* The key. */
     const uint32_t *locations; /* innermost first */
     uint32_t location_count;   /* at most LEDGER_MAX_DEPTH; may be 0 */
-    uint32_t tag;
+    uint32_t tag;              /* 0 for none; see profile_tag_of */
     enum ledger_kind kind;
     enum ledger_end end;
 
     struct profile_figures figures;
+};
+
+/* Pages that one call mapped. The pieces of a mapping that was split have one serial. */
+struct profile_region {
+    uint64_t start, end, serial;
+    uint32_t flags; /* enum ledger_region_flag */
+    uint32_t site;  /* in `other_sites`; PROFILE_NONE for the allocator's and for inherited ones */
+    uint32_t process; /* in `processes` */
 };
 
 struct profile_peak {
@@ -129,10 +149,15 @@ struct profile {
     struct profile_process *processes; /* a loaded profile has at least one */
     struct profile_module *modules;
     struct profile_location *locations;
-    struct profile_site *sites;
-    size_t process_count, module_count, location_count, site_count;
+    struct profile_tag *tags;
+    struct profile_site *sites;       /* of the heap */
+    struct profile_site *other_sites; /* of mappings, stacks and arena blocks */
+    struct profile_region *regions;   /* by process, then by address; none overlaps another */
+    size_t process_count, module_count, location_count, tag_count;
+    size_t site_count, other_site_count, region_count;
 
-    struct profile_figures total; /* of all sites */
+    struct profile_figures total;                           /* of `sites` */
+    struct profile_figures other_totals[LEDGER_KIND_COUNT]; /* of `other_sites`, by kind */
     struct profile_peak peak;
 
     struct arena arena;
@@ -147,6 +172,8 @@ void profile_free(struct profile *profile); /* accepts NULL */
 void profile_add_process(struct profile *profile, const struct profile_process *process);
 void profile_add_export(struct profile *profile, uint32_t module,
                         const struct profile_export *export);
+/* After those that the profile has. Changes no site's figures. */
+void profile_add_region(struct profile *profile, const struct profile_region *region);
 /* `count` is from 1 to PROFILE_MAX_FRAMES. Equal strings are stored once. */
 void profile_name_location(struct profile *profile, uint32_t location,
                            const struct profile_frame *frames, size_t count);
@@ -156,9 +183,28 @@ void profile_name_location(struct profile *profile, uint32_t location,
  */
 uint32_t profile_add_module(struct profile *profile, const struct profile_module *module);
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location);
-/* Adds the figures to the equal site's and to the total. Returns PROFILE_NONE, and changes nothing,
- * if a total would overflow. */
+/* Adds the figures to the equal site's and to the total. The index is in `sites` or `other_sites`,
+ * by the kind. Returns PROFILE_NONE, and changes nothing, if the sum of all totals would overflow.
+ */
 uint32_t profile_add_site(struct profile *profile, const struct profile_site *site);
+
+/* Returns the number by which sites refer to the tag, which is never 0. */
+uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag);
+
+/* NULL for 0. */
+static inline const struct profile_tag *profile_tag_of(const struct profile *profile, uint32_t tag)
+{
+    return tag == 0 ? NULL : &profile->tags[tag - 1];
+}
+
+/* The figures of the sites of every kind together. They never overflow. */
+struct profile_figures profile_sum_totals(const struct profile *profile);
+
+/* For a profile loaded from one ledger: the index in `sites` of the heap site that has this id
+ * there, as in the process's shadow cells. PROFILE_NONE if the id is an ancestor's, or if the site
+ * had allocated nothing when it was read. Snapshots and sums keep no ids. */
+uint32_t profile_find_ledger_site(const struct profile *profile, uint32_t id);
+void profile_set_ledger_site(struct profile *profile, uint32_t id, uint32_t site);
 
 /* The index of the item with an equal key, or PROFILE_NONE. */
 uint32_t profile_find_module(const struct profile *profile, const struct profile_module *key);
@@ -168,7 +214,7 @@ uint32_t profile_find_location(const struct profile *profile, const struct profi
 const char *profile_string(struct profile *profile, const char *text);
 
 /* Says that the process `pid`, as we would name it, still runs and has the modules mapped. The
- * ledger reader does so itself for a live ledger of our own pid namespace. */
+ * ledger reader does so itself for a live ledger of our own pid namespace. Also takes the RSS. */
 void profile_set_live_pid(struct profile *profile, int pid);
 
 /* Says, of a profile of one process, that a later image of that process is tracked. Its figures

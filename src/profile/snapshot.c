@@ -130,7 +130,36 @@ static void put_site(struct buffer *buffer, const struct profile_site *site)
         put(buffer, site->locations[i]);
     put_amount(buffer, site->figures.live);
     put_amount(buffer, site->figures.allocated);
-    put_amount(buffer, site->figures.at_peak);
+    if (site->kind == LEDGER_KIND_HEAP)
+        put_amount(buffer, site->figures.at_peak);
+    else
+        put(buffer, site->figures.committed_bytes);
+}
+
+static void put_tag(struct buffer *buffer, const struct profile_tag *tag)
+{
+    put_text(buffer, tag->name);
+    put(buffer, tag->is_arena);
+}
+
+static void put_region(struct buffer *buffer, const struct profile_region *region)
+{
+    put(buffer, region->process);
+    put(buffer, region->start);
+    put(buffer, region->end - region->start);
+    put(buffer, region->serial);
+    put(buffer, region->flags);
+    put(buffer, region->site == PROFILE_NONE ? 0 : region->site + 1);
+}
+
+static void put_process_extras(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        put(buffer, i);
+        put(buffer, profile->processes[i].rss_bytes);
+        put(buffer, profile->processes[i].regions_unsettled);
+        put_text(buffer, profile->processes[i].limit);
+    }
 }
 
 static void put_peak(struct buffer *buffer, const struct profile_peak *peak)
@@ -166,7 +195,23 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
     case SNAPSHOT_PEAK:
         put_peak(buffer, &profile->peak);
         break;
+    case SNAPSHOT_TAGS:
+        for (size_t i = 0; i < profile->tag_count; i++)
+            put_tag(buffer, &profile->tags[i]);
+        break;
+    case SNAPSHOT_OTHER_SITES:
+        for (size_t i = 0; i < profile->other_site_count; i++)
+            put_site(buffer, &profile->other_sites[i]);
+        break;
+    case SNAPSHOT_REGIONS:
+        for (size_t i = 0; i < profile->region_count; i++)
+            put_region(buffer, &profile->regions[i]);
+        break;
+    case SNAPSHOT_PROCESS_EXTRAS:
+        put_process_extras(buffer, profile);
+        break;
     case SNAPSHOT_END:
+    case SNAPSHOT_TAG_COUNT:
         break;
     }
 }
@@ -195,15 +240,16 @@ static bool put_section(struct buffer *file, enum snapshot_tag tag, const struct
 
 static bool put_file(struct buffer *file, const struct profile *profile)
 {
+    static const enum snapshot_tag order[] = SNAPSHOT_ORDER;
     struct snapshot_header header = {.magic = SNAPSHOT_MAGIC, .version = SNAPSHOT_VERSION};
     struct buffer content = {0};
     bool fits = profile->process_count <= SNAPSHOT_MAX_PROCESSES;
 
     put_bytes(file, &header, sizeof header);
-    for (enum snapshot_tag tag = SNAPSHOT_PROCESSES; fits && tag <= SNAPSHOT_END; tag++) {
+    for (size_t i = 0; fits && i < sizeof order / sizeof *order; i++) {
         content.size = 0;
-        put_content(&content, profile, tag);
-        fits = put_section(file, tag, &content);
+        put_content(&content, profile, order[i]);
+        fits = put_section(file, order[i], &content);
     }
     free(content.bytes);
     return fits;

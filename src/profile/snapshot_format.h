@@ -20,7 +20,7 @@ enum {
     SNAPSHOT_MAX_PROCESSES = 1 << 20,
 };
 
-/* All are required, in this order. Sections with other tags may lie before SNAPSHOT_END. */
+/* Those up to SNAPSHOT_END are required, in this order. Any others lie before SNAPSHOT_END. */
 enum snapshot_tag {
     SNAPSHOT_PROCESSES = 1,
     SNAPSHOT_MODULES,
@@ -28,7 +28,21 @@ enum snapshot_tag {
     SNAPSHOT_SITES,
     SNAPSHOT_PEAK,
     SNAPSHOT_END,
+    /* Each is optional, and comes after what it refers to. */
+    SNAPSHOT_TAGS,
+    SNAPSHOT_OTHER_SITES,
+    SNAPSHOT_REGIONS,
+    SNAPSHOT_PROCESS_EXTRAS,
+    SNAPSHOT_TAG_COUNT
 };
+
+/* The order in which sections are written, as an array's initializer. */
+#define SNAPSHOT_ORDER                                                                             \
+    {                                                                                              \
+        SNAPSHOT_PROCESSES, SNAPSHOT_PROCESS_EXTRAS, SNAPSHOT_MODULES, SNAPSHOT_LOCATIONS,         \
+            SNAPSHOT_TAGS, SNAPSHOT_SITES, SNAPSHOT_PEAK, SNAPSHOT_OTHER_SITES, SNAPSHOT_REGIONS,  \
+            SNAPSHOT_END                                                                           \
+    }
 
 enum { SNAPSHOT_INLINED = 1 << 0, SNAPSHOT_HAS_FUNCTION_OFFSET = 1 << 1 };
 

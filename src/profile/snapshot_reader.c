@@ -182,24 +182,100 @@ static void take_location(struct cursor *cursor, struct profile *profile)
     require(cursor, !cursor->bad && profile_add_location(profile, &location) == index);
 }
 
-static void take_site(struct cursor *cursor, struct profile *profile)
+/* Takes what sites of all kinds have. `stack` has room for LEDGER_MAX_DEPTH. */
+static struct profile_site take_any_site(struct cursor *cursor, const struct profile *profile,
+                                         uint32_t *stack)
 {
-    uint32_t stack[LEDGER_MAX_DEPTH];
     struct profile_site site = {.locations = stack};
-    size_t index = profile->site_count;
 
     site.kind = take_below(cursor, LEDGER_KIND_COUNT);
-    site.tag = take_word(cursor);
+    site.tag = take_below(cursor, profile->tag_count + 1);
     site.end = take_below(cursor, LEDGER_END_COUNT);
     site.location_count = take_below(cursor, LEDGER_MAX_DEPTH + 1);
     for (uint32_t i = 0; i < site.location_count; i++)
         stack[i] = take_below(cursor, profile->location_count);
     site.figures.live = take_amount(cursor);
     site.figures.allocated = take_amount(cursor);
+    return site;
+}
+
+static void take_site(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t stack[LEDGER_MAX_DEPTH];
+    struct profile_site site = take_any_site(cursor, profile, stack);
+    size_t index = profile->site_count;
+
     site.figures.at_peak = take_amount(cursor);
-    require(cursor, !amount_exceeds(site.figures.live, site.figures.allocated) &&
+    require(cursor, site.kind == LEDGER_KIND_HEAP &&
+                        !amount_exceeds(site.figures.live, site.figures.allocated) &&
                         !amount_exceeds(site.figures.at_peak, site.figures.allocated));
     require(cursor, !cursor->bad && profile_add_site(profile, &site) == index);
+}
+
+static void take_other_site(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t stack[LEDGER_MAX_DEPTH];
+    struct profile_site site = take_any_site(cursor, profile, stack);
+    const struct profile_figures *figures = &site.figures;
+    size_t index = profile->other_site_count;
+
+    site.figures.committed_bytes = take(cursor);
+    if (site.kind == LEDGER_KIND_ARENA_BLOCK)
+        require(cursor, !amount_exceeds(figures->live, figures->allocated) &&
+                            figures->committed_bytes == 0);
+    else
+        require(cursor, site.kind != LEDGER_KIND_HEAP && amount_is_zero(figures->allocated) &&
+                            figures->committed_bytes <= figures->live.bytes);
+    require(cursor, !cursor->bad && profile_add_site(profile, &site) == index);
+}
+
+static void take_tag(struct cursor *cursor, struct profile *profile)
+{
+    struct profile_tag tag = {.name = take_text(cursor)};
+    size_t number = profile->tag_count + 1;
+
+    tag.is_arena = take_below(cursor, 2);
+    require(cursor, !cursor->bad && tag.name != NULL && profile_add_tag(profile, &tag) == number);
+}
+
+static bool follows_last_region(const struct profile *profile, const struct profile_region *region)
+{
+    if (profile->region_count == 0)
+        return true;
+    const struct profile_region *last = &profile->regions[profile->region_count - 1];
+
+    return region->process == last->process ? region->start >= last->end
+                                            : region->process > last->process;
+}
+
+static void take_region(struct cursor *cursor, struct profile *profile)
+{
+    struct profile_region region = {.process = take_below(cursor, profile->process_count)};
+
+    region.start = take(cursor);
+    region.end = region.start + take(cursor);
+    region.serial = take(cursor);
+    region.flags = take_word(cursor);
+    region.site = take_below(cursor, profile->other_site_count + 1) - 1;
+    require(cursor, region.start < region.end && follows_last_region(profile, &region));
+    if (region.flags & (LEDGER_REGION_ALLOCATOR | LEDGER_REGION_INHERITED))
+        require(cursor, region.site == PROFILE_NONE);
+    else
+        require(cursor, region.site != PROFILE_NONE &&
+                            profile->other_sites[region.site].kind != LEDGER_KIND_ARENA_BLOCK);
+    if (!cursor->bad)
+        profile_add_region(profile, &region);
+}
+
+static void take_process_extras(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->process_count);
+
+    if (cursor->bad)
+        return;
+    profile->processes[index].rss_bytes = take(cursor);
+    profile->processes[index].regions_unsettled = take_below(cursor, 2);
+    profile->processes[index].limit = profile_string(profile, take_text(cursor));
 }
 
 static void take_peak(struct cursor *cursor, struct profile *profile)
@@ -236,6 +312,10 @@ static const struct {
     [SNAPSHOT_SITES] = {take_site, true, "its sites are malformed"},
     [SNAPSHOT_PEAK] = {take_peak, false, "its peak is malformed"},
     [SNAPSHOT_END] = {take_nothing, true, "its end is malformed"},
+    [SNAPSHOT_TAGS] = {take_tag, true, "its tags are malformed"},
+    [SNAPSHOT_OTHER_SITES] = {take_other_site, true, "its sites outside the heap are malformed"},
+    [SNAPSHOT_REGIONS] = {take_region, true, "its regions are malformed"},
+    [SNAPSHOT_PROCESS_EXTRAS] = {take_process_extras, true, "its processes are malformed"},
 };
 
 static bool too_large(const struct input *input)
@@ -289,6 +369,8 @@ static bool read_section(const struct input *input, uint64_t *offset, uint32_t *
         done = section.tag == (*expected)++
                    ? decode_section(input, &section, frame, profile)
                    : input_damaged(input, "a section is missing or out of order");
+    } else if (done && section.tag < SNAPSHOT_TAG_COUNT) {
+        done = decode_section(input, &section, frame, profile);
     }
     free(frame);
     return done;

@@ -5,13 +5,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    static const uint32_t order[] = SNAPSHOT_ORDER;
     struct snapshot_header header = {SNAPSHOT_MAGIC, SNAPSHOT_VERSION, 0};
     char *file;
     size_t file_size;
     FILE *stream = open_memstream(&file, &file_size);
 
     fwrite(&header, sizeof header, 1, stream);
-    for (uint32_t tag = SNAPSHOT_PROCESSES; tag <= SNAPSHOT_END; tag++) {
+    for (size_t i = 0; i < sizeof order / sizeof *order; i++) {
         uint16_t length = 0;
 
         if (size >= sizeof length) {
@@ -21,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
         if (length > size)
             length = size;
-        files_put_section(stream, tag, data, length);
+        files_put_section(stream, order[i], data, length);
         data += length;
         size -= length;
     }

@@ -31,6 +31,7 @@ static void write_ledgers(void)
     struct builder builder;
 
     builder_sample(&builder);
+    builder_add_mappings(&builder);
     write_seed("ledger", builder.header, builder.header->used);
     write_seed("ledger", builder.header, builder.header->used + 1);
     builder_close(&builder);
@@ -38,14 +39,15 @@ static void write_ledgers(void)
 
 static void write_snapshots(void)
 {
-    struct profile *profile = files_sample();
+    static const uint32_t order[] = SNAPSHOT_ORDER;
+    struct profile *profile = files_sample_with_mappings();
     size_t size;
     char *snapshot = files_snapshot(profile, &size);
     FILE *stream = create("sections");
 
     write_seed("snapshot", snapshot, size);
-    for (uint32_t tag = SNAPSHOT_PROCESSES; tag < SNAPSHOT_END; tag++) {
-        char *content = files_get_section(snapshot, tag, &size);
+    for (size_t i = 0; order[i] != SNAPSHOT_END; i++) {
+        char *content = files_get_section(snapshot, order[i], &size);
 
         fwrite(&(uint16_t){size}, sizeof(uint16_t), 1, stream);
         fwrite(content, 1, size, stream);

@@ -186,8 +186,8 @@ static void names_damage(void **state)
     assert_refused_with(sample.symbol->module, 2, "no module");
     assert_refused_with(sample.sites[0]->id, 5, "same id");
     assert_refused_with(sample.sites[0]->id, LEDGER_MAX_SITES, "out of range");
-    assert_refused_with(sample.sites[0]->word_count, 100, "impossible kind, length");
-    assert_refused_with(sample.sites[0]->end, LEDGER_END_COUNT, "impossible kind, length");
+    assert_refused_with(sample.sites[0]->word_count, 100, "impossible tag, length");
+    assert_refused_with(sample.sites[0]->end, LEDGER_END_COUNT, "impossible tag, length");
     assert_refused_with(sample.sites[0]->spill_allocated.bytes, UINT64_MAX, "overflow");
     assert_refused_with(sample.counters[0].allocated.bytes, UINT64_MAX, "overflow");
     assert_refused_with(sample.counters[0].freed.blocks, 11, "freed more");

@@ -127,6 +127,51 @@ struct ledger_counter *builder_counters(struct builder *builder, size_t count)
     return (struct ledger_counter *)(((uintptr_t)(record + 1) + 63) / 64 * 64);
 }
 
+struct ledger_tag *builder_tag(struct builder *builder, uint32_t id, const char *name,
+                               uint32_t is_arena)
+{
+    struct ledger_tag *record = builder_reserve(builder, sizeof *record + strlen(name) + 1);
+
+    record->id = id;
+    record->is_arena = is_arena;
+    strcpy(record->name, name);
+    record->record.type = LEDGER_TAG;
+    return record;
+}
+
+struct ledger_region *builder_regions(struct builder *builder, size_t count)
+{
+    struct ledger_regions *record =
+        builder_reserve(builder, sizeof *record + count * sizeof *record->slots);
+
+    record->record.type = LEDGER_REGIONS;
+    return record->slots;
+}
+
+struct ledger_region *builder_add_mappings(struct builder *builder)
+{
+    const uint32_t committed = LEDGER_REGION_COMMITTED, stack = LEDGER_REGION_STACK;
+    struct ledger_region *slots = builder_regions(builder, 8);
+    struct ledger_site *sites[3];
+
+    builder_tag(builder, 2, "cache", 0);
+    builder_tag(builder, 7, "pool", 1);
+    for (uint32_t i = 0; i < 3; i++) {
+        sites[i] = builder_site(builder, 10 + i, (uint64_t[]){0x400500 + i, 0}, (uint16_t[]){1, 0});
+        sites[i]->kind = LEDGER_KIND_MAPPING + i;
+    }
+    sites[0]->tag = 2;
+    sites[2]->tag = 7;
+    sites[2]->spill_allocated = (struct ledger_pair){5000, 50};
+    sites[2]->spill_freed = (struct ledger_pair){4700, 47};
+    slots[0] = (struct ledger_region){0x34000, 0x40000, 1, 10, 0};
+    slots[1] = (struct ledger_region){0x30000, 0x34000, 1, 10, committed};
+    slots[2] = (struct ledger_region){0x10000, 0x11000, 2, 11, stack};
+    slots[3] = (struct ledger_region){0x11000, 0x19000, 2, 11, stack | committed};
+    slots[4] = (struct ledger_region){0x50000, 0x60000, 3, 0, LEDGER_REGION_ALLOCATOR | committed};
+    return slots;
+}
+
 struct builder_sample builder_sample(struct builder *builder)
 {
     struct builder_sample sample;

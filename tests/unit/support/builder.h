@@ -35,6 +35,11 @@ struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uin
 /* The first of `count` unused counters. */
 struct ledger_counter *builder_counters(struct builder *builder, size_t count);
 
+struct ledger_tag *builder_tag(struct builder *builder, uint32_t id, const char *name,
+                               uint32_t is_arena);
+/* The first of `count` free slots. */
+struct ledger_region *builder_regions(struct builder *builder, size_t count);
+
 /* What builder_sample wrote, for tests to alter. Each site has the counter of the same index. */
 struct builder_sample {
     struct ledger_text *command;
@@ -44,8 +49,14 @@ struct builder_sample {
     struct ledger_counter *counters; /* two more are unused */
 };
 
-/* Opens a ledger with records of every type. Its sites have allocated 1000 and 500 bytes, of which
+/* Opens a ledger with two heap sites. Its sites have allocated 1000 and 500 bytes, of which
  * 600 and 100 are live, and 600 and 400 were at the peak. */
 struct builder_sample builder_sample(struct builder *builder);
+
+/* Adds to the sample's ledger the plain tag 2, "cache", the arena 7, "pool", and sites 10 to 12:
+ * a mapping of 16 pages with that tag, 4 of them committed, in slots 0 and 1; a stack of 9 pages
+ * with its guard, in slots 2 and 3; and 300 bytes of the arena's blocks. Slot 4 is the allocator's,
+ * and three more are free. Returns the slots. */
+struct ledger_region *builder_add_mappings(struct builder *builder);
 
 #endif

@@ -116,7 +116,7 @@ char *files_get_section(const char *snapshot, uint32_t tag, size_t *size)
     return content;
 }
 
-struct profile *files_sample(void)
+static struct profile *load_sample(bool with_mappings)
 {
     const struct profile_frame inner[] = {
         {.function = "make_state", .file = "deflate.c", .line = 12, .inlined = true},
@@ -126,6 +126,8 @@ struct profile *files_sample(void)
     struct error error;
 
     builder_sample(&builder);
+    if (with_mappings)
+        builder_add_mappings(&builder);
     struct profile *profile = load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error);
 
     files_require(profile != NULL);
@@ -134,4 +136,14 @@ struct profile *files_sample(void)
     profile_name_location(profile, 1, &(struct profile_frame){0}, 1);
     profile->modules[0].problem = "has no symbols";
     return profile;
+}
+
+struct profile *files_sample(void)
+{
+    return load_sample(false);
+}
+
+struct profile *files_sample_with_mappings(void)
+{
+    return load_sample(true);
 }

@@ -38,5 +38,7 @@ char *files_get_section(const char *snapshot, uint32_t tag, size_t *size);
 
 /* builder_sample's ledger, loaded and with two of its locations named. */
 struct profile *files_sample(void);
+/* The same, after builder_add_mappings. */
+struct profile *files_sample_with_mappings(void);
 
 #endif
