@@ -47,6 +47,8 @@ struct command {
 extern const struct command run_command;
 extern const struct command ps_command;
 extern const struct command collect_command;
+extern const struct command watch_command;
+extern const struct command watch_run_command;
 extern const struct command summary_command;
 extern const struct command detail_command;
 extern const struct command statistics_command;

@@ -11,6 +11,8 @@ const struct command *const command_table[] = {
     &diff_command,
     &summary_diff_command,
     &detail_diff_command,
+    &watch_command,
     &collect_command,
+    &watch_run_command,
     NULL,
 };

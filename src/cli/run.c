@@ -1,5 +1,6 @@
 #include "cli/child.h"
 #include "cli/command.h"
+#include "cli/configure.h"
 #include "cli/preload.h"
 #include "cli/store.h"
 #include "cli/supervisor.h"
@@ -16,34 +17,6 @@
 
 enum { SIGNAL_STATUS_BASE = 128 };
 
-static void set_variable(const char *variable, const char *value)
-{
-    if (setenv(variable, value, true) != 0)
-        memory_exhausted();
-}
-
-/* A flag overrides its variable, and reaches the library as that variable. */
-static bool read_settings(const struct arguments *arguments, struct settings *settings,
-                          struct error *error)
-{
-    *settings = settings_defaults;
-    for (const struct setting *setting = settings_table; setting->variable != NULL; setting++) {
-        const char *flag = command_flag(arguments, setting->flag);
-        const char *variable = getenv(setting->variable);
-
-        if (flag != NULL) {
-            if (!setting->parse(settings, flag))
-                return fail(error, "--%s is '%s'; it must be %s", setting->flag, flag,
-                            setting->accepts);
-            set_variable(setting->variable, flag);
-        } else if (variable != NULL && *variable != '\0' && !setting->parse(settings, variable)) {
-            return fail(error, "%s is '%s'; it must be %s", setting->variable, variable,
-                        setting->accepts);
-        }
-    }
-    return true;
-}
-
 /* Makes `*path` absolute, in `absolute`: the program may change its directory and then exec. */
 static bool prepare_folder(const char **path, char absolute[PATH_MAX], const char *role,
                            const char *variable, struct error *error)
@@ -56,7 +29,7 @@ static bool prepare_folder(const char **path, char absolute[PATH_MAX], const cha
     if (realpath(*path, absolute) == NULL)
         return fail(error, "cannot find the %s %s: %s", role, *path, strerror(errno));
     *path = absolute;
-    set_variable(variable, absolute);
+    configure_variable(variable, absolute);
     return true;
 }
 
@@ -66,8 +39,11 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
     char output[PATH_MAX], ledger_dir[PATH_MAX], run[DECIMAL_MAX];
     struct settings settings;
 
-    if (!read_settings(arguments, &settings, error) || !preload_set_environment(error))
+    if (!configure_settings(arguments, &settings, error) || !preload_set_environment(error))
         return false;
+
+    if (settings.interval_ns == 0 && command_flag(arguments, "keep") != NULL)
+        return fail(error, "--keep bounds the periodic reports, so it needs --every");
 
     char *shown_output = memory_format("%s", settings.output);
     bool is_ready =
@@ -79,7 +55,7 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
     free(shown_output);
     if (is_ready) {
         decimal_format(run, supervisor->run);
-        set_variable(NAMES_RUN_VARIABLE, run);
+        configure_variable(NAMES_RUN_VARIABLE, run);
     }
     return is_ready;
 }
@@ -132,6 +108,8 @@ static const struct flag run_flags[] = {
     {"depth", 0, "N", "Frames kept for each stack, 1 to 256 (NMT_DEPTH; default 32)"},
     {"at-exit", 0, "WHAT", "report, or raw to keep unnamed ledgers (NMT_AT_EXIT; default report)"},
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},
+    {"every", 0, "TIME", "Report at this interval too, such as 30s (NMT_INTERVAL; default off)"},
+    {"keep", 0, "LIMIT", "Of those: 100, 500M or 7d (NMT_KEEP; default 1000 and 256M)"},
     {0},
 };
 
@@ -145,6 +123,7 @@ const struct command run_command = {
         "The exit status is the program's, or 128+N after signal N. It is 126 if the program\n"
         "cannot be run, 127 if it is not found, and 125 if nmt itself fails.\n",
     .examples = "  nmt run -o out -- ./server --port 80\n"
+                "  nmt run --every 30s --keep 7d -o out -- ./server\n"
                 "  nmt run --depth 64 -- make test\n",
     .flags = run_flags,
     .min_operands = 1,

@@ -15,7 +15,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_PROGRAM = 48, NS_PER_SECOND = 1000000000 };
+enum {
+    MAX_PROGRAM = 48,
+    NS_PER_SECOND = 1000000000,
+    TIME_SIZE = sizeof "20240131T235959.123456789Z"
+};
+
+#define PERIODIC_MARK "-at-"
 
 /* Never writable by all: a collector inherits the umask of its host, which in a daemon is often 0.
  */
@@ -136,40 +142,75 @@ static void format_program(char text[MAX_PROGRAM], const char *executable)
     }
 }
 
-static char *format_name(const struct profile_process *process, const char *extension)
+static void format_time(char text[TIME_SIZE], uint64_t time_ns)
 {
-    time_t seconds = (time_t)(process->started_ns / NS_PER_SECOND);
-    char program[MAX_PROGRAM], start[sizeof "20240131T235959"] = "";
+    time_t seconds = (time_t)(time_ns / NS_PER_SECOND);
     struct tm fields;
+    size_t length = strftime(text, TIME_SIZE, "%Y%m%dT%H%M%S", gmtime_r(&seconds, &fields));
+
+    snprintf(text + length, TIME_SIZE - length, ".%09" PRIu64 "Z", time_ns % NS_PER_SECOND);
+}
+
+char *store_name(const struct profile_process *process, enum store_kind kind, const char *extension)
+{
+    char program[MAX_PROGRAM], start[TIME_SIZE], taken[TIME_SIZE] = "";
+    const char *mark = process->state == PROFILE_RUNNING ? "-running" : "";
 
     format_program(program, process->executable);
-    if (gmtime_r(&seconds, &fields) != NULL)
-        strftime(start, sizeof start, "%Y%m%dT%H%M%S", &fields);
-    return memory_format("%s-%" PRIu32 "-%s.%09" PRIu64 "Z%s.%s", program, process->pid, start,
-                         process->started_ns % NS_PER_SECOND,
-                         process->state == PROFILE_RUNNING ? "-running" : "", extension);
+    format_time(start, process->started_ns);
+    if (kind == STORE_PERIODIC) {
+        mark = PERIODIC_MARK;
+        format_time(taken, process->taken_ns);
+    }
+    return memory_format("%s-%" PRIu32 "-%s%s%s.%s", program, process->pid, start, mark, taken,
+                         extension);
 }
 
-bool store_write_snapshot(struct store *store, const struct profile *profile, struct error *error)
+char *store_last_name(const char *periodic_name)
 {
-    char *name = format_name(&profile->processes[0], "nmt");
-    struct draft draft;
-    bool is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
-                    snapshot_write(profile, draft.stream, draft.path, error);
+    size_t length = strlen(periodic_name) - strlen(PERIODIC_MARK ".nmt") - (TIME_SIZE - 1);
 
-    free(name);
-    return draft_end(&draft, store, is_whole, error);
+    return memory_format("%.*s.nmt", (int)length, periodic_name);
 }
 
-bool store_write_text(struct store *store, const struct profile *profile, struct error *error)
+static bool is_unneeded(const struct store *store, const char *name, enum store_kind kind)
 {
-    char *name = format_name(&profile->processes[0], "txt");
-    struct draft draft;
-    bool is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
-                    report_write(draft.stream, profile, &(struct report_options){0}, error);
+    return kind == STORE_LAST_IF_MISSING && faccessat(store->folder, name, F_OK, 0) == 0;
+}
 
+bool store_write_snapshot(struct store *store, const struct profile *profile, enum store_kind kind,
+                          struct error *error)
+{
+    char *name = store_name(&profile->processes[0], kind, "nmt");
+    bool is_whole = is_unneeded(store, name, kind);
+    struct draft draft;
+
+    if (!is_whole) {
+        is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
+                   snapshot_write(profile, draft.stream, draft.path, error);
+        is_whole = draft_end(&draft, store, is_whole, error);
+    }
     free(name);
-    return draft_end(&draft, store, is_whole, error);
+    return is_whole;
+}
+
+bool store_write_report(struct store *store, const struct profile *profile, enum store_kind kind,
+                        struct error *error)
+{
+    if (!store_write_snapshot(store, profile, kind, error))
+        return false;
+
+    char *name = store_name(&profile->processes[0], kind, "txt");
+    bool is_whole = is_unneeded(store, name, kind);
+    struct draft draft;
+
+    if (!is_whole) {
+        is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
+                   report_write(draft.stream, profile, &(struct report_options){0}, error);
+        is_whole = draft_end(&draft, store, is_whole, error);
+    }
+    free(name);
+    return is_whole;
 }
 
 static bool copy_used_part(const struct draft *draft, const struct ledgers_file *file,

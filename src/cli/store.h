@@ -1,5 +1,5 @@
 /* Writes to an output folder. A file gets its name only when it is whole, and the name follows from
- * its process alone, so it does no harm if two writers report the same one. */
+ * its content alone, so it does no harm if two writers report the same one. */
 #ifndef NMT_CLI_STORE_H
 #define NMT_CLI_STORE_H
 
@@ -18,10 +18,28 @@ int store_make_folder(const char *path, const char *role, struct error *error);
 
 void store_close(struct store *store);
 
-/* Each takes a profile of one process. The files are PROGRAM-PID-START.nmt and .txt, with -running
- * before the dot if it has not ended: its final report may be written first. */
-bool store_write_snapshot(struct store *store, const struct profile *profile, struct error *error);
-bool store_write_text(struct store *store, const struct profile *profile, struct error *error);
+enum store_kind {
+    /* PROGRAM-PID-START, with -running after it if the process has not ended: its final report may
+     * be written first. */
+    STORE_LAST,
+    STORE_LAST_IF_MISSING, /* the same, but a report that is there already stays */
+    STORE_PERIODIC,        /* PROGRAM-PID-START-at-TAKEN */
+};
+
+/* For fnmatch. It fits every periodic snapshot's name, and proves nothing. */
+#define STORE_PERIODIC_PATTERN "*Z-at-*Z.nmt"
+
+/* Free the results. `periodic_name` is a periodic snapshot's; the result is that of the snapshot of
+ * the same image once it has ended. */
+char *store_name(const struct profile_process *process, enum store_kind kind,
+                 const char *extension);
+char *store_last_name(const char *periodic_name);
+
+/* Each takes a profile of one process. A report is the snapshot, NAME.nmt, and then NAME.txt. */
+bool store_write_snapshot(struct store *store, const struct profile *profile, enum store_kind kind,
+                          struct error *error);
+bool store_write_report(struct store *store, const struct profile *profile, enum store_kind kind,
+                        struct error *error);
 
 /* Copies the used part of a ledger that no longer changes. */
 bool store_copy_ledger(struct store *store, const struct ledgers_file *file, struct error *error);

@@ -2,7 +2,8 @@
 
 #include "cli/child.h"
 #include "cli/command.h"
-#include "cli/sweep.h"
+#include "cli/watcher.h"
+#include "format/watched.h"
 #include "profile/prune.h"
 #include "report/report.h"
 
@@ -28,6 +29,7 @@ enum {
 
 struct watch {
     struct sweep sweep;
+    struct periodic periodic;
     int channel;
     int lock;
     char lock_name[NAMES_MAX];
@@ -65,6 +67,17 @@ static bool sweep_finished(struct watch *watch)
     return sweep->taken > taken_before;
 }
 
+static void report_running(struct watch *watch)
+{
+    struct ledgers_file file;
+
+    for (size_t cursor = 0; sweep_next(&watch->sweep, &cursor, &file);) {
+        periodic_add(&watch->periodic, &file);
+        ledgers_close_file(&file);
+    }
+    periodic_end(&watch->periodic);
+}
+
 static bool is_settled(struct sweep *sweep)
 {
     struct ledgers_file file;
@@ -78,15 +91,37 @@ static bool is_settled(struct sweep *sweep)
     return true;
 }
 
-static void sweep_all(struct watch *watch)
+/* Returns whether any process of the run is left. */
+static bool sweep_all(struct watch *watch)
 {
     struct sweep *sweep = &watch->sweep;
     struct ledgers_file file;
+    bool any_is_left = false;
 
     ledgers_scan(&sweep->ledgers);
-    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);)
+    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
+        any_is_left = any_is_left || file.status < LEDGERS_EXITING;
         sweep_add(sweep, &file, is_program(watch, &file) ? (uint32_t)watch->signal : 0);
+    }
     sweep_flush(sweep);
+    return any_is_left;
+}
+
+/* `nmt run` returns when we exit, so a child of ours goes on with a daemon's periodic reports. */
+static void leave_watcher(struct watch *watch)
+{
+    pid_t pid = fork();
+
+    if (pid < 0)
+        command_complain("periodic reports end here: cannot start a process: %s", strerror(errno));
+    if (pid != 0)
+        return;
+    setsid();
+    prctl(PR_SET_NAME, "nmt");
+    watch->sweep.is_supervisor = false;
+    if (chdir("/") == 0)
+        watcher_attend(&watch->periodic);
+    _exit(EXIT_SUCCESS);
 }
 
 static void print_outcome(const struct watch *watch)
@@ -132,11 +167,14 @@ static int supervise(struct watch *watch)
         unlock(watch);
         return EXIT_SUCCESS;
     }
-    for (int pause = MIN_PAUSE_MS; poll(&channel, 1, pause) <= 0;) {
+    for (int pause = MIN_PAUSE_MS;
+         poll(&channel, 1, periodic_pause_ms(&watch->periodic, pause)) <= 0;) {
         if (sweep_finished(watch))
             pause = MIN_PAUSE_MS;
         else if (pause < MAX_PAUSE_MS)
             pause *= 2;
+        if (periodic_pause_ms(&watch->periodic, 1) == 0)
+            report_running(watch);
     }
 
     /* If `nmt run` was killed, the program may live on, and the user expects no more output. */
@@ -145,10 +183,17 @@ static int supervise(struct watch *watch)
     for (int step = 0; step < SETTLE_STEPS && !is_settled(&watch->sweep); step++)
         poll(NULL, 0, SETTLE_STEP_MS);
     unlock(watch);
-    sweep_all(watch);
+
+    bool any_is_left = sweep_all(watch);
+
     prune_ledgers(&watch->sweep.ledgers);
     if (is_awaited)
         print_outcome(watch);
+    if (!any_is_left)
+        periodic_finish(&watch->periodic);
+    /* Even if none is left: a daemon that has just been forked may have no ledger yet. */
+    if (watch->periodic.interval_ns != 0)
+        leave_watcher(watch);
     return watch->sweep.unwritten == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -183,6 +228,9 @@ static _Noreturn void become_supervisor(struct watch *watch)
     sigaddset(&signals, SIGBUS);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
     prctl(PR_SET_NAME, "nmt supervisor");
+    /* SIGKILL of the program's group should leave us to write its last report. */
+    if (watch->periodic.interval_ns != 0)
+        setpgid(0, 0);
     child_close_inherited();
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     _exit(supervise(watch));
@@ -226,6 +274,13 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
 
     if (!ledgers_open(&watch.sweep.ledgers, settings->ledger_dir, error))
         return false;
+    periodic_start(&watch.periodic, &watch.sweep, settings);
+    if (settings->interval_ns != 0) {
+        struct flock claim = watched_lock(supervisor->run, F_RDLCK);
+
+        /* Where this fails, so does the library's attempt, and it says so. */
+        fcntl(watch.sweep.ledgers.folder, F_OFD_SETLK, &claim);
+    }
 
     bool is_started = lock(&watch, error) && fork_supervisor(supervisor, &watch, error);
 

@@ -55,8 +55,7 @@ static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
     sweep->taken++;
 }
 
-/* What a shell's child is between fork and exec. It would only double the files. */
-static bool is_empty_prelude(const struct profile *profile)
+bool sweep_is_empty_prelude(const struct profile *profile)
 {
     const struct profile_process *process = &profile->processes[0];
 
@@ -64,8 +63,37 @@ static bool is_empty_prelude(const struct profile *profile)
            profile->total.allocated.blocks == 0 && process->events[LEDGER_UNTRACKED_BLOCKS] == 0;
 }
 
-static bool add_to_sum(struct sweep *sweep, const struct profile *profile, struct error *error)
+/* The module's exports are left out: the sum would add them again each time. */
+static void remember_name(struct profile *sum, const struct profile *profile, uint32_t index)
 {
+    struct profile_location location = profile->locations[index];
+
+    if (location.module == PROFILE_NONE)
+        return;
+
+    struct profile_module module = profile->modules[location.module];
+
+    module.export_count = 0;
+    location.module = profile_add_module(sum, &module);
+    profile_add_location(sum, &location);
+}
+
+void sweep_name(struct sweep *sweep, struct profile *profile)
+{
+    if (sweep->sum == NULL)
+        sweep->sum = profile_create();
+    merge_take_names(profile, sweep->sum);
+    naming_complete(profile);
+    for (uint32_t i = 0; i < profile->location_count; i++)
+        remember_name(sweep->sum, profile, i);
+}
+
+static bool add_to_sum(struct sweep *sweep, struct profile *profile, struct error *error)
+{
+    if (sweep->keeps_no_sum) {
+        sweep_name(sweep, profile);
+        return true;
+    }
     if (sweep->sum == NULL)
         sweep->sum = profile_create();
     return merge_add(sweep->sum, profile, error);
@@ -75,7 +103,7 @@ void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct pro
 {
     struct error error;
 
-    if (is_empty_prelude(profile)) {
+    if (sweep_is_empty_prelude(profile)) {
         profile_free(profile);
         finish_reported(sweep, file);
     } else if (!sweep->is_raw && !add_to_sum(sweep, profile, &error)) {
@@ -116,10 +144,9 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
 static bool write_reports(struct sweep *sweep, struct profile *profile, struct error *error)
 {
     if (sweep->is_raw)
-        return store_write_snapshot(&sweep->store, profile, error);
+        return store_write_snapshot(&sweep->store, profile, STORE_LAST, error);
     merge_take_names(profile, sweep->sum);
-    return store_write_snapshot(&sweep->store, profile, error) &&
-           store_write_text(&sweep->store, profile, error);
+    return store_write_report(&sweep->store, profile, STORE_LAST, error);
 }
 
 void sweep_flush(struct sweep *sweep)

@@ -1,4 +1,4 @@
-/* Turns the ledgers of one run into reports, for `nmt collect` and for the supervisor of `nmt run`.
+/* Turns the ledgers of one run into reports, for `nmt collect`, the supervisor and a watcher.
  *
  * Everything goes to the sweep's own output folder. What a ledger says of its output is not heeded:
  * it may be another user's. A ledger is removed once its report is written, except that a killed
@@ -24,6 +24,7 @@ struct sweep {
     bool is_raw; /* name nothing, and write no text */
     /* Nobody will come after us, so a ledger whose report fails is set aside, to be pruned. */
     bool is_supervisor;
+    bool keeps_no_sum; /* for a sweep that may last for ever: `sum` then gains only names */
 
     /* Of all that was read, unless `is_raw`; NULL if nothing was. It also keeps the names. */
     struct profile *sum;
@@ -44,6 +45,12 @@ bool sweep_next(struct sweep *sweep, size_t *cursor, struct ledgers_file *file);
 void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal);
 void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct profile *profile);
 void sweep_flush(struct sweep *sweep);
+
+/* Names the profile's frames. Those that the sweep has named before cost only a look-up. */
+void sweep_name(struct sweep *sweep, struct profile *profile);
+
+/* What a shell's child is between fork and exec. It gets no report: that would double the files. */
+bool sweep_is_empty_prelude(const struct profile *profile);
 
 void sweep_close(struct sweep *sweep);
 

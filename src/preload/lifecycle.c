@@ -1,5 +1,6 @@
 /* Follows the host through its start, fork and exit. */
 #include "preload/gate.h"
+#include "preload/interval.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
 #include "preload/process.h"
@@ -40,6 +41,7 @@ __attribute__((constructor)) static void start(void)
         jemalloc_install_hooks();
         pthread_atfork(NULL, NULL, gate_after_fork);
         (void)at_quick_exit(after_quick_handlers);
+        interval_start(store_header->run);
     }
     errno = saved_errno;
 }

@@ -1,6 +1,9 @@
 /* A child whose exit signal is 0 is hidden from its parent, but exec gives it SIGCHLD back. So the
  * host starts a go-between that never execs, and nmt is the go-between's child. Both share the
- * host's memory, which is cheap however large that is, and so make raw system calls only. */
+ * host's memory, which is cheap however large that is, and so make raw system calls only.
+ *
+ * For an nmt that stays, the go-between exits at once, and the orphan is adopted above the host.
+ * Where it would come back to the host, the go-between stays too, in memory of its own. */
 #include "preload/spawn.h"
 
 #include "format/decimal.h"
@@ -8,10 +11,12 @@
 #include "preload/next.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
+#include "track/store.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -21,20 +26,24 @@ enum { STACK_SIZE = 16 << 10, PATIENCE_SECONDS = 30, LOWEST_FD_LIMIT = 1024 };
 
 static struct {
     __typeof__(&clone) clone;
-    char *arguments[4];
+    char **arguments;
+    int input; /* these three are for spawn_detached */
+    uint32_t host;
+    const char *consequence;
     bool keeps_stderr;
     long error;
     char tool[LEDGER_MAX_TEXT + sizeof "../bin/nmt"];
     alignas(16) char stacks[2][STACK_SIZE];
 } spawn;
 
-static void close_descriptors(void)
+/* Those from `first` on. The standard ones lead to /dev/null instead. */
+static void close_descriptors(int first)
 {
     if (sys_call(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) != 0) {
         for (int fd = STDERR_FILENO + 1; fd < LOWEST_FD_LIMIT; fd++)
             sys_close(fd);
     }
-    for (int fd = 0; fd <= (spawn.keeps_stderr ? STDOUT_FILENO : STDERR_FILENO); fd++) {
+    for (int fd = first; fd <= (spawn.keeps_stderr ? STDOUT_FILENO : STDERR_FILENO); fd++) {
         sys_close(fd);
         sys_call(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
     }
@@ -65,24 +74,34 @@ static int run_tool(void *unused)
     return 1;
 }
 
-static int go_between(void *unused)
+/* Returns its process id. On failure sets `error`, and may return -1. */
+static int start_tool(int (*start)(void *))
 {
     const uint64_t default_action[4] = {0};
+
+    sys_call(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
+
+    int pid =
+        spawn.clone(start, spawn.stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+
+    if (pid < 0)
+        spawn.error = -errno;
+    return pid;
+}
+
+static int go_between(void *unused)
+{
     const uint64_t child_signal = UINT64_C(1) << (SIGCHLD - 1);
     struct timespec patience = {.tv_sec = PATIENCE_SECONDS};
     long result;
 
     (void)unused;
-    close_descriptors();
-    sys_call(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof child_signal);
+    close_descriptors(STDIN_FILENO);
 
-    int pid =
-        spawn.clone(run_tool, spawn.stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    int pid = start_tool(run_tool);
 
-    if (pid < 0) {
-        spawn.error = -errno;
+    if (pid < 0)
         return 1;
-    }
     do
         result = sys_call(SYS_rt_sigtimedwait, &child_signal, NULL, &patience, sizeof child_signal);
     while (result == -EINTR);
@@ -91,6 +110,51 @@ static int go_between(void *unused)
         sys_call(SYS_kill, pid, SIGKILL);
     }
     sys_call(SYS_wait4, pid, NULL, 0, NULL);
+    return 0;
+}
+
+static int run_detached_tool(void *unused)
+{
+    sys_call(SYS_dup2, spawn.input, STDIN_FILENO);
+    sys_call(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
+    close_descriptors(STDOUT_FILENO);
+    return run_tool(unused);
+}
+
+static void complain_of_detached(void)
+{
+    complain(spawn.consequence, ": cannot start ", spawn.tool, ": ", complain_cause(spawn.error));
+}
+
+static int go_between_briefly(void *unused)
+{
+    (void)unused;
+    sys_call(SYS_setsid);
+    sys_call(SYS_chdir, "/");
+
+    int pid = start_tool(run_detached_tool);
+
+    if (pid > 0 && spawn.error != 0)
+        sys_call(SYS_wait4, pid, NULL, 0, NULL);
+    return 0;
+}
+
+/* It outlasts the host even if nmt does not: its end would be signalled to a host that had called
+ * exec meanwhile. */
+static int go_between_for_good(void *unused)
+{
+    struct timespec pause = {.tv_sec = 1};
+
+    store_close();
+    go_between_briefly(unused);
+    if (spawn.error != 0)
+        complain_of_detached();
+    spawn.keeps_stderr = false;
+    close_descriptors(STDIN_FILENO);
+    sys_call(SYS_prctl, PR_SET_NAME, "nmt go-between");
+    sys_call(SYS_wait4, -1, NULL, 0, NULL);
+    while (sys_call(SYS_getppid) == spawn.host)
+        sys_call(SYS_nanosleep, &pause, NULL);
     return 0;
 }
 
@@ -114,25 +178,68 @@ static void find_tool(void)
         stpcpy(base, "../bin/nmt");
 }
 
-void spawn_collector(const char *ledger)
+/* Blocks all signals, and returns the mask to put back. */
+static uint64_t prepare(char **arguments)
 {
-    int saved_errno = errno;
-
     find_tool();
     spawn.clone = NEXT(clone);
+    spawn.arguments = arguments;
     spawn.arguments[0] = spawn.tool;
-    spawn.arguments[1] = "collect";
-    spawn.arguments[2] = (char *)ledger;
     spawn.keeps_stderr = complain_is_possible();
     spawn.error = 0;
+    return sys_signal_mask(SIG_SETMASK, ~UINT64_C(0));
+}
 
-    uint64_t mask = sys_signal_mask(SIG_SETMASK, ~UINT64_C(0));
-    int pid = spawn.clone(go_between, spawn.stacks[0] + STACK_SIZE, CLONE_VM, NULL);
+/* One that shares our memory is waited for. */
+static void start_go_between(int (*start)(void *), int flags)
+{
+    int pid = spawn.clone(start, spawn.stacks[0] + STACK_SIZE, flags, NULL);
 
     if (pid < 0)
         spawn.error = -errno;
-    while (pid > 0 && sys_call(SYS_wait4, pid, NULL, __WCLONE, NULL) == -EINTR)
+    while (pid > 0 && flags == CLONE_VM && sys_call(SYS_wait4, pid, NULL, __WCLONE, NULL) == -EINTR)
         continue;
+}
+
+static bool has_children(void)
+{
+    siginfo_t info;
+
+    return sys_call(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL, NULL) == 0;
+}
+
+void spawn_detached(char **arguments, int input, const char *consequence)
+{
+    int saved_errno = errno;
+    uint64_t mask = prepare(arguments);
+    int is_subreaper = 0;
+
+    spawn.input = input;
+    spawn.host = sys_pid();
+    spawn.consequence = consequence;
+    sys_call(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    if (spawn.host == 1 || (is_subreaper && has_children())) {
+        start_go_between(go_between_for_good, 0);
+    } else {
+        /* With no children, a subreaper can miss no orphan but ours. */
+        sys_call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 0);
+        start_go_between(go_between_briefly, CLONE_VM);
+        sys_call(SYS_prctl, PR_SET_CHILD_SUBREAPER, is_subreaper);
+    }
+    if (spawn.error != 0)
+        complain_of_detached();
+    sys_signal_mask(SIG_SETMASK, mask);
+    errno = saved_errno;
+}
+
+void spawn_collector(const char *ledger)
+{
+    static char *arguments[] = {NULL, "collect", NULL, NULL};
+    int saved_errno = errno;
+    uint64_t mask = prepare(arguments);
+
+    arguments[2] = (char *)ledger;
+    start_go_between(go_between, CLONE_VM);
     if (spawn.error != 0)
         complain("no report was written by ", spawn.tool, ": ", complain_cause(spawn.error),
                  "; the ledger stays in ", ledger);

@@ -6,4 +6,9 @@
  * signal handler, but not reentrant. */
 void spawn_collector(const char *ledger);
 
+/* Starts nmt in a session of its own, and leaves it running. `arguments` ends with NULL, and its
+ * first entry is filled in. `input` becomes its standard input. Complains on failure, with
+ * `consequence` first. Not reentrant, and not for use inside malloc. */
+void spawn_detached(char **arguments, int input, const char *consequence);
+
 #endif

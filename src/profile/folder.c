@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* What members are sorted by, greatest first. */
 enum key {
@@ -31,11 +32,25 @@ struct member {
 struct members {
     struct member *items;
     size_t count, capacity;
+    /* The latest listing, sorted. Each of its files has been read, or found gone. */
+    struct dirent **entries;
+    size_t entry_count;
+    bool any_is_gone; /* retention has removed a listed file, so a later one has taken its place */
 };
+
+/* Far more than are needed, unless reports are retired faster than they can be read. */
+enum { MAX_LISTINGS = 1000 };
 
 static int is_member(const struct dirent *entry)
 {
     return fnmatch("*.nmt", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static bool is_gone(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) != 0 && errno == ENOENT;
 }
 
 static bool add_member(struct members *members, const char *folder, const char *name,
@@ -45,7 +60,9 @@ static bool add_member(struct members *members, const char *folder, const char *
     struct profile *profile = load_path(path, LOAD_PROCESSES, error);
     bool is_readable = profile != NULL;
 
-    if (is_readable && profile->process_count == 1) {
+    if (!is_readable && is_gone(path))
+        is_readable = members->any_is_gone = true;
+    if (profile != NULL && profile->process_count == 1) {
         const struct profile_process *process = &profile->processes[0];
 
         members->items = memory_grow(members->items, &members->capacity, members->count + 1,
@@ -62,22 +79,46 @@ static bool add_member(struct members *members, const char *folder, const char *
     return is_readable;
 }
 
+static int compare_entries(const struct dirent **left, const struct dirent **right)
+{
+    return strcmp((*left)->d_name, (*right)->d_name);
+}
+
+static void free_entries(struct members *members)
+{
+    for (size_t i = 0; i < members->entry_count; i++)
+        free(members->entries[i]);
+    free((void *)members->entries);
+}
+
+/* Adds the files that the listing before did not have. */
 static bool list_members(struct members *members, const char *folder, struct error *error)
 {
     struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_member, alphasort);
+    int count = scandir(folder, &entries, is_member, compare_entries);
     bool is_readable = true;
+    size_t known = 0;
 
     if (count < 0)
         return fail(error, "cannot read %s: %s", folder, strerror(errno));
-    for (int i = 0; i < count; i++) {
-        is_readable = is_readable && add_member(members, folder, entries[i]->d_name, error);
-        free(entries[i]);
+    members->any_is_gone = false;
+    for (int i = 0; is_readable && i < count; i++) {
+        const char *name = entries[i]->d_name;
+
+        while (known < members->entry_count && strcmp(members->entries[known]->d_name, name) < 0)
+            known++;
+        if (known == members->entry_count || strcmp(members->entries[known]->d_name, name) != 0)
+            is_readable = add_member(members, folder, name, error);
     }
-    free((void *)entries);
-    if (!is_readable)
-        return false;
-    if (members->count == 0 && count > 0)
+    free_entries(members);
+    members->entries = entries;
+    members->entry_count = (size_t)count;
+    return is_readable;
+}
+
+static bool has_members(const struct members *members, const char *folder, struct error *error)
+{
+    if (members->count == 0 && members->entry_count > 0)
         return fail(error, "%s holds only sums of several processes; name one of its files",
                     folder);
     if (members->count == 0)
@@ -136,21 +177,43 @@ static bool sum_newest_run(struct profile *sum, struct members *members, struct 
         bool is_replaced = i > 0 && agree_up_to(&items[i], &items[i - 1], KEY_PID) &&
                            !agree_up_to(&items[i], &items[i - 1], KEY_IMAGE);
 
-        if (!add_to_sum(sum, &items[i], is_replaced, error))
+        if (!add_to_sum(sum, &items[i], is_replaced, error)) {
+            members->any_is_gone = is_gone(items[i].path);
             return false;
+        }
     }
     return true;
+}
+
+/* A watcher may be at work. A listing can miss both a report and the one that replaces it just
+ * then, so the first is never trusted alone. */
+static struct profile *sum_folder(struct members *members, const char *path, struct error *error)
+{
+    for (int listing = 0; listing < MAX_LISTINGS; listing++) {
+        if (!list_members(members, path, error))
+            return NULL;
+        if (listing == 0 || members->any_is_gone)
+            continue;
+
+        struct profile *sum = profile_create();
+
+        if (has_members(members, path, error) && sum_newest_run(sum, members, error))
+            return sum;
+        profile_free(sum);
+        if (!members->any_is_gone)
+            return NULL;
+    }
+    error_set(error, "the files in %s are removed faster than they can be read; raise NMT_KEEP",
+              path);
+    return NULL;
 }
 
 struct profile *folder_load(const char *path, struct error *error)
 {
     struct members members = {0};
-    struct profile *sum = profile_create();
+    struct profile *sum = sum_folder(&members, path, error);
 
-    if (!list_members(&members, path, error) || !sum_newest_run(sum, &members, error)) {
-        profile_free(sum);
-        sum = NULL;
-    }
+    free_entries(&members);
     for (size_t i = 0; i < members.count; i++)
         free(members.items[i].path);
     free(members.items);

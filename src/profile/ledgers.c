@@ -162,6 +162,16 @@ static enum ledgers_status find_status(const struct ledgers *ledgers, struct led
     return state == LEDGER_EXECUTING ? LEDGERS_LOST_AT_EXEC : LEDGERS_KILLED;
 }
 
+void ledgers_renew(const struct ledgers *ledgers, struct ledgers_file *file)
+{
+    file->status = find_status(ledgers, file);
+
+    /* After the status: another sweep may have removed this ledger, and then the successor that we
+     * looked for. */
+    if (fstat(file->descriptor, &file->stat) != 0)
+        file->stat.st_nlink = 0;
+}
+
 static bool refuse(const struct ledgers *ledgers, struct ledgers_file *file, int cause,
                    struct error *error)
 {
@@ -187,12 +197,8 @@ bool ledgers_open_file(const struct ledgers *ledgers, const struct ledger_name *
         errno = EPERM;
         return false;
     }
-    file->status = find_status(ledgers, file);
-
-    /* Another sweep may have removed this ledger, and then the successor that we looked for. */
-    if (fstat(file->descriptor, &file->stat) != 0 || file->stat.st_nlink == 0)
-        return refuse(ledgers, file, ENOENT, error);
-    return true;
+    ledgers_renew(ledgers, file);
+    return file->stat.st_nlink > 0 || refuse(ledgers, file, ENOENT, error);
 }
 
 void ledgers_close_file(struct ledgers_file *file)

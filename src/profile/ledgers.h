@@ -60,6 +60,9 @@ bool ledgers_open_file(const struct ledgers *ledgers, const struct ledger_name *
                        struct ledgers_file *file, struct error *error);
 void ledgers_close_file(struct ledgers_file *file);
 
+/* Reads the `status` and `stat` of an open ledger again. It may have been removed meanwhile. */
+void ledgers_renew(const struct ledgers *ledgers, struct ledgers_file *file);
+
 /* The ledger's content, with the state that `status` implies. NULL on failure. */
 struct profile *ledgers_load(const struct ledgers *ledgers, const struct ledgers_file *file,
                              struct error *error);

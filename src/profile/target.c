@@ -166,3 +166,61 @@ struct profile *target_load(const char *target, const char *ledger_dir, struct e
                   target);
     return profile;
 }
+
+static bool is_same_file(const char *path, const struct stat *file)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+/* The kernel gives the path as the process sees it if that has mounts of its own, and as we do
+ * otherwise. Ours comes first, since it outlasts the process. */
+static char *find_folder(int pid, int descriptor, struct ledger_name *name, struct error *error)
+{
+    char *link = memory_format("/proc/self/fd/%d", descriptor);
+    char target[PATH_MAX] = "";
+    struct stat ledger;
+    bool is_known =
+        readlink(link, target, sizeof target - 1) > 0 && fstat(descriptor, &ledger) == 0;
+
+    free(link);
+    if (is_known && !ledgers_check_file(&ledger, target, error))
+        return NULL;
+
+    char *path = is_known && is_same_file(target, &ledger)
+                     ? memory_format("%s", target)
+                     : memory_format("/proc/%d/root%s", pid, target);
+
+    if (is_known && is_same_file(path, &ledger) && names_parse_ledger(basename(path), name)) {
+        *basename(path) = '\0';
+        return path;
+    }
+    free(path);
+    error_set(error, "the ledger of process %d has been deleted or moved out of reach", pid);
+    return NULL;
+}
+
+char *target_find_running(int pid, struct ledger_name *name, struct error *error)
+{
+    struct wanted wanted = {.pid = pid, .exists = true};
+
+    if (procfs_identify(pid, &wanted.identity) == PROCFS_GONE) {
+        error_set(error, "there is no running process %d; `nmt ps` lists what is tracked", pid);
+        return NULL;
+    }
+
+    int descriptor = mapped_open_ledger(pid, &wanted.identity);
+
+    if (descriptor < 0) {
+        wanted.maps_errno = errno;
+        explain_absence(&(struct ledgers){0}, &wanted, error);
+        return NULL;
+    }
+
+    char *folder = find_folder(pid, descriptor, name, error);
+
+    close(descriptor);
+    return folder;
+}

@@ -3,6 +3,7 @@
 #ifndef NMT_PROFILE_TARGET_H
 #define NMT_PROFILE_TARGET_H
 
+#include "format/names.h"
 #include "profile/error.h"
 #include "profile/profile.h"
 
@@ -14,5 +15,9 @@
  *
  * Locations that come from a ledger are left unnamed. NULL on failure. */
 struct profile *target_load(const char *target, const char *ledger_dir, struct error *error);
+
+/* Sets the name of a running process's ledger, and returns a path, to be freed, that leads us to
+ * its ledger folder whatever its mount namespace. NULL on failure. */
+char *target_find_running(int pid, struct ledger_name *name, struct error *error);
 
 #endif

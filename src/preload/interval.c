@@ -1,0 +1,99 @@
+#include "preload/interval.h"
+
+#include "format/decimal.h"
+#include "format/watched.h"
+#include "preload/config.h"
+#include "preload/spawn.h"
+#include "sys/complain.h"
+#include "sys/sys.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { NS_PER_MS = 1000000, CLAIM_ATTEMPTS = 100, FLAG_SIZE = sizeof "--every=ms" + DECIMAL_MAX };
+
+static const char consequence[] = "no periodic reports";
+
+static long set_lock(int folder, uint64_t run, short type)
+{
+    struct flock lock = watched_lock(run, type);
+
+    return sys_call(SYS_fcntl, folder, F_OFD_SETLK, &lock);
+}
+
+static bool has_rival(int folder, uint64_t run)
+{
+    struct flock lock = watched_lock(run, F_WRLCK);
+
+    return sys_call(SYS_fcntl, folder, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+/* Returns 0, -EEXIST if another has the run, or -errno. Read locks do not exclude each other, so
+ * two processes that claim at once both step back, and the later to look again wins. */
+static long claim(int folder, uint64_t run)
+{
+    for (int attempt = 0; attempt < CLAIM_ATTEMPTS && !has_rival(folder, run); attempt++) {
+        long result = set_lock(folder, run, F_RDLCK);
+
+        if (result < 0 || !has_rival(folder, run))
+            return result;
+        set_lock(folder, run, F_UNLCK);
+    }
+    return -EEXIST;
+}
+
+static char *format_flag(char text[FLAG_SIZE], const char *flag, uint64_t value, const char *unit)
+{
+    stpcpy(decimal_format(stpcpy(text, flag), value), unit);
+    return text;
+}
+
+/* NULL for the default, which has two bounds and so no spelling. */
+static char *format_keep(char text[FLAG_SIZE], const struct settings_keep *keep)
+{
+    if (keep->age_ns != SETTINGS_UNBOUNDED)
+        return format_flag(text, "--keep=", keep->age_ns / NS_PER_MS, "ms");
+    if (keep->bytes == SETTINGS_UNBOUNDED)
+        return format_flag(text, "--keep=", keep->count, "");
+    if (keep->count == SETTINGS_UNBOUNDED)
+        return format_flag(text, "--keep=", keep->bytes, "B");
+    return NULL;
+}
+
+/* The watcher inherits the lock with the folder's descriptor. */
+static void start_watcher(int folder, uint64_t run)
+{
+    const struct settings *settings = &config.settings;
+    char id[FLAG_SIZE], every[FLAG_SIZE], keep[FLAG_SIZE];
+    char *arguments[] = {
+        NULL,
+        "watch-run",
+        format_flag(id, "", run, ""),
+        "--output",
+        config.output,
+        "--ledger-dir",
+        config.ledger_dir,
+        settings->at_exit == SETTINGS_RAW ? "--at-exit=raw" : "--at-exit=report",
+        format_flag(every, "--every=", settings->interval_ns / NS_PER_MS, "ms"),
+        format_keep(keep, &settings->keep),
+        NULL,
+    };
+
+    spawn_detached(arguments, folder, consequence);
+}
+
+void interval_start(uint64_t run)
+{
+    if (config.settings.interval_ns == 0 || load_relaxed(&sys_confined))
+        return;
+
+    int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
+    long result = folder < 0 ? folder : claim(folder, run);
+
+    if (result == 0)
+        start_watcher(folder, run);
+    else if (result != -EEXIST)
+        complain(consequence, ": cannot lock ", config.ledger_dir, ": ", complain_cause(result));
+    if (folder >= 0)
+        sys_close(folder);
+}
