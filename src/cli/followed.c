@@ -93,6 +93,10 @@ void followed_update(struct followed *followed)
 
 void followed_close(struct followed *followed)
 {
-    while (followed->table != NULL)
-        forget(followed, followed->table);
+    struct followed_ledger *ledger, *next;
+
+    HASH_ITER(hh, followed->table, ledger, next)
+    {
+        forget(followed, ledger);
+    }
 }
