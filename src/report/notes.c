@@ -60,7 +60,8 @@ static void concern(struct concerned *concerned, const struct profile_process *p
 static bool hides_growth(const char *code)
 {
     static const char *const codes[] = {
-        "blind_malloc", "blind_jemalloc", "lost_at_exec", "no_room", "dropped_blocks",
+        "blind_malloc", "blind_jemalloc", "lost_at_exec",
+        "no_room",      "dropped_blocks", "untracked_children",
     };
 
     for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {

@@ -21,7 +21,7 @@ static struct profile *profile_of(uint8_t build, const struct call *calls)
 {
     struct profile *profile = profile_create();
     uint32_t locations[LEDGER_MAX_DEPTH];
-    struct profile_site site = {.locations = locations, .figures = {{100, 1}, {100, 1}}};
+    struct profile_site site = {.locations = locations, .figures = {{100, 1}, {100, 1}, {100, 1}}};
 
     profile_add_process(profile, &(struct profile_process){.pid = build, .depth = 32});
     for (; calls->path != NULL; calls++) {
@@ -138,6 +138,7 @@ static void no_gate_judges_blind_or_dropped_data(void **state)
         {.flags = LEDGER_BLIND_MALLOC},
         {.flags = LEDGER_BLIND_JEMALLOC},
         {.events = {[LEDGER_UNTRACKED_BLOCKS] = 1}},
+        {.events = {[LEDGER_UNTRACKED_CHILDREN] = 1}},
     };
     struct profile *whole = PROFILE(1, {"/app", "f"}), *other = PROFILE(2, {"/app", "f"});
 

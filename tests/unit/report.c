@@ -319,9 +319,10 @@ static void peaks_say_what_is_known(void **state)
 static void every_gap_is_noted_at_the_top(void **state)
 {
     static const char *const codes[] = {
-        "blind_malloc",       "blind_jemalloc",  "seccomp",        "forked",
-        "lost_at_exec",       "no_room",         "dropped_blocks", "unseen_frees",
-        "nested_allocations", "spilled_updates", "dropped_names",
+        "blind_malloc",    "blind_jemalloc",     "seccomp",
+        "forked",          "lost_at_exec",       "no_room",
+        "dropped_blocks",  "unseen_frees",       "nested_allocations",
+        "spilled_updates", "untracked_children", "dropped_names",
     };
     struct profile *profile = *state;
     struct profile_process process = {.pid = 8,
