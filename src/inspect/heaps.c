@@ -70,7 +70,7 @@ static bool read_secondary(const struct remote *remote, uint64_t start,
 static void add_secondaries(struct spans *arenas, const struct remote *remote,
                             const struct maps_entry *entry)
 {
-    for (uint64_t start = roundup(entry->start, SECONDARY_SIZE); start < entry->end;
+    for (uint64_t start = roundup(entry->start, (uint64_t)SECONDARY_SIZE); start < entry->end;
          start += SECONDARY_SIZE) {
         struct secondary_header header, first;
 
