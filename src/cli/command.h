@@ -56,6 +56,8 @@ extern const struct command baseline_command;
 extern const struct command diff_command;
 extern const struct command summary_diff_command;
 extern const struct command detail_diff_command;
+extern const struct command top_command;
+extern const struct command trend_command;
 
 /* Ends with NULL. */
 extern const struct command *const command_table[];

@@ -12,6 +12,8 @@ const struct command *const command_table[] = {
     &summary_diff_command,
     &detail_diff_command,
     &watch_command,
+    &top_command,
+    &trend_command,
     &collect_command,
     &watch_run_command,
     NULL,

@@ -1,0 +1,2 @@
+# nmt top draws with ncurses.
+TOOL_LIBS += -lncursesw -ltinfo
