@@ -21,7 +21,8 @@ static struct profile *profile_of(uint8_t build, const struct call *calls)
 {
     struct profile *profile = profile_create();
     uint32_t locations[LEDGER_MAX_DEPTH];
-    struct profile_site site = {.locations = locations, .figures = {{100, 1}, {100, 1}, {100, 1}}};
+    struct profile_site site = {
+        .locations = locations, .figures.live = {100, 1}, .figures.allocated = {100, 1}};
 
     profile_add_process(profile, &(struct profile_process){.pid = build, .depth = 32});
     for (; calls->path != NULL; calls++) {
