@@ -20,12 +20,11 @@ static size_t home(uintptr_t tagged, uint64_t key)
 }
 
 /* Nobody else sees `to` yet. */
-static size_t copy(uintptr_t from, uintptr_t to)
+static void copy(uintptr_t from, uintptr_t to)
 {
     struct table_slot *source = slot_array(from);
     struct table_slot *target = slot_array(to);
     size_t mask = slot_count(to) - 1;
-    size_t count = 0;
 
     for (size_t i = 0; i < slot_count(from); i++) {
         uint64_t key = load_relaxed(&source[i].key);
@@ -40,42 +39,45 @@ static size_t copy(uintptr_t from, uintptr_t to)
             index = (index + 1) & mask;
         store_relaxed(&target[index].key, key);
         store_relaxed(&target[index].value, value);
-        count++;
     }
-    return count;
 }
 
 static void grow(struct table *table, uintptr_t old)
 {
     unsigned bits = old == 0 ? FIRST_BITS : (old & TABLE_BITS_MASK) + 1;
     size_t size = sizeof(struct table_slot) << bits;
-    void *memory = pages_take(&pages_tables, size);
+    void *memory = load_relaxed(&table->slots) == old ? pages_take(&pages_tables, size) : NULL;
     uintptr_t expected = old;
 
     if (memory == NULL)
         return;
     pages_populate(memory, size);
-
-    size_t count = copy(old, (uintptr_t)memory | bits);
-
-    if (atomic_compare_exchange_strong(&table->slots, &expected, (uintptr_t)memory | bits)) {
-        store_relaxed(&table->count, count);
+    copy(old, (uintptr_t)memory | bits);
+    if (atomic_compare_exchange_strong(&table->slots, &expected, (uintptr_t)memory | bits))
         pages_release(slot_array(old), slot_count(old) * sizeof(struct table_slot));
-    } else {
+    else
         pages_release(memory, size);
-    }
+}
+
+/* The count includes entries that were lost, so it errs on the safe side. */
+static bool is_full(struct table *table, uintptr_t tagged)
+{
+    return load_relaxed(&table->count) >= slot_count(tagged) - slot_count(tagged) / 8;
 }
 
 void table_put(struct table *table, uint64_t key, uint64_t value)
 {
-    if (load_relaxed(&table->slots) == 0)
-        grow(table, 0);
-
     uintptr_t tagged = load_acquire(&table->slots);
+
+    /* It is new, or memory ran out and may be back by now. */
+    if (is_full(table, tagged)) {
+        grow(table, tagged);
+        if (is_full(table, tagged = load_acquire(&table->slots)))
+            return;
+    }
+
     size_t slots = slot_count(tagged);
 
-    if (load_relaxed(&table->count) >= slots - slots / 8)
-        return;
     for (size_t probe = 0; probe < slots; probe++) {
         struct table_slot *slot = &slot_array(tagged)[(home(tagged, key) + probe) & (slots - 1)];
         uint64_t found = load_relaxed(&slot->key);

@@ -14,34 +14,51 @@ static struct bytes bytes_from(const struct image *image, uintptr_t address)
                           address < image->start};
 }
 
-/* The address of the last entry that starts at or before `address`, or 0. */
-static uintptr_t search_index(const struct image *image, uintptr_t address)
+/* What .eh_frame_hdr says. */
+struct index {
+    uintptr_t base;
+    uintptr_t section;                 /* .eh_frame, or 0 */
+    const struct index_entry *entries; /* NULL if the linker could not sort them */
+    size_t count;
+};
+
+static struct index read_index(const struct image *image)
 {
-    uintptr_t base = (uintptr_t)image->unwind_index;
-    struct bytes header = bytes_from(image, base);
+    struct index index = {.base = (uintptr_t)image->unwind_index};
+    struct bytes header = bytes_from(image, index.base);
     uint64_t version = bytes_unsigned(&header, 1);
     unsigned section_encoding = (unsigned)bytes_unsigned(&header, 1);
     unsigned count_encoding = (unsigned)bytes_unsigned(&header, 1);
     unsigned entry_encoding = (unsigned)bytes_unsigned(&header, 1);
+    uintptr_t section = bytes_pointer(&header, section_encoding);
 
-    bytes_pointer(&header, section_encoding);
+    if (header.failed || version != 1)
+        return index;
+    index.section = section;
+    index.count = (uint32_t)bytes_pointer(&header, count_encoding);
 
-    size_t high = (uint32_t)bytes_pointer(&header, count_encoding);
+    struct bytes entries = bytes_take(&header, index.count * sizeof *index.entries);
+
+    if (!header.failed && entry_encoding == (BYTES_DATA_RELATIVE | BYTES_SIGNED_4))
+        index.entries = (const struct index_entry *)entries.at;
+    return index;
+}
+
+/* The address of the last entry that starts at or before `address`, or 0. */
+static uintptr_t search_index(const struct index *index, uintptr_t address)
+{
     size_t low = 0;
-    const struct index_entry *entries =
-        (const struct index_entry *)bytes_take(&header, high * sizeof *entries).at;
+    size_t high = index->count;
 
-    if (header.failed || version != 1 || entry_encoding != (BYTES_DATA_RELATIVE | BYTES_SIGNED_4))
-        return 0;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
 
-        if (base + (uintptr_t)(intptr_t)entries[middle].function <= address)
+        if (index->base + (uintptr_t)(intptr_t)index->entries[middle].function <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low == 0 ? 0 : base + (uintptr_t)(intptr_t)entries[low - 1].fde;
+    return low == 0 ? 0 : index->base + (uintptr_t)(intptr_t)index->entries[low - 1].fde;
 }
 
 static struct bytes entry_at(const struct image *image, uintptr_t address)
@@ -90,9 +107,10 @@ static bool read_common(struct bytes cie, struct fde *fde, bool *augmented)
     return true;
 }
 
-bool fde_find(const struct image *image, uintptr_t address, struct fde *fde)
+/* False too if the entry is a CIE: its id of 0 leads to no other. */
+static bool covers(const struct image *image, struct bytes entry, uintptr_t address,
+                   struct fde *fde)
 {
-    struct bytes entry = entry_at(image, search_index(image, address));
     uintptr_t common = (uintptr_t)entry.at;
     bool augmented = false;
 
@@ -106,4 +124,19 @@ bool fde_find(const struct image *image, uintptr_t address, struct fde *fde)
         bytes_take(&entry, bytes_uleb(&entry));
     fde->program = entry;
     return !entry.failed && address >= fde->start && address < fde->end;
+}
+
+bool fde_find(const struct image *image, uintptr_t address, struct fde *fde)
+{
+    struct index index = read_index(image);
+
+    if (index.entries != NULL)
+        return covers(image, entry_at(image, search_index(&index, address)), address, fde);
+    /* One entry that ld does not understand makes it leave out the table for the whole object. */
+    for (struct bytes entry = entry_at(image, index.section); bytes_left(&entry);
+         entry = entry_at(image, (uintptr_t)entry.end)) {
+        if (covers(image, entry, address, fde))
+            return true;
+    }
+    return false;
 }

@@ -16,7 +16,7 @@ struct fde {
     bool is_signal_frame;
 };
 
-/* False if no entry covers the address, or the object has no sorted index of them. */
+/* False if no entry covers the address, or the object has no .eh_frame_hdr. */
 bool fde_find(const struct image *image, uintptr_t address, struct fde *fde);
 
 #endif

@@ -60,16 +60,14 @@ static uint64_t fingerprint(const struct object *object)
 static object_id add(const struct object *description)
 {
     uint32_t id = load_relaxed(&registry.last_id);
+    /* Memory first: each allocation comes here again while there is none, and ids are few. */
+    struct object *object =
+        id + 1 < LEDGER_MAX_MODULES ? pages_take(&pages_tables, sizeof *object) : NULL;
 
     do {
-        if (id + 1 >= LEDGER_MAX_MODULES)
+        if (object == NULL || id + 1 >= LEDGER_MAX_MODULES)
             return 0;
     } while (!atomic_compare_exchange_weak(&registry.last_id, &id, id + 1));
-
-    struct object *object = pages_take(&pages_tables, sizeof *object);
-
-    if (object == NULL)
-        return 0;
     memcpy(object, description, sizeof *object);
     objects[id + 1] = object;
     return (object_id)(id + 1);

@@ -78,5 +78,10 @@ void track_check(site_id site, struct cpu_caller caller)
 
 __attribute__((destructor)) static void say_how_many(void)
 {
-    dprintf(STDERR_FILENO, "oracle: %lu stacks agree\n", (unsigned long)checked);
+    /* Not dprintf, which allocates. */
+    char text[64];
+    int size = snprintf(text, sizeof text, "oracle: %lu stacks agree\n", (unsigned long)checked);
+
+    if (write(STDERR_FILENO, text, (size_t)size) < 0)
+        return;
 }
