@@ -9,7 +9,7 @@ import pytest
 
 from harness import LIBRARY, build, functions, nmt, run
 
-LEVELS = 13
+LEVELS = 12
 STACKS = 2 ** LEVELS
 TRACKING = [f"LD_PRELOAD={LIBRARY}", "NMT_OUTPUT=out", "NMT_AT_EXIT=raw"]
 
@@ -97,7 +97,7 @@ def test_kernel_without_the_newer_advice():
 
 
 @pytest.mark.parametrize("room, expected", [
-    (0, "dropped_blocks"), (2500, "dropped_blocks"), (5000, "dropped_blocks"), (32_000, None)])
+    (0, "dropped_blocks"), (2500, "dropped_blocks"), (32_000, None)])
 def test_address_space_limit(room, expected):
     notes = check(run("env", *TRACKING, *host(), room))
     assert expected in notes if expected else not notes

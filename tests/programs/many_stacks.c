@@ -1,6 +1,7 @@
 // many_stacks LEVELS: from each of 2^LEVELS stacks, frees a block of 50 bytes and leaks one of
 // 3,000. Its heap is all from brk, so that every mmap after the loader's is the tracker's.
-// many_stacks LEVELS KIB: first takes all the heap it needs, and lets its address space grow by KIB.
+// many_stacks LEVELS KIB: first takes all the heap it needs, and lets its address space grow by
+// KIB.
 #include "hosts/host.h"
 
 #include <fcntl.h>
