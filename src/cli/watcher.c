@@ -9,9 +9,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -134,11 +134,12 @@ static void release_stderr(struct watcher *watcher)
     watcher->borrows_stderr = false;
 }
 
-/* Ends early at a signal, or when the process does. poll passes by a negative descriptor. */
+/* Ends early at a signal, or when the process does. A pid of 0 gives a descriptor of -1, which poll
+ * passes by. */
 static void rest(struct watcher *watcher, int milliseconds, int pid)
 {
     struct pollfd events[] = {{.fd = watcher->signals, .events = POLLIN},
-                              {.fd = pid != 0 ? pidfd_open(pid, 0) : -1, .events = POLLIN}};
+                              {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN}};
     struct signalfd_siginfo signal;
 
     poll(events, 2, milliseconds);
