@@ -16,8 +16,9 @@
 /* One image of one process. */
 struct life {
     uint64_t started_ns, ended_ns;
-    size_t first, last; /* the instants of its snapshots; SIZE_MAX if it has none */
-    size_t event;       /* its latest so far, plus one */
+    size_t first, last;  /* the instants of its snapshots; SIZE_MAX if it has none */
+    struct life *origin; /* the first image of its process */
+    size_t event;        /* of an origin: the process's latest so far, plus one */
 };
 
 struct member {
@@ -140,10 +141,14 @@ static void take_members(struct builder *builder)
 
         if (!goes_on || before->image != process->image ||
             before->started_ns != process->started_ns) {
-            if (goes_on)
+            struct life *next = &builder->lives[timeline->process_count++];
+
+            *next = (struct life){process->started_ns, NEVER, SIZE_MAX, SIZE_MAX, next, 0};
+            if (goes_on) {
                 end_by(life, process->started_ns);
-            life = &builder->lives[timeline->process_count++];
-            *life = (struct life){process->started_ns, NEVER, SIZE_MAX, SIZE_MAX, 0};
+                next->origin = life->origin;
+            }
+            life = next;
         } else if (before->taken_ns == process->taken_ns && process->state == PROFILE_RUNNING) {
             continue; /* a copy */
         }
@@ -193,9 +198,9 @@ static void find_rounds(struct builder *builder)
 
     qsort(timeline->events, timeline->event_count, sizeof *timeline->events, compare_times);
     for (size_t i = 0; i < timeline->event_count; i++) {
-        struct life *life = &builder->lives[timeline->events[i].process];
+        struct life *life = builder->lives[timeline->events[i].process].origin;
 
-        if (life->event > start) {
+        if (life->event > start && timeline->events[life->event - 1].ns < timeline->events[i].ns) {
             size_t end = find_pause(timeline->events, life->event - 1, i);
 
             close_round(builder, start, end);

@@ -66,7 +66,7 @@ static double bytes_at(const struct shape *shape, double time)
  */
 static struct growth judge(struct shape shape)
 {
-    uint64_t times[MAX_INSTANTS];
+    uint64_t times[MAX_INSTANTS] = {0};
     struct growth_series series = {0};
 
     for (size_t i = 0; i < shape.count; i++)
