@@ -79,7 +79,7 @@ static inline void cpu_add_pair(void *pair, uint64_t first, uint64_t second)
     uint64_t high = 0;
     _Bool done = 0;
 
-    while (!done) {
+    while (!done) { // NOLINT(bugprone-infinite-loop): the assembly sets it
         __asm__ volatile("lock cmpxchg16b %1"
                          : "=@ccz"(done), "+m"(*(uint64_t(*)[2])pair), "+a"(low), "+d"(high)
                          : "b"(low + first), "c"(high + second));

@@ -81,7 +81,7 @@ def test_each_request_fails_once(call):
 
 
 @pytest.mark.parametrize("call, expected", [
-    ("mmap", {"not_tracking", "dropped_blocks", "no_room"}),
+    ("mmap", {"not_tracking", "dropped_blocks"}),
     ("mremap", {"no_room"}),
     ("madvise", {"not_tracking", "no_room"}),
 ])

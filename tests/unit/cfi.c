@@ -163,8 +163,8 @@ static void junk_gives_a_rule_or_a_refusal(void **state)
 static void finds_the_entry_of_a_real_function(void **state)
 {
     uintptr_t function = (uintptr_t)finds_the_entry_of_a_real_function;
-    struct image image;
-    struct fde fde;
+    struct image image = {0};
+    struct fde fde = {0};
 
     (void)state;
     assert_true(image_at(function, &image) && fde_find(&image, function + 1, &fde));
