@@ -105,6 +105,9 @@ static int run_program(const struct arguments *arguments)
 /* One for each entry of settings_table. */
 static const struct flag run_flags[] = {
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
+    {"level", 0, "LEVEL", "off, summary (categories only) or detail (NMT_LEVEL; default detail)"},
+    {"limit", 0, "RULES",
+     "[CATEGORY:]SIZE[:oom|:fatal],... caps the heap (NMT_LIMIT; default none)"},
     {"depth", 0, "N", "Frames kept for each stack, 1 to 256 (NMT_DEPTH; default 32)"},
     {"at-exit", 0, "WHAT", "report, or raw to keep unnamed ledgers (NMT_AT_EXIT; default report)"},
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},

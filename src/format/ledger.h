@@ -268,7 +268,7 @@ struct ledger_site {
     uint16_t module_count;
     uint8_t kind;
     uint8_t end;
-    uint16_t prediction; /* the tracker's own */
+    uint8_t prediction, limit; /* the tracker's own */
     /* Followed by `module_count` uint16_t ids. Each frame lies in the one of those modules whose
      * range holds it; a frame in none of them is generated code. Their records come earlier. */
     uint64_t words[];

@@ -2,6 +2,7 @@
 
 #include "format/decimal.h"
 #include "format/ledger.h"
+#include "format/limit_rules.h"
 #include "format/names.h"
 #include "format/quantity.h"
 
@@ -57,6 +58,30 @@ static bool parse_depth(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_level(struct settings *settings, const char *text)
+{
+    if (is_word(text, "off"))
+        settings->level = SETTINGS_OFF;
+    else if (is_word(text, "summary"))
+        settings->level = SETTINGS_SUMMARY;
+    else if (is_word(text, "detail"))
+        settings->level = SETTINGS_DETAIL;
+    else
+        return false;
+    return true;
+}
+
+static bool parse_limit(struct settings *settings, const char *text)
+{
+    static struct limit_rules rules; /* too large for a host's stack */
+    bool is_none = is_word(text, "none") || is_word(text, "off");
+
+    if (!is_none && !limit_rules_parse(text, &rules))
+        return false;
+    settings->limit = is_none ? NULL : text;
+    return true;
+}
+
 static bool parse_at_exit(struct settings *settings, const char *text)
 {
     if (is_word(text, "report"))
@@ -101,6 +126,7 @@ static bool parse_keep(struct settings *settings, const char *text)
 const struct settings settings_defaults = {
     .output = "nmt-reports",
     .ledger_dir = NAMES_DEFAULT_LEDGER_DIR,
+    .level = SETTINGS_DETAIL,
     .depth = 32,
     .at_exit = SETTINGS_REPORT,
     .keep = {.count = 1000, .bytes = 256 << 20, .age_ns = SETTINGS_UNBOUNDED},
@@ -110,6 +136,11 @@ const struct settings settings_defaults = {
 
 const struct setting settings_table[] = {
     {"NMT_OUTPUT", "output", FOLDER, parse_output},
+    {"NMT_LEVEL", "level", "off, summary or detail", parse_level},
+    {"NMT_LIMIT", "limit",
+     "up to 16 rules [CATEGORY:]SIZE[:oom|:fatal] with commas between, each size above 0 and each "
+     "category once, such as 1G or libz:200M:oom",
+     parse_limit},
     {"NMT_DEPTH", "depth", "a whole number from 1 to 256", parse_depth},
     {"NMT_AT_EXIT", "at-exit", "report or raw", parse_at_exit},
     {"NMT_LEDGER_DIR", "ledger-dir", FOLDER, parse_ledger_dir},

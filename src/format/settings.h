@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum settings_level { SETTINGS_OFF, SETTINGS_SUMMARY, SETTINGS_DETAIL };
+
 enum settings_at_exit { SETTINGS_REPORT, SETTINGS_RAW };
 
 /* How much of the periodic reports is kept. SETTINGS_UNBOUNDED stands for no bound of that kind. */
@@ -19,6 +21,8 @@ struct settings_keep {
 struct settings {
     const char *output;
     const char *ledger_dir;
+    enum settings_level level;
+    const char *limit; /* text that limit_rules_parse accepts, or NULL */
     uint32_t depth;
     enum settings_at_exit at_exit;
     uint64_t interval_ns; /* between periodic reports; 0 for none */

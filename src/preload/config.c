@@ -81,6 +81,9 @@ void config_read(void)
     }
     if (run != NULL && decimal_parse(run, &config.run) == NULL)
         config.run = 0;
+    if (settings->limit != NULL)
+        limit_rules_parse(settings->limit, &config.limits);
+    settings->limit = NULL;
     stpcpy(config.output_setting, settings->output);
     settings->output = keep_folder(settings->output, config.output);
     settings->ledger_dir = keep_folder(settings->ledger_dir, config.ledger_dir);

@@ -3,6 +3,7 @@
 #define NMT_PRELOAD_CONFIG_H
 
 #include "format/ledger.h"
+#include "format/limit_rules.h"
 #include "format/settings.h"
 #include "sys/compiler.h"
 
@@ -10,6 +11,7 @@
 struct config {
     struct settings settings; /* its strings point to the arrays below */
     uint64_t run;             /* from `nmt run`, else 0 */
+    struct limit_rules limits;
     char output_setting[LEDGER_MAX_TEXT];
     char output[LEDGER_MAX_TEXT];     /* absolute */
     char ledger_dir[LEDGER_MAX_TEXT]; /* absolute */

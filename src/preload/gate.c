@@ -4,6 +4,7 @@
 #include "preload/operators.h"
 #include "preload/process.h"
 #include "sys/sys.h"
+#include "track/limits.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -93,8 +94,22 @@ struct thread *gate_enter_slow(void)
     if (thread->epoch != 0 && thread->epoch != epoch)
         predict_forget(&thread->predictor);
     thread->epoch = epoch;
-    gate_thread.epoch_less_one = epoch - 1;
+    if (gate_thread.tag_depth == 0 && !limits_are_set)
+        gate_thread.epoch_less_one = epoch - 1;
     return thread;
+}
+
+site_id gate_site(struct cpu_caller caller, enum ledger_kind kind, tag_id tag)
+{
+    struct thread *thread = gate_enter();
+
+    if (thread == NULL)
+        return sites_first;
+
+    site_id site = track_site(thread, caller, kind, tag);
+
+    gate_leave();
+    return site;
 }
 
 void *gate_allocated_outside(void *block, size_t size)

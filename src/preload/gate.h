@@ -1,7 +1,8 @@
 /* The way into the tracker, for every wrapper and hook.
  *
  * One comparison of epochs sends a thread to the slow path for whatever it must catch up with: the
- * first call, a fork, an unload, the end of tracking. */
+ * first call, a fork, an unload, the end of tracking. A thread with a tag, and any thread under a
+ * limit, stays there; so neither feature costs anything where it is not used. */
 #ifndef NMT_PRELOAD_GATE_H
 #define NMT_PRELOAD_GATE_H
 
@@ -17,11 +18,15 @@ struct gate_process {
     bool locks_are_sound;
 };
 
+enum { GATE_MAX_TAGS = 32 };
+
 struct gate_thread {
     uint64_t epoch_less_one; /* so that a new thread's zero matches no epoch */
     struct thread *state;
     uint32_t life; /* which process, in a line of forks, `state` belongs to */
     bool inside;   /* in the allocator or the tracker */
+    uint32_t tag_depth;
+    tag_id tags[GATE_MAX_TAGS]; /* here, so that they outlast a fork */
 };
 
 extern INTERNAL struct gate_process gate_process;
@@ -43,23 +48,41 @@ ALWAYS_INLINE bool gate_is_ready(void)
                   !gate_thread.inside);
 }
 
+/* As gate_enter, where gate_is_ready. */
+ALWAYS_INLINE struct thread *gate_enter_ready(void)
+{
+    gate_set_inside(true);
+    return gate_thread.state;
+}
+
 /* Returns the thread's state, and the caller must then call gate_leave. On NULL, it must not, and
  * reports to gate_allocated_outside or gate_freeing_outside instead. Either way, the next allocator
  * has been found. */
 ALWAYS_INLINE struct thread *gate_enter(void)
 {
-    if (!gate_is_ready())
-        return gate_enter_slow();
-    gate_set_inside(true);
-    if (gate_thread.state == NULL)
-        __builtin_unreachable();
-    return gate_thread.state;
+    return gate_is_ready() ? gate_enter_ready() : gate_enter_slow();
 }
 
 ALWAYS_INLINE void gate_leave(void)
 {
     gate_set_inside(false);
 }
+
+static inline void gate_leave_fast_path(void)
+{
+    gate_thread.epoch_less_one = 0;
+}
+
+/* The calling thread's innermost tag. */
+static inline tag_id gate_tag(void)
+{
+    uint32_t depth = gate_thread.tag_depth;
+
+    return depth == 0 ? 0 : gate_thread.tags[(depth < GATE_MAX_TAGS ? depth : GATE_MAX_TAGS) - 1];
+}
+
+/* Enters, finds the site of the current stack, and leaves. The gate must be open. */
+site_id gate_site(struct cpu_caller caller, enum ledger_kind kind, tag_id tag);
 
 /* Both accept NULL, and return the block. */
 void *gate_allocated_outside(void *block, size_t size);

@@ -1,6 +1,7 @@
 #include "preload/hooks.h"
 
-#include "preload/gate.h"
+#include "preload/request.h"
+#include "track/limits.h"
 #include "unwind/cursor.h"
 
 enum { MALLOC, POSIX_MEMALIGN, ALIGNED_ALLOC, CALLOC, MEMALIGN, VALLOC, MALLOCX, REALLOC, RALLOCX };
@@ -74,10 +75,15 @@ static void count(void *old, void *block, size_t size, struct cpu_caller caller)
         gate_allocated_outside(block, size);
         return;
     }
-    if (old != NULL)
-        track_free(thread, old);
-    track_allocation(thread, block, size, host_caller(thread, caller));
-    gate_leave();
+    /* jemalloc copies the contents only after this hook, so a move ends with the next one. */
+    track_end_move(thread);
+    if (old != NULL) {
+        struct block moved = track_begin_move(thread, old);
+
+        limits_release(moved);
+        counters_count(&thread->counters, moved, false);
+    }
+    request_count_and_leave(thread, block, size, host_caller(thread, caller));
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the types are jemalloc's
@@ -117,7 +123,8 @@ static void freeing(void *extra, int type, void *block, uintptr_t *arguments)
         gate_freeing_outside(block);
         return;
     }
-    track_free(thread, block);
+    track_end_move(thread);
+    track_free_slow(thread, block);
     gate_leave();
 }
 

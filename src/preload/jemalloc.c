@@ -1,10 +1,12 @@
 #include "preload/jemalloc.h"
 
 #include "format/decimal.h"
+#include "preload/config.h"
 #include "preload/gate.h"
 #include "preload/hooks.h"
 #include "preload/next.h"
 #include "preload/symtab.h"
+#include "sys/complain.h"
 #include "sys/sys.h"
 
 #include <string.h>
@@ -16,6 +18,13 @@ static control_function *control;
 
 /* Built with a prefix, jemalloc is there beside malloc and not in its place. */
 static bool serves_malloc;
+
+/* jemalloc's pages.c, or all of a shared jemalloc. */
+static struct {
+    uintptr_t start, end;
+} mappers[16];
+
+static size_t mapper_count;
 
 static const char *const prefixes[] = {"_rjem_je_", "_rjem_", "je_", ""};
 
@@ -39,12 +48,34 @@ static const char *const entry_points[] = {
     "_ZL9handleOOMmb",
 };
 
+static const char *const mapping_functions[] = {
+    "os_pages_map",      "pages_map",      "pages_map_slow",     "pages_boot",      "pages_commit",
+    "pages_commit_impl", "pages_decommit", "pages_purge_forced", "os_pages_commit",
+};
+
 /* The compiler may have added a suffix, as in malloc.cold. */
 static bool is_named(const char *name, const char *wanted)
 {
     size_t length = strlen(wanted);
 
     return strncmp(name, wanted, length) == 0 && (name[length] == '\0' || name[length] == '.');
+}
+
+static void add_mapper(uintptr_t start, size_t size)
+{
+    if (mapper_count < LENGTH(mappers)) {
+        mappers[mapper_count].start = start;
+        mappers[mapper_count++].end = start + size;
+    }
+}
+
+bool jemalloc_maps_from(uintptr_t address)
+{
+    for (size_t i = 0; control != NULL && i < mapper_count; i++) {
+        if (address >= mappers[i].start && address < mappers[i].end)
+            return true;
+    }
+    return false;
 }
 
 static void visit_function(const char *name, uintptr_t address, size_t size)
@@ -57,6 +88,10 @@ static void visit_function(const char *name, uintptr_t address, size_t size)
     if (strcmp(name, "mallctl") == 0) {
         control = (control_function *)address;
         serves_malloc = **prefix == '\0';
+    }
+    for (size_t i = 0; i < LENGTH(mapping_functions); i++) {
+        if (is_named(name, mapping_functions[i]))
+            add_mapper(address, size);
     }
     if (strncmp(name, "_Znw", 4) == 0 || strncmp(name, "_Zna", 4) == 0)
         hooks_add_entry_point(address, size);
@@ -79,8 +114,10 @@ void jemalloc_find(const char *executable)
     if (map == NULL)
         map = image_definer(image_first_map(), "je_mallctl");
     control = (control_function *)image_function(map, serves_malloc ? "mallctl" : "je_mallctl");
-    if (map != image_first_map() && image_at((uintptr_t)control, &library))
+    if (map != image_first_map() && image_at((uintptr_t)control, &library)) {
         hooks_add_entry_point(library.start, library.end - library.start);
+        add_mapper(library.start, library.end - library.start);
+    }
 }
 
 bool jemalloc_is_present(void)
@@ -128,6 +165,11 @@ void jemalloc_install_hooks(void)
         next.first_malloc == next.tracker ||
         (hooked && serves_malloc && image_map_at((uintptr_t)control) == next.first_malloc);
 
+    for (size_t i = 0; next.first_malloc != next.tracker && i < config.limits.count; i++) {
+        if (!config.limits.rules[i].is_fatal)
+            complain("the limit '", config.limits.rules[i].text, "' of NMT_LIMIT has no effect: ",
+                     "malloc is defined ahead of libnmt.so, which so cannot make it fail");
+    }
     atomic_fetch_or(&store_header->flags,
                     (hooked ? LEDGER_HOOKED : 0U) |
                         (control != NULL && !hooked ? LEDGER_BLIND_JEMALLOC : 0U) |
@@ -141,7 +183,8 @@ static bool is_safe_to_call(void)
 
     if (thread == NULL)
         return false;
-    walk_stack(&thread->walk, CPU_CALLER(), &thread->predictor.stack, LEDGER_MAX_DEPTH);
+    walk_stack(&thread->walk, CPU_CALLER(), &thread->predictor.stack,
+               (struct walk_extent){LEDGER_MAX_DEPTH, false});
 
     bool safe = thread->walk.end == LEDGER_END_COMPLETE;
 

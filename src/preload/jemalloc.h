@@ -5,11 +5,15 @@
 #define NMT_PRELOAD_JEMALLOC_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Looks for jemalloc without calling it. Call once, after next_find. */
 void jemalloc_find(const char *executable);
 
 bool jemalloc_is_present(void);
+
+/* Whether the address is in code with which jemalloc maps memory for itself. */
+bool jemalloc_maps_from(uintptr_t address);
 
 /* Call once, from outside malloc and after libc has its environment, which jemalloc reads. Notes in
  * the ledger what stays unseen, with or without jemalloc. */

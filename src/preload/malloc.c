@@ -1,6 +1,7 @@
-/* The malloc family. Each wrapper forwards to the next allocator, with its arguments unchanged. */
-#include "preload/gate.h"
+/* The malloc family. Each wrapper forwards to the next allocator, with its arguments unchanged. The
+ * common ones have the fast path inline. */
 #include "preload/next.h"
+#include "preload/request.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -10,34 +11,38 @@
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
+static NOINLINE void *allocate(struct cpu_caller caller, enum request_kind kind, size_t size,
+                               size_t factor, void *old)
+{
+    return request_allocate(&(struct request){
+        .kind = kind, .size = size, .factor = factor, .old = old, .caller = caller});
+}
+
 ALWAYS_INLINE void *finish(struct thread *thread, void *block, size_t size,
                            struct cpu_caller caller)
 {
-    if (unlikely(thread == NULL))
-        return gate_allocated_outside(block, size);
     if (likely(block != NULL))
         track_allocation(thread, block, size, caller);
     gate_leave();
     return block;
 }
 
-/* One copy of the fast path for the rarer functions. */
-static NOINLINE void *finish_shared(struct thread *thread, void *block, size_t size,
-                                    struct cpu_caller caller)
-{
-    return finish(thread, block, size, caller);
-}
-
 EXPORTED void *malloc(size_t size)
 {
-    struct thread *thread = gate_enter();
+    if (!gate_is_ready())
+        return allocate(CPU_CALLER(), REQUEST_MALLOC, size, 0, NULL);
+
+    struct thread *thread = gate_enter_ready();
 
     return finish(thread, next.malloc(size), size, CPU_CALLER());
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    struct thread *thread = gate_enter();
+    if (!gate_is_ready())
+        return allocate(CPU_CALLER(), REQUEST_CALLOC, size, count, NULL);
+
+    struct thread *thread = gate_enter_ready();
 
     return finish(thread, next.calloc(count, size), count * size, CPU_CALLER());
 }
@@ -46,94 +51,68 @@ EXPORTED void free(void *block)
 {
     if (unlikely(block == NULL))
         return;
-
-    struct thread *thread = gate_enter();
-
     if (unlikely((uintptr_t)__builtin_return_address(0) - next.loader_start < next.loader_size))
         gate_note_loader_free(block);
-    if (unlikely(thread == NULL)) {
-        next.free(gate_freeing_outside(block));
+    if (!gate_is_ready()) {
+        request_free(block);
         return;
     }
-    track_free(thread, block);
+    track_free(gate_enter_ready(), block);
     next.free(block);
     gate_leave();
 }
 
-/* With a size of zero, NULL means that the block was freed. */
-static bool realloc_failed(const void *moved, size_t size)
-{
-    return moved == NULL && size != 0;
-}
-
-static COLD void *realloc_outside(void *block, size_t size)
-{
-    struct block old = block == NULL ? (struct block){0} : shadow_take(block);
-    void *moved = next.realloc(block, size);
-
-    if (old.site != 0 && load_acquire(&gate_process.phase) == GATE_OPEN) {
-        if (realloc_failed(moved, size))
-            track_put_slow(NULL, block, old);
-        else
-            counters_spill(old, false);
-    }
-    return gate_allocated_outside(moved, size);
-}
-
 EXPORTED void *realloc(void *block, size_t size)
 {
-    struct thread *thread = gate_enter();
+    if (!gate_is_ready())
+        return allocate(CPU_CALLER(), REQUEST_REALLOC, size, 0, block);
 
-    if (unlikely(thread == NULL))
-        return realloc_outside(block, size);
-
-    struct block old = block == NULL ? (struct block){0} : shadow_take(block);
+    struct thread *thread = gate_enter_ready();
+    struct block old = track_begin_move(thread, block);
     void *moved = next.realloc(block, size);
 
-    if (unlikely(realloc_failed(moved, size))) {
+    if (unlikely(request_realloc_failed(moved, size))) {
         if (old.site != 0)
             track_put_slow(thread, block, old);
     } else if (block != NULL) {
         counters_count(&thread->counters, old, false);
     }
-    return finish(thread, moved, size, CPU_CALLER());
+    if (likely(moved != NULL))
+        track_allocation(thread, moved, size, CPU_CALLER());
+    track_end_move(thread);
+    gate_leave();
+    return moved;
 }
 
 EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)
 {
-    struct thread *thread = gate_enter();
-    int error = next.posix_memalign(result, alignment, size);
+    struct request request = {
+        .kind = REQUEST_POSIX_MEMALIGN, .size = size, .factor = alignment, .caller = CPU_CALLER()};
+    void *block = request_allocate(&request);
 
-    finish_shared(thread, error == 0 ? *result : NULL, size, CPU_CALLER());
-    return error;
+    if (request.error == 0)
+        *result = block;
+    return request.error;
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    struct thread *thread = gate_enter();
-
-    return finish_shared(thread, next.aligned_alloc(alignment, size), size, CPU_CALLER());
+    return allocate(CPU_CALLER(), REQUEST_ALIGNED_ALLOC, size, alignment, NULL);
 }
 
 EXPORTED void *memalign(size_t alignment, size_t size)
 {
-    struct thread *thread = gate_enter();
-
-    return finish_shared(thread, next.memalign(alignment, size), size, CPU_CALLER());
+    return allocate(CPU_CALLER(), REQUEST_MEMALIGN, size, alignment, NULL);
 }
 
 EXPORTED void *valloc(size_t size)
 {
-    struct thread *thread = gate_enter();
-
-    return finish_shared(thread, next.valloc(size), size, CPU_CALLER());
+    return allocate(CPU_CALLER(), REQUEST_VALLOC, size, 0, NULL);
 }
 
 EXPORTED void *pvalloc(size_t size)
 {
-    struct thread *thread = gate_enter();
-
-    return finish_shared(thread, next.pvalloc(size), size, CPU_CALLER());
+    return allocate(CPU_CALLER(), REQUEST_PVALLOC, size, 0, NULL);
 }
 
 /* These three go through the dynamic symbols, as glibc's do: an executable with a malloc of its own

@@ -1,27 +1,38 @@
 /* C++'s operator new and operator delete. Exceptions pass through these frames, so none of them
  * forwards while it is inside the gate. */
-#include "preload/gate.h"
 #include "preload/next.h"
 #include "preload/operators.h"
+#include "preload/request.h"
 
 #define SPREAD(...) __VA_ARGS__
 
-static NOINLINE void *allocate(size_t size, size_t alignment, struct cpu_caller caller)
-{
-    struct thread *thread = gate_enter();
-    size_t request = size == 0 ? 1 : size;
-    void *block = NULL;
+struct outcome {
+    void *block;
+    bool refused;
+};
 
-    if (likely(alignment <= sizeof(void *)))
-        block = next.malloc(request);
-    else if (next.posix_memalign(&block, alignment, request) != 0)
-        block = NULL;
-    if (unlikely(thread == NULL))
-        return gate_allocated_outside(block, size);
+static NOINLINE struct outcome allocate_slow(size_t size, size_t alignment,
+                                             struct cpu_caller caller)
+{
+    struct request request = {
+        .kind = REQUEST_NEW, .size = size, .factor = alignment, .caller = caller};
+    void *block = request_allocate(&request);
+
+    return (struct outcome){block, request.refused};
+}
+
+static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cpu_caller caller)
+{
+    if (!gate_is_ready() || unlikely(size == 0 || alignment != 0))
+        return allocate_slow(size, alignment, caller);
+
+    struct thread *thread = gate_enter_ready();
+    void *block = next.malloc(size);
+
     if (likely(block != NULL))
         track_allocation(thread, block, size, caller);
     gate_leave();
-    return block;
+    return (struct outcome){block, false};
 }
 
 /* For a block that the next operator got after its new-handler had made room. */
@@ -29,10 +40,8 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
 {
     struct thread *thread = block == NULL || shadow_has(block) ? NULL : gate_enter();
 
-    if (thread != NULL) {
-        track_allocation(thread, block, size, caller);
-        gate_leave();
-    }
+    if (thread != NULL)
+        request_count_and_leave(thread, block, size, caller);
     return block;
 }
 
@@ -40,14 +49,11 @@ static NOINLINE void release(void *block)
 {
     if (block == NULL)
         return;
-
-    struct thread *thread = gate_enter();
-
-    if (unlikely(thread == NULL)) {
-        next.free(gate_freeing_outside(block));
+    if (!gate_is_ready()) {
+        request_free(block);
         return;
     }
-    track_free(thread, block);
+    track_free(gate_enter_ready(), block);
     next.free(block);
     gate_leave();
 }
@@ -67,11 +73,12 @@ static NOINLINE void release(void *block)
         if (other != NULL)                                                                         \
             return other(size SPREAD arguments);                                                   \
                                                                                                    \
-        void *block = allocate(size, alignment, CPU_CALLER());                                     \
+        struct outcome outcome = allocate(size, alignment, CPU_CALLER());                          \
                                                                                                    \
-        if (likely(block != NULL) ||                                                               \
-            (other = (__typeof__(other))operators_fallback(OPERATOR_##name)) == NULL)              \
-            return block;                                                                          \
+        if (unlikely(outcome.block == NULL))                                                       \
+            other = (__typeof__(other))operators_fallback(OPERATOR_##name, outcome.refused);       \
+        if (likely(other == NULL))                                                                 \
+            return outcome.block;                                                                  \
         return count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER());                \
     }
 

@@ -32,7 +32,10 @@ void next_find(void)
 
     const struct link_map *map = image_definer(image_first_map(), "_dl_allocate_tls");
 
-    if (image_at((uintptr_t)image_function(map, "_dl_allocate_tls"), &loader)) {
+    /* Behind another free, the return address says nothing of who is freeing. */
+    if (image_definer(image_first_map(), "free") != next.tracker) {
+        next.loader_size = UINTPTR_MAX;
+    } else if (image_at((uintptr_t)image_function(map, "_dl_allocate_tls"), &loader)) {
         next.loader_start = loader.start;
         next.loader_size = loader.end - loader.start;
     }

@@ -31,7 +31,13 @@ void next_find(void);
 /* For a function that libc defines, so that the search ends among objects that never go away. */
 void *next_function(const char *name);
 
-/* The next definition of one of libc's functions, with its type. */
-#define NEXT(name) ((__typeof__(&(name)))next_function(#name))
+/* The next definition of one of libc's functions, with its type. Each use looks it up once. */
+#define NEXT(name)                                                                                 \
+    __extension__({                                                                                \
+        static void *_Atomic known;                                                                \
+        if (unlikely(load_relaxed(&known) == NULL))                                                \
+            store_relaxed(&known, next_function(#name));                                           \
+        (__typeof__(&(name)))load_relaxed(&known);                                                 \
+    })
 
 #endif

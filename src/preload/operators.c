@@ -1,10 +1,9 @@
 #include "preload/operators.h"
 
+#include "format/runtime.h"
 #include "preload/gate.h"
 #include "preload/next.h"
 #include "unwind/rules.h"
-
-#include <string.h>
 
 #define NAME(name, symbol, ...) symbol,
 
@@ -17,11 +16,7 @@ static void *next_operators[OPERATOR_COUNT];
 
 static bool is_runtime(const struct link_map *map)
 {
-    const char *name = image_base_name(map);
-
-    return strncmp(name, "libstdc++.so", strlen("libstdc++.so")) == 0 ||
-           strncmp(name, "libc++.so", strlen("libc++.so")) == 0 ||
-           strncmp(name, "libc++abi.so", strlen("libc++abi.so")) == 0;
+    return runtime_is_cxx(image_base_name(map));
 }
 
 void operators_find(void)
@@ -81,11 +76,12 @@ static void *search_loaded(enum operator_id id, bool in_runtime, const struct li
     return search.function;
 }
 
-void *operators_fallback(enum operator_id id)
+void *operators_fallback(enum operator_id id, bool refused)
 {
-    void *function =
-        next_operators[id] != NULL ? next_operators[id] : search_loaded(id, true, NULL);
+    void *function = refused ? NULL : next_operators[id];
 
+    if (function == NULL)
+        function = search_loaded(id, true, NULL);
     return function != NULL ? function : search_loaded(id, false, NULL);
 }
 
@@ -107,7 +103,7 @@ static enum verdict judge(const struct link_map *map)
 
 static enum verdict verdict_for(uintptr_t address)
 {
-    object_id id = gate_is_ready() ? rules_for(address).object : 0;
+    object_id id = !gate_thread.inside && gate_open() ? rules_for(address).object : 0;
 
     if (id == 0)
         return judge(image_map_at(address));
@@ -127,7 +123,7 @@ void *operators_replacement(enum operator_id id, uintptr_t return_address, const
     if (verdict_for(return_address - 1) == VERDICT_REPLACED) {
         void *function = replacement_for(image_map_at(return_address - 1), id);
 
-        return function != NULL ? function : operators_fallback(id);
+        return function != NULL ? function : operators_fallback(id, false);
     }
     /* A plugin's function that ends by jumping to delete leaves its own caller's address. */
     if (deleted != NULL && is_tracking && load_relaxed(&some_plugin_replaces) &&

@@ -65,7 +65,8 @@ void operators_find(void);
  * `deleted` is the block, for a delete. */
 void *operators_replacement(enum operator_id id, uintptr_t return_address, const void *deleted);
 
-/* The operator that handles a failure. NULL only if no C++ runtime is loaded. */
-void *operators_fallback(enum operator_id id);
+/* The operator that handles a failure. NULL only if no C++ runtime is loaded. If a limit `refused`
+ * the block, it is the runtime's, which asks malloc again: the allocator's own would succeed. */
+void *operators_fallback(enum operator_id id, bool refused);
 
 #endif

@@ -32,6 +32,7 @@ static const char *allocator_path(void)
 static bool fill_ledger(void)
 {
     struct ledger_header *header = store_header;
+    struct walk_extent extent = {config.settings.depth, flags & LEDGER_SUMMARY};
 
     header->run = name.run;
     header->started_ns = sys_now_ns();
@@ -47,7 +48,7 @@ static bool fill_ledger(void)
            store_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
            store_text(LEDGER_TEXT_COMMAND, config.command) &&
            store_text(LEDGER_TEXT_ALLOCATOR, allocator_path()) &&
-           track_start(config.settings.depth);
+           track_start(extent, &config.limits);
 }
 
 /* Returns 0 or -errno. */
@@ -102,9 +103,12 @@ bool process_start(void)
 {
     complain_start();
     config_read();
+    if (config.settings.level == SETTINGS_OFF)
+        return false;
     jemalloc_find(config.executable);
     shadow_start(next.allocator != next.libc || jemalloc_is_present());
     flags = (config.run != 0 ? LEDGER_SUPERVISED : 0U) |
+            (config.settings.level == SETTINGS_SUMMARY ? LEDGER_SUMMARY : 0U) |
             (config.settings.at_exit == SETTINGS_RAW ? LEDGER_RAW : 0U);
 
     int folder = folder_open();
@@ -114,7 +118,7 @@ bool process_start(void)
         sys_close(folder);
     if (result == 0)
         return true;
-    store_close();
+    store_abandon();
     complain("not tracking ", config.executable, ": cannot create a ledger in ", config.ledger_dir,
              ": ", complain_cause(result), "; NMT_LEDGER_DIR chooses another folder");
     return false;
@@ -126,7 +130,7 @@ bool process_start_child(void)
         return false;
     if (load_relaxed(&sys_confined)) {
         store_count(LEDGER_UNTRACKED_CHILDREN, 1);
-        store_close();
+        store_abandon();
         return false;
     }
 
@@ -135,7 +139,7 @@ bool process_start_child(void)
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
     long result = folder;
 
-    flags = parent->flags | LEDGER_FORKED;
+    flags = (parent->flags & ~(uint32_t)LEDGER_ABORTED_AT_LIMIT) | LEDGER_FORKED;
     track_forget_parent();
     if (folder >= 0) {
         lineage_identify(&name);
@@ -146,7 +150,7 @@ bool process_start_child(void)
     }
     if (result < 0) {
         atomic_fetch_add(&parent->events[LEDGER_UNTRACKED_CHILDREN], 1);
-        store_close();
+        store_abandon();
     }
     store_unmap_header(parent);
     return result == 0;

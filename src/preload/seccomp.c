@@ -66,17 +66,12 @@ EXPORTED int prctl(int option, ...)
 
 EXPORTED long syscall(long number, ...)
 {
-    static __typeof__(&syscall) _Atomic known;
-    __typeof__(&syscall) function = load_relaxed(&known);
     long words[ARGUMENTS];
 
-    /* Runtimes make their futex calls through here. */
-    if (unlikely(function == NULL))
-        store_relaxed(&known, function = NEXT(syscall));
     READ_ARGUMENTS(number, words, 0);
 
     bool confined = before(number, words);
 
     return after(confined,
-                 function(number, words[0], words[1], words[2], words[3], words[4], words[5]));
+                 NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]));
 }

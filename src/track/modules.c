@@ -14,6 +14,7 @@
  * an exported function to its number in .dynsym; a search for each frame would take seconds in a
  * library such as LLVM. */
 struct module {
+    const char *path;
     size_t mask;
     _Atomic uint32_t *index;
 };
@@ -73,16 +74,16 @@ static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
 {
     struct object *object = objects[id];
     const struct image *image = &object->image;
-    struct module *module = pages_take(&pages_tables, sizeof *module);
 
     image_path(image, path, LEDGER_MAX_TEXT);
 
+    /* In this order: a full ledger brings every allocation here, and must cost no memory. */
     struct ledger_module *record =
-        module == NULL ? NULL
-                       : store_append(offsetof(struct ledger_module, path) + strlen(path) + 1);
+        store_append(offsetof(struct ledger_module, path) + strlen(path) + 1);
+    struct module *module = record == NULL ? NULL : pages_take(&pages_tables, sizeof *module);
     void *none = NULL;
 
-    if (record == NULL)
+    if (module == NULL)
         return false;
     record->id = id;
     record->flags = (image->map == image_first_map() ? LEDGER_MODULE_EXECUTABLE : 0U) |
@@ -96,6 +97,7 @@ static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
     if (image->build_id_size != 0)
         memcpy(record->build_id, image->build_id, image->build_id_size);
     stpcpy(record->path, path);
+    module->path = record->path;
     /* A thread that loses this race has written the same record, and readers take either. */
     store_publish(&record->record, LEDGER_MODULE);
     build_index(module, image->map);
@@ -135,6 +137,14 @@ static NOINLINE void record_name(object_id id, uintptr_t address)
     record->size = (uint32_t)symbol->st_size;
     memcpy(record->name, name, length);
     store_publish(&record->record, LEDGER_SYMBOL);
+}
+
+const char *modules_name(object_id id)
+{
+    const struct module *module = load_acquire(&objects[id]->module);
+    const char *slash = strrchr(module->path, '/');
+
+    return slash == NULL ? module->path : slash + 1;
 }
 
 bool modules_record(const struct walk *walk, char path[LEDGER_MAX_TEXT])

@@ -8,4 +8,7 @@
 /* Call before recording a stack. `path` is scratch space. False if a module did not fit. */
 bool modules_record(const struct walk *walk, char path[LEDGER_MAX_TEXT]);
 
+/* The base name of a module that has been recorded. */
+const char *modules_name(object_id id);
+
 #endif

@@ -110,6 +110,18 @@ ALWAYS_INLINE struct block shadow_take(const void *address)
     return shadow_unpack(cell, value);
 }
 
+/* 0 if the block was never put. */
+ALWAYS_INLINE size_t shadow_peek_size(const void *address)
+{
+    shadow_cell *cell = shadow_cell_of(address);
+    size_t size = cell == NULL ? 0 : load_relaxed(cell) & SHADOW_SIZE_MASK;
+
+    if (size < SHADOW_SPILLS_ONE)
+        return size;
+    return load_relaxed(cell + 1) |
+           (size == SHADOW_SPILLS_TWO ? (size_t)load_relaxed(cell + 2) << SHADOW_SPILL_BITS : 0);
+}
+
 static inline bool shadow_has(const void *address)
 {
     shadow_cell *cell = shadow_cell_of(address);

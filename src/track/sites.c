@@ -2,6 +2,7 @@
 
 #include "sys/pages.h"
 #include "sys/table.h"
+#include "track/limits.h"
 #include "track/modules.h"
 #include "track/store.h"
 #include "unwind/rules.h"
@@ -96,13 +97,26 @@ static void publish_sizes(void)
     store_relaxed(&store_header->events[LEDGER_RULES_COMPILED], load_relaxed(&rules_compiled));
 }
 
-static const struct ledger_site *add(const struct walk *walk, uint64_t key, char *path)
+/* The category is the tag, else the first module that is not the runtime's, else the first. */
+static uint8_t limit_of(const struct walk *walk, tag_id tag)
+{
+    if (tag != 0)
+        return limits_for(tags_name(tag), false);
+    for (size_t i = 0; i < walk->object_count; i++) {
+        if (!objects[walk->objects[i]]->is_runtime)
+            return limits_for(modules_name(walk->objects[i]), true);
+    }
+    return walk->object_count == 0 ? 0 : limits_for(modules_name(walk->objects[0]), true);
+}
+
+static const struct ledger_site *add(const struct walk *walk, enum ledger_kind kind, tag_id tag,
+                                     uint64_t key, char *path)
 {
     size_t words = walk->word_count * sizeof *walk->words;
     size_t modules = walk->object_count * sizeof *walk->objects;
 
     if (load_relaxed(&last_id) + 1 - sites_first >= SITES_PER_PROCESS ||
-        !modules_record(walk, path))
+        !modules_record(walk, path) || !tags_record(tag))
         return NULL;
 
     struct ledger_site *site = store_append(offsetof(struct ledger_site, words) + words + modules);
@@ -113,9 +127,11 @@ static const struct ledger_site *add(const struct walk *walk, uint64_t key, char
     *place = site;
     site->word_count = walk->word_count;
     site->module_count = walk->object_count;
-    site->kind = LEDGER_KIND_HEAP;
+    site->kind = (uint8_t)kind;
+    site->tag = tag;
+    site->limit = limits_are_set ? limit_of(walk, tag) : 0;
     site->end = (uint8_t)walk->end;
-    site->prediction = (uint16_t)walk->kind;
+    site->prediction = (uint8_t)walk->kind;
     memcpy(mempcpy(site->words, walk->words, words), walk->objects, modules);
     store_publish(&site->record, LEDGER_SITE);
     table_put(&sites.by_hash, key, (uintptr_t)site);
@@ -123,18 +139,19 @@ static const struct ledger_site *add(const struct walk *walk, uint64_t key, char
     return site;
 }
 
-const struct ledger_site *sites_intern(const struct walk *walk, char path[LEDGER_MAX_TEXT])
+const struct ledger_site *sites_intern(const struct walk *walk, enum ledger_kind kind, tag_id tag,
+                                       char path[LEDGER_MAX_TEXT])
 {
     /* A frame whose module has no number would read as generated code. */
     if (walk->end == LEDGER_END_NO_ROOM)
         return NULL;
     /* Another stack with the same hash moves this one on to the next key. */
-    for (uint64_t key = hash_of(walk) | 1;; key += 2) {
+    for (uint64_t key = hash_mix(hash_of(walk), (uint64_t)kind << 16 | tag) | 1;; key += 2) {
         const struct ledger_site *site = (const struct ledger_site *)table_get(&sites.by_hash, key);
 
         if (site == NULL)
-            return add(walk, key, path);
-        if (is_same(site, walk))
+            return add(walk, kind, tag, key, path);
+        if (site->kind == kind && site->tag == tag && is_same(site, walk))
             return site;
     }
 }

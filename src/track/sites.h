@@ -2,6 +2,7 @@
 #ifndef NMT_TRACK_SITES_H
 #define NMT_TRACK_SITES_H
 
+#include "track/tags.h"
 #include "unwind/walk.h"
 
 typedef uint32_t site_id; /* 0 is none */
@@ -18,7 +19,8 @@ bool sites_start(void);
 
 /* The record of the walked stack, or NULL if it is new and does not fit. `path` is scratch space.
  */
-const struct ledger_site *sites_intern(const struct walk *walk, char path[LEDGER_MAX_TEXT]);
+const struct ledger_site *sites_intern(const struct walk *walk, enum ledger_kind kind, tag_id tag,
+                                       char path[LEDGER_MAX_TEXT]);
 
 /* For an id that this process gave out. */
 struct ledger_site *sites_record(site_id id);

@@ -146,7 +146,7 @@ void store_unmap_header(struct ledger_header *header)
         sys_call(SYS_munmap, header, segment_size(0));
 }
 
-void store_close(void)
+void store_abandon(void)
 {
     store_unmap_header(store_detach());
 }

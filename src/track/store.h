@@ -18,9 +18,9 @@ extern INTERNAL struct ledger_header *store_header;
 int store_open(int fd);
 
 /* Unmaps the ledger, which also gives up its lock. */
-void store_close(void);
+void store_abandon(void);
 
-/* As store_close, but the header stays mapped until it is given to store_unmap_header. */
+/* As store_abandon, but the header stays mapped until it is given to store_unmap_header. */
 struct ledger_header *store_detach(void);
 void store_unmap_header(struct ledger_header *header);
 

@@ -14,6 +14,7 @@ enum { PROBES = 8 };
 static struct {
     struct thread *_Atomic newest;
     struct thread *_Atomic next_to_probe;
+    _Atomic uint64_t newest_shown;
     struct table by_pointer;
 } threads;
 
@@ -27,11 +28,16 @@ void threads_reset(void)
     memset(&threads, 0, sizeof threads);
 }
 
+uintptr_t threads_list_address(void)
+{
+    return (uintptr_t)&threads.newest_shown;
+}
+
 static bool claim(struct thread *thread, uint64_t owner, uint32_t tid)
 {
     uint64_t next = owner / OWNER_STEP * OWNER_STEP + OWNER_STEP + tid;
 
-    return atomic_compare_exchange_strong(&thread->owner, &owner, next);
+    return atomic_compare_exchange_strong(&thread->shown.owner, &owner, next);
 }
 
 static bool has_ended(uint32_t pid, uint64_t owner)
@@ -56,7 +62,7 @@ static struct thread *recycle(uint32_t pid, uint32_t tid)
     uintptr_t pointer = cpu_thread_pointer();
     struct thread *thread = (struct thread *)table_get(&threads.by_pointer, pointer);
 
-    if (thread != NULL && take_over(thread, pointer, load_acquire(&thread->owner), tid))
+    if (thread != NULL && take_over(thread, pointer, load_acquire(&thread->shown.owner), tid))
         return thread;
     thread = load_acquire(&threads.next_to_probe);
     for (int probe = 0; tid != 0 && probe < PROBES; probe++, thread = thread->older) {
@@ -64,7 +70,7 @@ static struct thread *recycle(uint32_t pid, uint32_t tid)
             break;
         store_release(&threads.next_to_probe, thread->older);
 
-        uint64_t owner = load_acquire(&thread->owner);
+        uint64_t owner = load_acquire(&thread->shown.owner);
 
         if (has_ended(pid, owner) &&
             take_over(thread, load_acquire(&thread->owner_pointer), owner, tid))
@@ -80,9 +86,12 @@ static struct thread *create(uint32_t tid)
     if (thread == NULL)
         return NULL;
     counters_start(&thread->counters);
-    thread->owner = tid;
+    thread->shown.owner = tid;
     thread->older = load_relaxed(&threads.newest);
     while (!atomic_compare_exchange_weak(&threads.newest, &thread->older, thread))
+        continue;
+    while (!atomic_compare_exchange_weak(&threads.newest_shown, &thread->shown.older,
+                                         (uintptr_t)&thread->shown))
         continue;
     return thread;
 }

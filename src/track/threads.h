@@ -10,18 +10,20 @@
 
 struct thread {
     struct counters counters;
+    struct insides_thread shown;
     struct predictor predictor;
     struct walk walk;
     char path[LEDGER_MAX_TEXT];
     uint64_t epoch; /* the process's, when the predictor was last known to be good */
-    /* The owner's thread id, and above it how many owners there have been. */
-    _Atomic uint64_t owner;
     _Atomic uintptr_t owner_pointer;
     struct thread *older;
 };
 
 /* A state for the calling thread, which must not have one. NULL if memory ran out. */
 struct thread *threads_attach(void);
+
+/* For insides.newest_thread. */
+uintptr_t threads_list_address(void);
 
 /* Forgets all states, for a new ledger. */
 void threads_reset(void);

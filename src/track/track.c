@@ -1,17 +1,56 @@
 #include "track/track.h"
 
+#include "format/insides.h"
+#include "sys/recycler.h"
+#include "track/limits.h"
+#include "track/regions.h"
 #include "unwind/rules.h"
+
+#include <string.h>
 
 enum { CONFINED_ROOM = 2 << 20 };
 
-static uint32_t walk_depth;
+_Static_assert(offsetof(struct pages_chunk, previous) == offsetof(struct insides_chunk, previous) &&
+                   offsetof(struct pages_chunk, size) == offsetof(struct insides_chunk, size),
+               "nmt reads the chunks");
 
-bool track_start(uint32_t depth)
+static struct walk_extent walk_extent;
+
+/* From a plain site, a kind and a tag to the site that has the same stack with those. */
+static struct table variants;
+
+static void show_insides(void)
 {
-    store_header->depth = walk_depth = depth;
+    static struct insides insides;
+    struct image library = {0};
+
+    image_at((uintptr_t)show_insides, &library);
+    insides = (struct insides){.version = INSIDES_VERSION,
+                               .shadow_planes = (uint32_t)shadow.plane_mask + 1,
+                               .shadow_top = (uintptr_t)shadow.top,
+                               .newest_chunks = {(uintptr_t)&pages_tables.newest,
+                                                 (uintptr_t)&shadow.pool.newest,
+                                                 (uintptr_t)&recycler_pool.newest},
+                               .newest_thread = threads_list_address(),
+                               .library_start = library.start,
+                               .library_end = library.end};
+    store_header->insides = (uintptr_t)&insides;
+}
+
+bool track_start(struct walk_extent extent, const struct limit_rules *rules)
+{
+    walk_extent = extent;
+    store_header->depth = extent.depth;
+    memset(&variants, 0, sizeof variants);
     counters_reset();
     threads_reset();
-    return sites_start();
+    tags_start();
+    limits_start(rules);
+    show_insides();
+    if (!sites_start())
+        return false;
+    regions_start();
+    return true;
 }
 
 void track_forget_parent(void)
@@ -19,6 +58,7 @@ void track_forget_parent(void)
     objects_reset();
     rules_reset();
     predict_reset();
+    recycler_reset();
     pages_destroy(&pages_tables);
 }
 
@@ -28,17 +68,53 @@ void track_confine(void)
     atomic_fetch_or(&store_header->flags, LEDGER_CONFINED);
 }
 
-site_id track_site_slow(struct thread *thread, struct cpu_caller caller)
+static const struct ledger_site *walk_to_site(struct thread *thread, struct cpu_caller caller,
+                                              enum ledger_kind kind, tag_id tag)
 {
     store_count(LEDGER_WALKS, 1);
-    walk_stack(&thread->walk, caller, &thread->predictor.stack, walk_depth);
+    walk_stack(&thread->walk, caller, &thread->predictor.stack, walk_extent);
+    return sites_intern(&thread->walk, kind, tag, thread->path);
+}
 
-    const struct ledger_site *site = sites_intern(&thread->walk, thread->path);
+site_id track_learn_site(struct thread *thread, struct cpu_caller caller)
+{
+    const struct ledger_site *site = walk_to_site(thread, caller, LEDGER_KIND_HEAP, 0);
 
     if (site == NULL)
         return sites_first;
     predict_learn(&thread->predictor, caller, site->words, thread->walk.kind, site->id);
     return site->id;
+}
+
+site_id track_site(struct thread *thread, struct cpu_caller caller, enum ledger_kind kind,
+                   tag_id tag)
+{
+    site_id plain = track_plain_site(thread, caller);
+
+    if (likely(kind == LEDGER_KIND_HEAP && tag == 0) || plain == sites_first)
+        return plain;
+
+    uint64_t key = (uint64_t)plain << 32 | (uint64_t)kind << 16 | tag;
+    site_id known = (site_id)table_get(&variants, key);
+
+    if (likely(known != 0))
+        return known;
+
+    const struct ledger_site *site = walk_to_site(thread, caller, kind, tag);
+
+    if (site == NULL)
+        return sites_first;
+    table_put(&variants, key, site->id);
+    return site->id;
+}
+
+static void count_free(struct thread *thread, struct block block)
+{
+    limits_release(block);
+    if (thread != NULL)
+        counters_count(&thread->counters, block, false);
+    else
+        counters_spill(block, false);
 }
 
 bool track_put_slow(struct thread *thread, const void *address, struct block block)
@@ -54,23 +130,28 @@ bool track_put_slow(struct thread *thread, const void *address, struct block blo
     store_gauge(LEDGER_SHADOW_BYTES, load_relaxed(&shadow.pool.mapped));
     for (int i = 0; i < stale_count; i++) {
         store_count(LEDGER_UNSEEN_FREES, stale[i].site >= sites_first);
-        if (thread != NULL)
-            counters_count(&thread->counters, stale[i], false);
-        else
-            counters_spill(stale[i], false);
+        count_free(thread, stale[i]);
     }
     return true;
+}
+
+void track_free_slow(struct thread *thread, const void *address)
+{
+    count_free(thread, shadow_take(address));
 }
 
 void track_allocation_without_thread(const void *address, size_t size)
 {
     struct block block = {sites_first, size};
 
-    if (track_put_slow(NULL, address, block))
-        counters_spill(block, true);
+    if (!track_put_slow(NULL, address, block))
+        return;
+    counters_spill(block, true);
+    if (limits_are_set)
+        limits_charge(block);
 }
 
 void track_free_without_thread(const void *address)
 {
-    counters_spill(shadow_take(address), false);
+    count_free(NULL, shadow_take(address));
 }

@@ -1,5 +1,6 @@
 #include "unwind/objects.h"
 
+#include "format/runtime.h"
 #include "sys/pages.h"
 #include "sys/sys.h"
 #include "sys/table.h"
@@ -83,6 +84,7 @@ static NOINLINE enum objects_result load(uintptr_t address, object_id *id)
         object.image.build_id_size = 0;
         identify_file(&object);
     }
+    object.is_runtime = runtime_is_any(image_base_name(object.image.map));
     object.is_tracker = object.image.map->l_prev != NULL &&
                         object.image.map == image_map_at((uintptr_t)objects_find);
 

@@ -16,6 +16,7 @@ struct object {
     struct image image;
     uint64_t file_size, file_mtime_ns; /* only without a build id */
     bool is_tracker;
+    bool is_runtime; /* see format/runtime.h */
     /* For the layers above. */
     void *_Atomic module;
     _Atomic uint8_t operators;

@@ -106,7 +106,13 @@ static inline bool add_frame(struct writer *writer, const struct cursor *cursor,
     return true;
 }
 
-static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor, uint32_t depth)
+static bool decides_category(union rule rule)
+{
+    return rule.object != 0 && !objects[rule.object]->is_runtime;
+}
+
+static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor,
+                                    struct walk_extent extent)
 {
     /* Bounded, since a signal frame may lead anywhere and hidden frames use no depth. */
     for (unsigned frames = 0; frames < 2 * LEDGER_MAX_DEPTH; frames++) {
@@ -121,7 +127,8 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
         uintptr_t frame_place = cursor->frame_place;
         enum ledger_end end = LEDGER_END_DEPTH;
 
-        if (add_frame(writer, cursor, rule) && --depth == 0)
+        if (add_frame(writer, cursor, rule) &&
+            (--extent.depth == 0 || (extent.ends_at_category && decides_category(rule))))
             return cursor_end(rule);
         if (unlikely(!cursor_step(cursor, rule, &end))) {
             if (end != cursor_end(rule))
@@ -138,7 +145,7 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
 }
 
 void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack *stack,
-                uint32_t depth)
+                struct walk_extent extent)
 {
     struct cursor cursor = cursor_from_caller(caller, stack);
     struct writer writer = {
@@ -147,7 +154,7 @@ void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack
     walk->kind = STEPS_PLAIN;
     walk->all_noted = true;
     walk->object_count = 0;
-    walk->end = write_frames(&writer, &cursor, depth);
+    walk->end = write_frames(&writer, &cursor, extent);
     /* The last read may have been past the top of a fiber's stack, and found junk. */
     if (walk->end != LEDGER_END_COMPLETE && walk->end != LEDGER_END_DEPTH)
         demote(&writer, STEPS_GUARDED);

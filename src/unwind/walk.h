@@ -18,8 +18,13 @@ struct walk {
     object_id objects[LEDGER_MAX_DEPTH]; /* each object that has a frame, once */
 };
 
-/* Keeps up to `depth` frames, from `caller` outwards. The tracker's own are left out. */
+struct walk_extent {
+    uint32_t depth;
+    bool ends_at_category; /* at the first frame outside libc and the C++ runtime */
+};
+
+/* Keeps frames from `caller` outwards. The tracker's own are left out. */
 void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack *stack,
-                uint32_t depth);
+                struct walk_extent extent);
 
 #endif

@@ -1,0 +1,174 @@
+#include "preload/request.h"
+
+#include "format/decimal.h"
+#include "preload/next.h"
+#include "preload/process.h"
+#include "sys/complain.h"
+#include "track/limits.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+static void *forward(struct request *request)
+{
+    size_t size = request->size;
+    void *block = NULL;
+
+    switch (request->kind) {
+    case REQUEST_MALLOC:
+        return next.malloc(size);
+    case REQUEST_CALLOC:
+        return next.calloc(request->factor, size);
+    case REQUEST_REALLOC:
+        return next.realloc(request->old, size);
+    case REQUEST_ALIGNED_ALLOC:
+        return next.aligned_alloc(request->factor, size);
+    case REQUEST_MEMALIGN:
+        return next.memalign(request->factor, size);
+    case REQUEST_VALLOC:
+        return next.valloc(size);
+    case REQUEST_PVALLOC:
+        return next.pvalloc(size);
+    case REQUEST_NEW:
+        size += size == 0;
+        if (request->factor <= sizeof(void *))
+            return next.malloc(size);
+        break;
+    case REQUEST_POSIX_MEMALIGN:
+        break;
+    }
+    request->error = next.posix_memalign(&block, request->factor, size);
+    return request->error == 0 ? block : NULL;
+}
+
+static size_t total_size(const struct request *request)
+{
+    size_t size = request->size;
+
+    if (request->kind == REQUEST_CALLOC && __builtin_mul_overflow(size, request->factor, &size))
+        return SIZE_MAX;
+    return size;
+}
+
+static void note_limit(const struct limit_rule *rule)
+{
+    static _Atomic site_id noted_in;
+
+    if (atomic_exchange(&noted_in, sites_first) != sites_first || rule->is_fatal)
+        store_text(LEDGER_TEXT_LIMIT, rule->text);
+}
+
+/* Returns only if another thread is ending the process already. */
+static COLD void abort_at(const struct limit_rule *rule, size_t size)
+{
+    char bytes[DECIMAL_MAX];
+
+    if (!gate_is_own_process() || !gate_close())
+        return;
+    decimal_format(bytes, size);
+    complain("an allocation of ", bytes, " bytes passed the limit '", rule->text,
+             "' of NMT_LIMIT; writing a report and aborting");
+    note_limit(rule);
+    atomic_fetch_or(&store_header->flags, LEDGER_ABORTED_AT_LIMIT);
+    process_finish(128 + SIGABRT);
+    abort();
+}
+
+static COLD void *refuse(struct request *request, const struct limit_rule *rule)
+{
+    note_limit(rule);
+    store_count(LEDGER_REFUSED_AT_LIMIT, 1);
+    request->refused = true;
+    request->error = ENOMEM;
+    if (request->kind != REQUEST_POSIX_MEMALIGN)
+        errno = ENOMEM;
+    return NULL;
+}
+
+/* Settles the block that a realloc took out of the shadow map. `thread` may be NULL. */
+static void settle_old(struct thread *thread, const struct request *request, struct block old,
+                       const void *block)
+{
+    if (request->old == NULL)
+        return;
+    if (request->refused || request_realloc_failed(block, request->size)) {
+        if (limits_are_set)
+            limits_charge(old);
+        if (old.site != 0)
+            track_put_slow(thread, request->old, old);
+    } else if (thread != NULL) {
+        counters_count(&thread->counters, old, false);
+    } else {
+        counters_spill(old, false);
+    }
+}
+
+static void *allocate_outside(struct request *request)
+{
+    struct block old = request->old == NULL ? (struct block){0} : shadow_take(request->old);
+    void *block = forward(request);
+
+    if (load_acquire(&gate_process.phase) == GATE_OPEN) {
+        limits_release(old);
+        settle_old(NULL, request, old, block);
+    }
+    return gate_allocated_outside(block, total_size(request));
+}
+
+void *request_allocate(struct request *request)
+{
+    struct thread *thread = gate_enter();
+
+    if (thread == NULL)
+        return allocate_outside(request);
+
+    struct block fresh = {track_site(thread, request->caller, LEDGER_KIND_HEAP, gate_tag()),
+                          total_size(request)};
+    struct block old = track_begin_move(thread, request->old);
+
+    limits_release(old);
+
+    const struct limit_rule *rule = limits_are_set ? limits_charge(fresh) : NULL;
+
+    /* Whatever the sums say, a program may always give memory back. */
+    if (request->old != NULL && fresh.size <= old.size)
+        rule = NULL;
+
+    /* Past a fatal limit the block is still allocated, so that the report shows who asked. */
+    void *block = rule != NULL && !rule->is_fatal ? refuse(request, rule) : forward(request);
+
+    settle_old(thread, request, old, block);
+    if (block == NULL || !track_put(thread, block, fresh))
+        limits_release(fresh);
+    track_end_move(thread);
+    gate_leave();
+    if (block != NULL && rule != NULL)
+        abort_at(rule, fresh.size);
+    return block;
+}
+
+void request_count_and_leave(struct thread *thread, const void *address, size_t size,
+                             struct cpu_caller caller)
+{
+    struct block block = {track_site(thread, caller, LEDGER_KIND_HEAP, gate_tag()), size};
+    const struct limit_rule *rule =
+        track_put(thread, address, block) && limits_are_set ? limits_charge(block) : NULL;
+
+    gate_leave();
+    if (rule != NULL && rule->is_fatal)
+        abort_at(rule, size);
+}
+
+void request_free(void *block)
+{
+    struct thread *thread = gate_enter();
+
+    if (thread == NULL) {
+        next.free(gate_freeing_outside(block));
+        return;
+    }
+    track_free_slow(thread, block);
+    next.free(block);
+    gate_leave();
+}

@@ -1,0 +1,46 @@
+/* The general way through an allocation: for the rarer functions, and for whatever the fast path
+ * leaves out, such as a thread's first call, tags and limits. */
+#ifndef NMT_PRELOAD_REQUEST_H
+#define NMT_PRELOAD_REQUEST_H
+
+#include "format/limit_rules.h"
+#include "preload/gate.h"
+
+enum request_kind {
+    REQUEST_MALLOC,
+    REQUEST_CALLOC,
+    REQUEST_REALLOC,
+    REQUEST_POSIX_MEMALIGN,
+    REQUEST_ALIGNED_ALLOC,
+    REQUEST_MEMALIGN,
+    REQUEST_VALLOC,
+    REQUEST_PVALLOC,
+    REQUEST_NEW,
+};
+
+struct request {
+    enum request_kind kind;
+    size_t size;
+    size_t factor; /* calloc's count, or the alignment */
+    void *old;     /* for realloc */
+    struct cpu_caller caller;
+
+    int error;    /* posix_memalign's result */
+    bool refused; /* by a limit */
+};
+
+void *request_allocate(struct request *request);
+void request_free(void *block);
+
+/* With a size of zero, NULL means that the block was freed. */
+static inline bool request_realloc_failed(const void *moved, size_t size)
+{
+    return moved == NULL && size != 0;
+}
+
+/* Counts a block that has been allocated already, so that only a fatal limit can apply. The caller
+ * has entered the gate, and this leaves it. */
+void request_count_and_leave(struct thread *thread, const void *address, size_t size,
+                             struct cpu_caller caller);
+
+#endif

@@ -1,0 +1,156 @@
+#include "track/arenas.h"
+
+#include "sys/hash.h"
+#include "sys/lock.h"
+#include "sys/recycler.h"
+#include "track/store.h"
+
+enum { FIRST_CAPACITY = 16 };
+
+struct entry {
+    const void *address; /* NULL if empty */
+    struct block block;
+};
+
+struct nmt_arena {
+    struct lock lock;
+    _Atomic site_id owner; /* the sites_first of the process that the rest belongs to */
+    _Atomic site_id claimant;
+    tag_id tag;
+    size_t count, capacity;
+    struct entry *entries; /* open addressing */
+};
+
+struct nmt_arena *arenas_create(tag_id tag)
+{
+    struct nmt_arena *arena = recycler_take(sizeof *arena);
+
+    if (arena != NULL) {
+        arena->owner = arena->claimant = sites_first;
+        arena->tag = tag;
+    }
+    return arena;
+}
+
+tag_id arenas_tag(const struct nmt_arena *arena)
+{
+    return arena->tag;
+}
+
+/* After a fork the lock may be held by a thread that is gone, and the table half changed. */
+static void enter(struct nmt_arena *arena)
+{
+    while (unlikely(load_acquire(&arena->owner) != sites_first)) {
+        if (atomic_exchange(&arena->claimant, sites_first) == sites_first)
+            continue;
+        arena->lock = (struct lock){0};
+        arena->count = arena->capacity = 0;
+        arena->entries = NULL;
+        store_release(&arena->owner, sites_first);
+    }
+    lock_take(&arena->lock);
+}
+
+static size_t home(const struct nmt_arena *arena, const void *address)
+{
+    return (hash_spread((uintptr_t)address) >> 32) & (arena->capacity - 1);
+}
+
+static struct entry *find(const struct nmt_arena *arena, const void *address)
+{
+    size_t i = home(arena, address);
+
+    while (arena->entries[i].address != NULL && arena->entries[i].address != address)
+        i = (i + 1) & (arena->capacity - 1);
+    return &arena->entries[i];
+}
+
+static bool grow(struct nmt_arena *arena)
+{
+    struct entry *old = arena->entries;
+    size_t old_capacity = arena->capacity;
+    size_t capacity = old == NULL ? FIRST_CAPACITY : old_capacity * 2;
+    struct entry *entries = recycler_take(capacity * sizeof *entries);
+
+    if (entries == NULL)
+        return false;
+    arena->entries = entries;
+    arena->capacity = capacity;
+    for (size_t i = 0; old != NULL && i < old_capacity; i++) {
+        if (old[i].address != NULL)
+            *find(arena, old[i].address) = old[i];
+    }
+    recycler_give(old, old_capacity * sizeof *old);
+    return true;
+}
+
+static void count_free(struct block block)
+{
+    cpu_add_pair(&sites_record(block.site)->spill_freed, block.size, 1);
+}
+
+void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block)
+{
+    enter(arena);
+    /* The catch-all site is the heap's. */
+    if (block.site == sites_first || (arena->count >= arena->capacity / 4 * 3 && !grow(arena))) {
+        store_count(LEDGER_DROPPED_ARENA_BLOCKS, 1);
+    } else {
+        struct entry *entry = find(arena, address);
+
+        if (entry->address != NULL)
+            count_free(entry->block);
+        else
+            arena->count++;
+        *entry = (struct entry){address, block};
+        cpu_add_pair(&sites_record(block.site)->spill_allocated, block.size, 1);
+    }
+    lock_give(&arena->lock);
+}
+
+/* Moves later entries back, so that no search ends at the hole. */
+static void remove_at(struct nmt_arena *arena, size_t hole)
+{
+    size_t mask = arena->capacity - 1;
+
+    for (size_t i = (hole + 1) & mask; arena->entries[i].address != NULL; i = (i + 1) & mask) {
+        if (((i - home(arena, arena->entries[i].address)) & mask) >= ((i - hole) & mask)) {
+            arena->entries[hole] = arena->entries[i];
+            hole = i;
+        }
+    }
+    arena->entries[hole].address = NULL;
+    arena->count--;
+}
+
+void arenas_freed(struct nmt_arena *arena, const void *address)
+{
+    enter(arena);
+
+    struct entry *entry = arena->count == 0 ? NULL : find(arena, address);
+
+    if (entry != NULL && entry->address != NULL) {
+        count_free(entry->block);
+        remove_at(arena, (size_t)(entry - arena->entries));
+    }
+    lock_give(&arena->lock);
+}
+
+void arenas_reset(struct nmt_arena *arena)
+{
+    enter(arena);
+    for (size_t i = 0; i < arena->capacity; i++) {
+        if (arena->entries[i].address != NULL)
+            count_free(arena->entries[i].block);
+    }
+    recycler_give(arena->entries, arena->capacity * sizeof *arena->entries);
+    arena->entries = NULL;
+    arena->count = arena->capacity = 0;
+    lock_give(&arena->lock);
+}
+
+void arenas_destroy(struct nmt_arena *arena)
+{
+    arenas_reset(arena);
+    recycler_give(arena, sizeof *arena);
+}

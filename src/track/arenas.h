@@ -1,0 +1,22 @@
+/* The blocks that a pool allocator says it has handed out. Each arena has a lock of its own.
+ *
+ * They cannot go into the shadow map, since they lie inside heap blocks and may be a byte apart. */
+#ifndef NMT_TRACK_ARENAS_H
+#define NMT_TRACK_ARENAS_H
+
+#include "track/shadow.h"
+#include "track/tags.h"
+
+struct nmt_arena;
+
+/* NULL if memory ran out. An arena stays valid in a forked child, where it starts empty. */
+struct nmt_arena *arenas_create(tag_id tag);
+tag_id arenas_tag(const struct nmt_arena *arena);
+
+/* A block that is reported twice counts as freed in between. */
+void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block);
+void arenas_freed(struct nmt_arena *arena, const void *address);
+void arenas_reset(struct nmt_arena *arena);
+void arenas_destroy(struct nmt_arena *arena);
+
+#endif
