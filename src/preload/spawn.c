@@ -145,7 +145,7 @@ static int go_between_for_good(void *unused)
 {
     struct timespec pause = {.tv_sec = 1};
 
-    store_close();
+    store_abandon();
     go_between_briefly(unused);
     if (spawn.error != 0)
         complain_of_detached();

@@ -22,7 +22,8 @@ uint64_t bytes_unsigned(struct bytes *bytes, size_t size)
 
 static int64_t extend_sign(uint64_t value, size_t bits)
 {
-    return bits >= 64 ? (int64_t)value : (int64_t)(value << (64 - bits)) >> (64 - bits);
+    return bits == 0 || bits >= 64 ? (int64_t)value
+                                   : (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
 int64_t bytes_signed(struct bytes *bytes, size_t size)

@@ -52,7 +52,7 @@ static int fill_twice(const char *way)
 static int grow(void)
 {
     int count = 0;
-    char *block = NULL, *larger;
+    char *block = calloc(1, 1), *larger;
 
     while (count < MOST && (larger = realloc(block, (size_t)(count + 1) * SIZE)) != NULL) {
         block = larger;
