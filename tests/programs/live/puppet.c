@@ -14,12 +14,12 @@ struct pile {
     long count;
 };
 
-/* The empty statement keeps malloc from being a tail call. */
+/* The assembler comment keeps the functions apart, and malloc from being a tail call. */
 #define SITE(name)                                                                                 \
-    __attribute__((noinline, noipa)) static void *name(void)                                       \
+    __attribute__((noinline)) static void *(name)(void)                                            \
     {                                                                                              \
         void *block = malloc(BLOCK);                                                               \
-        __asm__ volatile("");                                                                      \
+        __asm__ volatile("# " #name);                                                              \
         return block;                                                                              \
     }
 
