@@ -9,6 +9,8 @@
 
 enum { BLOCK = 1024 };
 
+typedef void *address;
+
 struct pile {
     void *top; /* each block begins with the address of the one below */
     long count;
@@ -16,7 +18,7 @@ struct pile {
 
 /* The assembler comment keeps the functions apart, and malloc from being a tail call. */
 #define SITE(name)                                                                                 \
-    __attribute__((noinline)) static void *(name)(void)                                            \
+    __attribute__((noinline)) static address name(void)                                            \
     {                                                                                              \
         void *block = malloc(BLOCK);                                                               \
         __asm__ volatile("# " #name);                                                              \
