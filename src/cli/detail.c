@@ -1,12 +1,19 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_FORMAT},      {READING_OUTPUT},
-    {READING_SCALE},       {"top", 0, "N", "List only the N largest sites"},
-    {READING_SORT},        {READING_GROUP},
-    {READING_FILTER},      {READING_HIDE},
-    {READING_SHOW_HIDDEN}, {READING_AT_PEAK},
-    {READING_LEDGER_DIR},  {0},
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N largest sites"},
+    {READING_SORT},
+    {READING_GROUP},
+    {READING_FILTER},
+    {READING_CATEGORIES},
+    {READING_HIDE},
+    {READING_SHOW_HIDDEN},
+    {READING_AT_PEAK},
+    {READING_LEDGER_DIR},
+    {0},
 };
 
 static int run(const struct arguments *arguments)
@@ -17,7 +24,7 @@ static int run(const struct arguments *arguments)
 const struct command detail_command = {
     .name = "detail",
     .operands = "TARGET",
-    .summary = "Show the summary and each call site, largest first",
+    .summary = "Show the summary, the virtual memory map and each call site",
     .description = READING_TARGET_HELP
     "\nText leaves out sites that hold nothing and, past the 20 largest, those under one\n"
     "unit of --scale. JSON lists them all.\n",

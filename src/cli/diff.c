@@ -10,10 +10,13 @@
 enum { GREW = 1 /* the exit status */ };
 
 #define FAIL_OVER "fail-over", 0, "LIMIT", "Exit with 1 if a site or the total grew more: 1M, 5%"
+#define WITH_MAPPINGS                                                                              \
+    "with-mappings", 0, NULL, "Let --fail-over judge committed mappings and stacks too"
 #define LEDGER_DIR "ledger-dir", 0, "DIR", "Where ledgers and remembered baselines are kept"
 
 static const struct flag detail_flags[] = {
     {FAIL_OVER},
+    {WITH_MAPPINGS},
     {READING_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
@@ -21,6 +24,7 @@ static const struct flag detail_flags[] = {
     {READING_SORT},
     {READING_GROUP},
     {READING_FILTER},
+    {READING_CATEGORIES},
     {READING_HIDE},
     {READING_SHOW_HIDDEN},
     {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
@@ -29,16 +33,12 @@ static const struct flag detail_flags[] = {
 };
 
 static const struct flag summary_flags[] = {
-    {FAIL_OVER},
-    {READING_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List only the N categories that grew most"},
-    {READING_SORT},
-    {READING_FILTER},
-    {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
-    {LEDGER_DIR},
-    {0},
+    {FAIL_OVER},          {WITH_MAPPINGS},
+    {READING_FORMAT},     {READING_OUTPUT},
+    {READING_SCALE},      {"top", 0, "N", "List only the N categories that grew most"},
+    {READING_SORT},       {READING_FILTER},
+    {READING_CATEGORIES}, {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
+    {LEDGER_DIR},         {0},
 };
 
 struct job {
@@ -46,6 +46,7 @@ struct job {
     struct report_options options;
     struct limit *limits;
     size_t limit_count;
+    bool with_mappings;
     struct profile *base, *target;
 };
 
@@ -64,6 +65,17 @@ static int parse_limits(struct job *job)
                              given->value);
             return COMMAND_FAILED;
         }
+    }
+    job->with_mappings = command_flag(arguments, "with-mappings") != NULL;
+    job->options.needs_heap = job->limit_count > 0 && !job->with_mappings;
+    for (size_t i = 0; i < job->limit_count; i++)
+        job->limits[i].with_mappings = job->with_mappings;
+    if (job->with_mappings && (job->limit_count == 0 || job->options.at_peak)) {
+        command_complain(
+            job->options.at_peak
+                ? "--with-mappings cannot go with --at-peak: only the heap has a peak"
+                : "--with-mappings needs --fail-over; a diff shows mappings without it");
+        return COMMAND_FAILED;
     }
     return EXIT_SUCCESS;
 }
@@ -114,7 +126,7 @@ static int compare(struct job *job, struct error *error)
     int status = EXIT_SUCCESS;
 
     if (!reading_print(job->arguments, view, &job->options, error) ||
-        (job->limit_count > 0 && !limit_can_judge(view, error)))
+        (job->limit_count > 0 && !limit_can_judge(view, job->with_mappings, error)))
         status = COMMAND_FAILED;
     for (size_t i = 0; i < job->limit_count && status != COMMAND_FAILED; i++) {
         if (!limit_holds(&job->limits[i], view, stderr))

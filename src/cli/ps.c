@@ -21,6 +21,7 @@ static const struct {
 } state_names[PROFILE_STATE_COUNT] = {
     [PROFILE_RUNNING] = {"running", "running"},
     [PROFILE_EXITED] = {"exited", "exited"},
+    [PROFILE_ABORTED] = {"aborted", "aborted"},
     [PROFILE_ENDED] = {"ended", "killed"},
     [PROFILE_REPLACED] = {"replaced", "replaced"},
     [PROFILE_LOST_AT_EXEC] = {"lost_at_exec", "lost at exec"},

@@ -44,6 +44,22 @@ static bool parse_patterns(const struct arguments *arguments, const char *flag,
     return true;
 }
 
+static bool read_categories(const struct arguments *arguments, struct category_rules *rules)
+{
+    struct error error;
+
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        const struct given_flag *given = &arguments->flags[i];
+
+        if (strcmp(given->flag->name, "categories") == 0 &&
+            !category_rules_read(rules, given->value, &error)) {
+            command_complain("--categories: %s", error.message);
+            return false;
+        }
+    }
+    return true;
+}
+
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus)
 {
     static const char *const groups[] = {"stack", "function", "library", NULL};
@@ -51,7 +67,8 @@ int reading_parse_focus(const struct arguments *arguments, struct focus *focus)
 
     *focus = (struct focus){.show_hidden = command_flag(arguments, "show-hidden") != NULL};
     if (!parse_patterns(arguments, "hide", &focus->hide) ||
-        !parse_patterns(arguments, "filter", &focus->filter))
+        !parse_patterns(arguments, "filter", &focus->filter) ||
+        !read_categories(arguments, &focus->categories))
         return COMMAND_FAILED;
     if (!parse_choice(arguments, "group", groups, &group))
         return command_bad_value(arguments, "group", "stack, function or library");
@@ -63,6 +80,7 @@ void reading_free_focus(struct focus *focus)
 {
     free((void *)focus->hide.items);
     free((void *)focus->filter.items);
+    category_rules_free(&focus->categories);
 }
 
 static bool parse_top(const char *text, size_t *top)

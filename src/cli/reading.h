@@ -15,6 +15,7 @@
 #define READING_HIDE "hide", 0, "PATTERN", "Hide leading frames of this function or library too"
 #define READING_SHOW_HIDDEN "show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"
 #define READING_FILTER "filter", 0, "PATTERN", "Only stacks with this function, file or module"
+#define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
 #define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
 #define READING_SORT "sort", 0, "BY", "live (bytes; the default), blocks or allocated"
 
@@ -22,8 +23,8 @@
     "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
     "means its newest run, with all of that run's processes summed.\n"
 
-/* Reads --hide, --show-hidden, --filter and --group. Returns an exit status, having complained.
- * Whatever that is, reading_free_focus must follow. */
+/* Reads --hide, --show-hidden, --filter, --categories and --group. Returns an exit status, having
+ * complained. Whatever that is, reading_free_focus must follow. */
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
 

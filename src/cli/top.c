@@ -29,6 +29,7 @@ static const struct flag flags[] = {
     {"every", 0, "TIME", "How often to read the process, from 100ms to 1h (1s)"},
     {READING_GROUP},
     {READING_FILTER},
+    {READING_CATEGORIES},
     {READING_HIDE},
     {READING_SHOW_HIDDEN},
     {READING_LEDGER_DIR},
@@ -157,7 +158,8 @@ static bool show(struct top *top, struct error *error)
     bool is_gone = procfs_identify(screen->pid, &found) == PROCFS_GONE;
     struct profile *profile = load(top, error);
 
-    if (profile == NULL || !terminal_check(error)) {
+    if (profile == NULL || !report_check_focus(profile, &top->focus, error) ||
+        !terminal_check(error)) {
         profile_free(profile);
         return false;
     }

@@ -323,16 +323,16 @@ static uint32_t intern_site(struct profile *profile, const struct profile_site *
 
     if (index != PROFILE_NONE)
         return index;
-    bool is_heap = site->kind == LEDGER_KIND_HEAP;
+    bool in_sites = site->kind == LEDGER_KIND_HEAP || profile->has_one_list;
     struct profile_tables *tables = profile->tables;
-    struct profile_site **sites = is_heap ? &profile->sites : &profile->other_sites;
-    size_t *count = is_heap ? &profile->site_count : &profile->other_site_count;
+    struct profile_site **sites = in_sites ? &profile->sites : &profile->other_sites;
+    size_t *count = in_sites ? &profile->site_count : &profile->other_site_count;
     const uint32_t *kept = insert(profile, &tables->sites, key, *count);
     struct profile_site copy = *site;
 
     copy.locations = kept + head / sizeof *kept;
     copy.figures = (struct profile_figures){0};
-    *sites = memory_grow(*sites, is_heap ? &tables->site_capacity : &tables->other_site_capacity,
+    *sites = memory_grow(*sites, in_sites ? &tables->site_capacity : &tables->other_site_capacity,
                          *count + 1, sizeof copy);
     (*sites)[*count] = copy;
     return (uint32_t)(*count)++;
@@ -352,14 +352,15 @@ uint32_t profile_add_site(struct profile *profile, const struct profile_site *si
     struct profile_figures figures = site->figures;
     struct profile_figures sum = profile_sum_totals(profile);
     enum ledger_kind kind = site->kind;
-    bool is_heap = kind == LEDGER_KIND_HEAP;
+    bool in_sites = kind == LEDGER_KIND_HEAP || profile->has_one_list;
 
     if (!amount_add_figures(&sum, &figures))
         return PROFILE_NONE;
     uint32_t index = intern_site(profile, site);
 
-    amount_add_figures(is_heap ? &profile->total : &profile->other_totals[kind], &figures);
-    amount_add_figures(&(is_heap ? profile->sites : profile->other_sites)[index].figures, &figures);
+    amount_add_figures(in_sites ? &profile->total : &profile->other_totals[kind], &figures);
+    amount_add_figures(&(in_sites ? profile->sites : profile->other_sites)[index].figures,
+                       &figures);
     return index;
 }
 

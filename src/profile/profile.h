@@ -21,13 +21,14 @@ enum { PROFILE_MAX_FRAMES = 64 /* at one location */ };
 /* Snapshots store these numbers. */
 enum profile_state {
     PROFILE_RUNNING,
-    PROFILE_EXITED, /* with `exit_status`, unless `flags` has LEDGER_ABORTED_AT_LIMIT */
+    PROFILE_EXITED, /* with `exit_status` */
     PROFILE_ENDED,  /* without exiting; by `signal`, if a supervisor saw it */
     /* Called exec of `exec_program`, and the next image is tracked. */
     PROFILE_REPLACED,
     /* Called exec of `exec_program`, and no next image is known. A ledger alone cannot tell, so it
      * loads as this; see profile_mark_replaced. */
     PROFILE_LOST_AT_EXEC,
+    PROFILE_ABORTED, /* by the library, for passing `limit` */
     PROFILE_STATE_COUNT
 };
 
@@ -160,6 +161,7 @@ struct profile {
     struct profile_figures other_totals[LEDGER_KIND_COUNT]; /* of `other_sites`, by kind */
     struct profile_peak peak;
 
+    bool has_one_list; /* set while it is empty, it puts the sites of every kind in `sites` */
     struct arena arena;
     struct profile_tables *tables; /* private */
 };
@@ -195,6 +197,14 @@ uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
 static inline const struct profile_tag *profile_tag_of(const struct profile *profile, uint32_t tag)
 {
     return tag == 0 ? NULL : &profile->tags[tag - 1];
+}
+
+/* Numbers `other_sites` on from the end of `sites`. */
+static inline const struct profile_site *profile_any_site(const struct profile *profile,
+                                                          size_t index)
+{
+    return index < profile->site_count ? &profile->sites[index]
+                                       : &profile->other_sites[index - profile->site_count];
 }
 
 /* The figures of the sites of every kind together. They never overflow. */

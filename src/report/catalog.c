@@ -15,6 +15,7 @@ struct catalog_module {
 void catalog_open(struct catalog *catalog)
 {
     *catalog = (struct catalog){.profile = profile_create()};
+    catalog->profile->has_one_list = true;
     catalog->naming = naming_open(catalog->profile);
 }
 
@@ -64,14 +65,15 @@ static uint32_t add_location(struct catalog *catalog, const struct profile *sour
     return index;
 }
 
-uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, uint32_t depth)
+uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, size_t other_count,
+                      uint32_t depth)
 {
-    uint32_t *stacks = memory_allocate(source->site_count, sizeof *stacks);
+    uint32_t *stacks = memory_allocate(source->site_count + other_count, sizeof *stacks);
     uint32_t *known = memory_allocate(source->location_count, sizeof *known); /* index + 1 */
     uint32_t locations[LEDGER_MAX_DEPTH];
 
-    for (size_t i = 0; i < source->site_count; i++) {
-        struct profile_site site = source->sites[i];
+    for (size_t i = 0; i < source->site_count + other_count; i++) {
+        struct profile_site site = *profile_any_site(source, i);
 
         if (site.location_count > depth) {
             site.location_count = depth;
@@ -84,6 +86,8 @@ uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, uin
                 known[location] = add_location(catalog, source, location) + 1;
             locations[j] = known[location] - 1;
         }
+        if (site.tag != 0)
+            site.tag = profile_add_tag(catalog->profile, profile_tag_of(source, site.tag));
         site.locations = locations;
         site.figures = (struct profile_figures){0};
         stacks[i] = profile_add_site(catalog->profile, &site);

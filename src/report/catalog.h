@@ -17,8 +17,10 @@ struct catalog {
 void catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
 
-/* Returns, for each site of `source`, the index of its stack in the catalog, cut to `depth` frames.
- * The caller frees the result. */
-uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, uint32_t depth);
+/* Returns, for each of the `sites` of `source` and then for the first `other_count` of its
+ * `other_sites`, the index in the catalog's `sites` of its stack, cut to `depth` frames. The caller
+ * frees the result. */
+uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, size_t other_count,
+                      uint32_t depth);
 
 #endif

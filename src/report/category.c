@@ -21,10 +21,25 @@ static bool is_runtime(const char *name)
     return category_is_libc(name);
 }
 
+bool category_is_given(const struct profile_site *site)
+{
+    return site->kind == LEDGER_KIND_STACK || site->tag != 0;
+}
+
+bool category_is_arena(const struct profile *profile, const struct profile_site *site)
+{
+    return site->kind != LEDGER_KIND_STACK && site->tag != 0 &&
+           profile_tag_of(profile, site->tag)->is_arena;
+}
+
 const char *category_of(const struct profile *profile, const struct profile_site *site)
 {
     const char *innermost = NULL;
 
+    if (site->kind == LEDGER_KIND_STACK)
+        return "Thread";
+    if (site->tag != 0)
+        return profile_tag_of(profile, site->tag)->name;
     for (size_t i = 0; i < site->location_count; i++) {
         uint32_t module = profile->locations[site->locations[i]].module;
 

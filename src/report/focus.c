@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/memory.h"
+#include "report/category.h"
 #include "report/wrappers.h"
 
 /* How many nameless functions in a row are taken for the insides of the wrapper above them. */
@@ -15,6 +16,7 @@ struct verdict {
     bool is_nameless, is_copier;
     bool is_wrapper; /* by default, in all its calls */
     uint8_t call_count, hidden_calls;
+    uint16_t rule; /* the first rule for categories that matches; their count if none does */
 };
 
 struct focus_judge {
@@ -48,8 +50,9 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         index != PROFILE_NONE ? &judge->profile->modules[index] : NULL;
     const char *module_name = module != NULL ? basename(module->path) : NULL;
     /* Not the program: a pattern meant for its functions would often match its name. */
-    bool hides_module = module != NULL && (module->flags & LEDGER_MODULE_EXECUTABLE) == 0 &&
-                        pattern_any_matches(focus->hide, module_name);
+    const char *library =
+        module != NULL && (module->flags & LEDGER_MODULE_EXECUTABLE) == 0 ? module_name : NULL;
+    bool hides_module = pattern_any_matches(focus->hide, library);
     struct profile_frame calls[PROFILE_MAX_FRAMES];
     size_t count = naming_resolve(judge->naming, location, calls);
     const char *outermost = calls[count - 1].function;
@@ -60,11 +63,14 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         .is_copier = outermost != NULL && wrappers_may_call(outermost),
         .is_wrapper = true,
         .call_count = (uint8_t)count,
+        .rule =
+            (uint16_t)category_rules_match(&focus->categories, library, focus->categories.count),
     };
 
     for (size_t i = 0; i < count; i++) {
         const char *function = calls[i].function;
 
+        verdict.rule = (uint16_t)category_rules_match(&focus->categories, function, verdict.rule);
         verdict.matches_filter |= pattern_any_matches(focus->filter, function) ||
                                   pattern_any_matches(focus->filter, calls[i].file);
         if (verdict.hidden_calls < i)
@@ -103,6 +109,20 @@ bool focus_accepts(struct focus_judge *judge, const struct profile_site *site)
             return true;
     }
     return false;
+}
+
+const char *focus_category_of(struct focus_judge *judge, const struct profile_site *site)
+{
+    const struct category_rules *rules = &judge->focus->categories;
+    size_t first = rules->count;
+
+    for (size_t i = 0; i < site->location_count && first > 0 && !category_is_given(site); i++) {
+        size_t rule = verdict_of(judge, site->locations[i]).rule;
+
+        if (rule < first)
+            first = rule;
+    }
+    return first < rules->count ? rules->items[first].name : category_of(judge->profile, site);
 }
 
 /* Whether the location at `index` works for a wrapper further up: strdup under xstrdup, or a

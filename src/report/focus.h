@@ -2,6 +2,7 @@
 #ifndef NMT_REPORT_FOCUS_H
 #define NMT_REPORT_FOCUS_H
 
+#include "report/category_rules.h"
 #include "report/naming.h"
 #include "report/pattern.h"
 
@@ -17,6 +18,7 @@ struct focus {
     struct patterns hide;   /* more functions and libraries to hide */
     struct patterns filter; /* if there are any, only stacks with a frame that matches one */
     enum focus_group group;
+    struct category_rules categories;
 };
 
 /* Where a stack begins to be shown. */
@@ -34,6 +36,10 @@ struct focus_judge *focus_open(const struct focus *focus, const struct profile *
 void focus_close(struct focus_judge *judge);
 
 bool focus_accepts(struct focus_judge *judge, const struct profile_site *site);
+
+/* As category_of, but a site that no tag places goes to the first rule that any of its frames
+ * matches. */
+const char *focus_category_of(struct focus_judge *judge, const struct profile_site *site);
 
 /* Only leading frames are hidden. A stack that would lose them all loses none. */
 struct focus_start focus_start_of(struct focus_judge *judge, const struct profile_site *site);

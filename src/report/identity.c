@@ -20,7 +20,7 @@ struct entry {
 };
 
 struct identity {
-    const struct focus *focus;
+    enum focus_group group;
     uint32_t depth;
     struct catalog catalog;
     struct focus_judge *judge;
@@ -53,6 +53,8 @@ uint32_t identity_depth_of(const struct profile *profile)
     for (size_t i = 0; i < profile->process_count; i++) {
         uint32_t depth = profile->processes[i].depth;
 
+        if (profile->processes[i].flags & LEDGER_SUMMARY)
+            return IDENTITY_NO_STACKS;
         if (depth != 0 && depth < least)
             least = depth;
     }
@@ -68,8 +70,9 @@ struct identity *identity_open(const struct focus *focus, uint32_t depth)
 {
     struct identity *identity = memory_allocate(1, sizeof *identity);
 
-    identity->focus = focus;
-    identity->depth = depth;
+    identity->group = depth == IDENTITY_NO_STACKS ? FOCUS_BY_LIBRARY : focus->group;
+    /* The frame that decides a category may lie at any depth. */
+    identity->depth = depth == IDENTITY_NO_STACKS ? LEDGER_MAX_DEPTH : depth;
     catalog_open(&identity->catalog);
     identity->judge = focus_open(focus, identity->catalog.profile, identity->catalog.naming);
     return identity;
@@ -85,6 +88,11 @@ void identity_close(struct identity *identity)
     free(identity->stacks);
     free((void *)identity->calls);
     free(identity);
+}
+
+enum focus_group identity_group(const struct identity *identity)
+{
+    return identity->group;
 }
 
 static uint64_t hash_call(const struct profile *profile, const struct profile_location *place,
@@ -146,10 +154,12 @@ static struct walk walk_begin(const struct identity *identity, size_t index)
     const struct profile *profile = identity->catalog.profile;
     const struct profile_site *stack = &profile->sites[index];
     struct focus_start start = identity->stacks[index].start;
-    struct walk walk = {.identity = identity, .category = category_of(profile, stack)};
+    struct walk walk = {.identity = identity,
+                        .category = focus_category_of(identity->judge, stack)};
 
-    walk.key = hash_number(hash_number(hash_text(0, walk.category), stack->kind), stack->tag);
-    if (stack->location_count > 0 && identity->focus->group != FOCUS_BY_LIBRARY) {
+    walk.key = hash_number(hash_number(hash_text(0, walk.category), stack->kind),
+                           category_is_arena(profile, stack));
+    if (stack->location_count > 0 && identity->group != FOCUS_BY_LIBRARY) {
         walk.location = stack->locations + start.location;
         walk.end = stack->locations + count_own_locations(profile, stack, start.location);
         walk.call = start.call;
@@ -169,7 +179,7 @@ static bool walk_next(struct walk *walk)
     if (call != GENERATED_CALL || walk->last_call != GENERATED_CALL)
         walk->key = hash_number(walk->key, call);
     walk->last_call = call;
-    if (identity->focus->group == FOCUS_BY_FUNCTION) {
+    if (identity->group == FOCUS_BY_FUNCTION) {
         walk->location = walk->end;
     } else if (++walk->call == identity->catalog.profile->locations[*walk->location].frame_count) {
         walk->location++;
@@ -229,9 +239,10 @@ static void place_new_stacks(struct identity *identity)
 }
 
 /* No sum overflows, because the profile's total did not. */
-struct identity_tally identity_count(struct identity *identity, const struct profile *profile)
+static struct identity_tally count_sites(struct identity *identity, const struct profile *profile,
+                                         size_t other_count)
 {
-    uint32_t *stacks = catalog_add(&identity->catalog, profile, identity->depth);
+    uint32_t *stacks = catalog_add(&identity->catalog, profile, other_count, identity->depth);
 
     hash_new_locations(identity);
     place_new_stacks(identity);
@@ -241,10 +252,11 @@ struct identity_tally identity_count(struct identity *identity, const struct pro
         .stacks = memory_allocate(identity->stack_count, sizeof *tally.stacks),
         .site_count = identity->site_count,
         .stack_count = identity->stack_count,
+        .stack_by_site = stacks,
     };
 
-    for (size_t i = 0; i < profile->site_count; i++)
-        amount_add_figures(&tally.stacks[stacks[i]], &profile->sites[i].figures);
+    for (size_t i = 0; i < profile->site_count + other_count; i++)
+        amount_add_figures(&tally.stacks[stacks[i]], &profile_any_site(profile, i)->figures);
     for (uint32_t i = 0; i < tally.stack_count; i++) {
         uint32_t number = identity->stacks[i].site;
 
@@ -258,14 +270,24 @@ struct identity_tally identity_count(struct identity *identity, const struct pro
         if (tally.stacks[i].live.bytes > tally.stacks[site->example].live.bytes)
             site->example = i;
     }
-    free(stacks);
     return tally;
+}
+
+struct identity_tally identity_count(struct identity *identity, const struct profile *profile)
+{
+    return count_sites(identity, profile, 0);
+}
+
+struct identity_tally identity_count_all(struct identity *identity, const struct profile *profile)
+{
+    return count_sites(identity, profile, profile->other_site_count);
 }
 
 void identity_tally_free(struct identity_tally *tally)
 {
     free(tally->sites);
     free(tally->stacks);
+    free(tally->stack_by_site);
     *tally = (struct identity_tally){0};
 }
 
@@ -298,7 +320,7 @@ size_t identity_frames(struct identity *identity, size_t site,
     struct focus_start start = identity->stacks[example].start;
     size_t count = 0;
 
-    if (identity->focus->group == FOCUS_BY_LIBRARY)
+    if (identity->group == FOCUS_BY_LIBRARY)
         return 0;
     for (uint32_t i = start.location; i < stack->location_count; i++, start.call = 0) {
         const struct profile_location *place = &profile->locations[stack->locations[i]];
@@ -310,7 +332,7 @@ size_t identity_frames(struct identity *identity, size_t site,
             .calls = place->frames + start.call,
             .call_count = place->frame_count - start.call,
         };
-        if (identity->focus->group == FOCUS_BY_FUNCTION) {
+        if (identity->group == FOCUS_BY_FUNCTION) {
             frames[0].call_count = 1;
             break;
         }

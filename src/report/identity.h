@@ -36,9 +36,13 @@ struct identity_tally {
     struct profile_figures *sites, *stacks;
     size_t site_count, stack_count;
     struct profile_figures total; /* of those that the filter accepts */
+    uint32_t *stack_by_site; /* for each of the profile's sites, as profile_any_site numbers them */
 };
 
-/* The smallest NMT_DEPTH among the profile's processes. */
+/* The depth of NMT_LEVEL=summary, at which a site is a category whatever the focus says. */
+enum { IDENTITY_NO_STACKS = 0 };
+
+/* The smallest NMT_DEPTH among the profile's processes, or IDENTITY_NO_STACKS. */
 uint32_t identity_depth_of(const struct profile *profile);
 uint32_t identity_common_depth(const struct profile *one, const struct profile *other);
 
@@ -47,9 +51,14 @@ uint32_t identity_common_depth(const struct profile *one, const struct profile *
 struct identity *identity_open(const struct focus *focus, uint32_t depth);
 void identity_close(struct identity *identity);
 
+/* That of the focus, unless the depth is IDENTITY_NO_STACKS. */
+enum focus_group identity_group(const struct identity *identity);
+
 /* The profile may be named or not. A frame keeps the names and address that it had in the first
  * profile with that build of its module. */
 struct identity_tally identity_count(struct identity *identity, const struct profile *profile);
+/* Counts the sites outside the heap too, also in the tally's total. */
+struct identity_tally identity_count_all(struct identity *identity, const struct profile *profile);
 void identity_tally_free(struct identity_tally *tally);
 
 /* Zero for a site that the tally does not have. */

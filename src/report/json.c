@@ -1,13 +1,10 @@
 #include "report/json.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-#include <stdlib.h>
 
-#include "profile/memory.h"
-#include "report/change.h"
+#include "report/json_memory.h"
+#include "report/json_parts.h"
 #include "report/notes.h"
-#include "report/printable.h"
 #include "report/statistics.h"
 
 enum { REPORT_VERSION = 1, NS_PER_MS = 1000000 };
@@ -18,36 +15,8 @@ static const char *const state_keys[PROFILE_STATE_COUNT] = {
     [PROFILE_ENDED] = "ended",
     [PROFILE_REPLACED] = "replaced",
     [PROFILE_LOST_AT_EXEC] = "lost_at_exec",
+    [PROFILE_ABORTED] = "aborted",
 };
-
-static json_t *string_or_null(const char *text)
-{
-    if (text == NULL)
-        return json_null();
-
-    char *valid = printable_utf8(text);
-    json_t *string = json_string(valid);
-
-    free(valid);
-    return string;
-}
-
-static json_t *integer_if(bool known, uint64_t value)
-{
-    return known && value <= INT64_MAX ? json_integer((json_int_t)value) : json_null();
-}
-
-/* Takes the value over. As ASCII, it is safe on a terminal too. */
-static void write_value(FILE *out, json_t *value)
-{
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_COMPACT);
-
-    if (text == NULL)
-        memory_exhausted();
-    fputs(text, out);
-    free(text);
-    json_decref(value);
-}
 
 void json_report_format_frame(FILE *out, const struct cached_frame *frame)
 {
@@ -56,16 +25,17 @@ void json_report_format_frame(FILE *out, const struct cached_frame *frame)
         const char *module = frame->module != NULL ? frame->module->path : NULL;
         json_t *object = json_object();
 
-        json_object_set_new(object, "function", string_or_null(call->function));
-        json_object_set_new(object, "module", string_or_null(module));
-        json_object_set_new(object, "offset",
-                            integer_if(module != NULL && !frame->is_whole_function, frame->offset));
-        json_object_set_new(object, "file", string_or_null(call->file));
-        json_object_set_new(object, "line", integer_if(call->line != 0, call->line));
+        json_object_set_new(object, "function", json_parts_string(call->function));
+        json_object_set_new(object, "module", json_parts_string(module));
+        json_object_set_new(
+            object, "offset",
+            json_parts_integer_if(module != NULL && !frame->is_whole_function, frame->offset));
+        json_object_set_new(object, "file", json_parts_string(call->file));
+        json_object_set_new(object, "line", json_parts_integer_if(call->line != 0, call->line));
         json_object_set_new(object, "inlined", json_boolean(call->inlined));
         if (i > 0)
             fputc(',', out);
-        write_value(out, object);
+        json_parts_value(out, object);
     }
 }
 
@@ -87,15 +57,16 @@ static json_t *jemalloc_object(const uint64_t *gauges)
     json_t *object = json_object();
 
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
-        json_object_set_new(object, sizes[i].key, integer_if(true, gauges[sizes[i].gauge]));
-    json_object_set_new(object, "taken_ms", integer_if(true, taken_ns / NS_PER_MS));
+        json_object_set_new(object, sizes[i].key,
+                            json_parts_integer_if(true, gauges[sizes[i].gauge]));
+    json_object_set_new(object, "taken_ms", json_parts_integer_if(true, taken_ns / NS_PER_MS));
     return object;
 }
 
 /* Milliseconds, since many readers of JSON round an integer the size of a time in ns. */
 static json_t *time_or_null(uint64_t ns)
 {
-    return integer_if(ns != 0, ns / NS_PER_MS);
+    return json_parts_integer_if(ns != 0, ns / NS_PER_MS);
 }
 
 static json_t *process_object(const struct profile_process *process)
@@ -107,16 +78,22 @@ static json_t *process_object(const struct profile_process *process)
     json_object_set_new(object, "pid", json_integer(process->pid));
     json_object_set_new(object, "parent_pid", json_integer(process->parent_pid));
     json_object_set_new(object, "image", json_integer(process->image));
-    json_object_set_new(object, "command", string_or_null(process->command));
-    json_object_set_new(object, "executable", string_or_null(process->executable));
-    json_object_set_new(object, "allocator", string_or_null(process->allocator));
+    json_object_set_new(object, "command", json_parts_string(process->command));
+    json_object_set_new(object, "executable", json_parts_string(process->executable));
+    json_object_set_new(object, "allocator", json_parts_string(process->allocator));
+    json_object_set_new(object, "level",
+                        json_string(process->flags & LEDGER_SUMMARY ? "summary" : "detail"));
     json_object_set_new(object, "depth", json_integer(process->depth));
     json_object_set_new(object, "state", json_string(state_keys[process->state]));
     json_object_set_new(object, "exit_status",
                         exited ? json_integer(process->exit_status) : json_null());
-    json_object_set_new(object, "signal", integer_if(process->signal != 0, process->signal));
+    json_object_set_new(object, "signal",
+                        json_parts_integer_if(process->signal != 0, process->signal));
     json_object_set_new(object, "exec_program",
-                        string_or_null(executed ? process->exec_program : NULL));
+                        json_parts_string(executed ? process->exec_program : NULL));
+    json_object_set_new(object, "limit", json_parts_string(process->limit));
+    json_object_set_new(object, "rss_bytes",
+                        json_parts_integer_if(process->rss_bytes != 0, process->rss_bytes));
     json_object_set_new(object, "started_ms", time_or_null(process->started_ns));
     json_object_set_new(object, "ended_ms", time_or_null(process->ended_ns));
     json_object_set_new(object, "taken_ms", time_or_null(process->taken_ns));
@@ -124,17 +101,12 @@ static json_t *process_object(const struct profile_process *process)
     return object;
 }
 
-static void begin_item(FILE *out, size_t index)
-{
-    fputs(index > 0 ? ",\n  " : "\n  ", out);
-}
-
 static void write_processes(FILE *out, const char *key, const struct profile *profile)
 {
     fprintf(out, ",\n \"%s\":[", key);
     for (size_t i = 0; i < profile->process_count; i++) {
-        begin_item(out, i);
-        write_value(out, process_object(&profile->processes[i]));
+        json_parts_item(out, i);
+        json_parts_value(out, process_object(&profile->processes[i]));
     }
     fputc(']', out);
 }
@@ -149,43 +121,27 @@ static void write_heading(FILE *out, const struct view *view)
         write_processes(out, "baseline_processes", view->base);
     fputs(",\n \"notes\":[", out);
     for (size_t i = 0; i < notes.count; i++) {
-        begin_item(out, i);
-        write_value(out, json_pack("{ss so}", "code", notes.items[i].code, "text",
-                                   string_or_null(notes.items[i].text)));
+        json_parts_item(out, i);
+        json_parts_value(out, json_pack("{ss so}", "code", notes.items[i].code, "text",
+                                        json_parts_string(notes.items[i].text)));
     }
     fputc(']', out);
     notes_free(&notes);
-}
-
-/* A member that follows another. */
-static void write_count(FILE *out, const char *key, bool known, uint64_t value)
-{
-    if (known)
-        fprintf(out, ",\"%s\":%" PRIu64, key, value);
-    else
-        fprintf(out, ",\"%s\":null", key);
-}
-
-static void write_change(FILE *out, const char *key, uint64_t before, uint64_t now)
-{
-    struct change change = change_between(before, now);
-
-    fprintf(out, ",\"%s_change\":%s%" PRIu64, key, change.is_loss ? "-" : "", change.size);
 }
 
 static void write_figures(FILE *out, const struct view *view, const struct profile_figures *before,
                           const struct profile_figures *figures)
 {
     fprintf(out, "\"live_bytes\":%" PRIu64, figures->live.bytes);
-    write_count(out, "live_blocks", true, figures->live.blocks);
-    write_count(out, "allocated_bytes", true, figures->allocated.bytes);
-    write_count(out, "allocated_blocks", true, figures->allocated.blocks);
+    json_parts_count(out, "live_blocks", true, figures->live.blocks);
+    json_parts_count(out, "allocated_bytes", true, figures->allocated.bytes);
+    json_parts_count(out, "allocated_blocks", true, figures->allocated.blocks);
     if (view->base == NULL)
         return;
-    write_change(out, "live_bytes", before->live.bytes, figures->live.bytes);
-    write_change(out, "live_blocks", before->live.blocks, figures->live.blocks);
-    write_change(out, "allocated_bytes", before->allocated.bytes, figures->allocated.bytes);
-    write_change(out, "allocated_blocks", before->allocated.blocks, figures->allocated.blocks);
+    json_parts_change(out, "live_bytes", before->live.bytes, figures->live.bytes);
+    json_parts_change(out, "live_blocks", before->live.blocks, figures->live.blocks);
+    json_parts_change(out, "allocated_bytes", before->allocated.bytes, figures->allocated.bytes);
+    json_parts_change(out, "allocated_blocks", before->allocated.blocks, figures->allocated.blocks);
 }
 
 static void write_share(FILE *out, const struct view *view, const struct profile_figures *before,
@@ -194,8 +150,8 @@ static void write_share(FILE *out, const struct view *view, const struct profile
     bool known = view->profile->peak.sites_at_peak_known;
 
     write_figures(out, view, before, figures);
-    write_count(out, "at_peak_bytes", known, figures->at_peak.bytes);
-    write_count(out, "at_peak_blocks", known, figures->at_peak.blocks);
+    json_parts_count(out, "at_peak_bytes", known, figures->at_peak.bytes);
+    json_parts_count(out, "at_peak_blocks", known, figures->at_peak.blocks);
 }
 
 static void write_total(FILE *out, const struct view *view)
@@ -204,41 +160,60 @@ static void write_total(FILE *out, const struct view *view)
 
     fprintf(out, ",\n \"at_peak\":%s,\n \"total\":{", view->at_peak ? "true" : "false");
     write_figures(out, view, &view->before, &view->total);
-    write_count(out, "peak_bytes", peak->known, peak->bytes);
-    write_count(out, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
-    write_count(out, "peak_error_bytes", peak->known, peak->error_bytes);
+    json_parts_count(out, "peak_bytes", peak->known, peak->bytes);
+    json_parts_count(out, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
+    json_parts_count(out, "peak_error_bytes", peak->known, peak->error_bytes);
     fputc('}', out);
+    json_memory_write_usage(out, view, &view->usage_before, &view->usage);
 }
 
 static void write_categories(FILE *out, const struct view *view, size_t top)
 {
     size_t count = top != 0 && top < view->category_count ? top : view->category_count;
 
-    write_count(out, "omitted_categories", true, view->category_count - count);
+    json_parts_count(out, "omitted_categories", true, view->category_count - count);
     fputs(",\n \"categories\":[", out);
     for (size_t i = 0; i < count; i++) {
-        begin_item(out, i);
+        json_parts_item(out, i);
         fputs("{\"name\":", out);
-        write_value(out, string_or_null(view->categories[i].name));
+        json_parts_value(out, json_parts_string(view->categories[i].name));
         fputc(',', out);
         write_share(out, view, &view->categories[i].before, &view->categories[i].figures);
+        json_memory_write_usage(out, view, &view->categories[i].usage_before,
+                                &view->categories[i].usage);
         fputc('}', out);
     }
     fputc(']', out);
 }
 
+static void write_site_figures(FILE *out, const struct view *view, const struct view_site *site)
+{
+    if (site->kind == LEDGER_KIND_ARENA_BLOCK) {
+        write_figures(out, view, &site->before, &site->figures);
+        return;
+    }
+    fprintf(out, "\"arena\":%s,",
+            site->part == USAGE_ARENA_MALLOC || site->part == USAGE_ARENA_MMAP ? "true" : "false");
+    if (site->kind == LEDGER_KIND_HEAP) {
+        write_share(out, view, &site->before, &site->figures);
+    } else {
+        fprintf(out, "\"kind\":\"%s\",", site->kind == LEDGER_KIND_STACK ? "stack" : "mmap");
+        json_memory_write_part(out, view, site->part, &site->before, &site->figures);
+    }
+}
+
 static void write_site(FILE *out, const struct view *view, const struct view_site *site)
 {
     fprintf(out, "{\"id\":\"%016" PRIx64 "\",\"category\":", site->id);
-    write_value(out, string_or_null(site->category));
+    json_parts_value(out, json_parts_string(site->category));
     if (site->end == LEDGER_END_COMPLETE)
         fputs(",\"truncated\":false,\"truncated_by\":null,", out);
     else
         fprintf(out, ",\"truncated\":true,\"truncated_by\":\"%s\",",
                 statistics_ends[site->end].key);
-    write_share(out, view, &site->before, &site->figures);
+    write_site_figures(out, view, site);
     if (site->stack_count > 1)
-        write_count(out, "merged_stacks", true, site->stack_count);
+        json_parts_count(out, "merged_stacks", true, site->stack_count);
     fputs(",\"frames\":[", out);
     for (size_t i = 0; i < site->frame_count; i++) {
         if (i > 0)
@@ -248,15 +223,26 @@ static void write_site(FILE *out, const struct view *view, const struct view_sit
     fputs("]}", out);
 }
 
-static void write_sites(FILE *out, const struct view *view)
+static void write_sites(FILE *out, const struct view *view, const char *key, struct view_list list)
 {
-    write_count(out, "omitted_sites", true, view->site_count - view->listed_count);
-    fputs(",\n \"sites\":[", out);
-    for (size_t i = 0; i < view->listed_count; i++) {
-        begin_item(out, i);
-        write_site(out, view, &view->sites[i]);
+    fprintf(out, ",\"omitted_%s\":%zu,\n \"%s\":[", key, list.count - list.listed_count, key);
+    for (size_t i = 0; i < list.listed_count; i++) {
+        json_parts_item(out, i);
+        write_site(out, view, &list.sites[i]);
     }
     fputc(']', out);
+}
+
+static void write_details(FILE *out, const struct view *view)
+{
+    write_sites(out, view, "sites",
+                (struct view_list){view->sites, view->site_count, view->listed_count});
+    if (view->at_peak)
+        return;
+    write_sites(out, view, "mmap_sites", view->mappings);
+    write_sites(out, view, "arena_sites", view->arena_blocks);
+    if (view->base == NULL)
+        json_memory_write_regions(out, view);
 }
 
 static void write_section(FILE *out, const struct statistics_section *section)
@@ -284,14 +270,14 @@ static void write_statistics(FILE *out, const struct view *view)
         write_section(out, &statistics.sections[i]);
     fputs(",\n \"truncated\":{", out);
     for (size_t end = LEDGER_END_COMPLETE + 1; end < LEDGER_END_COUNT; end++) {
-        begin_item(out, end - (LEDGER_END_COMPLETE + 1));
+        json_parts_item(out, end - (LEDGER_END_COMPLETE + 1));
         fprintf(out, "\"%s\":{", statistics_ends[end].key);
         write_stacks(out, statistics.by_end[end]);
     }
     fputs("},\n \"depths\":[", out);
     for (size_t depth = 0; depth <= LEDGER_MAX_DEPTH; depth++) {
         if (statistics.by_depth[depth].sites > 0) {
-            begin_item(out, written++);
+            json_parts_item(out, written++);
             fprintf(out, "{\"depth\":%zu,", depth);
             write_stacks(out, statistics.by_depth[depth]);
         }
@@ -309,7 +295,7 @@ void json_report_write(FILE *out, const struct view *view, const struct report_o
         write_categories(out, view, options->top);
     } else {
         write_categories(out, view, 0);
-        write_sites(out, view);
+        write_details(out, view);
     }
     fputs("}\n", out);
 }

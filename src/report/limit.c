@@ -24,17 +24,18 @@ bool limit_parse(const char *text, struct limit *limit)
     return limit->is_percentage || quantity_parse_size(text, &limit->value);
 }
 
-bool limit_can_judge(const struct view *view, struct error *error)
+bool limit_can_judge(const struct view *view, bool with_mappings, struct error *error)
 {
     struct notes notes = notes_collect(view);
     bool can = true;
 
     for (size_t i = 0; i < notes.count && can; i++) {
-        if (notes.items[i].hides_growth)
+        if (notes.items[i].hides_growth ||
+            (with_mappings && strcmp(notes.items[i].code, "dropped_mappings") == 0))
             can = fail(error, "--fail-over cannot judge incomplete data: %s", notes.items[i].text);
     }
     notes_free(&notes);
-    if (can && view->site_count == 0)
+    if (can && view->site_count == 0 && (!with_mappings || view->mappings.count == 0))
         return fail(error, "--fail-over has nothing to judge: no stack matches --filter");
     return can;
 }
@@ -49,26 +50,44 @@ static uint64_t allowance(const struct limit *limit, uint64_t before)
     return share < UINT64_MAX ? (uint64_t)share : UINT64_MAX;
 }
 
-static uint64_t growth(const struct profile_figures *before, const struct profile_figures *now)
+/* The bytes that are judged, on each side. */
+struct sizes {
+    uint64_t before, now;
+};
+
+static struct sizes total_sizes(const struct limit *limit, const struct view *view)
 {
-    return now->live.bytes > before->live.bytes ? now->live.bytes - before->live.bytes : 0;
+    if (limit->with_mappings)
+        return (struct sizes){usage_sum(&view->usage_before).committed_bytes,
+                              usage_sum(&view->usage).committed_bytes};
+    return (struct sizes){view->before.live.bytes, view->total.live.bytes};
 }
 
-static bool site_is_over(const struct limit *limit, const struct view *view,
-                         const struct view_site *site)
+static struct sizes site_sizes(const struct view_site *site)
 {
-    uint64_t grown = growth(&site->before, &site->figures);
-
-    return grown > allowance(limit, site->before.live.bytes) &&
-           (grown > NOISE_BYTES || grown > allowance(limit, view->before.live.bytes));
+    if (usage_is_mapped(site->part))
+        return (struct sizes){site->before.committed_bytes, site->figures.committed_bytes};
+    return (struct sizes){site->before.live.bytes, site->figures.live.bytes};
 }
 
-static void write_excess(FILE *out, const struct limit *limit, const char *what,
-                         const struct profile_figures *before, const struct profile_figures *now)
+static uint64_t growth(struct sizes sizes)
+{
+    return sizes.now > sizes.before ? sizes.now - sizes.before : 0;
+}
+
+static bool site_is_over(const struct limit *limit, struct sizes total, struct sizes site)
+{
+    uint64_t grown = growth(site);
+
+    return grown > allowance(limit, site.before) &&
+           (grown > NOISE_BYTES || grown > allowance(limit, total.before));
+}
+
+static void write_excess(FILE *out, const struct limit *limit, const char *what, struct sizes sizes)
 {
     printable_line(out, "nmt: over the limit of %s: %s grew by %s, from %s", limit->text, what,
-                   scale_format_bound(growth(before, now), REPORT_KB).text,
-                   scale_format(before->live.bytes, REPORT_KB).text);
+                   scale_format_bound(growth(sizes), REPORT_KB).text,
+                   scale_format(sizes.before, REPORT_KB).text);
 }
 
 /* The caller frees it. */
@@ -76,6 +95,8 @@ static char *site_name(const struct view *view, const struct view_site *site)
 {
     const struct cached_frame *frame = view_first_frame(view, site);
 
+    if (view->focus.group == FOCUS_BY_LIBRARY)
+        return memory_format("the category %s", site->category);
     if (frame == NULL || frame->module == NULL)
         return memory_format("a site of %s", site->category);
 
@@ -86,23 +107,34 @@ static char *site_name(const struct view *view, const struct view_site *site)
     return memory_format("%s in %s", frame->calls[0].function, module);
 }
 
-bool limit_holds(const struct limit *limit, const struct view *view, FILE *out)
+/* Adds to `over` the count of those that are over the limit, and names the first few. */
+static void judge_sites(const struct limit *limit, const struct view *view, struct view_list list,
+                        size_t *over, FILE *out)
 {
-    bool total_is_over =
-        growth(&view->before, &view->total) > allowance(limit, view->before.live.bytes);
-    size_t over = 0;
+    struct sizes total = total_sizes(limit, view);
 
-    if (total_is_over)
-        write_excess(out, limit, "the total", &view->before, &view->total);
-    for (const struct view_site *site = view->sites; site < view->sites + view->site_count;
-         site++) {
-        if (site_is_over(limit, view, site) && over++ < NAMED_SITES) {
+    for (const struct view_site *site = list.sites; site < list.sites + list.count; site++) {
+        if (site_is_over(limit, total, site_sizes(site)) && (*over)++ < NAMED_SITES) {
             char *name = site_name(view, site);
 
-            write_excess(out, limit, name, &site->before, &site->figures);
+            write_excess(out, limit, name, site_sizes(site));
             free(name);
         }
     }
+}
+
+bool limit_holds(const struct limit *limit, const struct view *view, FILE *out)
+{
+    struct view_list heap = {view->sites, view->site_count, view->listed_count};
+    struct sizes total = total_sizes(limit, view);
+    bool total_is_over = growth(total) > allowance(limit, total.before);
+    size_t over = 0;
+
+    if (total_is_over)
+        write_excess(out, limit, "the total", total);
+    judge_sites(limit, view, heap, &over, out);
+    if (limit->with_mappings)
+        judge_sites(limit, view, view->mappings, &over, out);
     if (over > NAMED_SITES)
         fprintf(out, "nmt: sites over the limit in all: %zu\n", over);
     return !total_is_over && over == 0;

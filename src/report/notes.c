@@ -21,7 +21,12 @@ static const struct flag_note {
     {LEDGER_CONFINED, "seccomp",
      "a seccomp filter was installed; from then on the ledger could not grow, so later stacks may "
      "be missing"},
-    {LEDGER_FORKED, "forked", "began at a fork; blocks inherited from the parent are not counted"},
+    {LEDGER_FORKED, "forked",
+     "began at a fork; blocks and mappings inherited from the parent are not counted"},
+    {LEDGER_LOST_INHERITED_REGIONS, "lost_inherited_mappings",
+     "was forked while a mapping changed, so the map lacks the mappings that it inherited"},
+    {LEDGER_SUMMARY, "summary_level",
+     "NMT_LEVEL=summary keeps no stacks, so figures are by category and not by call site"},
 };
 
 /* Each text is followed by the count. */
@@ -43,6 +48,14 @@ static const struct event_note {
      "descriptor or permission, a chroot, or a seccomp filter)"},
     {LEDGER_DROPPED_NAMES, "dropped_names",
      "a library that is deleted may lack names; exported names that did not fit in the ledger"},
+    {LEDGER_DROPPED_REGIONS, "dropped_mappings",
+     "the tracker ran out of memory or ledger space; mappings, or parts of one, that are in no "
+     "figure"},
+    {LEDGER_DROPPED_TAGS, "dropped_tags",
+     "some memory is not in its tag's category; pushes that had no effect, because there were too "
+     "many names or they were nested too deep"},
+    {LEDGER_DROPPED_ARENA_BLOCKS, "dropped_arena_blocks",
+     "the tracker ran out of memory; blocks that are missing from what arenas have in use"},
 };
 
 /* The processes that one note is about. */
@@ -146,6 +159,39 @@ static void note_events(struct notes *notes, const struct profile *profile)
     }
 }
 
+static void note_limit(struct notes *notes, const struct profile *profile)
+{
+    struct concerned concerned = {0};
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].events[LEDGER_REFUSED_AT_LIMIT] > 0)
+            concern(&concerned, &profile->processes[i]);
+    }
+    if (concerned.count == 0)
+        return;
+
+    const char *limit = concerned.first->limit;
+    char *text = memory_format("allocations that NMT_LIMIT made fail, first at %s: %" PRIu64,
+                               limit != NULL ? limit : "a limit that was not recorded",
+                               statistics_event(profile, LEDGER_REFUSED_AT_LIMIT));
+
+    add_about(notes, "refused_at_limit", concerned, text);
+    free(text);
+}
+
+static void note_unsettled(struct notes *notes, const struct profile *profile)
+{
+    struct concerned concerned = {0};
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].regions_unsettled)
+            concern(&concerned, &profile->processes[i]);
+    }
+    add_about(notes, "changing_mappings", concerned,
+              "was in the middle of changing its mappings; those that it was changing may be "
+              "missing, or shown as they were before");
+}
+
 static void note_no_room(struct notes *notes, const struct profile *profile)
 {
     uint64_t blocks = 0;
@@ -185,7 +231,7 @@ static void note_modules(struct notes *notes, const struct view *view)
 
 static void note_gaps(struct notes *notes, const struct profile *profile)
 {
-    if (profile->total.allocated.blocks == 0) {
+    if (profile->total.allocated.blocks == 0 && profile->other_site_count == 0) {
         add(notes, "nothing_tracked",
             memory_format("nothing was tracked: the program allocated nothing, or not through the "
                           "malloc family"));
@@ -194,6 +240,8 @@ static void note_gaps(struct notes *notes, const struct profile *profile)
     note_lost_at_exec(notes, profile);
     note_no_room(notes, profile);
     note_events(notes, profile);
+    note_limit(notes, profile);
+    note_unsettled(notes, profile);
 }
 
 static void note_base(struct notes *notes, const struct view *view)
@@ -208,7 +256,7 @@ static void note_base(struct notes *notes, const struct view *view)
         notes->items[i].text = memory_format("in the baseline, %s", text);
         free(text);
     }
-    if (before != now) {
+    if (before != now && view->has_stacks) {
         add(notes, "different_depths",
             memory_format("the baseline has a depth of %" PRIu32 " and the target of %" PRIu32
                           "; stacks are compared by their innermost %" PRIu32 " frames",
@@ -258,9 +306,10 @@ static void note_filter(struct notes *notes, const struct view *view)
     uint64_t bytes = view->at_peak ? all->at_peak.bytes : all->live.bytes;
 
     add(notes, "filtered",
-        memory_format("every figure but the peak is of the stacks that match --filter; the others "
-                      "hold %" PRIu64 " bytes",
-                      bytes - view->total.live.bytes));
+        memory_format(
+            "every figure but the peak and RSS is of the stacks that match --filter; the others "
+            "hold %" PRIu64 " bytes of the heap",
+            bytes - view->total.live.bytes));
 }
 
 struct notes notes_collect(const struct view *view)
@@ -268,10 +317,10 @@ struct notes notes_collect(const struct view *view)
     struct notes notes = {0};
 
     note_gaps(&notes, view->profile);
-    if (view->base != NULL) {
+    if (view->base != NULL)
         note_base(&notes, view);
+    if (view->base != NULL && view->has_stacks)
         note_rebuilt(&notes, view);
-    }
     if (view->focus.filter.count > 0)
         note_filter(&notes, view);
     note_modules(&notes, view);

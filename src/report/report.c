@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "profile/baselines.h"
+#include "report/identity.h"
 #include "report/json.h"
 #include "report/scale.h"
 #include "report/text.h"
@@ -42,6 +43,7 @@ static struct view_options plan_view(const struct report_options *options)
         plan.focus.show_hidden |= options->base == NULL;
         break;
     case REPORT_DETAIL:
+        plan.with_map = true;
         plan.live_only = printer->for_people;
         if (printer->for_people && options->top == 0 && options->order != VIEW_BY_BLOCKS) {
             plan.small_bytes = scale_unit(options->scale);
@@ -76,9 +78,23 @@ static bool check_peak(const struct profile *profile, struct error *error)
     return true;
 }
 
-static bool check_tracked(const struct profile *profile, const char *side, struct error *error)
+bool report_check_focus(const struct profile *profile, const struct focus *focus,
+                        struct error *error)
+{
+    if (identity_depth_of(profile) != IDENTITY_NO_STACKS ||
+        (focus->filter.count == 0 && focus->categories.count == 0))
+        return true;
+    return fail(error,
+                "%s needs stacks, and NMT_LEVEL=summary kept none; run the program with "
+                "NMT_LEVEL=detail",
+                focus->filter.count > 0 ? "--filter" : "--categories");
+}
+
+static bool check_tracked(const struct profile *profile, const struct report_options *options,
+                          const char *side, struct error *error)
 {
     return profile->total.allocated.blocks > 0 ||
+           (!options->needs_heap && profile->other_site_count > 0) ||
            fail(error,
                 "nothing was tracked in the %s, so there is nothing to compare: its program "
                 "allocated nothing, or not through the malloc family",
@@ -90,11 +106,14 @@ bool report_check(const struct profile *profile, const struct report_options *op
 {
     const struct profile *base = options->base;
 
-    if (base != NULL && !check_tracked(profile, "target", error))
+    if (!report_check_focus(profile, &options->focus, error) ||
+        (base != NULL && !report_check_focus(base, &options->focus, error)))
+        return false;
+    if (base != NULL && !check_tracked(profile, options, "target", error))
         return false;
     /* A process that had yet to allocate is a true baseline for itself. */
     if (base != NULL && !baselines_same_image(base, profile) &&
-        !check_tracked(base, "baseline", error))
+        !check_tracked(base, options, "baseline", error))
         return false;
     return !options->at_peak ||
            (check_peak(profile, error) && (base == NULL || check_peak(base, error)));

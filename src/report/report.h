@@ -29,14 +29,20 @@ struct report_options {
     size_t top;              /* the most sites, or a summary's categories; 0 for the default */
     bool at_peak;            /* show what was live at the process's peak */
     bool uncached;           /* bypass the frame-text cache, to test or measure it */
+    bool needs_heap;         /* a side of a diff that has only mappings counts as not tracked */
     struct focus focus;
     enum view_order order;
     const struct profile *base; /* makes a summary or a detail a diff; else NULL */
 };
 
-/* Fails if a profile cannot answer `at_peak`, or if a side of a diff tracked nothing. */
+/* Fails if a profile cannot answer `at_peak` or the focus, or if a side of a diff tracked nothing.
+ */
 bool report_check(const struct profile *profile, const struct report_options *options,
                   struct error *error);
+
+/* The part of that which concerns the focus: its patterns need stacks. */
+bool report_check_focus(const struct profile *profile, const struct focus *focus,
+                        struct error *error);
 
 /* Unnamed locations that the report shows are named on the way; naming.h keeps names for good.
  *

@@ -4,26 +4,15 @@
 #include <string.h>
 
 #include "profile/amount.h"
-#include "report/change.h"
 #include "report/printable.h"
 #include "report/scale.h"
 #include "report/statistics.h"
 #include "report/text_heading.h"
+#include "report/text_map.h"
+#include "report/text_summary.h"
 
 /* The columns are jcmd's. */
-enum { NAME_WIDTH = 26, CATEGORY_INDENT = 28, SITE_INDENT = 29, LABEL_WIDTH = 30 };
-
-struct page {
-    FILE *out;
-    const struct view *view;
-    enum report_scale scale;
-};
-
-/* What a report leaves out. */
-struct omitted {
-    size_t count;
-    struct profile_amount live, before;
-};
+enum { SITE_INDENT = 29, LABEL_WIDTH = 30 };
 
 static void format_call(FILE *out, const struct cached_frame *frame,
                         const struct profile_frame *call)
@@ -61,175 +50,8 @@ void text_format_frame(FILE *out, const struct cached_frame *frame)
         format_call(out, frame, &frame->calls[i]);
 }
 
-static void write_amount(const struct page *page, const char *before, struct profile_amount amount,
-                         const char *after)
+static void write_stack(FILE *out, const struct view_site *site)
 {
-    fprintf(page->out, "%s%s #%" PRIu64 "%s", before, scale_format(amount.bytes, page->scale).text,
-            amount.blocks, after);
-}
-
-/* In a diff, a figure that changed is followed by the change. */
-static void write_bytes_change(const struct page *page, uint64_t before, uint64_t now)
-{
-    struct change change = change_between(before, now);
-
-    if (page->view->base != NULL && change.size != 0) {
-        fprintf(page->out, " %c%s", change.is_loss ? '-' : '+',
-                scale_format(change.size, page->scale).text);
-    }
-}
-
-static void write_bytes(const struct page *page, const char *label, uint64_t before, uint64_t now)
-{
-    fprintf(page->out, "%s%s", label, scale_format(now, page->scale).text);
-    write_bytes_change(page, before, now);
-}
-
-static void write_blocks(const struct page *page, uint64_t before, uint64_t now)
-{
-    struct change change = change_between(before, now);
-
-    fprintf(page->out, " #%" PRIu64, now);
-    if (page->view->base != NULL && change.size != 0)
-        fprintf(page->out, " %c%" PRIu64, change.is_loss ? '-' : '+', change.size);
-}
-
-static void write_changing(const struct page *page, const char *label, struct profile_amount before,
-                           struct profile_amount now)
-{
-    write_bytes(page, label, before.bytes, now.bytes);
-    write_blocks(page, before.blocks, now.blocks);
-}
-
-static void write_reserved(const struct page *page, uint64_t before, uint64_t now)
-{
-    write_bytes(page, "reserved=", before, now);
-    write_bytes(page, ", committed=", before, now);
-}
-
-/* jcmd's "(peak=...)" would read as this line's own maximum, which is not known. */
-static void write_share_of_peak(const struct page *page, const struct profile_figures *figures)
-{
-    if (!page->view->profile->peak.sites_at_peak_known || page->view->base != NULL)
-        fputc('\n', page->out);
-    else if (figures->live.bytes == figures->at_peak.bytes &&
-             figures->live.blocks == figures->at_peak.blocks)
-        fputs(" (at peak)\n", page->out);
-    else
-        write_amount(page, " (held ", figures->at_peak, " when the process peaked)\n");
-}
-
-/* Ends the line of a category or a site. */
-static void write_remarks(const struct page *page, const struct profile_figures *before,
-                          const struct profile_figures *figures)
-{
-    if (page->view->order == VIEW_BY_ALLOCATED) {
-        write_changing(page, " (allocated in all: ", before->allocated, figures->allocated);
-        fputc(')', page->out);
-    }
-    write_share_of_peak(page, figures);
-    fputc('\n', page->out);
-}
-
-static void write_peak(const struct page *page)
-{
-    const struct profile_peak *peak = &page->view->profile->peak;
-
-    if (!peak->known) {
-        fputs(" (a sum has no known peak)\n", page->out);
-        return;
-    }
-    fprintf(page->out, " (peak=%s", scale_format(peak->bytes, page->scale).text);
-    if (peak->sites_at_peak_known)
-        fprintf(page->out, " #%" PRIu64, peak->blocks);
-    fputc(')', page->out);
-    if (peak->error_bytes > 0) {
-        fprintf(page->out, " (the true peak is within %s of this)",
-                scale_format_bound(peak->error_bytes, page->scale).text);
-    }
-    fputc('\n', page->out);
-}
-
-static void write_total(const struct page *page)
-{
-    const struct profile_figures *total = &page->view->total, *before = &page->view->before;
-
-    if (page->view->at_peak)
-        fputs("(Showing what was live when the process peaked)\n\n", page->out);
-    fputs("Total: ", page->out);
-    write_reserved(page, before->live.bytes, total->live.bytes);
-    write_changing(page, "\n       malloc: ", before->live, total->live);
-    write_peak(page);
-    write_changing(page, "       allocated in all: ", before->allocated, total->allocated);
-    fputs("\n\n", page->out);
-}
-
-static void omit(struct omitted *omitted, struct profile_amount before, struct profile_amount live)
-{
-    omitted->count++;
-    amount_add(&omitted->before, before);
-    amount_add(&omitted->live, live);
-}
-
-static void write_omitted(const struct page *page, struct omitted omitted, const char *singular,
-                          const char *plural)
-{
-    if (omitted.count == 0)
-        return;
-    fprintf(page->out, "(%zu %s omitted, holding", omitted.count,
-            omitted.count == 1 ? singular : plural);
-    if (omitted.live.blocks == 0 && omitted.before.blocks == 0)
-        fputs(" nothing", page->out);
-    else
-        write_changing(page, " ", omitted.before, omitted.live);
-    fputs(")\n", page->out);
-}
-
-static void write_category(const struct page *page, const struct view_category *category)
-{
-    struct profile_amount before = category->before.live, live = category->figures.live;
-    size_t length = strlen(category->name);
-
-    fprintf(page->out, "- %*s", length < NAME_WIDTH ? NAME_WIDTH - 1 - (int)length : 0, "");
-    printable_write(page->out, category->name);
-    fputs(" (", page->out);
-    write_reserved(page, before.bytes, live.bytes);
-    fprintf(page->out, ")\n%*s", CATEGORY_INDENT, "");
-    write_changing(page, "(malloc=", before, live);
-    fputc(')', page->out);
-    write_remarks(page, &category->before, &category->figures);
-}
-
-static bool is_worth_listing(const struct view *view, const struct view_category *category)
-{
-    if (category->figures.live.blocks > 0 || view->order == VIEW_BY_ALLOCATED)
-        return true;
-    return view->base != NULL ? category->before.live.blocks > 0
-                              : category->figures.at_peak.blocks > 0;
-}
-
-static void write_categories(const struct page *page, size_t top)
-{
-    struct omitted omitted = {0};
-
-    for (size_t i = 0; i < page->view->category_count; i++) {
-        const struct view_category *category = &page->view->categories[i];
-
-        if (i < top && is_worth_listing(page->view, category))
-            write_category(page, category);
-        else
-            omit(&omitted, category->before.live, category->figures.live);
-    }
-    write_omitted(page, omitted, "category", "categories");
-    if (omitted.count > 0)
-        fputc('\n', page->out);
-}
-
-static void write_site(const struct page *page, const struct view_site *site)
-{
-    FILE *out = page->out;
-    struct profile_amount before = site->before.live, live = site->figures.live;
-
     for (size_t i = 0; i < site->frame_count; i++)
         fwrite_unlocked(site->frames[i]->text, 1, site->frames[i]->text_size, out);
     if (site->frame_count < site->location_count)
@@ -238,39 +60,97 @@ static void write_site(const struct page *page, const struct view_site *site)
         fprintf(out, "[stack truncated: %s]\n", statistics_ends[site->end].label);
     if (site->stack_count > 1)
         fprintf(out, "[one of %" PRIu32 " stacks through these functions]\n", site->stack_count);
-    fprintf(out, "%*s(malloc=%s type=", SITE_INDENT, "",
-            scale_format(live.bytes, page->scale).text);
-    printable_write(out, site->category);
-    write_bytes_change(page, before.bytes, live.bytes);
-    write_blocks(page, before.blocks, live.blocks);
-    fputc(')', out);
-    write_remarks(page, &site->before, &site->figures);
 }
 
-static void write_sites(const struct page *page)
+static void write_site(const struct text_page *page, const struct view_site *site)
+{
+    FILE *out = page->out;
+    struct profile_amount before = site->before.live, live = site->figures.live;
+    bool is_mapped = usage_is_mapped(site->part);
+
+    write_stack(out, site);
+    fprintf(out, "%*s%s", SITE_INDENT, "", text_page_labels[site->part]);
+    if (is_mapped)
+        text_page_reserved(page, "", &site->before, &site->figures);
+    else
+        fputs(scale_format(live.bytes, page->scale).text, out);
+    fputs(" type=", out);
+    printable_write(out, site->category);
+    if (!is_mapped)
+        text_page_change(page, before.bytes, live.bytes);
+    text_page_count(page, before.blocks, live.blocks);
+    fputc(')', out);
+    if (site->kind == LEDGER_KIND_HEAP)
+        text_page_remarks(page, &site->before, &site->figures);
+    else
+        fputc('\n', out);
+    fputc('\n', out);
+}
+
+static bool is_unchanged(const struct view_site *site)
+{
+    return amount_is_zero(amount_less(site->figures.live, site->before.live)) &&
+           site->figures.committed_bytes == site->before.committed_bytes;
+}
+
+static void write_sites(const struct text_page *page, struct view_list list)
+{
+    struct text_omitted smaller = {0}, same = {0};
+
+    for (size_t i = 0; i < list.count; i++) {
+        const struct view_site *site = &list.sites[i];
+
+        if (i < list.listed_count)
+            write_site(page, site);
+        else
+            text_page_omit(is_unchanged(site) ? &same : &smaller, site->before.live,
+                           site->figures.live);
+    }
+    if (page->view->base != NULL) {
+        text_page_omitted(page, smaller, "other changed site", "other changed sites");
+        text_page_omitted(page, same, "unchanged site", "unchanged sites");
+    } else {
+        text_page_omitted(page, smaller, "smaller site", "smaller sites");
+        text_page_omitted(page, same, "site", "sites");
+    }
+}
+
+static void write_heap_sites(const struct text_page *page)
 {
     const struct view *view = page->view;
-    struct omitted smaller = {0}, same = {0};
 
-    for (size_t i = 0; i < view->site_count; i++) {
-        struct profile_amount before = view->sites[i].before.live;
-        struct profile_amount live = view->sites[i].figures.live;
-
-        if (i < view->listed_count)
-            write_site(page, &view->sites[i]);
-        else
-            omit(amount_is_zero(amount_less(live, before)) ? &same : &smaller, before, live);
-    }
-    if (view->base != NULL) {
-        write_omitted(page, smaller, "other changed site", "other changed sites");
-        write_omitted(page, same, "unchanged site", "unchanged sites");
-    } else {
-        write_omitted(page, smaller, "smaller site", "smaller sites");
-        write_omitted(page, same, "site", "sites");
-    }
+    write_sites(page, (struct view_list){view->sites, view->site_count, view->listed_count});
 }
 
-static void write_section(const struct page *page, const struct statistics_section *section)
+static void write_other_sites(const struct text_page *page, const char *heading,
+                              struct view_list list, struct view_list *previous)
+{
+    if (list.listed_count == 0)
+        return;
+    /* A listed site ends with a blank line, and a count of omitted ones does not. */
+    fprintf(page->out, "%s%s:\n\n", previous->listed_count < previous->count ? "\n" : "", heading);
+    write_sites(page, list);
+    *previous = list;
+}
+
+static void write_details(const struct text_page *page)
+{
+    const struct view *view = page->view;
+    struct view_list last = {view->sites, view->site_count, view->listed_count};
+
+    text_map_write(page);
+    if (!view->has_stacks) {
+        fputs("There are no call sites to show: NMT_LEVEL=summary keeps no stacks.\n", page->out);
+        return;
+    }
+    fputs("Details:\n\n", page->out);
+    write_sites(page, last);
+    write_other_sites(page, "Mappings and thread stacks", view->mappings, &last);
+    write_other_sites(page, "Arena blocks in use, which lie in memory counted above",
+                      view->arena_blocks, &last);
+}
+
+static void write_section(const struct text_page *page, const struct statistics_section *section)
 {
     fprintf(page->out, "%s:\n", section->name.label);
     for (const struct statistics_row *row = section->rows; row->name.key != NULL; row++) {
@@ -288,7 +168,7 @@ static void write_stacks(FILE *out, struct statistics_stacks stacks)
     fprintf(out, "%12" PRIu64 " %14" PRIu64 "\n", stacks.sites, stacks.allocated_blocks);
 }
 
-static void write_statistics(const struct page *page)
+static void write_statistics(const struct text_page *page)
 {
     FILE *out = page->out;
     struct statistics statistics;
@@ -312,24 +192,23 @@ static void write_statistics(const struct page *page)
 
 void text_write(FILE *out, const struct view *view, const struct report_options *options)
 {
-    const struct page page = {out, view, options->scale};
+    const struct text_page page = {out, view, options->scale};
 
     fputs("Native Memory Tracking:\n\n", out);
     text_heading_write(out, view, options->scale);
     switch (options->kind) {
     case REPORT_SUMMARY:
-        write_total(&page);
-        write_categories(&page, options->top != 0 ? options->top : SIZE_MAX);
+        text_summary_total(&page);
+        text_summary_categories(&page, options->top != 0 ? options->top : SIZE_MAX);
         break;
     case REPORT_DETAIL:
-        write_total(&page);
-        write_categories(&page, SIZE_MAX);
-        fputs("Details:\n\n", out);
-        write_sites(&page);
+        text_summary_total(&page);
+        text_summary_categories(&page, SIZE_MAX);
+        write_details(&page);
         break;
     case REPORT_BRIEF:
-        write_total(&page);
-        write_sites(&page);
+        text_summary_total(&page);
+        write_heap_sites(&page);
         break;
     case REPORT_STATISTICS:
         write_statistics(&page);

@@ -16,10 +16,19 @@ static const struct state_name {
     enum profile_state state;
     const char *text;
 } state_names[PROFILE_STATE_COUNT] = {
-    {PROFILE_ENDED, "ended without exiting"}, {PROFILE_RUNNING, "still running"},
-    {PROFILE_LOST_AT_EXEC, "lost at exec"},   {PROFILE_EXITED, "exited"},
+    {PROFILE_ABORTED, "aborted at a limit"},
+    {PROFILE_ENDED, "ended without exiting"},
+    {PROFILE_RUNNING, "still running"},
+    {PROFILE_LOST_AT_EXEC, "lost at exec"},
+    {PROFILE_EXITED, "exited"},
     {PROFILE_REPLACED, "replaced by exec"},
 };
+
+static void write_limit(FILE *out, const char *limit)
+{
+    fputs(" of ", out);
+    printable_write(out, limit);
+}
 
 static void write_state(FILE *out, const struct profile_process *process, const char *name)
 {
@@ -28,6 +37,8 @@ static void write_state(FILE *out, const struct profile_process *process, const 
     fputs(name, out);
     if (process->state == PROFILE_EXITED)
         fprintf(out, " with status %" PRId32, process->exit_status);
+    else if (process->state == PROFILE_ABORTED && process->limit != NULL)
+        write_limit(out, process->limit);
     else if (process->state == PROFILE_ENDED && signal != NULL)
         fprintf(out, ", killed by SIG%s", signal);
     else if (process->state == PROFILE_ENDED && process->signal != 0)

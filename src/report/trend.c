@@ -167,7 +167,7 @@ bool trend_read(struct trend *trend, const char *folder, const struct focus *foc
     struct reader reader = {.trend = trend};
 
     *trend = (struct trend){.latest = folder_load(folder, error)};
-    if (trend->latest == NULL)
+    if (trend->latest == NULL || !report_check_focus(trend->latest, focus, error))
         return false;
     trend->identity = identity_open(focus, identity_depth_of(trend->latest));
 

@@ -93,7 +93,8 @@ static void write_text_site(FILE *out, const struct trend *trend, size_t rank,
         text_format_frame(out, &frames[i]);
     if (shown < count)
         fprintf(out, "[%zu more]\n", count - shown);
-    else if (options->focus.group == FOCUS_BY_STACK && end_of(trend, site) != LEDGER_END_COMPLETE)
+    else if (identity_group(trend->identity) == FOCUS_BY_STACK &&
+             end_of(trend, site) != LEDGER_END_COMPLETE)
         fprintf(out, "[stack truncated: %s]\n", statistics_ends[end_of(trend, site)].label);
     fputc('\n', out);
 }
@@ -198,7 +199,7 @@ static void write_json(FILE *out, const struct trend *trend, const struct view *
     fprintf(out, "},\"omitted_sites\":%zu,\n \"sites\":[", trend->site_count - count);
     for (size_t i = 0; i < count; i++) {
         fputs(i > 0 ? ",\n  " : "\n  ", out);
-        write_json_site(out, trend, &trend->sites[i], options->focus.group);
+        write_json_site(out, trend, &trend->sites[i], identity_group(trend->identity));
     }
     fputs("]}\n", out);
 }

@@ -7,8 +7,19 @@
 #include "profile/memory.h"
 #include "report/change.h"
 #include "report/identity.h"
+#include "report/view_map.h"
 #include "report/view_sites.h"
 
+enum list { HEAP, MAPPINGS, ARENA_BLOCKS };
+
+static enum list list_of(const struct view_site *site)
+{
+    if (site->kind == LEDGER_KIND_HEAP)
+        return HEAP;
+    return site->kind == LEDGER_KIND_ARENA_BLOCK ? ARENA_BLOCKS : MAPPINGS;
+}
+
+/* Where nothing is committed, as among heap sites, the next key decides: the live bytes. */
 static uint64_t measure(const struct profile_figures *figures, enum view_order order)
 {
     switch (order) {
@@ -17,7 +28,7 @@ static uint64_t measure(const struct profile_figures *figures, enum view_order o
     case VIEW_BY_ALLOCATED:
         return figures->allocated.bytes;
     default:
-        return figures->live.bytes;
+        return figures->committed_bytes;
     }
 }
 
@@ -28,6 +39,8 @@ static int compare_figures(const struct profile_figures *a, const struct profile
 {
     const uint64_t keys[][4] = {
         {measure(a_before, order), measure(a, order), measure(b_before, order), measure(b, order)},
+        {a_before->committed_bytes, a->committed_bytes, b_before->committed_bytes,
+         b->committed_bytes},
         {a_before->live.bytes, a->live.bytes, b_before->live.bytes, b->live.bytes},
         {a_before->live.blocks, a->live.blocks, b_before->live.blocks, b->live.blocks},
         {0, a->live.bytes, 0, b->live.bytes},
@@ -47,6 +60,10 @@ static int compare_sites(const void *left, const void *right, void *context)
 {
     const struct view_site *a = left, *b = right;
     const struct view *view = context;
+
+    if (list_of(a) != list_of(b))
+        return list_of(a) < list_of(b) ? -1 : 1;
+
     int order = compare_figures(&a->figures, &a->before, &b->figures, &b->before, view->order);
 
     return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
@@ -56,7 +73,9 @@ static int compare_categories(const void *left, const void *right, void *context
 {
     const struct view_category *a = left, *b = right;
     const struct view *view = context;
-    int order = compare_figures(&a->figures, &a->before, &b->figures, &b->before, view->order);
+    struct profile_figures sums[] = {usage_sum(&a->usage), usage_sum(&a->usage_before),
+                                     usage_sum(&b->usage), usage_sum(&b->usage_before)};
+    int order = compare_figures(&sums[0], &sums[1], &sums[2], &sums[3], view->order);
 
     return order != 0 ? order : strcmp(a->name, b->name);
 }
@@ -68,8 +87,20 @@ static void sum_sites(struct view *view)
             site->figures.live = site->figures.at_peak;
             site->before.live = site->before.at_peak;
         }
-        amount_add_figures(&view->total, &site->figures);
-        amount_add_figures(&view->before, &site->before);
+        amount_add_figures(&view->usage.parts[site->part], &site->figures);
+        amount_add_figures(&view->usage_before.parts[site->part], &site->before);
+    }
+    view->total = usage_pair(&view->usage, USAGE_MALLOC, USAGE_ARENA_MALLOC);
+    view->before = usage_pair(&view->usage_before, USAGE_MALLOC, USAGE_ARENA_MALLOC);
+}
+
+static void add_to_category(struct view_category *category, const struct view_site *site)
+{
+    amount_add_figures(&category->usage.parts[site->part], &site->figures);
+    amount_add_figures(&category->usage_before.parts[site->part], &site->before);
+    if (site->kind == LEDGER_KIND_HEAP) {
+        amount_add_figures(&category->figures, &site->figures);
+        amount_add_figures(&category->before, &site->before);
     }
 }
 
@@ -90,8 +121,7 @@ static void sum_categories(struct view *view)
             entry->category.name = site->category;
             HASH_ADD_KEYPTR(hh, table, site->category, length, entry);
         }
-        amount_add_figures(&entry->category.figures, &site->figures);
-        amount_add_figures(&entry->category.before, &site->before);
+        add_to_category(&entry->category, site);
     }
     view->categories = memory_allocate(HASH_COUNT(table), sizeof *view->categories);
     for (entry = table; entry != NULL; entry = entry->hh.next)
@@ -101,18 +131,21 @@ static void sum_categories(struct view *view)
             view);
 }
 
+/* `rank` is how many of its list are listed before it. */
 static bool is_listed(const struct view *view, const struct view_options *options,
-                      const struct view_site *site)
+                      const struct view_site *site, size_t rank)
 {
-    bool by_allocated = view->order == VIEW_BY_ALLOCATED;
+    bool by_allocated = view->order == VIEW_BY_ALLOCATED && list_of(site) != MAPPINGS;
     struct profile_amount now = by_allocated ? site->figures.allocated : site->figures.live;
     struct profile_amount before = by_allocated ? site->before.allocated : site->before.live;
+    uint64_t committed =
+        change_between(site->before.committed_bytes, site->figures.committed_bytes).size;
 
-    if (view->listed_count >= options->max_sites)
+    if (rank >= options->max_sites)
         return false;
-    if (options->live_only && amount_is_zero(amount_less(now, before)))
+    if (options->live_only && amount_is_zero(amount_less(now, before)) && committed == 0)
         return false;
-    return view->listed_count < options->small_from_rank ||
+    return rank < options->small_from_rank || committed >= options->small_bytes ||
            change_between(before.bytes, now.bytes).size >= options->small_bytes;
 }
 
@@ -149,24 +182,44 @@ static void resolve_site(struct view *view, struct view_site *site, size_t max_f
     }
 }
 
-static void list_sites(struct view *view, const struct view_options *options)
+/* Takes the sorted sites of one list off the start of `rest`, and puts the listed ones first. */
+static struct view_list take_list(struct view *view, const struct view_options *options,
+                                  struct view_list *rest, enum list which)
 {
-    size_t module_count = view->stacks->module_count, unlisted_count = 0;
-    struct view_site *unlisted = memory_allocate(view->site_count, sizeof *unlisted);
+    struct view_list list = {.sites = rest->sites};
+    struct view_site *unlisted = memory_allocate(rest->count, sizeof *unlisted);
+    size_t unlisted_count = 0;
 
-    view->problems = arena_allocate(&view->arena, module_count * sizeof *view->problems);
-    for (size_t i = 0; i < view->site_count; i++) {
-        struct view_site site = view->sites[i];
+    for (; list.count < rest->count && list_of(&list.sites[list.count]) == which; list.count++) {
+        struct view_site site = list.sites[list.count];
 
-        if (is_listed(view, options, &site)) {
+        if (is_listed(view, options, &site, list.listed_count)) {
             resolve_site(view, &site, options->max_frames);
-            view->sites[view->listed_count++] = site;
+            list.sites[list.listed_count++] = site;
         } else {
             unlisted[unlisted_count++] = site;
         }
     }
-    memcpy(view->sites + view->listed_count, unlisted, unlisted_count * sizeof *unlisted);
+    memcpy(list.sites + list.listed_count, unlisted, unlisted_count * sizeof *unlisted);
     free(unlisted);
+    rest->sites += list.count;
+    rest->count -= list.count;
+    return list;
+}
+
+static void list_sites(struct view *view, const struct view_options *options)
+{
+    size_t module_count = view->stacks->module_count;
+    struct view_list rest = {.sites = view->sites, .count = view->site_count};
+
+    view->problems = arena_allocate(&view->arena, module_count * sizeof *view->problems);
+
+    struct view_list heap = take_list(view, options, &rest, HEAP);
+
+    view->site_count = heap.count;
+    view->listed_count = heap.listed_count;
+    view->mappings = take_list(view, options, &rest, MAPPINGS);
+    view->arena_blocks = take_list(view, options, &rest, ARENA_BLOCKS);
     for (uint32_t i = 0; i < module_count; i++) {
         const char *reason = view->problems[i] != NULL ? naming_problem(view->naming, i) : NULL;
 
@@ -184,6 +237,12 @@ struct view *view_create(const struct profile *profile, const struct view_option
     view->at_peak = options->at_peak;
     view->focus = options->focus;
     view->order = options->order;
+    view->has_stacks = identity_common_depth(profile, view->base != NULL ? view->base : profile) !=
+                       IDENTITY_NO_STACKS;
+    if (!view->has_stacks)
+        view->focus.group = FOCUS_BY_LIBRARY;
+    view->other_site_ids =
+        arena_allocate(&view->arena, profile->other_site_count * sizeof *view->other_site_ids);
     if (view->base != NULL || view->focus.group != FOCUS_BY_STACK)
         view_sites_by_name(view);
     else
@@ -194,6 +253,8 @@ struct view *view_create(const struct profile *profile, const struct view_option
     qsort_r(view->sites, view->site_count, sizeof *view->sites, compare_sites, view);
     sum_categories(view);
     list_sites(view, options);
+    if (options->with_map && view->base == NULL && !view->at_peak)
+        view_map_build(view, view->focus.filter.count == 0 && options->max_sites == SIZE_MAX);
     return view;
 }
 

@@ -9,22 +9,24 @@
 
 #include "report/focus.h"
 #include "report/frame_cache.h"
+#include "report/usage.h"
 
 /* The measure by which the largest, or in a diff what grew most, comes first. */
 enum view_order { VIEW_BY_LIVE, VIEW_BY_BLOCKS, VIEW_BY_ALLOCATED };
 
 struct view_options {
     const struct profile *base; /* NULL unless it is a diff */
-    bool at_peak;               /* every `live` figure is that of the process's peak */
+    bool at_peak; /* every `live` figure is that of the process's peak; the heap alone */
     struct focus focus;
     enum view_order order;
 
-    /* Which sites are listed. */
+    /* Which sites of each list are listed. */
     size_t max_sites;
     bool live_only;         /* none that holds nothing or, in a diff, did not change */
     uint64_t small_bytes;   /* a site that holds, or changed by, less is left out... */
     size_t small_from_rank; /* ...unless fewer than this many are listed before it */
 
+    bool with_map;
     size_t max_frames; /* listed for each site */
     frame_formatter *format_frame;
     bool uncached;
@@ -39,7 +41,7 @@ struct view_site {
     const uint32_t *locations;
     uint32_t location_count;
     uint32_t first_call; /* of the first location; those before it are hidden */
-    uint32_t tag;
+    enum usage_part part;
     enum ledger_kind kind;
     enum ledger_end end;
     /* In a diff by stack, how many recorded stacks the one above stands for; else 0. */
@@ -52,22 +54,42 @@ struct view_site {
 
 struct view_category {
     const char *name;
-    struct profile_figures figures, before;
+    struct profile_figures figures, before; /* of the heap */
+    struct usage usage, usage_before;
+};
+
+/* Sites outside the heap: the listed ones in order, then the others in order. */
+struct view_list {
+    struct view_site *sites;
+    size_t count, listed_count;
+};
+
+struct view_region {
+    const struct profile_region *region;
+    const struct view_site *site; /* a listed one; NULL if the region is in no figure */
 };
 
 struct view {
     const struct profile *profile, *base;
     const struct profile *stacks; /* has the sites' locations and modules */
     bool at_peak;
+    bool has_stacks; /* if not, a side is of NMT_LEVEL=summary, and the focus groups by library */
     struct focus focus;
     enum view_order order;
-    struct profile_figures total, before; /* of the sites */
+    struct profile_figures total, before; /* of `sites` */
+    struct usage usage, usage_before;     /* of the sites of every kind */
 
     struct view_category *categories; /* in order */
     size_t category_count;
-    struct view_site *sites; /* the listed ones in order, then the others in order */
+    struct view_site *sites; /* of the heap: the listed ones in order, then the others in order */
     size_t site_count;
     size_t listed_count;
+    struct view_list mappings; /* and thread stacks */
+    struct view_list arena_blocks;
+
+    struct view_region *regions; /* in the profile's order; none in a diff */
+    size_t region_count;
+    uint64_t *other_site_ids; /* of the site that has each of the profile's; 0 if filtered out */
 
     /* For each module, why a listed frame in it has no function name; NULL if all have one. */
     const char **problems;

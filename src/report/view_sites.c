@@ -38,13 +38,14 @@ static void take_stack(struct view *view, struct view_site *site, const struct p
     uint32_t visible[LEDGER_MAX_DEPTH];
     uint32_t count = 0;
     bool changed = start.location > 0;
+    bool is_arena = category_is_arena(view->stacks, source);
 
-    site->tag = source->tag;
+    site->part = usage_part_of(source->kind, is_arena);
     site->kind = source->kind;
     site->end = source->end;
     site->first_call = start.call;
     site->id =
-        hash_number(hash_number(hash_text(start.call, site->category), site->kind), site->tag);
+        hash_number(hash_number(hash_text(start.call, site->category), site->kind), is_arena);
     site->id = hash_number(site->id, site->end);
     for (size_t i = start.location; i < source->location_count; i++) {
         uint32_t location = source->locations[i];
@@ -96,24 +97,27 @@ void view_sites_by_address(struct view *view)
 {
     const struct profile *profile = view->profile;
     uint64_t *hashes = hash_locations(profile);
+    size_t count = profile->site_count + (view->at_peak ? 0 : profile->other_site_count);
 
     view->stacks = profile;
     view->naming = naming_open(profile);
-    view->sites = memory_allocate(profile->site_count, sizeof *view->sites);
+    view->sites = memory_allocate(count, sizeof *view->sites);
 
     struct focus_judge *judge = focus_open(&view->focus, profile, view->naming);
 
-    for (size_t i = 0; i < profile->site_count; i++) {
-        const struct profile_site *source = &profile->sites[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_site *source = profile_any_site(profile, i);
 
         if (!focus_accepts(judge, source))
             continue;
 
         struct view_site *site = &view->sites[view->site_count++];
 
-        site->category = category_of(profile, source);
+        site->category = focus_category_of(judge, source);
         site->figures = source->figures;
         take_stack(view, site, source, focus_start_of(judge, source), hashes);
+        if (i >= profile->site_count)
+            view->other_site_ids[i - profile->site_count] = site->id;
     }
     focus_close(judge);
     free(hashes);
@@ -137,6 +141,12 @@ static struct profile_figures stack_figures(const struct identity_tally *tally, 
     return stack < tally->stack_count ? tally->stacks[stack] : (struct profile_figures){0};
 }
 
+/* What mappings allocated in all is not kept. */
+static bool is_in_use(const struct profile_figures *figures)
+{
+    return figures->allocated.blocks > 0 || figures->live.blocks > 0;
+}
+
 /* A site shows the stack that changed most. The target's come first, since their lines are those of
  * the current source. */
 static bool is_better_example(const struct tallies *tallies, size_t stack, size_t other)
@@ -146,8 +156,8 @@ static bool is_better_example(const struct tallies *tallies, size_t stack, size_
     uint64_t before[] = {stack_figures(&tallies->before, stack).live.bytes,
                          stack_figures(&tallies->before, other).live.bytes};
 
-    if ((now[0].allocated.blocks > 0) != (now[1].allocated.blocks > 0))
-        return now[0].allocated.blocks > 0;
+    if (is_in_use(&now[0]) != is_in_use(&now[1]))
+        return is_in_use(&now[0]);
     return change_between(before[0], now[0].live.bytes).size >
            change_between(before[1], now[1].live.bytes).size;
 }
@@ -189,6 +199,25 @@ static void take_gathered(struct view *view, size_t number, const struct gathere
     site->id = identity_site(view->identity, number)->id;
 }
 
+static struct identity_tally count_profile(struct view *view, const struct profile *profile)
+{
+    return view->at_peak ? identity_count(view->identity, profile)
+                         : identity_count_all(view->identity, profile);
+}
+
+static void find_other_site_ids(struct view *view, const struct identity_tally *tally)
+{
+    const struct profile *profile = view->profile;
+
+    for (size_t i = 0; i < profile->other_site_count && !view->at_peak; i++) {
+        uint32_t stack = tally->stack_by_site[profile->site_count + i];
+        uint32_t number = identity_stack(view->identity, stack)->site;
+
+        if (number != PROFILE_NONE)
+            view->other_site_ids[i] = identity_site(view->identity, number)->id;
+    }
+}
+
 static struct tallies count_profiles(struct view *view)
 {
     struct tallies tallies = {0};
@@ -196,9 +225,10 @@ static struct tallies count_profiles(struct view *view)
         view->base != NULL ? identity_common_depth(view->base, view->profile) : LEDGER_MAX_DEPTH;
 
     view->identity = identity_open(&view->focus, depth);
-    tallies.now = identity_count(view->identity, view->profile);
+    tallies.now = count_profile(view, view->profile);
+    find_other_site_ids(view, &tallies.now);
     if (view->base != NULL) {
-        tallies.before = identity_count(view->identity, view->base);
+        tallies.before = count_profile(view, view->base);
         identity_find_covers(view->identity);
     }
     return tallies;

@@ -4,7 +4,8 @@
 
 #include "report/view.h"
 
-/* Each sets `stacks`, `naming`, `sites` and `site_count`. */
+/* Each sets `stacks` and `naming`, fills in `other_site_ids`, and puts the sites of every kind in
+ * `sites` and `site_count`. */
 
 /* Stacks are one site if their visible addresses are equal. */
 void view_sites_by_address(struct view *view);

@@ -147,7 +147,8 @@ def test_text_has_signed_deltas_and_new_and_vanished_sites():
 
 def test_json_keys_are_documented():
     report = diff(record("a", service()), "a")
-    documented = (ROOT / "docs/reports.md").read_text() + (ROOT / "docs/diffs.md").read_text()
+    documented = "".join((ROOT / f"docs/{page}.md").read_text()
+                         for page in ("reports", "mappings", "diffs"))
     for key in set(re.findall(r'"(\w+)": ', json.dumps(report))):
         assert f"`{key}`" in documented
 

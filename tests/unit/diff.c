@@ -127,7 +127,7 @@ static bool can_judge(const struct profile *base, const struct profile *target)
 {
     struct view *view = report_view(target, &(struct report_options){.base = base});
     struct error error;
-    bool can = limit_can_judge(view, &error);
+    bool can = limit_can_judge(view, false, &error);
 
     view_free(view);
     return can;

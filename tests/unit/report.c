@@ -319,15 +319,31 @@ static void peaks_say_what_is_known(void **state)
 static void every_gap_is_noted_at_the_top(void **state)
 {
     static const char *const codes[] = {
-        "blind_malloc",    "blind_jemalloc",     "seccomp",
-        "forked",          "lost_at_exec",       "no_room",
-        "dropped_blocks",  "unseen_frees",       "nested_allocations",
-        "spilled_updates", "untracked_children", "dropped_names",
+        "blind_malloc",
+        "blind_jemalloc",
+        "seccomp",
+        "forked",
+        "lost_inherited_mappings",
+        "summary_level",
+        "lost_at_exec",
+        "no_room",
+        "dropped_blocks",
+        "unseen_frees",
+        "nested_allocations",
+        "spilled_updates",
+        "untracked_children",
+        "dropped_names",
+        "dropped_mappings",
+        "dropped_tags",
+        "dropped_arena_blocks",
+        "refused_at_limit",
+        "changing_mappings",
     };
     struct profile *profile = *state;
     struct profile_process process = {.pid = 8,
                                       .state = PROFILE_LOST_AT_EXEC,
                                       .flags = UINT32_MAX,
+                                      .regions_unsettled = true,
                                       .exec_program = "/bin/static"};
 
     assert_has(RENDER(profile, .kind = REPORT_SUMMARY), "Note: nothing was tracked");
