@@ -218,16 +218,6 @@ static const uint16_t *check_site(const struct reader *reader, const struct ledg
     return modules;
 }
 
-static bool totals_overflow(const struct reader *reader)
-{
-    return input_damaged(reader->input, "its totals overflow");
-}
-
-static bool has_regions(enum ledger_kind kind)
-{
-    return kind == LEDGER_KIND_MAPPING || kind == LEDGER_KIND_STACK;
-}
-
 static bool decode_site(struct reader *reader, struct ledger_tally *tally)
 {
     struct ledger_span span = tally->span;
@@ -241,7 +231,7 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
     if (modules == NULL)
         return input_damaged(reader->input, "a site has an impossible tag, length or module");
     site.tag = reader->tags[record->tag];
-    if (has_regions(site.kind))
+    if (ledger_regions_have_kind(site.kind))
         site.figures = (struct profile_figures){0};
     else if (amount_is_zero(site.figures.allocated))
         return true; /* such as the catch-all site, which is recorded before it is needed */
@@ -264,63 +254,7 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
         profile_set_ledger_site(reader->profile, tally->id, index);
     else
         tally->other_site = index;
-    return index != PROFILE_NONE || totals_overflow(reader);
-}
-
-/* Turns the region's site from the ledger's id into the profile's index. */
-static bool find_region_site(struct reader *reader, struct profile_region *region)
-{
-    const struct ledger_tally *tally = ledger_counts_find(&reader->counts, region->site);
-    struct profile_site unknown = {
-        .kind = region->flags & LEDGER_REGION_STACK ? LEDGER_KIND_STACK : LEDGER_KIND_MAPPING,
-        .end = LEDGER_END_NO_ROOM};
-
-    if (region->flags & (LEDGER_REGION_ALLOCATOR | LEDGER_REGION_INHERITED))
-        region->site = PROFILE_NONE;
-    else if (tally != NULL && has_regions(tally->kind))
-        region->site = tally->other_site;
-    else if (region->site == reader->counts.first_site || reader->map.unsettled)
-        region->site = profile_add_site(reader->profile, &unknown);
-    else
-        return input_damaged(reader->input, "a region belongs to no site");
-    return true;
-}
-
-static int compare_mappings(const void *left, const void *right)
-{
-    const struct profile_region *a = left, *b = right;
-
-    if (a->site != b->site)
-        return a->site < b->site ? -1 : 1;
-    return (a->serial > b->serial) - (a->serial < b->serial);
-}
-
-/* Adds the regions, and their figures to their sites. */
-static bool decode_regions(struct reader *reader)
-{
-    struct profile_region *regions = reader->map.regions;
-
-    reader->process.regions_unsettled = reader->map.unsettled;
-    if (reader->map.count == 0)
-        return true;
-    for (size_t i = 0; i < reader->map.count; i++) {
-        if (!find_region_site(reader, &regions[i]))
-            return false;
-        profile_add_region(reader->profile, &regions[i]);
-    }
-    qsort(regions, reader->map.count, sizeof *regions, compare_mappings);
-    for (size_t i = 0; i < reader->map.count && regions[i].site != PROFILE_NONE; i++) {
-        struct profile_site site = reader->profile->other_sites[regions[i].site];
-        uint64_t size = regions[i].end - regions[i].start;
-        bool is_first_piece = i == 0 || compare_mappings(&regions[i - 1], &regions[i]) != 0;
-
-        site.figures = (struct profile_figures){
-            .live = {size, is_first_piece},
-            .committed_bytes = regions[i].flags & LEDGER_REGION_COMMITTED ? size : 0};
-        if (profile_add_site(reader->profile, &site) == PROFILE_NONE)
-            return totals_overflow(reader);
-    }
-    return true;
+    return index != PROFILE_NONE || input_damaged(reader->input, "its totals overflow");
 }
 
 static bool read_records(void *context)
@@ -340,7 +274,8 @@ static bool read_records(void *context)
             return false;
     }
     reader->profile->peak = reader->counts.peak;
-    return decode_regions(reader);
+    reader->process.regions_unsettled = reader->map.unsettled;
+    return ledger_regions_add(&reader->map, &reader->counts, reader->profile);
 }
 
 static bool read_header(const struct input *input, struct ledger_header *header)

@@ -195,6 +195,62 @@ bool ledger_regions_read(struct ledger_map *map)
     return ledger_view_scan(map->view);
 }
 
+/* Turns the region's site from the ledger's id into the profile's index. */
+static bool find_site(const struct ledger_map *map, const struct ledger_counts *counts,
+                      struct profile *profile, struct profile_region *region)
+{
+    const struct ledger_tally *tally = ledger_counts_find(counts, region->site);
+    struct profile_site unknown = {
+        .kind = region->flags & LEDGER_REGION_STACK ? LEDGER_KIND_STACK : LEDGER_KIND_MAPPING,
+        .end = LEDGER_END_NO_ROOM};
+
+    if (region->flags & (LEDGER_REGION_ALLOCATOR | LEDGER_REGION_INHERITED))
+        region->site = PROFILE_NONE;
+    else if (tally != NULL && ledger_regions_have_kind(tally->kind))
+        region->site = tally->other_site;
+    else if (region->site == counts->first_site || map->unsettled)
+        region->site = profile_add_site(profile, &unknown);
+    else
+        return input_damaged(map->view->input, "a region belongs to no site");
+    return true;
+}
+
+static int compare_mappings(const void *left, const void *right)
+{
+    const struct profile_region *a = left, *b = right;
+
+    if (a->site != b->site)
+        return a->site < b->site ? -1 : 1;
+    return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+bool ledger_regions_add(struct ledger_map *map, const struct ledger_counts *counts,
+                        struct profile *profile)
+{
+    struct profile_region *regions = map->regions;
+
+    if (map->count == 0)
+        return true;
+    for (size_t i = 0; i < map->count; i++) {
+        if (!find_site(map, counts, profile, &regions[i]))
+            return false;
+        profile_add_region(profile, &regions[i]);
+    }
+    qsort(regions, map->count, sizeof *regions, compare_mappings);
+    for (size_t i = 0; i < map->count && regions[i].site != PROFILE_NONE; i++) {
+        struct profile_site site = profile->other_sites[regions[i].site];
+        uint64_t size = regions[i].end - regions[i].start;
+        bool is_first_piece = i == 0 || compare_mappings(&regions[i - 1], &regions[i]) != 0;
+
+        site.figures = (struct profile_figures){
+            .live = {size, is_first_piece},
+            .committed_bytes = regions[i].flags & LEDGER_REGION_COMMITTED ? size : 0};
+        if (profile_add_site(profile, &site) == PROFILE_NONE)
+            return input_damaged(map->view->input, "its totals overflow");
+    }
+    return true;
+}
+
 void ledger_regions_free(struct ledger_map *map)
 {
     free(map->regions);

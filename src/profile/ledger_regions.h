@@ -2,8 +2,7 @@
 #ifndef NMT_PROFILE_LEDGER_REGIONS_H
 #define NMT_PROFILE_LEDGER_REGIONS_H
 
-#include "profile/ledger_view.h"
-#include "profile/profile.h"
+#include "profile/ledger_counts.h"
 
 /* Begin with `view` set, and the rest zero. */
 struct ledger_map {
@@ -17,6 +16,17 @@ struct ledger_map {
 
 /* Scans the view before and after, so it then has every site that a region names. */
 bool ledger_regions_read(struct ledger_map *map);
+
+/* Adds the regions to the profile, and their figures to their sites, which each tally's
+ * `other_site` must name. Afterwards the map can only be freed. */
+bool ledger_regions_add(struct ledger_map *map, const struct ledger_counts *counts,
+                        struct profile *profile);
 void ledger_regions_free(struct ledger_map *map);
+
+/* Whether the figures of such a site are its regions. */
+static inline bool ledger_regions_have_kind(enum ledger_kind kind)
+{
+    return kind == LEDGER_KIND_MAPPING || kind == LEDGER_KIND_STACK;
+}
 
 #endif

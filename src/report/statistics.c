@@ -61,7 +61,7 @@ static struct statistics_section tables(const struct profile *profile)
     return (struct statistics_section){
         {"tables", "Tables"},
         {
-            {{"stacks", "distinct stacks"}, profile->site_count, false},
+            {{"stacks", "distinct stacks"}, profile->site_count + profile->other_site_count, false},
             {{"frames", "distinct frames"}, profile->location_count, false},
             {{"modules", "modules"}, profile->module_count, false},
             {{"stack_table_slots", "stack table slots"}, stack_slots, false},
@@ -127,8 +127,8 @@ void statistics_collect(struct statistics *statistics, const struct view *view)
         .sections = {tables(profile), memory(profile), events(profile),
                      cache(frame_cache_counts(view->cache))},
     };
-    for (size_t i = 0; i < profile->site_count; i++) {
-        const struct profile_site *site = &profile->sites[i];
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
+        const struct profile_site *site = profile_any_site(profile, i);
 
         count_stack(&statistics->by_depth[site->location_count], site);
         count_stack(&statistics->by_end[site->end], site);

@@ -11,6 +11,8 @@
 #include "report/text_map.h"
 #include "report/text_summary.h"
 
+enum { BRIEF_CATEGORIES = 5 };
+
 /* The columns are jcmd's. */
 enum { SITE_INDENT = 29, LABEL_WIDTH = 30 };
 
@@ -208,7 +210,10 @@ void text_write(FILE *out, const struct view *view, const struct report_options 
         break;
     case REPORT_BRIEF:
         text_summary_total(&page);
-        write_heap_sites(&page);
+        if (view->has_stacks)
+            write_heap_sites(&page);
+        else
+            text_summary_categories(&page, BRIEF_CATEGORIES);
         break;
     case REPORT_STATISTICS:
         write_statistics(&page);

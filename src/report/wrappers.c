@@ -33,7 +33,7 @@ static const char *others[] = {
     "^PyMem_*alloc$", "^_PyMem_*alloc$", "^PyObject_*alloc$", "^_PyObject_*alloc$",
     "^l_alloc$", "^luaM_malloc_$", "^luaM_realloc_$", "^luaM_saferealloc_$",
     "^zcalloc$", "^os::malloc$", "^os::realloc$", "^AllocateHeap$", "^ReallocateHeap$",
-    "^llvm::safe_*alloc$", "^llvm::allocate_buffer$",
+    "^llvm::safe_*alloc$", "^llvm::allocate_buffer$", "^nmt_arena_alloc$",
 
     /* C++: the allocators, and the private members through which containers reach them. */
     "^operator new$", "^operator new[]$", "::operator new$", "::operator new[]$",

@@ -36,13 +36,14 @@ def mapped(figures):
 def test_each_byte_is_counted_once():
     report = detail(record("out", *EVERYTHING))
     memory, by_name = report["usage"], categories(report)
-    assert report["notes"] == [] or {note["code"] for note in report["notes"]} == {"unnamed_frames"}
+    assert {note["code"] for note in report["notes"]} <= {"unnamed_frames"}
     assert mapped(site_of(report["mmap_sites"], "reserve_table")) == (64 * MB, 8 * MB, 1)
     assert by_name["Cache"]["committed_bytes"] == 200 * KB + 2 * MB
     assert by_name["Pool"]["committed_bytes"] == 4 * MB
     assert by_name["Pool"]["malloc"]["live_bytes"] == by_name["Pool"]["mmap"]["mappings"] == 0
     assert site_of(report["sites"], "open_pool")["arena"]
     blocks = site_of(report["arena_sites"], "take_block")
+    assert functions(blocks)[0] == "take_block"
     assert (blocks["live_bytes"], blocks["allocated_blocks"]) == (29 * KB, 30)
 
     stack = site_of(report["mmap_sites"], "start_worker")
@@ -181,7 +182,8 @@ def test_a_limit_is_named():
 def test_a_running_process_has_its_rss_also_in_a_snapshot():
     command = ["env", f"LD_PRELOAD={LIBRARY}", program(), "config", "reserve", "wait", "commit",
                "wait"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as host:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as host:
         host.stdout.readline()
         nmt("baseline", host.pid, "-o", "before.nmt")
         host.stdin.write(b"\n")
@@ -193,3 +195,18 @@ def test_a_running_process_has_its_rss_also_in_a_snapshot():
     assert 3 * MB < now - detail("before.nmt")["processes"][0]["rss_bytes"] < 5 * MB
     assert re.search(r"^RSS: +\d+MB \+[345]MB ", text, re.MULTILINE)
     assert detail("nmt-reports")["processes"][0]["rss_bytes"] is None
+
+
+def test_mappings_that_never_rest_are_read_whole_and_survive_a_kill():
+    command = ["env", f"LD_PRELOAD={LIBRARY}", program(), "reserve", "commit", "wait", "churn"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as host:
+        try:
+            host.stdout.readline()
+            reports = [detail(host.pid) for _ in range(15)]
+        finally:
+            host.kill()
+    for report in reports + [detail(host.pid)]:
+        assert mapped(site_of(report["mmap_sites"], "reserve_table")) == (64 * MB, 4 * MB, 1)
+        if "changing_mappings" not in [note["code"] for note in report["notes"]]:
+            assert mapped(report["usage"]["mmap"]) in [
+                (64 * MB, 4 * MB, 1), (67 * MB, 4 * MB, 2), (67 * MB, 5 * MB, 2)]

@@ -101,6 +101,17 @@ static void wait_for_line(void)
         abort();
 }
 
+/* Never holds more than one mapping, of which the middle is committed or not. */
+SITE churn(void)
+{
+    for (;;) {
+        char *pages = map((size_t)3 * MB, PROT_NONE);
+
+        if (mprotect(pages + MB, MB, PROT_READ) != 0 || munmap(pages, (size_t)3 * MB) != 0)
+            abort();
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -109,7 +120,7 @@ int main(int argc, char **argv)
     } steps[] = {
         {"reserve", reserve_table}, {"commit", commit_more}, {"config", load_config},
         {"cache", fill_cache},      {"pool", open_pool},     {"worker", start_worker},
-        {"wait", wait_for_line},
+        {"wait", wait_for_line},    {"churn", churn},
     };
 
     for (int i = 1; i < argc; i++) {

@@ -142,8 +142,27 @@ static void checks_what_lies_behind_a_right_checksum(void **state)
     assert_malformed(SNAPSHOT_SITES, "\0\0\0\1\77\0\0\0\0\0\0", "sites are malformed");
     assert_malformed(SNAPSHOT_SITES, "\0\0\0\0\2\1\1\1\0\0", "sites are malformed"); /* live */
     assert_malformed(SNAPSHOT_PEAK, "\2\1\1\0", "peak is malformed");
+    assert_malformed(SNAPSHOT_SITES, "\0\1\0\0\0\0\0\0\0\0", "sites are malformed"); /* no tag 1 */
     assert_null(load_with(SNAPSHOT_MODULES, SNAPSHOT_SITES, "", 0));
     assert_contains(error.message, "out of order");
+}
+
+#define assert_addition_malformed(tag, content, cause)                                             \
+    (assert_null(load_with(SNAPSHOT_END, tag, content, sizeof(content) - 1)),                      \
+     assert_contains(error.message, cause))
+
+static void checks_the_optional_sections_too(void **state)
+{
+    (void)state;
+    assert_addition_malformed(SNAPSHOT_TAGS, "\1a\0\0\1a\0\0", "tags are malformed"); /* twice */
+    /* More is committed than reserved. */
+    assert_addition_malformed(SNAPSHOT_OTHER_SITES, "\1\0\0\0\5\1\0\0\6", "outside the heap");
+    /* It has no site; it has no process; two overlap. */
+    assert_addition_malformed(SNAPSHOT_REGIONS, "\0\1\1\1\0\0", "regions are malformed");
+    assert_addition_malformed(SNAPSHOT_REGIONS, "\1\1\1\1\10\0", "regions are malformed");
+    assert_addition_malformed(SNAPSHOT_REGIONS, "\0\1\2\1\10\0\0\2\1\1\10\0",
+                              "regions are malformed");
+    assert_addition_malformed(SNAPSHOT_PROCESS_EXTRAS, "\1\0\0\0", "processes are malformed");
 }
 
 static void refuses_a_bomb_unopened(void **state)
@@ -183,6 +202,7 @@ int main(void)
         cmocka_unit_test(reads_the_processes_without_the_rest),
         cmocka_unit_test(skips_the_sections_of_later_versions),
         cmocka_unit_test(checks_what_lies_behind_a_right_checksum),
+        cmocka_unit_test(checks_the_optional_sections_too),
         cmocka_unit_test(refuses_a_bomb_unopened),
         cmocka_unit_test(reports_a_full_disk),
     };
