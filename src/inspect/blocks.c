@@ -130,7 +130,7 @@ bool blocks_read(struct blocks *blocks, const struct remote *remote, const struc
 {
     struct reader *reader = memory_allocate(1, sizeof *reader);
 
-    *blocks = (struct blocks){0};
+    *blocks = (struct blocks){.items = memory_allocate(0, sizeof *blocks->items)};
     reader->remote = remote;
     reader->blocks = blocks;
     reader->planes = tracker->insides.shadow_planes;

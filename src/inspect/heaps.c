@@ -43,23 +43,10 @@ static uint64_t read_brk_start(const struct remote *remote)
     return next == NULL ? 0 : strtoull(next, NULL, 10);
 }
 
-static bool read_if_touched(const struct remote *remote, uint64_t address, void *buffer,
-                            size_t size)
-{
-    struct spans touched = {0};
-
-    remote_touched(remote, (struct span){address, address + size}, &touched);
-
-    bool is_touched = spans_bytes(&touched) == size;
-
-    spans_free(&touched);
-    return is_touched && remote_read(remote, address, buffer, size);
-}
-
 static bool read_secondary(const struct remote *remote, uint64_t start,
                            struct secondary_header *header)
 {
-    return read_if_touched(remote, start, header, sizeof *header) && header->size > 0 &&
+    return remote_read_if_touched(remote, start, header, sizeof *header) && header->size > 0 &&
            header->size <= header->accessible_size && header->accessible_size <= SECONDARY_SIZE &&
            (header->size | header->accessible_size) % SPANS_PAGE == 0 &&
            header->previous % SECONDARY_SIZE == 0 &&
@@ -106,7 +93,7 @@ static struct span extent_of(const struct remote *remote, const struct blocks_it
 
     /* Such a block is at the first place in a page that has its alignment. */
     if (!powerof2(block->address % SPANS_PAGE) ||
-        !read_if_touched(remote, chunk, &header, sizeof header) ||
+        !remote_read_if_touched(remote, chunk, &header, sizeof header) ||
         (header.size_and_flags & CHUNK_FLAGS) != CHUNK_MMAPPED)
         return alone;
 

@@ -197,3 +197,16 @@ void remote_touched(const struct remote *remote, struct span range, struct spans
 {
     remote_visit_pages(remote, range, add_touched, &(struct touching){range, touched});
 }
+
+bool remote_read_if_touched(const struct remote *remote, uint64_t address, void *buffer,
+                            size_t size)
+{
+    struct spans touched = {0};
+
+    remote_touched(remote, (struct span){address, address + size}, &touched);
+
+    bool is_touched = spans_bytes(&touched) == size;
+
+    spans_free(&touched);
+    return is_touched && remote_read(remote, address, buffer, size);
+}

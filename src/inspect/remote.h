@@ -56,4 +56,8 @@ void remote_visit_pages(const struct remote *remote, struct span range,
  * all else reads as zeros. */
 void remote_touched(const struct remote *remote, struct span range, struct spans *touched);
 
+/* remote_read, but fails if that would make the kernel map a page. */
+bool remote_read_if_touched(const struct remote *remote, uint64_t address, void *buffer,
+                            size_t size);
+
 #endif
