@@ -6,6 +6,8 @@
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "format/decimal.h"
+#include "inspect/remote.h"
+#include "profile/procfs.h"
 #include "profile/target.h"
 #include "report/rss_report.h"
 
@@ -35,6 +37,20 @@ static bool print(const struct arguments *arguments, const struct profile *profi
     return is_done;
 }
 
+/* Before the ledger is looked for, since a refusal here can name its cause. */
+static bool check_permission(int pid, struct error *error)
+{
+    struct ledger_name identity;
+    struct remote remote;
+
+    if (procfs_identify(pid, &identity) == PROCFS_GONE)
+        return true;
+    if (!remote_open(&remote, pid, error))
+        return false;
+    remote_close(&remote);
+    return true;
+}
+
 static bool report(const struct arguments *arguments, const struct report_options *options,
                    struct error *error)
 {
@@ -47,6 +63,8 @@ static bool report(const struct arguments *arguments, const struct report_option
                     "%s is not a process id; only a running process has resident memory, and `nmt "
                     "ps` lists those that are tracked",
                     target);
+    if (!check_permission((int)pid, error))
+        return false;
 
     struct profile *profile = target_load(target, NULL, error);
     bool is_done = profile != NULL;

@@ -9,7 +9,13 @@
 #include "report/scale.h"
 #include "report/text.h"
 
-enum { TEXT_TOP = 10, TEXT_FRAMES = 8, NOTED_DRIFT_SHARE = 100 /* one part in so many */ };
+enum {
+    TEXT_TOP = 10,
+    TEXT_FRAMES = 8,
+    /* One part in so many of RSS. */
+    NOTED_DRIFT_SHARE = 100,
+    LISTED_PIN_SHARE = 1000,
+};
 
 /* A view adds up every figure of the sites that it merges, and sorts by the two live ones. So each
  * list is a view of a profile whose sites carry its figures in place of their own. */
@@ -97,13 +103,16 @@ static struct profile list_mappings(const struct profile *profile,
 }
 
 /* The heading gets the list's frames with no name, to say why. */
-static struct view *view_list(const struct rss_view *view, const struct profile *list)
+static struct view *view_list(const struct rss_view *view, const struct profile *list,
+                              uint64_t small_bytes)
 {
     bool is_text = view->options->format == REPORT_TEXT;
     struct view *result = view_create(
         list, &(struct view_options){
                   .focus = view->options->focus,
                   .max_sites = view->top,
+                  .small_bytes = is_text && view->options->top == 0 ? small_bytes : 0,
+                  .small_from_rank = 1,
                   .max_frames = is_text ? TEXT_FRAMES : LEDGER_MAX_DEPTH,
                   .format_frame = is_text ? text_format_frame : json_report_format_frame,
               });
@@ -157,8 +166,8 @@ void rss_report_write(FILE *out, const struct profile *profile, const struct res
     if (view.top == 0)
         view.top = is_text ? TEXT_TOP : SIZE_MAX;
     view.heading = report_view(profile, &(struct report_options){.kind = REPORT_SUMMARY});
-    view.pins = view_list(&view, &pins);
-    view.mappings = view_list(&view, &mappings);
+    view.pins = view_list(&view, &pins, residency->total / LISTED_PIN_SHARE);
+    view.mappings = view_list(&view, &mappings, 0);
     collect_notes(&view, &profile->processes[0]);
     (is_text ? rss_text_write : rss_json_write)(out, &view);
     notes_free(&view.notes);

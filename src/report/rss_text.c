@@ -111,7 +111,7 @@ static void write_pins(FILE *out, const struct rss_view *view)
         }
         write_stack(out, &list->sites[i]);
         fprintf(out, "(pinned=%s", size_of(view, pin.bytes).text);
-        if (pin.empty_bytes > 0)
+        if (pin.empty_bytes > pin.bytes / 100)
             fprintf(out, ", %s of it in empty pages,", size_of(view, pin.empty_bytes).text);
         printable_line(out, " by malloc=%s type=%s #%" PRIu64 ")",
                        size_of(view, pin.survivors.bytes).text, list->sites[i].category,

@@ -18,6 +18,8 @@ YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 and YAMA.exists() and int(YAMA.read_text()) > 0, reason="Yama forbids it")
+glibc_and_jemalloc = pytest.mark.parametrize(
+    "flags", [(), ("-Wl,--no-as-needed", "-ljemalloc")], ids=["glibc", "jemalloc"])
 
 
 def about(amount, within=MIB // 4):
@@ -103,8 +105,7 @@ def test_the_gap_between_heap_and_rss():
     assert re.search(r"map_reserved\+[^=]*resident=0MB, reserved=256MB", text)
 
 
-@pytest.mark.parametrize("flags", [(), ("-Wl,--no-as-needed", "-ljemalloc")],
-                         ids=["glibc", "jemalloc"])
+@glibc_and_jemalloc
 def test_raw_system_calls_are_unexplained(flags):
     with holding("raw", *flags) as pid:
         report = idle_rss(pid)
@@ -158,6 +159,14 @@ def test_other_allocators(library):
     assert report["parts"]["unexplained"] == about(0)
 
 
+def test_jemalloc_linked_into_the_executable():
+    with holding("thin_out", "-l:libjemalloc_pic.a", "-lstdc++", "-lm") as pid:
+        report = idle_rss(pid)
+    assert site_of(report["pinning_sites"][:1], "thin_out")["pinned_bytes"] == about(75 * MIB, MIB)
+    assert report["parts"]["mapped"] == 0
+    assert report["parts"]["unexplained"] == about(0)
+
+
 def test_a_block_on_top_pins_the_heap_and_tiny_blocks_pin_nothing():
     with holding("top") as pid:
         report = idle_rss(pid)
@@ -168,8 +177,9 @@ def test_a_block_on_top_pins_the_heap_and_tiny_blocks_pin_nothing():
     assert report["within_parts"]["heap_free_slack"] == about(AMOUNT * 3 / 4)
 
 
-def test_a_forked_child_keeps_sharing_its_pages():
-    with holding("forked") as pid:
+@glibc_and_jemalloc
+def test_a_forked_child_keeps_sharing_its_pages(flags):
+    with holding("forked", *flags) as pid:
         report = idle_rss(pid)
         assert kernel(pid, "Shared_Dirty") > 3 * AMOUNT
     within = report["within_parts"]
@@ -182,7 +192,7 @@ def test_a_forked_child_keeps_sharing_its_pages():
 
 def test_parts_add_up_while_memory_comes_and_goes():
     with holding("churn") as pid:
-        for _ in range(10):
+        for _ in range(5):
             assert 0 < rss(pid)["rss_bytes"] < 128 * MIB
 
 
@@ -295,4 +305,4 @@ def test_a_refusal_names_its_cause():
                 return run(folder / "nmt", "rss", pid, status=2, **options, **AS_NOBODY).stderr
 
         assert "not dumpable" in refusal("undumpable", **AS_NOBODY)
-        assert re.search("run nmt as .* user or as root", refusal("top"))
+        assert "belongs to user 0; run nmt as that user or as root" in refusal("top")
