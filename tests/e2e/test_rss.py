@@ -29,7 +29,8 @@ def about(amount, within=MIB // 4):
 def kernel(pid, field="Rss"):
     threads = sorted(Path(f"/proc/{pid}/task").iterdir(), key=lambda path: int(path.name))
     live = next(thread for thread in threads if state_of(thread.name) != "Z")
-    return 1024 * int(re.search(rf"^{field}:\s+(\d+)", (live / "smaps_rollup").read_text(), re.M)[1])
+    text = (live / "smaps_rollup").read_text()
+    return 1024 * int(re.search(rf"^{field}:\s+(\d+)", text, re.M)[1])
 
 
 def resident(entries):
