@@ -19,14 +19,15 @@ def statistics(target):
 
 
 def checked(*command, env=None, **options):
-    """Returns how many stacks agreed, and how many of them were walked."""
+    """Returns the number of allocations, whose stacks all agreed, and the number of walks."""
     output = Path("out").resolve()
     result = preloaded(*command, output=output, **options, env={
         "LD_PRELOAD": BUILD / "libnmt-checking.so", "NMT_AT_EXIT": "raw", **(env or {})})
     agreed = int(re.fullmatch(r"oracle: (\d+) stacks agree\n", result.stderr)[1])
     figures = statistics(output)
-    assert agreed == figures["total"]["allocated_blocks"]
-    return agreed, figures["events"]["walks"]
+    blocks = figures["total"]["allocated_blocks"]
+    assert agreed >= blocks  # calls of mmap and pthread_create are compared too
+    return blocks, figures["events"]["walks"]
 
 
 @pytest.mark.full

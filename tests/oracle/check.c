@@ -15,7 +15,7 @@ struct comparison {
     uintptr_t extra; /* the first frame of libgcc's that the site does not have */
 };
 
-static _Atomic uint64_t checked; /* mappings are compared too, but only blocks are counted */
+static _Atomic uint64_t checked;
 
 static uintptr_t next_frame(struct comparison *comparison)
 {
@@ -73,7 +73,7 @@ void track_check(site_id site, struct cpu_caller caller)
         differ("a frame too few", comparison.matched, 0, comparison.extra);
     if ((comparison.extra != 0) != (record->end == LEDGER_END_DEPTH))
         differ("a wrong truncated flag", comparison.matched, record->end, comparison.extra);
-    checked += record->kind == LEDGER_KIND_HEAP;
+    checked++;
 }
 
 __attribute__((destructor)) static void say_how_many(void)
