@@ -57,6 +57,22 @@ struct insides_thread {
     _Atomic uint64_t moving_size;
 };
 
+enum insides_context {
+    INSIDES_UCONTEXT,  /* a ucontext_t, as getcontext and swapcontext leave it */
+    INSIDES_REGISTERS, /* nmt.h's struct nmt_registers */
+};
+
+/* A fiber that the program registered. It is running if a thread's stack pointer lies in its stack,
+ * and then its context is stale. */
+struct insides_fiber {
+    uint64_t older;                  /* 0 at the end */
+    _Atomic uint64_t context;        /* 0 while this entry is unused */
+    _Atomic uint64_t thread_pointer; /* of the thread that registered it or last adopted it */
+    uint64_t stack_start, stack_end;
+    uint32_t form; /* enum insides_context */
+    char name[64];
+};
+
 /* The tracker's memory is its pools' chunks, the ledger's mappings, and libnmt.so's own segments.
  */
 struct insides {
@@ -65,6 +81,7 @@ struct insides {
     uint64_t shadow_top;
     uint64_t newest_chunks[INSIDES_POOLS]; /* where each pool keeps that chunk's address */
     uint64_t newest_thread;                /* where that insides_thread's address is kept */
+    uint64_t newest_fiber;                 /* likewise, an insides_fiber's */
     uint64_t library_start, library_end;   /* with its .bss */
 };
 

@@ -84,6 +84,12 @@ enum ledger_event {
     LEDGER_DROPPED_TAGS,       /* pushes of a tag that was one too many, or nested too deep */
     LEDGER_DROPPED_ARENA_BLOCKS,
     LEDGER_REFUSED_AT_LIMIT, /* allocations that a limit in oom mode failed */
+    /* Calls of nmt_capture, by how the stack ended. */
+    LEDGER_CAPTURES_COMPLETE,
+    LEDGER_CAPTURES_FULL,
+    LEDGER_CAPTURES_NO_UNWIND_DATA,
+    LEDGER_CAPTURES_UNREADABLE_STACK,
+    LEDGER_CAPTURES_THREAD_EXITING,
     LEDGER_EVENT_COUNT
 };
 
@@ -156,6 +162,7 @@ enum ledger_type {
     LEDGER_COUNTERS,
     LEDGER_TAG,
     LEDGER_REGIONS,
+    LEDGER_CODE,
 };
 
 /* `size` covers the whole record. `type` is stored last. */
@@ -212,6 +219,15 @@ struct ledger_symbol {
     char name[];
 };
 
+/* Generated code that the program named. It replaces the whole of any earlier range that it
+ * overlaps. A site's frame is in the range that held it when the site was recorded, else in the
+ * first one recorded later that holds it. So the order of the records matters. */
+struct ledger_code {
+    struct ledger_record record;
+    uint64_t start, end;
+    char name[];
+};
+
 /* Only heap sites have counters, and only they are part of the peak. */
 enum ledger_kind {
     LEDGER_KIND_HEAP,
@@ -220,6 +236,7 @@ enum ledger_kind {
     /* A call of nmt_arena_alloc; its figures are its spill pairs, and its tag is the arena's. These
      * blocks lie inside memory that is counted already, so they are part of no total. */
     LEDGER_KIND_ARENA_BLOCK,
+    LEDGER_KIND_CAPTURE, /* a stack that the program interned; it knows the id. No figures */
     LEDGER_KIND_COUNT
 };
 

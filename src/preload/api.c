@@ -1,9 +1,17 @@
 /* The library's side of nmt.h. */
 #include "nmt.h"
 
+#include "format/decimal.h"
+#include "preload/api_stacks.h"
 #include "preload/gate.h"
 #include "preload/next.h"
+#include "preload/process.h"
+#include "preload/spawn.h"
+#include "sys/sys.h"
 #include "track/arenas.h"
+#include "track/code.h"
+#include "track/fibers.h"
+#include "track/totals.h"
 
 #include <unistd.h>
 
@@ -73,6 +81,81 @@ static void arena_destroy(nmt_arena *arena)
         arenas_destroy(arena);
 }
 
+static nmt_fiber *fiber_register(const char *name, int is_ucontext, const void *context,
+                                 const void *stack, size_t stack_size)
+{
+    if (context == NULL || !gate_open())
+        return NULL;
+    return fibers_add(name == NULL ? "" : name, is_ucontext ? INSIDES_UCONTEXT : INSIDES_REGISTERS,
+                      context, stack, stack_size);
+}
+
+static void fiber_unregister(nmt_fiber *fiber)
+{
+    if (gate_open())
+        fibers_remove(fiber);
+}
+
+static void code_register(const void *start, size_t size, const char *name)
+{
+    struct range range = {(uintptr_t)start, (uintptr_t)start + size};
+
+    if (name != NULL && range.start < range.end && gate_open() && code_name(range, name))
+        gate_forget_guesses();
+}
+
+/* `arguments` has the command in its second place, and the ledger goes in its third. */
+static int run_on_ledger(char **arguments, int output)
+{
+    char path[LEDGER_MAX_TEXT];
+
+    if (!gate_open())
+        return NMT_NOT_LOADED;
+    process_ledger_path(path);
+    arguments[2] = path;
+
+    bool succeeded = !load_relaxed(&sys_confined) && spawn_and_wait(arguments, output);
+
+    arguments[2] = NULL;
+    return succeeded ? 0 : NMT_FAILED;
+}
+
+static int stack_print(nmt_stack stack, int fd, unsigned options)
+{
+    char id[DECIMAL_MAX];
+    char *arguments[7] = {NULL, "stack", NULL, id};
+    char **flag = &arguments[4];
+
+    decimal_format(id, stack);
+    if (options & NMT_SHOW_HIDDEN)
+        *flag++ = "--show-hidden";
+    if (options & NMT_NO_INLINED)
+        *flag = "--no-inlined";
+    return fd < 0 ? NMT_FAILED : run_on_ledger(arguments, fd);
+}
+
+static int snapshot(const char *path)
+{
+    char *arguments[] = {NULL, "baseline", NULL, "--output", (char *)path, NULL};
+
+    return path == NULL ? NMT_FAILED : run_on_ledger(arguments, -1);
+}
+
+static int totals(struct nmt_totals *result)
+{
+    struct ledger_pair allocated;
+    struct ledger_pair freed;
+
+    if (!gate_open())
+        return NMT_NOT_LOADED;
+    totals_read(&allocated, &freed);
+    *result = (struct nmt_totals){.live_bytes = allocated.bytes - freed.bytes,
+                                  .live_blocks = allocated.blocks - freed.blocks,
+                                  .allocated_bytes = allocated.bytes,
+                                  .allocated_blocks = allocated.blocks};
+    return 0;
+}
+
 typedef void (*any_function)(void);
 
 EXPORTED size_t confstr(int name, char *buffer, size_t size)
@@ -87,7 +170,21 @@ EXPORTED size_t confstr(int name, char *buffer, size_t size)
                   .arena_alloc = arena_alloc,
                   .arena_free = arena_free,
                   .arena_reset = arena_reset,
-                  .arena_destroy = arena_destroy}};
+                  .arena_destroy = arena_destroy,
+                  .walk_start = api_walk_start,
+                  .walk_next = api_walk_next,
+                  .walk_end = api_walk_end,
+                  .caller = api_caller,
+                  .capture = api_capture,
+                  .stack_here = api_stack_here,
+                  .stack_of = api_stack_of,
+                  .stack_print = stack_print,
+                  .fiber_register = fiber_register,
+                  .fiber_adopt = fibers_adopt,
+                  .fiber_unregister = fiber_unregister,
+                  .code_register = code_register,
+                  .snapshot = snapshot,
+                  .totals = totals}};
 
     if (name != NMT_CONFSTR_NAME_)
         return NEXT(confstr)(name, buffer, size);

@@ -131,16 +131,20 @@ void *gate_freeing_outside(void *block)
     return block;
 }
 
-void gate_note_loader_free(const void *block)
+void gate_forget_guesses(void)
 {
-    if (!is_open() || !objects_note_free(block))
-        return;
-
     uint64_t epoch = load_relaxed(&gate_process.epoch);
 
-    store_count(LEDGER_MODULES_UNLOADED, 1);
     while (epoch != 0 && !atomic_compare_exchange_weak(&gate_process.epoch, &epoch, ++last_epoch))
         continue;
+}
+
+void gate_note_loader_free(const void *block)
+{
+    if (is_open() && objects_note_free(block)) {
+        store_count(LEDGER_MODULES_UNLOADED, 1);
+        gate_forget_guesses();
+    }
 }
 
 void gate_after_fork(void)

@@ -6,6 +6,7 @@
 #ifndef NMT_PRELOAD_GATE_H
 #define NMT_PRELOAD_GATE_H
 
+#include "sys/lock.h"
 #include "track/track.h"
 
 enum gate_phase { GATE_NEW, GATE_STARTING, GATE_OPEN, GATE_CLOSED };
@@ -16,6 +17,7 @@ struct gate_process {
     _Atomic enum gate_phase phase;
     /* False in a child that ran no fork handlers: any lock may have been inherited held. */
     bool locks_are_sound;
+    struct lock spawning; /* here, so that a child finds it free */
 };
 
 enum { GATE_MAX_TAGS = 32 };
@@ -23,8 +25,9 @@ enum { GATE_MAX_TAGS = 32 };
 struct gate_thread {
     uint64_t epoch_less_one; /* so that a new thread's zero matches no epoch */
     struct thread *state;
-    uint32_t life; /* which process, in a line of forks, `state` belongs to */
-    bool inside;   /* in the allocator or the tracker */
+    uint32_t life;   /* which process, in a line of forks, `state` belongs to */
+    bool inside;     /* in the allocator or the tracker */
+    bool is_exiting; /* its start routine is over, and its key destructors are running or done */
     uint32_t tag_depth;
     tag_id tags[GATE_MAX_TAGS]; /* here, so that they outlast a fork */
 };
@@ -96,6 +99,9 @@ bool gate_is_own_process(void);
 
 /* Stops counting. True for the one caller that stopped it. */
 bool gate_close(void);
+
+/* Makes every thread drop its guesses. */
+void gate_forget_guesses(void);
 
 /* Call with each block that the loader may be freeing. */
 void gate_note_loader_free(const void *block);

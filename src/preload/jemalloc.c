@@ -184,7 +184,7 @@ static bool is_safe_to_call(void)
     if (thread == NULL)
         return false;
     walk_stack(&thread->walk, CPU_CALLER(), &thread->predictor.stack,
-               (struct walk_extent){LEDGER_MAX_DEPTH, false});
+               (struct walk_extent){.depth = LEDGER_MAX_DEPTH});
 
     bool safe = thread->walk.end == LEDGER_END_COMPLETE;
 

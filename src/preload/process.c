@@ -32,7 +32,8 @@ static const char *allocator_path(void)
 static bool fill_ledger(void)
 {
     struct ledger_header *header = store_header;
-    struct walk_extent extent = {config.settings.depth, flags & LEDGER_SUMMARY};
+    struct walk_extent extent = {.depth = config.settings.depth,
+                                 .ends_at_category = flags & LEDGER_SUMMARY};
 
     header->run = name.run;
     header->started_ns = sys_now_ns();
@@ -156,6 +157,11 @@ bool process_start_child(void)
     return result == 0;
 }
 
+void process_ledger_path(char *path)
+{
+    names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
+}
+
 /* `folder` may be -EMFILE: the collector has descriptors even if the host has used up its own. */
 static void report(int folder)
 {
@@ -167,7 +173,7 @@ static void report(int folder)
     /* Having become another user, it leaves the report to a relative that still can write it. */
     if (ledger < 0 && ledger != -EMFILE)
         return;
-    names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
+    process_ledger_path(path);
     if (!(flags & LEDGER_RAW))
         spawn_collector(path);
     else if (folder >= 0)

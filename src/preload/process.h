@@ -11,4 +11,7 @@ bool process_start_child(void);
 /* Marks the ledger as exited, and sees to its report. Safe in a signal handler. */
 void process_finish(int status);
 
+/* Writes the path of this process's ledger, which takes up to LEDGER_MAX_TEXT bytes. */
+void process_ledger_path(char *path);
+
 #endif

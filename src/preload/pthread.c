@@ -30,6 +30,7 @@ static uintptr_t stack_end(void)
 
 static void forget_stack(void *start)
 {
+    gate_thread.is_exiting = true;
     if (gate_open())
         regions_unmap((struct range){(uintptr_t)start, stack_end()}, regions_serial());
 }

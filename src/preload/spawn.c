@@ -8,6 +8,7 @@
 
 #include "format/decimal.h"
 #include "preload/config.h"
+#include "preload/gate.h"
 #include "preload/next.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
@@ -30,6 +31,8 @@ static struct {
     int input; /* these three are for spawn_detached */
     uint32_t host;
     const char *consequence;
+    int output; /* for spawn_and_wait; else negative */
+    int status;
     bool keeps_stderr;
     long error;
     char tool[LEDGER_MAX_TEXT + sizeof "../bin/nmt"];
@@ -96,7 +99,11 @@ static int go_between(void *unused)
     long result;
 
     (void)unused;
-    close_descriptors(STDIN_FILENO);
+    if (spawn.output >= 0 && (spawn.error = sys_call(SYS_dup2, spawn.output, STDIN_FILENO)) < 0)
+        return 1;
+    close_descriptors(spawn.output >= 0 ? STDOUT_FILENO : STDIN_FILENO);
+    if (spawn.output >= 0)
+        sys_call(SYS_dup2, STDIN_FILENO, STDOUT_FILENO);
 
     int pid = start_tool(run_tool);
 
@@ -109,7 +116,7 @@ static int go_between(void *unused)
         spawn.error = -ETIMEDOUT;
         sys_call(SYS_kill, pid, SIGKILL);
     }
-    sys_call(SYS_wait4, pid, NULL, 0, NULL);
+    sys_call(SYS_wait4, pid, &spawn.status, 0, NULL);
     return 0;
 }
 
@@ -178,16 +185,26 @@ static void find_tool(void)
         stpcpy(base, "../bin/nmt");
 }
 
-/* Blocks all signals, and returns the mask to put back. */
+/* Blocks all signals and takes `spawn` for this thread. Returns the mask for conclude. */
 static uint64_t prepare(char **arguments)
 {
+    uint64_t mask = sys_signal_mask(SIG_SETMASK, ~UINT64_C(0));
+
+    lock_take(&gate_process.spawning);
     find_tool();
+    spawn.output = -1;
     spawn.clone = NEXT(clone);
     spawn.arguments = arguments;
     spawn.arguments[0] = spawn.tool;
     spawn.keeps_stderr = complain_is_possible();
     spawn.error = 0;
-    return sys_signal_mask(SIG_SETMASK, ~UINT64_C(0));
+    return mask;
+}
+
+static void conclude(uint64_t mask)
+{
+    lock_give(&gate_process.spawning);
+    sys_signal_mask(SIG_SETMASK, mask);
 }
 
 /* One that shares our memory is waited for. */
@@ -228,8 +245,25 @@ void spawn_detached(char **arguments, int input, const char *consequence)
     }
     if (spawn.error != 0)
         complain_of_detached();
-    sys_signal_mask(SIG_SETMASK, mask);
+    conclude(mask);
     errno = saved_errno;
+}
+
+bool spawn_and_wait(char **arguments, int output)
+{
+    int saved_errno = errno;
+    uint64_t mask = prepare(arguments);
+
+    spawn.output = output;
+    start_go_between(go_between, CLONE_VM);
+    if (spawn.error != 0)
+        complain("cannot run ", spawn.tool, ": ", complain_cause(spawn.error));
+
+    bool succeeded = spawn.error == 0 && spawn.status == 0;
+
+    conclude(mask);
+    errno = saved_errno;
+    return succeeded;
 }
 
 void spawn_collector(const char *ledger)
@@ -248,6 +282,6 @@ void spawn_collector(const char *ledger)
     uint64_t pending = 0;
 
     sys_call(SYS_rt_sigpending, &pending, sizeof pending);
-    sys_signal_mask(SIG_SETMASK, mask | pending);
+    conclude(mask | pending);
     errno = saved_errno;
 }

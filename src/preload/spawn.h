@@ -2,9 +2,16 @@
 #ifndef NMT_PRELOAD_SPAWN_H
 #define NMT_PRELOAD_SPAWN_H
 
+#include <stdbool.h>
+
 /* Runs `nmt collect LEDGER` and waits for it, for a bounded time. Complains on failure. Safe in a
  * signal handler, but not reentrant. */
 void spawn_collector(const char *ledger);
+
+/* Runs nmt with `output`, unless that is negative, as its standard output, and waits for it, for a
+ * bounded time. `arguments` is as below. True if it exited with 0. For any thread, but not for use
+ * inside malloc or a signal handler. */
+bool spawn_and_wait(char **arguments, int output);
 
 /* Starts nmt in a session of its own, and leaves it running. `arguments` ends with NULL, and its
  * first entry is filled in. `input` becomes its standard input. Complains on failure, with

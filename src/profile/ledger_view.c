@@ -16,6 +16,7 @@ static const size_t least_sizes[] = {
     [LEDGER_COUNTERS] = sizeof(struct ledger_counters),
     [LEDGER_TAG] = offsetof(struct ledger_tag, name),
     [LEDGER_REGIONS] = sizeof(struct ledger_regions),
+    [LEDGER_CODE] = offsetof(struct ledger_code, name),
 };
 
 static struct {

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 15, "each needs a name below");
+static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 20, "each needs a name below");
 
 const struct statistics_name statistics_ends[LEDGER_END_COUNT] = {
     [LEDGER_END_COMPLETE] = {"complete", "complete"},
@@ -30,6 +30,12 @@ static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
     [LEDGER_DROPPED_TAGS] = {"dropped_tags", "tags dropped"},
     [LEDGER_DROPPED_ARENA_BLOCKS] = {"dropped_arena_blocks", "arena blocks dropped"},
     [LEDGER_REFUSED_AT_LIMIT] = {"refused_at_limit", "allocations refused at a limit"},
+    [LEDGER_CAPTURES_COMPLETE] = {"captures_complete", "captures to the entry point"},
+    [LEDGER_CAPTURES_FULL] = {"captures_full", "captures that filled the buffer"},
+    [LEDGER_CAPTURES_NO_UNWIND_DATA] = {"captures_no_unwind_data", "captures: no unwind data"},
+    [LEDGER_CAPTURES_UNREADABLE_STACK] = {"captures_unreadable_stack",
+                                          "captures: unreadable stack"},
+    [LEDGER_CAPTURES_THREAD_EXITING] = {"captures_thread_exiting", "captures: thread exiting"},
 };
 
 uint64_t statistics_event(const struct profile *profile, enum ledger_event event)

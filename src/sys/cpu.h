@@ -21,6 +21,8 @@ enum {
 
     /* A call leaves its return address this many words below the callee's CFA. */
     CPU_RETURN_SLOT = 1,
+
+    CPU_LONGEST_CALL = 7, /* in bytes, without prefixes */
 };
 
 /* Where a function was called from. */
@@ -70,6 +72,18 @@ static inline uintptr_t cpu_context_slot(const ucontext_t *context, unsigned num
                                      REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
 
     return (uintptr_t)&context->uc_mcontext.gregs[places[number]];
+}
+
+/* Whether the instruction that ends at `address` can be a call. Reads CPU_LONGEST_CALL bytes. */
+static inline _Bool cpu_follows_call(const uint8_t *address)
+{
+    enum { CALL_RELATIVE = 0xe8, GROUP_5 = 0xff, OPERATION_MASK = 0x38, CALL_INDIRECT = 0x10 };
+
+    for (int length = 2; length <= CPU_LONGEST_CALL; length++) {
+        if (address[-length] == GROUP_5 && (address[1 - length] & OPERATION_MASK) == CALL_INDIRECT)
+            return 1;
+    }
+    return address[-5] == CALL_RELATIVE;
 }
 
 /* For any number of writers. `pair` is two uint64_t, aligned to 16, that change in one piece. */

@@ -2,6 +2,7 @@
 
 #include "sys/pages.h"
 #include "sys/table.h"
+#include "track/code.h"
 #include "track/limits.h"
 #include "track/modules.h"
 #include "track/store.h"
@@ -70,7 +71,7 @@ static struct ledger_site **take_id(site_id *id)
 
 static uint64_t hash_of(const struct walk *walk)
 {
-    uint64_t hash = walk->end;
+    uint64_t hash = walk->has_generated ? hash_mix(code_generation, walk->end) : walk->end;
 
     /* A rotation and a small multiple for each word keep the chain of dependent steps short. */
     for (size_t i = 0; i < walk->word_count; i++)

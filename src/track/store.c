@@ -175,6 +175,17 @@ void *store_append(size_t size)
     }
 }
 
+const struct ledger_record *store_next_record(uint64_t *offset)
+{
+    if (*offset >= load_acquire(&store_header->used))
+        return NULL;
+
+    const struct ledger_record *record = (const struct ledger_record *)address_of(*offset);
+
+    *offset += record->size;
+    return record;
+}
+
 bool store_text(enum ledger_text_key key, const char *text)
 {
     size_t length = strnlen(text, LEDGER_MAX_TEXT - 1);

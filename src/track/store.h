@@ -33,6 +33,9 @@ static inline void store_publish(struct ledger_record *record, enum ledger_type 
     store_release(&record->type, type);
 }
 
+/* The record at `*offset`, which then moves past it; NULL at the end. */
+const struct ledger_record *store_next_record(uint64_t *offset);
+
 bool store_text(enum ledger_text_key key, const char *text);
 
 /* Maps and reserves room ahead, for a time when no system call can be made. */

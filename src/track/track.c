@@ -2,6 +2,8 @@
 
 #include "format/insides.h"
 #include "sys/recycler.h"
+#include "track/code.h"
+#include "track/fibers.h"
 #include "track/limits.h"
 #include "track/regions.h"
 #include "unwind/rules.h"
@@ -32,6 +34,7 @@ static void show_insides(void)
                                                  (uintptr_t)&shadow.pool.newest,
                                                  (uintptr_t)&recycler_pool.newest},
                                .newest_thread = threads_list_address(),
+                               .newest_fiber = fibers_start(),
                                .library_start = library.start,
                                .library_end = library.end};
     store_header->insides = (uintptr_t)&insides;
@@ -50,6 +53,7 @@ bool track_start(struct walk_extent extent, const struct limit_rules *rules)
     if (!sites_start())
         return false;
     regions_start();
+    code_start();
     return true;
 }
 

@@ -25,7 +25,7 @@ bool cursor_register(struct cursor *cursor, unsigned number, uintptr_t *value)
 
 enum ledger_end cursor_end(union rule rule)
 {
-    if (rule.object == 0)
+    if (rule.object == 0 && rule.kind != RULE_DIRECT)
         return rule.kind == RULE_NO_DATA ? LEDGER_END_NO_MODULE : LEDGER_END_NO_ROOM;
     switch ((enum rule_kind)rule.kind) {
     case RULE_OUTERMOST:

@@ -29,6 +29,19 @@ static inline struct cursor cursor_from_caller(struct cpu_caller caller, struct 
                            .bounds = bounds_around(stack, (uintptr_t)caller.return_slot)};
 }
 
+/* The context must be readable, and stay where it is. */
+static inline struct cursor cursor_from_context(const ucontext_t *context, struct bounds known)
+{
+    return (struct cursor){
+        .pc = *(const uintptr_t *)cpu_context_slot(context, CPU_PC_REGISTER),
+        .stack_pointer = *(const uintptr_t *)cpu_context_slot(context, CPU_STACK_REGISTER),
+        .frame_place = CURSOR_AT_START,
+        .frame_at_start = *(const uintptr_t *)cpu_context_slot(context, CPU_FRAME_REGISTER),
+        .spare_place = cpu_context_slot(context, CPU_SPARE_REGISTER),
+        .context = context,
+        .bounds = known};
+}
+
 /* An address inside the frame's current instruction. */
 static inline uintptr_t cursor_address(const struct cursor *cursor)
 {

@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
-#include "unwind/cursor.h"
+#include "unwind/follow.h"
+#include "unwind/trace.h"
 
 enum {
     WORD = sizeof(uintptr_t),
@@ -100,8 +101,10 @@ static inline bool add_frame(struct writer *writer, const struct cursor *cursor,
         demote(writer, rule.kind == RULE_FIBER_START ? STEPS_GUARDED : STEPS_USELESS);
         *writer->next++ = steps_word(LEDGER_NEXT_IS_EXACT, 0);
     }
-    if (unlikely(!rule.noted) && rule.object != 0)
-        writer->walk->all_noted = false;
+    if (unlikely(!rule.noted)) {
+        writer->walk->all_noted &= rule.object == 0;
+        writer->walk->has_generated |= rule.object == 0;
+    }
     *writer->next++ = steps_word(cursor->pc, writer->frame_slot);
     return true;
 }
@@ -130,6 +133,8 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
         if (add_frame(writer, cursor, rule) &&
             (--extent.depth == 0 || (extent.ends_at_category && decides_category(rule))))
             return cursor_end(rule);
+        if (unlikely(rule.kind == RULE_NO_DATA))
+            rule = follow_frame_pointer(cursor, rule);
         if (unlikely(!cursor_step(cursor, rule, &end))) {
             if (end != cursor_end(rule))
                 demote(writer, STEPS_USELESS);
@@ -144,20 +149,82 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
     return LEDGER_END_BAD_STACK;
 }
 
+static struct writer start_writing(struct walk *walk, enum steps_kind kind)
+{
+    walk->kind = kind;
+    walk->all_noted = true;
+    walk->has_generated = false;
+    walk->object_count = 0;
+    return (struct writer){.walk = walk, .next = walk->words};
+}
+
+static void finish_writing(struct writer *writer)
+{
+    *writer->next++ = steps_word(STEPS_DONE, 0);
+    writer->walk->word_count = (uint16_t)(writer->next - writer->walk->words);
+}
+
+/* If the stack ends first, leaves a cursor with no frame. */
+static NOINLINE void skip_frames(struct cursor *cursor, size_t count)
+{
+    struct trace trace = trace_from(*cursor, count, 1);
+    void *first;
+    bool found = trace_next(&trace, &first, 1) == 1;
+
+    *cursor = trace.cursor;
+    if (!found)
+        cursor->pc = 0;
+}
+
 void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack *stack,
                 struct walk_extent extent)
 {
     struct cursor cursor = cursor_from_caller(caller, stack);
-    struct writer writer = {
-        .walk = walk, .next = walk->words, .base = (uintptr_t)caller.return_slot};
+    struct writer writer = start_writing(walk, extent.skip == 0 ? STEPS_PLAIN : STEPS_USELESS);
 
-    walk->kind = STEPS_PLAIN;
-    walk->all_noted = true;
-    walk->object_count = 0;
+    writer.base = (uintptr_t)caller.return_slot;
+    if (unlikely(extent.skip != 0))
+        skip_frames(&cursor, extent.skip);
     walk->end = write_frames(&writer, &cursor, extent);
     /* The last read may have been past the top of a fiber's stack, and found junk. */
     if (walk->end != LEDGER_END_COMPLETE && walk->end != LEDGER_END_DEPTH)
         demote(&writer, STEPS_GUARDED);
-    *writer.next++ = steps_word(STEPS_DONE, 0);
-    walk->word_count = (uint16_t)(writer.next - walk->words);
+    finish_writing(&writer);
+}
+
+void walk_addresses(struct walk *walk, void *const *addresses, size_t count, bool interrupted)
+{
+    static const ucontext_t some_context;
+    struct writer writer = start_writing(walk, STEPS_USELESS);
+
+    walk->end = LEDGER_END_BAD_STACK;
+    for (size_t i = 0; i < count && i < LEDGER_MAX_DEPTH; i++) {
+        struct cursor cursor = {.pc = (uintptr_t)addresses[i],
+                                .context = interrupted ? &some_context : NULL};
+
+        if (!cursor_is_address(cursor.pc))
+            break;
+
+        union rule rule = rules_for(cursor_address(&cursor));
+
+        add_frame(&writer, &cursor, rule);
+        interrupted = rule.kind == RULE_SIGNAL;
+        if ((walk->end = cursor_end(rule)) == LEDGER_END_NO_ROOM)
+            break;
+    }
+    finish_writing(&writer);
+}
+
+void walk_keep_frames_only(struct walk *walk)
+{
+    struct writer writer = {.walk = walk, .next = walk->words};
+
+    walk->kind = STEPS_USELESS;
+    for (size_t i = 0; i < walk->word_count; i++) {
+        uintptr_t address = steps_address(walk->words[i]);
+
+        if (address >= LEDGER_FIRST_ADDRESS || address == LEDGER_NEXT_IS_EXACT)
+            *writer.next++ = steps_word(address, 0);
+    }
+    finish_writing(&writer);
 }

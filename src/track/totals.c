@@ -1,0 +1,41 @@
+#include "track/totals.h"
+
+#include "format/pair.h"
+#include "track/store.h"
+
+static void add(struct ledger_pair *sum, const struct ledger_pair *pair)
+{
+    struct ledger_pair value = pair_load(pair);
+
+    sum->bytes += value.bytes;
+    sum->blocks += value.blocks;
+}
+
+static struct ledger_pair sum_of(bool allocated)
+{
+    const size_t unit = sizeof(struct ledger_counter);
+    struct ledger_pair sum = {0};
+    uint64_t offset = store_header->first_record;
+
+    for (const struct ledger_record *record; (record = store_next_record(&offset)) != NULL;) {
+        const struct ledger_site *site = (const struct ledger_site *)record;
+        uint32_t type = load_acquire(&record->type);
+
+        if (type == LEDGER_SITE && site->kind == LEDGER_KIND_HEAP)
+            add(&sum, allocated ? &site->spill_allocated : &site->spill_freed);
+        for (uintptr_t at = ROUND_UP((uintptr_t)record + sizeof(struct ledger_counters), unit);
+             type == LEDGER_COUNTERS && at + unit <= (uintptr_t)record + record->size; at += unit) {
+            const struct ledger_counter *counter = (const struct ledger_counter *)at;
+
+            add(&sum, allocated ? &counter->allocated : &counter->freed);
+        }
+    }
+    return sum;
+}
+
+void totals_read(struct ledger_pair *allocated, struct ledger_pair *freed)
+{
+    *freed = sum_of(false);
+    atomic_thread_fence(memory_order_acquire);
+    *allocated = sum_of(true);
+}
