@@ -131,7 +131,7 @@ static void write_pins(FILE *out, const struct rss_view *view)
 
 static void write_mappings(FILE *out, const struct rss_view *view)
 {
-    size_t listed = begin_list(out, view, "mapping_sites", view->mappings->site_count);
+    size_t listed = begin_list(out, view, "mmap_sites", view->mappings->site_count);
 
     for (size_t i = 0; i < listed; i++) {
         struct rss_view_mapping mapping = rss_view_mapping(&view->mappings->sites[i]);

@@ -44,7 +44,7 @@ def rss(pid):
     assert sum(parts.values()) == report["rss_bytes"]
     assert parts["heap_free"] == sum(within[f"heap_free_{kind}"]
                                      for kind in ("empty", "sparse", "slack"))
-    assert parts["mapped"] == resident(report["mapping_sites"]) + within["mapped_inherited"]
+    assert parts["mapped"] == resident(report["mmap_sites"]) + within["mapped_inherited"]
     assert parts["files"] == resident(report["files"])
     assert parts["unexplained"] == (resident(report["unexplained_ranges"]) +
                                     within["unexplained_without_range"])
@@ -95,7 +95,7 @@ def test_the_gap_between_heap_and_rss():
     assert pin["pinned_bytes"] == about(120.5 * MIB)
     assert pin["survivor_blocks"] == about(32768, 4)
     assert [(functions(site)[0], site["resident_bytes"], site["reserved_bytes"],
-             site["committed_bytes"]) for site in report["mapping_sites"]] == [
+             site["committed_bytes"]) for site in report["mmap_sites"]] == [
         ("map_touched", 64 * MIB, 64 * MIB, 64 * MIB), ("map_reserved", 0, 256 * MIB, 0)]
     assert report["parts"]["tracker"] > 16 * MIB
     assert unexplained_share(report) < 0.002
@@ -122,7 +122,7 @@ def test_files_shared_memory_bss_and_aligned_blocks():
         text = nmt("rss", pid).stdout
     files = {Path(file["path"]).name: file for file in report["files"]}
     assert report["parts"]["mapped"] == 2 * AMOUNT
-    assert sorted(site["resident_file_bytes"] for site in report["mapping_sites"]) == [0, AMOUNT]
+    assert sorted(site["resident_file_bytes"] for site in report["mmap_sites"]) == [0, AMOUNT]
     assert files["da\033ta\ufffd"]["resident_bytes"] == AMOUNT
     assert files["rss_cases"]["resident_bss_bytes"] == about(AMOUNT, 8192)
     assert report["parts"]["heap_live"] == about(AMOUNT)
@@ -214,7 +214,7 @@ def test_a_process_in_a_container():
         (pid,) = children_of(process.pid)
         report = idle_rss(pid)
     assert report["pid"] == pid
-    assert functions(report["mapping_sites"][0])[0] in ("kinds", "map")
+    assert functions(report["mmap_sites"][0])[0] in ("kinds", "map")
     assert report["parts"]["unexplained"] == about(0)
 
 
@@ -261,8 +261,8 @@ def test_java():
         process.stdout.readline()
         report = rss(process.pid)
     assert unexplained_share(report) < 0.05
-    assert report["mapping_sites"][0]["resident_bytes"] > 64 * MIB
-    assert report["mapping_sites"][0]["category"] == "libjvm.so"
+    assert report["mmap_sites"][0]["resident_bytes"] > 64 * MIB
+    assert report["mmap_sites"][0]["category"] == "libjvm.so"
 
 
 def test_an_allocator_that_is_not_seen_has_no_free_heap():
@@ -282,7 +282,7 @@ def test_top_bounds_each_list():
         nmt("rss", pid, "--top", 1, "--format", "json", "-o", "rss.json")
         text = nmt("rss", pid, "--top", 1).stdout
     report = json.loads(Path("rss.json").read_text())
-    assert (len(report["mapping_sites"]), report["omitted_mapping_sites"]) == (1, 1)
+    assert (len(report["mmap_sites"]), report["omitted_mmap_sites"]) == (1, 1)
     assert len(report["files"]) == 1 < report["omitted_files"]
     assert "(1 more omitted, with 16384KB)" in text
 
