@@ -108,6 +108,8 @@ static const struct flag run_flags[] = {
     {"level", 0, "LEVEL", "off, summary (categories only) or detail (NMT_LEVEL; default detail)"},
     {"limit", 0, "RULES",
      "[CATEGORY:]SIZE[:oom|:fatal],... caps the heap (NMT_LIMIT; default none)"},
+    {"sample", 0, "SIZE", "Estimate, from one sample in SIZE bytes (NMT_SAMPLE; default off)"},
+    {"sample-seed", 0, "N", "Make the samples repeatable (NMT_SAMPLE_SEED)"},
     {"depth", 0, "N", "Frames kept for each stack, 1 to 256 (NMT_DEPTH; default 32)"},
     {"at-exit", 0, "WHAT", "report, or raw to keep unnamed ledgers (NMT_AT_EXIT; default report)"},
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},

@@ -79,7 +79,7 @@ enum ledger_event {
     LEDGER_WALKS,         /* stacks that were not predicted */
     LEDGER_RULES_COMPILED,
     LEDGER_MODULES_UNLOADED,
-    LEDGER_UNTRACKED_CHILDREN, /* forked, but could not make a ledger of their own */
+    LEDGER_UNTRACKED_CHILDREN, /* had no ledger; taken back if their exec fails */
     LEDGER_DROPPED_REGIONS,    /* mappings, or parts of one, that there was no room to list */
     LEDGER_DROPPED_TAGS,       /* pushes of a tag that was one too many, or nested too deep */
     LEDGER_DROPPED_ARENA_BLOCKS,
@@ -143,7 +143,12 @@ struct ledger_header {
      * or has moved. If the process died then, regions may overlap, and the newer one holds. */
     _Atomic uint64_t region_sequence;
 
-    uint64_t reserved[46]; /* zero */
+    /* NMT_SAMPLE, or 0. If it is set, the heap's counters and peak are unbiased estimates: each
+     * tracked block was added times its weight. The variance of a sum of B bytes is about
+     * B * sample_bytes, or less where blocks are of that size or more, since those are exact. */
+    uint64_t sample_bytes;
+
+    uint64_t reserved[45]; /* zero */
 
     /* The highest live total that the threads' batches showed, and how often it was raised. */
     alignas(64) _Atomic uint64_t peak_bytes;

@@ -15,9 +15,14 @@ static inline struct ledger_pair pair_load(const struct ledger_pair *pair)
 }
 
 /* For the pair's only writer. */
+static inline void pair_add(struct ledger_pair *pair, uint64_t bytes, uint64_t blocks)
+{
+    *(volatile pair_vector *)pair = *(pair_vector *)pair + (pair_vector){bytes, blocks};
+}
+
 static inline void pair_add_block(struct ledger_pair *pair, uint64_t bytes)
 {
-    *(volatile pair_vector *)pair = *(pair_vector *)pair + (pair_vector){bytes, 1};
+    pair_add(pair, bytes, 1);
 }
 
 static inline void pair_store_difference(struct ledger_pair *result, const struct ledger_pair *left,

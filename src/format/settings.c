@@ -82,6 +82,21 @@ static bool parse_limit(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_sample(struct settings *settings, const char *text)
+{
+    uint64_t bytes = 0;
+
+    if (!is_word(text, "off") && (!quantity_parse_size(text, &bytes) || bytes > 1 << 30))
+        return false;
+    settings->sample_bytes = bytes;
+    return true;
+}
+
+static bool parse_sample_seed(struct settings *settings, const char *text)
+{
+    return quantity_parse_count(text, &settings->sample_seed);
+}
+
 static bool parse_at_exit(struct settings *settings, const char *text)
 {
     if (is_word(text, "report"))
@@ -141,6 +156,8 @@ const struct setting settings_table[] = {
      "up to 16 rules [CATEGORY:]SIZE[:oom|:fatal] with commas between, each size above 0 and each "
      "category once, such as 1G or libz:200M:oom",
      parse_limit},
+    {"NMT_SAMPLE", "sample", "a size up to 1G, such as 512K, or off", parse_sample},
+    {"NMT_SAMPLE_SEED", "sample-seed", "a whole number", parse_sample_seed},
     {"NMT_DEPTH", "depth", "a whole number from 1 to 256", parse_depth},
     {"NMT_AT_EXIT", "at-exit", "report or raw", parse_at_exit},
     {"NMT_LEDGER_DIR", "ledger-dir", FOLDER, parse_ledger_dir},

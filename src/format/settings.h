@@ -22,7 +22,9 @@ struct settings {
     const char *output;
     const char *ledger_dir;
     enum settings_level level;
-    const char *limit; /* text that limit_rules_parse accepts, or NULL */
+    const char *limit;     /* text that limit_rules_parse accepts, or NULL */
+    uint64_t sample_bytes; /* 0 for exact tracking */
+    uint64_t sample_seed;  /* 0 for a new one in each process */
     uint32_t depth;
     enum settings_at_exit at_exit;
     uint64_t interval_ns; /* between periodic reports; 0 for none */

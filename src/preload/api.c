@@ -60,7 +60,7 @@ static void arena_alloc(nmt_arena *arena, const void *block, size_t size)
 
     site_id site = gate_site(CPU_CALLER(), LEDGER_KIND_ARENA_BLOCK, arenas_tag(arena));
 
-    arenas_allocated(arena, block, (struct block){site, size});
+    arenas_allocated(arena, block, (struct block){.site = site, .size = size});
 }
 
 static void arena_free(nmt_arena *arena, const void *block)

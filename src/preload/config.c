@@ -25,11 +25,16 @@ static size_t argument_count(void)
     return *(const size_t *)__libc_stack_end;
 }
 
+static char *const *environment(void)
+{
+    return environ != NULL ? environ : arguments() + argument_count() + 1;
+}
+
 /* Not getenv: hosts such as bash define their own, and `environ` is set only after the first
  * allocation. A privileged program takes no settings from its caller. */
 static const char *variable(const char *name)
 {
-    char *const *entry = environ != NULL ? environ : arguments() + argument_count() + 1;
+    char *const *entry = environment();
     size_t length = strlen(name);
 
     for (; *entry != NULL && getauxval(AT_SECURE) == 0; entry++) {
@@ -37,6 +42,33 @@ static const char *variable(const char *name)
             return (*entry)[length + 1] == '\0' ? NULL : *entry + length + 1;
     }
     return NULL;
+}
+
+/* Other programs have variables that begin with NMT_ too, so only a near miss is called out: the
+ * same letters, give or take one. */
+static bool is_misspelling(const char *entry, const char *name)
+{
+    size_t length = strcspn(entry, "=");
+    int counts[26] = {0};
+    int different = 0;
+
+    if (strncmp(entry, name, length) == 0 && name[length] == '\0')
+        return false;
+    for (size_t i = 0; i < length; i++)
+        counts[(uint8_t)entry[i] % 32 % 26]++;
+    for (; *name != '\0'; name++)
+        counts[(uint8_t)*name % 32 % 26]--;
+    for (size_t i = 0; i < LENGTH(counts); i++)
+        different += counts[i] < 0 ? -counts[i] : counts[i];
+    return different <= 1;
+}
+
+static void call_out_misspellings(const struct setting *setting)
+{
+    for (char *const *entry = environment(); *entry != NULL; entry++) {
+        if (strncmp(*entry, "NMT_", 4) == 0 && is_misspelling(*entry, setting->variable))
+            complain("ignoring ", *entry, "; did you mean ", setting->variable, "?");
+    }
 }
 
 static void read_command(void)
@@ -75,6 +107,7 @@ void config_read(void)
     for (const struct setting *setting = settings_table; setting->variable != NULL; setting++) {
         const char *text = variable(setting->variable);
 
+        call_out_misspellings(setting);
         if (text != NULL && !setting->parse(settings, text))
             complain(setting->variable, " is '", text, "', but it must be ", setting->accepts,
                      "; using the default");
@@ -83,7 +116,12 @@ void config_read(void)
         config.run = 0;
     if (settings->limit != NULL)
         limit_rules_parse(settings->limit, &config.limits);
+    if (settings->limit != NULL && settings->sample_bytes != 0) {
+        complain("NMT_LIMIT needs exact figures, so NMT_SAMPLE is ignored");
+        settings->sample_bytes = 0;
+    }
     settings->limit = NULL;
+    config.is_in_environment = variable("LD_PRELOAD") != NULL;
     stpcpy(config.output_setting, settings->output);
     settings->output = keep_folder(settings->output, config.output);
     settings->ledger_dir = keep_folder(settings->ledger_dir, config.ledger_dir);

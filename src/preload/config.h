@@ -11,6 +11,7 @@
 struct config {
     struct settings settings; /* its strings point to the arrays below */
     uint64_t run;             /* from `nmt run`, else 0 */
+    bool is_in_environment;   /* the library came through LD_PRELOAD, not /etc/ld.so.preload */
     struct limit_rules limits;
     char output_setting[LEDGER_MAX_TEXT];
     char output[LEDGER_MAX_TEXT];     /* absolute */

@@ -1,71 +1,152 @@
-/* Notes in the ledger that the image is about to be replaced. Without that, an exec into a program
- * that is not tracked could not be told from a kill. libc's exec functions call each other
- * directly, so each needs a wrapper. */
+/* Notes in the ledger that the image is about to be replaced, or that a child which has no ledger
+ * yet is starting a program that will have none. Otherwise the first could not be told from a kill,
+ * and the second would leave no trace. libc's exec functions call each other directly, so each
+ * needs a wrapper. */
 #include "preload/gate.h"
+#include "preload/heritage.h"
 #include "preload/next.h"
 
+#include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-static void before(const char *program)
+enum call_kind { EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP };
+
+struct call {
+    enum call_kind kind;
+    const char *program;
+    char *const *arguments;
+    char *const *environment;
+    int fd, flags;
+    pid_t *child;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+static int forward(const struct call *call)
 {
-    static _Atomic uint64_t last_hash;
+    size_t size = heritage_room(call->environment);
+    char *room[size];
+    char *const *environment = heritage_environment(call->environment, size > 1 ? room : NULL);
 
-    if (!gate_is_own_process() || program == NULL)
-        return;
-
-    /* A host that tries the same program for ever must not fill the ledger. */
-    uint64_t hash = hash_bytes(store_header->pid, program, strnlen(program, LEDGER_MAX_TEXT));
-
-    if (atomic_exchange(&last_hash, hash) != hash)
-        store_text(LEDGER_TEXT_EXEC, program);
-    store_header->state = LEDGER_EXECUTING;
+    switch (call->kind) {
+    case EXECVE:
+        return NEXT(execve)(call->program, call->arguments, environment);
+    case EXECVPE:
+        return NEXT(execvpe)(call->program, call->arguments, environment);
+    case FEXECVE:
+        return NEXT(fexecve)(call->fd, call->arguments, environment);
+    case EXECVEAT:
+        return NEXT(execveat)(call->fd, call->program, call->arguments, environment, call->flags);
+    default:
+        return (call->kind == SPAWN ? NEXT(posix_spawn) : NEXT(posix_spawnp))(
+            call->child, call->program, call->actions, call->attributes, call->arguments,
+            environment);
+    }
 }
 
-static int after_failure(int result)
+static int replace_image(const struct call *call)
 {
+    static _Atomic uint64_t last_hash;
+    const char *name = call->program;
+
+    if ((name == NULL || name[0] == '\0') && call->arguments != NULL)
+        name = call->arguments[0];
+    if (name != NULL) {
+        /* A host that tries the same program for ever must not fill the ledger. */
+        uint64_t hash = hash_bytes(store_header->pid, name, strnlen(name, LEDGER_MAX_TEXT));
+
+        if (atomic_exchange(&last_hash, hash) != hash)
+            store_text(LEDGER_TEXT_EXEC, name);
+    }
+    store_header->state = LEDGER_EXECUTING;
+
+    int result = forward(call);
+
     if (gate_is_own_process())
         store_header->state = LEDGER_RUNNING;
     return result;
 }
 
+/* For posix_spawn, and for exec in a vfork child, which never returns to count a success. */
+static int start_child(const struct call *call)
+{
+    bool has_path = call->kind != EXECVEAT && call->program != NULL &&
+                    (call->kind == EXECVE || strchr(call->program, '/') != NULL);
+    bool is_lost = load_acquire(&gate_process.phase) == GATE_OPEN &&
+                   heritage_is_lost(has_path ? call->program : NULL, call->environment);
+
+    if (is_lost)
+        store_count(LEDGER_UNTRACKED_CHILDREN, 1);
+
+    int result = forward(call);
+
+    if (is_lost && result != 0)
+        store_count(LEDGER_UNTRACKED_CHILDREN, UINT64_MAX);
+    return result;
+}
+
+static int execute(struct call call)
+{
+    return call.kind < SPAWN && gate_is_own_process() ? replace_image(&call) : start_child(&call);
+}
+
+static int execute_plain(enum call_kind kind, const char *program, char *const arguments[],
+                         char *const environment[])
+{
+    return execute((struct call){
+        .kind = kind, .program = program, .arguments = arguments, .environment = environment});
+}
+
 EXPORTED int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    before(path);
-    return after_failure(NEXT(execve)(path, arguments, environment));
+    return execute_plain(EXECVE, path, arguments, environment);
 }
 
 EXPORTED int execv(const char *path, char *const arguments[])
 {
-    before(path);
-    return after_failure(NEXT(execv)(path, arguments));
+    return execute_plain(EXECVE, path, arguments, environ);
 }
 
 EXPORTED int execvp(const char *file, char *const arguments[])
 {
-    before(file);
-    return after_failure(NEXT(execvp)(file, arguments));
+    return execute_plain(EXECVPE, file, arguments, environ);
 }
 
 EXPORTED int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    before(file);
-    return after_failure(NEXT(execvpe)(file, arguments, environment));
+    return execute_plain(EXECVPE, file, arguments, environment);
 }
 
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    before(arguments[0]);
-    return after_failure(NEXT(fexecve)(fd, arguments, environment));
+    return execute((struct call){
+        .kind = FEXECVE, .arguments = arguments, .environment = environment, .fd = fd});
 }
 
 EXPORTED int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
                       int flags)
 {
-    before(path[0] == '\0' ? arguments[0] : path);
-    return after_failure(NEXT(execveat)(fd, path, arguments, environment, flags));
+    return execute((struct call){.kind = EXECVEAT,
+                                 .program = path,
+                                 .arguments = arguments,
+                                 .environment = environment,
+                                 .fd = fd,
+                                 .flags = flags});
 }
+
+#define DEFINE_SPAWN(name, call_kind)                                                              \
+    EXPORTED int name(                                                                             \
+        pid_t *child, const char *program, const posix_spawn_file_actions_t *actions,              \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
+    {                                                                                              \
+        return execute((struct call){call_kind, program, arguments, environment, 0, 0, child,      \
+                                     actions, attributes});                                        \
+    }
+
+DEFINE_SPAWN(posix_spawn, SPAWN)
+DEFINE_SPAWN(posix_spawnp, SPAWNP)
 
 enum list_form { LIST_PATH, LIST_SEARCH, LIST_ENVIRONMENT };
 
@@ -87,9 +168,7 @@ static int exec_list(enum list_form form, const char *program, const char *first
 
     char *const *environment = form == LIST_ENVIRONMENT ? va_arg(*rest, char *const *) : environ;
 
-    before(program);
-    return after_failure(
-        (form == LIST_SEARCH ? NEXT(execvpe) : NEXT(execve))(program, arguments, environment));
+    return execute_plain(form == LIST_SEARCH ? EXECVPE : EXECVE, program, arguments, environment);
 }
 
 #define DEFINE_LIST(name, form)                                                                    \

@@ -74,14 +74,20 @@ bool gate_close(void)
 
 struct thread *gate_enter_slow(void)
 {
-    if (gate_thread.inside || !gate_open())
+    if (gate_thread.inside || !gate_open()) {
+        /* With NMT_LEVEL=off, everything passes. */
+        if (sampler.pass_below == SIZE_MAX)
+            gate_thread.samples.countdown = UINT64_MAX;
         return NULL;
+    }
 
     uint64_t epoch = load_acquire(&gate_process.epoch);
 
     gate_set_inside(true);
     if (gate_thread.life != life || gate_thread.state == NULL) {
         gate_thread.state = threads_attach();
+        if (gate_thread.life != life)
+            gate_thread.samples.countdown = 0;
         gate_thread.life = life;
     }
 
@@ -94,7 +100,7 @@ struct thread *gate_enter_slow(void)
     if (thread->epoch != 0 && thread->epoch != epoch)
         predict_forget(&thread->predictor);
     thread->epoch = epoch;
-    if (gate_thread.tag_depth == 0 && !limits_are_set)
+    if (gate_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0)
         gate_thread.epoch_less_one = epoch - 1;
     return thread;
 }
@@ -119,7 +125,7 @@ void *gate_allocated_outside(void *block, size_t size)
     /* An allocator whose calloc calls malloc, say. The outer call counts the block. */
     if (gate_thread.inside)
         store_count(LEDGER_NESTED_ALLOCATIONS, 1);
-    else
+    else if (sampler_takes(&gate_thread.samples, size))
         track_allocation_without_thread(block, size);
     return block;
 }

@@ -2,7 +2,7 @@
  *
  * One comparison of epochs sends a thread to the slow path for whatever it must catch up with: the
  * first call, a fork, an unload, the end of tracking. A thread with a tag, and any thread under a
- * limit, stays there; so neither feature costs anything where it is not used. */
+ * limit or sampling, stays there; so none of those costs anything where it is not used. */
 #ifndef NMT_PRELOAD_GATE_H
 #define NMT_PRELOAD_GATE_H
 
@@ -25,6 +25,7 @@ enum { GATE_MAX_TAGS = 32 };
 struct gate_thread {
     uint64_t epoch_less_one; /* so that a new thread's zero matches no epoch */
     struct thread *state;
+    struct sampler_stream samples;
     uint32_t life;   /* which process, in a line of forks, `state` belongs to */
     bool inside;     /* in the allocator or the tracker */
     bool is_exiting; /* its start routine is over, and its key destructors are running or done */

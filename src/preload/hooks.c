@@ -81,7 +81,7 @@ static void count(void *old, void *block, size_t size, struct cpu_caller caller)
         struct block moved = track_begin_move(thread, old);
 
         limits_release(moved);
-        counters_count(&thread->counters, moved, false);
+        track_count_free(thread, old, moved);
     }
     request_count_and_leave(thread, block, size, host_caller(thread, caller));
 }

@@ -161,6 +161,11 @@ static bool install(void)
 void jemalloc_install_hooks(void)
 {
     bool hooked = control != NULL && install();
+
+    /* What passed a wrapper would reach the hooks, and have a second chance of being sampled. */
+    if (hooked)
+        sampler.pass_below = 0;
+
     bool reaches_malloc =
         next.first_malloc == next.tracker ||
         (hooked && serves_malloc && image_map_at((uintptr_t)control) == next.first_malloc);

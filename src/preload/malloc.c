@@ -27,46 +27,65 @@ ALWAYS_INLINE void *finish(struct thread *thread, void *block, size_t size,
     return block;
 }
 
-EXPORTED void *malloc(size_t size)
-{
-    if (!gate_is_ready())
-        return allocate(CPU_CALLER(), REQUEST_MALLOC, size, 0, NULL);
+/* The exported functions only choose a way and jump there, so that a call which the sampler lets
+ * pass saves no registers. */
 
+static NOINLINE void *malloc_exact(size_t size)
+{
     struct thread *thread = gate_enter_ready();
 
     return finish(thread, next.malloc(size), size, CPU_CALLER());
 }
 
-EXPORTED void *calloc(size_t count, size_t size)
+static NOINLINE void *malloc_general(size_t size)
 {
-    if (!gate_is_ready())
-        return allocate(CPU_CALLER(), REQUEST_CALLOC, size, count, NULL);
+    return allocate(CPU_CALLER(), REQUEST_MALLOC, size, 0, NULL);
+}
 
+EXPORTED void *malloc(size_t size)
+{
+    if (gate_is_ready())
+        return malloc_exact(size);
+    return sampler_passes(&gate_thread.samples, size) ? next.malloc(size) : malloc_general(size);
+}
+
+static NOINLINE void *calloc_exact(size_t count, size_t size)
+{
     struct thread *thread = gate_enter_ready();
 
     return finish(thread, next.calloc(count, size), count * size, CPU_CALLER());
 }
 
-EXPORTED void free(void *block)
+static NOINLINE void *calloc_general(size_t count, size_t size)
 {
-    if (unlikely(block == NULL))
-        return;
-    if (unlikely((uintptr_t)__builtin_return_address(0) - next.loader_start < next.loader_size))
-        gate_note_loader_free(block);
-    if (!gate_is_ready()) {
-        request_free(block);
-        return;
-    }
-    track_free(gate_enter_ready(), block);
-    next.free(block);
-    gate_leave();
+    return allocate(CPU_CALLER(), REQUEST_CALLOC, size, count, NULL);
 }
 
-EXPORTED void *realloc(void *block, size_t size)
+EXPORTED void *calloc(size_t count, size_t size)
 {
-    if (!gate_is_ready())
-        return allocate(CPU_CALLER(), REQUEST_REALLOC, size, 0, block);
+    if (gate_is_ready())
+        return calloc_exact(count, size);
+    if (sampler_passes(&gate_thread.samples, count * size))
+        return next.calloc(count, size);
+    return calloc_general(count, size);
+}
 
+static COLD void free_for_loader(void *block)
+{
+    gate_note_loader_free(block);
+    request_release(block);
+}
+
+EXPORTED void free(void *block)
+{
+    if (unlikely((uintptr_t)__builtin_return_address(0) - next.loader_start < next.loader_size))
+        free_for_loader(block);
+    else
+        request_release(block);
+}
+
+static NOINLINE void *realloc_exact(void *block, size_t size)
+{
     struct thread *thread = gate_enter_ready();
     struct block old = track_begin_move(thread, block);
     void *moved = next.realloc(block, size);
@@ -82,6 +101,20 @@ EXPORTED void *realloc(void *block, size_t size)
     track_end_move(thread);
     gate_leave();
     return moved;
+}
+
+static NOINLINE void *realloc_general(void *block, size_t size)
+{
+    return allocate(CPU_CALLER(), REQUEST_REALLOC, size, 0, block);
+}
+
+EXPORTED void *realloc(void *block, size_t size)
+{
+    if (gate_is_ready())
+        return realloc_exact(block, size);
+    if (sampler_passes_free(block) && sampler_passes(&gate_thread.samples, size))
+        return next.realloc(block, size);
+    return realloc_general(block, size);
 }
 
 EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)

@@ -14,6 +14,9 @@ struct outcome {
 static NOINLINE struct outcome allocate_slow(size_t size, size_t alignment,
                                              struct cpu_caller caller)
 {
+    if (alignment == 0 && size != 0 && sampler_passes(&gate_thread.samples, size))
+        return (struct outcome){next.malloc(size), false};
+
     struct request request = {
         .kind = REQUEST_NEW, .size = size, .factor = alignment, .caller = caller};
     void *block = request_allocate(&request);
@@ -43,19 +46,6 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
     if (thread != NULL)
         request_count_and_leave(thread, block, size, caller);
     return block;
-}
-
-static NOINLINE void release(void *block)
-{
-    if (block == NULL)
-        return;
-    if (!gate_is_ready()) {
-        request_free(block);
-        return;
-    }
-    track_free(gate_enter_ready(), block);
-    next.free(block);
-    gate_leave();
 }
 
 #define REPLACEMENT(name, deleted)                                                                 \
@@ -91,7 +81,7 @@ static NOINLINE void release(void *block)
         if (other != NULL)                                                                         \
             other(block SPREAD arguments);                                                         \
         else                                                                                       \
-            release(block);                                                                        \
+            request_release(block);                                                                \
     }
 
 OPERATORS_NEW(DEFINE_NEW)

@@ -126,8 +126,8 @@ void *operators_replacement(enum operator_id id, uintptr_t return_address, const
         return function != NULL ? function : operators_fallback(id, false);
     }
     /* A plugin's function that ends by jumping to delete leaves its own caller's address. */
-    if (deleted != NULL && is_tracking && load_relaxed(&some_plugin_replaces) &&
-        !shadow_has(deleted)) {
+    if (deleted != NULL && is_tracking && sampler.mean == 0 &&
+        load_relaxed(&some_plugin_replaces) && !shadow_has(deleted)) {
         void *function = search_loaded(id, false, NULL);
 
         return function != NULL ? function : search_loaded(OPERATOR_delete_object, false, NULL);

@@ -44,6 +44,10 @@ static bool fill_ledger(void)
     header->uid = (uint32_t)sys_call(SYS_geteuid);
     header->image = name.image;
     header->flags = flags;
+    header->sample_bytes = config.settings.sample_bytes;
+    sampler_start(config.settings.sample_bytes, config.settings.sample_seed != 0
+                                                    ? config.settings.sample_seed
+                                                    : header->started_ns);
     return store_text(LEDGER_TEXT_OUTPUT_SETTING, config.output_setting) &&
            store_text(LEDGER_TEXT_OUTPUT, config.output) &&
            store_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
@@ -104,6 +108,8 @@ bool process_start(void)
 {
     complain_start();
     config_read();
+    sampler.pass_below =
+        config.settings.level == SETTINGS_OFF ? SIZE_MAX : config.settings.sample_bytes;
     if (config.settings.level == SETTINGS_OFF)
         return false;
     jemalloc_find(config.executable);

@@ -97,10 +97,8 @@ static void settle_old(struct thread *thread, const struct request *request, str
             limits_charge(old);
         if (old.site != 0)
             track_put_slow(thread, request->old, old);
-    } else if (thread != NULL) {
-        counters_count(&thread->counters, old, false);
     } else {
-        counters_spill(old, false);
+        track_count_free(thread, request->old, old);
     }
 }
 
@@ -116,6 +114,16 @@ static void *allocate_outside(struct request *request)
     return gate_allocated_outside(block, total_size(request));
 }
 
+/* The site is 0 if the sampler leaves the block out. */
+static struct block describe(struct thread *thread, size_t size, struct cpu_caller caller)
+{
+    struct block block = {.size = size};
+
+    if (sampler_takes(&gate_thread.samples, size))
+        block.site = track_site(thread, caller, LEDGER_KIND_HEAP, gate_tag());
+    return block;
+}
+
 void *request_allocate(struct request *request)
 {
     struct thread *thread = gate_enter();
@@ -123,8 +131,7 @@ void *request_allocate(struct request *request)
     if (thread == NULL)
         return allocate_outside(request);
 
-    struct block fresh = {track_site(thread, request->caller, LEDGER_KIND_HEAP, gate_tag()),
-                          total_size(request)};
+    struct block fresh = describe(thread, total_size(request), request->caller);
     struct block old = track_begin_move(thread, request->old);
 
     limits_release(old);
@@ -139,7 +146,7 @@ void *request_allocate(struct request *request)
     void *block = rule != NULL && !rule->is_fatal ? refuse(request, rule) : forward(request);
 
     settle_old(thread, request, old, block);
-    if (block == NULL || !track_put(thread, block, fresh))
+    if (block == NULL || (fresh.site != 0 && !track_put_weighed(thread, block, fresh)))
         limits_release(fresh);
     track_end_move(thread);
     gate_leave();
@@ -151,13 +158,20 @@ void *request_allocate(struct request *request)
 void request_count_and_leave(struct thread *thread, const void *address, size_t size,
                              struct cpu_caller caller)
 {
-    struct block block = {track_site(thread, caller, LEDGER_KIND_HEAP, gate_tag()), size};
-    const struct limit_rule *rule =
-        track_put(thread, address, block) && limits_are_set ? limits_charge(block) : NULL;
+    struct block block = describe(thread, size, caller);
+    bool is_tracked = block.site != 0 && track_put_weighed(thread, address, block);
+    const struct limit_rule *rule = is_tracked && limits_are_set ? limits_charge(block) : NULL;
 
     gate_leave();
     if (rule != NULL && rule->is_fatal)
         abort_at(rule, size);
+}
+
+void request_free_exact(void *block)
+{
+    track_free(gate_enter_ready(), block);
+    next.free(block);
+    gate_leave();
 }
 
 void request_free(void *block)

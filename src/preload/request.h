@@ -5,6 +5,7 @@
 
 #include "format/limit_rules.h"
 #include "preload/gate.h"
+#include "preload/next.h"
 
 enum request_kind {
     REQUEST_MALLOC,
@@ -31,6 +32,20 @@ struct request {
 
 void *request_allocate(struct request *request);
 void request_free(void *block);
+void request_free_exact(void *block);
+
+/* Frees a block, or NULL, in the quickest way that is open. */
+ALWAYS_INLINE void request_release(void *block)
+{
+    if (unlikely(block == NULL))
+        return;
+    if (gate_is_ready())
+        request_free_exact(block);
+    else if (sampler_passes_free(block))
+        next.free(block);
+    else
+        request_free(block);
+}
 
 /* With a size of zero, NULL means that the block was freed. */
 static inline bool request_realloc_failed(const void *moved, size_t size)

@@ -1,6 +1,7 @@
 /* Notices when the host puts itself under a seccomp filter, which it wrote without knowing of us.
  */
 #include "preload/gate.h"
+#include "preload/heritage.h"
 #include "preload/next.h"
 #include "sys/sys.h"
 
@@ -39,6 +40,8 @@ static long after(bool confined, long result)
         atomic_store(&sys_confined, false);
         if (gate_is_own_process())
             atomic_fetch_and(&store_header->flags, ~(uint32_t)LEDGER_CONFINED);
+    } else if (confined) {
+        heritage_renounce();
     }
     return result;
 }

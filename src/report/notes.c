@@ -44,8 +44,9 @@ static const struct event_note {
      "there was no room for more counters, so figures at the peak are incomplete; allocations and "
      "frees counted without one"},
     {LEDGER_UNTRACKED_CHILDREN, "untracked_children",
-     "forked children that are in no figure, because they could not create a ledger (no space, "
-     "descriptor or permission, a chroot, or a seccomp filter)"},
+     "child processes that are in no figure, because tracking was lost at their exec (a static "
+     "program, or no LD_PRELOAD) or they could not create a ledger (no space, descriptor or "
+     "permission, a chroot, a seccomp filter)"},
     {LEDGER_DROPPED_NAMES, "dropped_names",
      "a library that is deleted may lack names; exported names that did not fit in the ledger"},
     {LEDGER_DROPPED_REGIONS, "dropped_mappings",

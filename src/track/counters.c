@@ -75,10 +75,12 @@ void counters_spill(struct block block, bool allocated)
         return;
 
     struct ledger_site *site = sites_record(block.site);
-    int64_t change = allocated ? (int64_t)block.size : -(int64_t)block.size;
+    uint64_t blocks = (uint64_t)block.extra_weight + 1;
+    uint64_t size = block.size * blocks;
+    int64_t change = allocated ? (int64_t)size : -(int64_t)size;
 
     store_count(LEDGER_SPILLED_UPDATES, 1);
-    cpu_add_pair(allocated ? &site->spill_allocated : &site->spill_freed, block.size, 1);
+    cpu_add_pair(allocated ? &site->spill_allocated : &site->spill_freed, size, blocks);
     raise_peak(atomic_fetch_add(&shared.live_bytes, change) + change);
 }
 
@@ -130,7 +132,7 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
 {
     uint32_t index = block.site - sites_first;
 
-    if (block.site == 0)
+    if (block.site == 0 && store_header->sample_bytes == 0)
         store_count(LEDGER_UNKNOWN_FREES, 1);
     if (block.site < sites_first)
         return;
@@ -143,5 +145,5 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
     struct ledger_counter *counter = counters->by_site[index] = counters->next++;
 
     store_release(&counter->site, block.site);
-    counters_count_in(counters, counter, block.size, allocated);
+    counters_count_in(counters, counter, block, allocated);
 }

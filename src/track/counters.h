@@ -35,8 +35,10 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
 void counters_settle(struct counters *counters);
 
 ALWAYS_INLINE void counters_count_in(struct counters *counters, struct ledger_counter *counter,
-                                     size_t size, bool allocated)
+                                     struct block block, bool allocated)
 {
+    uint64_t blocks = (uint64_t)block.extra_weight + 1;
+    uint64_t size = block.size * blocks;
     uint64_t epoch = load_relaxed(&store_header->peak_epoch);
 
     if (load_relaxed(&counter->peak_epoch) != epoch) {
@@ -44,7 +46,7 @@ ALWAYS_INLINE void counters_count_in(struct counters *counters, struct ledger_co
         store_release(&counter->peak_epoch, epoch);
         atomic_signal_fence(memory_order_seq_cst);
     }
-    pair_add_block(allocated ? &counter->allocated : &counter->freed, size);
+    pair_add(allocated ? &counter->allocated : &counter->freed, size, blocks);
     counters->pending += allocated ? (int64_t)size : -(int64_t)size;
     if (allocated ? counters->pending > counters->ceiling
                   : unlikely(counters->pending < -COUNTERS_PEAK_BATCH))
@@ -57,7 +59,7 @@ ALWAYS_INLINE void counters_count(struct counters *counters, struct block block,
     uint32_t index = block.site - sites_first;
 
     if (likely(index < counters->site_count && counters->by_site[index] != NULL))
-        counters_count_in(counters, counters->by_site[index], block.size, allocated);
+        counters_count_in(counters, counters->by_site[index], block, allocated);
     else
         counters_count_slow(counters, block, allocated);
 }

@@ -13,7 +13,8 @@
 
 struct block {
     site_id site;
-    size_t size; /* as requested, not as rounded by the allocator */
+    uint32_t extra_weight; /* how many more like it a sampled block stands for; not stored here */
+    size_t size;           /* as requested, not as rounded by the allocator */
 };
 
 typedef _Atomic uint32_t shadow_cell;
@@ -84,8 +85,8 @@ int shadow_put_slow(const void *address, struct block block, struct block stale[
 /* Takes the size of the block whose start cell held `value` out of the cells that follow it. */
 ALWAYS_INLINE struct block shadow_unpack(shadow_cell *cell, uint32_t value)
 {
-    struct block block = {(value >> SHADOW_SITE_SHIFT) % LEDGER_MAX_SITES,
-                          value & SHADOW_SIZE_MASK};
+    struct block block = {.site = (value >> SHADOW_SITE_SHIFT) % LEDGER_MAX_SITES,
+                          .size = value & SHADOW_SIZE_MASK};
 
     if (block.size >= SHADOW_SPILLS_ONE) {
         block.size = load_relaxed(cell + 1);

@@ -114,7 +114,7 @@ site_id track_site(struct thread *thread, struct cpu_caller caller, enum ledger_
 
 static void count_free(struct thread *thread, struct block block)
 {
-    limits_release(block);
+    block = sampler_weigh(block);
     if (thread != NULL)
         counters_count(&thread->counters, block, false);
     else
@@ -134,28 +134,46 @@ bool track_put_slow(struct thread *thread, const void *address, struct block blo
     store_gauge(LEDGER_SHADOW_BYTES, load_relaxed(&shadow.pool.mapped));
     for (int i = 0; i < stale_count; i++) {
         store_count(LEDGER_UNSEEN_FREES, stale[i].site >= sites_first);
+        limits_release(stale[i]);
         count_free(thread, stale[i]);
     }
     return true;
 }
 
+void track_count_free(struct thread *thread, const void *address, struct block block)
+{
+    if (block.site != 0)
+        sampler_note(address, -1);
+    count_free(thread, block);
+}
+
+bool track_put_weighed(struct thread *thread, const void *address, struct block block)
+{
+    sampler_note(address, 1);
+    return track_put(thread, address, sampler_weigh(block));
+}
+
 void track_free_slow(struct thread *thread, const void *address)
 {
-    count_free(thread, shadow_take(address));
+    struct block block = shadow_take(address);
+
+    limits_release(block);
+    track_count_free(thread, address, block);
 }
 
 void track_allocation_without_thread(const void *address, size_t size)
 {
-    struct block block = {sites_first, size};
+    struct block block = {.site = sites_first, .size = size};
 
     if (!track_put_slow(NULL, address, block))
         return;
-    counters_spill(block, true);
+    sampler_note(address, 1);
+    counters_spill(sampler_weigh(block), true);
     if (limits_are_set)
         limits_charge(block);
 }
 
 void track_free_without_thread(const void *address)
 {
-    count_free(NULL, shadow_take(address));
+    track_free_slow(NULL, address);
 }

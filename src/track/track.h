@@ -4,6 +4,7 @@
 #define NMT_TRACK_TRACK_H
 
 #include "format/limit_rules.h"
+#include "track/sampler.h"
 #include "track/threads.h"
 
 /* Empties all tables for the ledger that has just been opened. False if it has no room at all. The
@@ -55,7 +56,8 @@ ALWAYS_INLINE bool track_put(struct thread *thread, const void *address, struct 
 ALWAYS_INLINE void track_allocation(struct thread *thread, const void *address, size_t size,
                                     struct cpu_caller caller)
 {
-    track_put(thread, address, (struct block){track_plain_site(thread, caller), size});
+    track_put(thread, address,
+              (struct block){.site = track_plain_site(thread, caller), .size = size});
 }
 
 /* Call either before the real free; the first only where there is no limit. */
@@ -65,6 +67,12 @@ ALWAYS_INLINE void track_free(struct thread *thread, const void *address)
 }
 
 void track_free_slow(struct thread *thread, const void *address);
+
+/* Counts the free of a block that was at `address` and has been taken. `thread` may be NULL. */
+void track_count_free(struct thread *thread, const void *address, struct block block);
+
+/* As track_put, for a block that the sampler has taken, if there is one. */
+bool track_put_weighed(struct thread *thread, const void *address, struct block block);
 
 /* Takes the record of a block that is about to be reallocated, if it is not NULL. Until the move
  * ends, a leak scan knows that the thread holds it. */

@@ -29,7 +29,10 @@ def assert_sum_of_members(folder):
     assert all(file.with_suffix(".txt").stat().st_size > 0 for file in snapshots(folder))
     for key in ["allocated_bytes", "allocated_blocks"]:
         assert total[key] == sum(member[key] for member in totals)
-    assert total["peak_bytes"] is None
+    # The images of one process follow each other; separate processes have no common peak.
+    pids = {process["pid"] for process in detail(folder)["processes"]}
+    peak = max(member["peak_bytes"] for member in totals) if len(pids) == 1 else None
+    assert total["peak_bytes"] == peak
 
 
 @both_ways

@@ -89,8 +89,9 @@ static void allocate(site_id site, bool dense)
     size_t alignment = dense ? 8 : 16;
     uintptr_t address =
         edges[below(LENGTH(edges))] - WINDOW / 2 + below(WINDOW / alignment) * alignment;
-    struct block block = {site,
-                          below(20) == 0 ? huge[below(LENGTH(huge))] : sizes[below(LENGTH(sizes))]};
+    struct block block = {.site = site,
+                          .size = below(20) == 0 ? huge[below(LENGTH(huge))]
+                                                 : sizes[below(LENGTH(sizes))]};
     struct block stale[SHADOW_MAX_STALE];
 
     if (!is_free(address, block.size, dense ? 8 : 32))
@@ -148,7 +149,7 @@ static void the_last_cell_of_a_leaf_holds_any_size(void **state)
     shadow_start(true);
     for (uintptr_t address = MIDDLE - 32; address < MIDDLE; address += 8) {
         for (size_t i = 0; i < LENGTH(sizes); i++) {
-            struct block block = {1, sizes[i]};
+            struct block block = {.site = 1, .size = sizes[i]};
 
             assert_int_equal(put(address, block, stale), 0);
             assert_false(shadow_has((void *)(address + 32)));
@@ -160,7 +161,7 @@ static void the_last_cell_of_a_leaf_holds_any_size(void **state)
 static void unknown_pointers_change_nothing(void **state)
 {
     struct block stale[SHADOW_MAX_STALE];
-    struct block block = {7, 3 * GIB};
+    struct block block = {.site = 7, .size = 3 * GIB};
 
     (void)state;
     shadow_start(false);
@@ -175,7 +176,7 @@ static void unknown_pointers_change_nothing(void **state)
 static void a_block_stays_untracked_without_memory(void **state)
 {
     struct block stale[SHADOW_MAX_STALE];
-    struct block block = {7, 100};
+    struct block block = {.site = 7, .size = 100};
     struct rlimit limit;
 
     (void)state;
