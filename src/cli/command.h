@@ -40,6 +40,7 @@ struct command {
     size_t min_operands, max_operands;
     bool wraps_program; /* flags end at the first operand: the rest belongs to that program */
     int usage_status;   /* the exit status for bad usage; 0 means COMMAND_FAILED */
+    bool exports;       /* its --format is READING_ANY_FORMAT */
     bool hidden;        /* started by nmt or libnmt.so, and not listed for users */
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };

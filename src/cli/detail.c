@@ -1,7 +1,7 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_FORMAT},
+    {READING_ANY_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest sites"},
@@ -23,17 +23,19 @@ static int run(const struct arguments *arguments)
 
 const struct command detail_command = {
     .name = "detail",
-    .operands = "TARGET",
+    .operands = "TARGET...",
     .summary = "Show the summary, the virtual memory map and each call site",
-    .description = READING_TARGET_HELP
+    .description = READING_TARGETS_HELP
     "\nText leaves out sites that hold nothing and, past the 20 largest, those under one\n"
     "unit of --scale. JSON lists them all.\n",
     .examples = "  nmt detail 4158 --top 10        # what a running process holds now\n"
                 "  nmt detail out --at-peak        # what made the peak\n"
                 "  nmt detail out --group function --sort allocated --hide 'pool_*'\n"
-                "  nmt detail out --format json -o sites.json\n",
+                "  nmt detail out --format json -o sites.json\n"
+                "  nmt detail web1.nmt web2.nmt --format pprof -o fleet.pb.gz\n",
     .flags = flags,
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
+    .exports = true,
     .run = run,
 };

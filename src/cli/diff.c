@@ -17,7 +17,7 @@ enum { GREW = 1 /* the exit status */ };
 static const struct flag detail_flags[] = {
     {FAIL_OVER},
     {WITH_MAPPINGS},
-    {READING_FORMAT},
+    {READING_ANY_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
     {"top", 0, "N", "List only the N sites that grew most"},
@@ -34,7 +34,7 @@ static const struct flag detail_flags[] = {
 
 static const struct flag summary_flags[] = {
     {FAIL_OVER},          {WITH_MAPPINGS},
-    {READING_FORMAT},     {READING_OUTPUT},
+    {READING_ANY_FORMAT}, {READING_OUTPUT},
     {READING_SCALE},      {"top", 0, "N", "List only the N categories that grew most"},
     {READING_SORT},       {READING_FILTER},
     {READING_CATEGORIES}, {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
@@ -174,6 +174,7 @@ const struct command diff_command = {
     .flags = detail_flags,
     .min_operands = 1,
     .max_operands = 2,
+    .exports = true,
     .run = run,
 };
 
@@ -186,6 +187,7 @@ const struct command summary_diff_command = {
     .flags = summary_flags,
     .min_operands = 1,
     .max_operands = 2,
+    .exports = true,
     .run = run,
 };
 
@@ -198,5 +200,6 @@ const struct command detail_diff_command = {
     .flags = detail_flags,
     .min_operands = 1,
     .max_operands = 2,
+    .exports = true,
     .run = run,
 };

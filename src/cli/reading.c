@@ -5,11 +5,13 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/output.h"
 #include "format/decimal.h"
 #include "profile/memory.h"
-#include "profile/target.h"
+#include "profile/targets.h"
+#include "report/notes.h"
 #include "report/scale.h"
 
 /* Sets `choice` to the index of the flag's value in `names`, which end with NULL, or to 0 if the
@@ -113,9 +115,18 @@ int reading_check_output(const struct arguments *arguments)
     return EXIT_SUCCESS;
 }
 
+static bool parse_format(const struct arguments *arguments, unsigned *format)
+{
+    const char *names[REPORT_FORMAT_COUNT + 1] = {0};
+    size_t count = arguments->command->exports ? REPORT_FORMAT_COUNT : REPORT_JSON + 1;
+
+    for (size_t i = 0; i < count; i++)
+        names[i] = forms[i].name;
+    return parse_choice(arguments, "format", names, format);
+}
+
 int reading_parse_options(const struct arguments *arguments, struct report_options *options)
 {
-    static const char *const formats[] = {"text", "json", NULL};
     static const char *const orders[] = {"live", "blocks", "allocated", NULL};
     const char *scale = command_flag(arguments, "scale");
     const char *top = command_flag(arguments, "top");
@@ -124,8 +135,9 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
 
     if (status != EXIT_SUCCESS)
         return status;
-    if (!parse_choice(arguments, "format", formats, &format))
-        return command_bad_value(arguments, "format", "text or json");
+    if (!parse_format(arguments, &format))
+        return command_bad_value(arguments, "format",
+                                 arguments->command->exports ? FORMS_NAMES : "text or json");
     if (!parse_choice(arguments, "sort", orders, &order))
         return command_bad_value(arguments, "sort", "live, blocks or allocated");
     if (scale != NULL && !scale_parse(scale, &options->scale))
@@ -138,6 +150,15 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
     return reading_check_output(arguments);
 }
 
+static void complain_of_notes(const struct view *view)
+{
+    struct notes notes = notes_collect(view);
+
+    for (size_t i = 0; i < notes.count; i++)
+        command_complain("note: %s", notes.items[i].text);
+    notes_free(&notes);
+}
+
 bool reading_print(const struct arguments *arguments, const struct view *view,
                    const struct report_options *options, struct error *error)
 {
@@ -147,6 +168,13 @@ bool reading_print(const struct arguments *arguments, const struct view *view,
 
     if (!output_open(&output, command_flag(arguments, "output"), error))
         return false;
+    if (report_is_binary(options->format) && isatty(fileno(output.stream))) {
+        output_discard(&output);
+        return fail(error, "--format %s is binary, and would garble the terminal; add -o heap.%s",
+                    forms[options->format].name, forms[options->format].extension);
+    }
+    if (report_omits_notes(options->format))
+        complain_of_notes(view);
     setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
     report_print(output.stream, view, options);
     return output_commit(&output, error);
@@ -155,8 +183,8 @@ bool reading_print(const struct arguments *arguments, const struct view *view,
 static bool report_target(const struct arguments *arguments, const struct report_options *options,
                           struct error *error)
 {
-    struct profile *profile =
-        target_load(arguments->operands[0], command_flag(arguments, "ledger-dir"), error);
+    struct profile *profile = targets_load(arguments->operands, arguments->operand_count,
+                                           command_flag(arguments, "ledger-dir"), error);
     bool is_done = profile != NULL && report_check(profile, options, error);
 
     if (is_done) {

@@ -8,6 +8,7 @@
 
 /* The fields of a `struct flag`. A command lists those that mean something to it. */
 #define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
+#define READING_ANY_FORMAT "format", 0, "FORMAT", FORMS_NAMES " (default text)"
 #define READING_OUTPUT "output", 'o', "FILE", "Write to FILE, not to standard output"
 #define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
 #define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"
@@ -22,6 +23,8 @@
 #define READING_TARGET_HELP                                                                        \
     "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
     "means its newest run, with all of that run's processes summed.\n"
+
+#define READING_TARGETS_HELP READING_TARGET_HELP "Several targets are summed too.\n"
 
 /* Reads --hide, --show-hidden, --filter, --categories and --group. Returns an exit status, having
  * complained. Whatever that is, reading_free_focus must follow. */
@@ -38,7 +41,7 @@ int reading_check_output(const struct arguments *arguments);
 bool reading_print(const struct arguments *arguments, const struct view *view,
                    const struct report_options *options, struct error *error);
 
-/* Prints a report of the first operand, as those flags and --top ask. Returns the exit status. */
+/* Prints a report of the operands' sum, as those flags and --top ask. Returns the exit status. */
 int reading_report(const struct arguments *arguments, enum report_kind kind);
 
 #endif

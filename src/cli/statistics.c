@@ -11,13 +11,13 @@ static int run(const struct arguments *arguments)
 
 const struct command statistics_command = {
     .name = "statistics",
-    .operands = "TARGET",
+    .operands = "TARGET...",
     .summary = "Show the tracker's own tables and memory, and anything it dropped",
-    .description = READING_TARGET_HELP,
+    .description = READING_TARGETS_HELP,
     .examples = "  nmt statistics 4158\n"
                 "  nmt statistics out --format json | jq .truncated\n",
     .flags = flags,
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
     .run = run,
 };

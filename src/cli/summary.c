@@ -1,7 +1,7 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_FORMAT},     {READING_OUTPUT},
+    {READING_ANY_FORMAT}, {READING_OUTPUT},
     {READING_SCALE},      {"top", 0, "N", "List only the N largest categories"},
     {READING_SORT},       {READING_FILTER},
     {READING_CATEGORIES}, {READING_AT_PEAK},
@@ -15,14 +15,15 @@ static int run(const struct arguments *arguments)
 
 const struct command summary_command = {
     .name = "summary",
-    .operands = "TARGET",
+    .operands = "TARGET...",
     .summary = "Show the totals by category",
-    .description = READING_TARGET_HELP,
+    .description = READING_TARGETS_HELP,
     .examples = "  nmt summary 4158                # a running process\n"
                 "  nmt summary out --scale MB      # the newest run in a folder\n"
                 "  nmt summary out --format json | jq .total.peak_bytes\n",
     .flags = flags,
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = SIZE_MAX,
+    .exports = true,
     .run = run,
 };

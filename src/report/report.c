@@ -1,8 +1,11 @@
 #include "report/report.h"
 
 #include "profile/baselines.h"
+#include "report/folded.h"
 #include "report/identity.h"
 #include "report/json.h"
+#include "report/pprof.h"
+#include "report/prometheus.h"
 #include "report/scale.h"
 #include "report/text.h"
 #include "report/view.h"
@@ -13,14 +16,33 @@ enum {
     BRIEF_FRAMES = 6,
 };
 
+/* One for each entry of format/forms.h. */
 static const struct printer {
     frame_formatter *format_frame;
     void (*write)(FILE *out, const struct view *view, const struct report_options *options);
     bool for_people; /* who do not want sites that hold little or nothing */
-} printers[] = {
-    [REPORT_TEXT] = {text_format_frame, text_write, true},
-    [REPORT_JSON] = {json_report_format_frame, json_report_write, false},
+    bool by_name;    /* it shows no lines or offsets, so sites that differ only there are one */
+    bool sites_only; /* its summary is a list of sites too, one for each category */
+    bool is_binary, omits_notes;
+} printers[REPORT_FORMAT_COUNT] = {
+    [REPORT_TEXT] = {text_format_frame, text_write, .for_people = true},
+    [REPORT_JSON] = {json_report_format_frame, json_report_write, .for_people = false},
+    [REPORT_FOLDED] = {folded_format_frame, folded_write, .by_name = true, .sites_only = true,
+                       .omits_notes = true},
+    [REPORT_PPROF] = {folded_format_frame, pprof_write, .sites_only = true, .is_binary = true},
+    [REPORT_PROMETHEUS] = {folded_format_frame, prometheus_write, .for_people = true,
+                           .by_name = true},
 };
+
+bool report_is_binary(enum report_format format)
+{
+    return printers[format].is_binary;
+}
+
+bool report_omits_notes(enum report_format format)
+{
+    return printers[format].omits_notes;
+}
 
 static struct view_options plan_view(const struct report_options *options)
 {
@@ -29,6 +51,7 @@ static struct view_options plan_view(const struct report_options *options)
         .base = options->base,
         .at_peak = options->at_peak,
         .focus = options->focus,
+        .by_name = printer->by_name,
         .order = options->order,
         .max_sites = options->top != 0 ? options->top : SIZE_MAX,
         .max_frames = LEDGER_MAX_DEPTH,
@@ -36,16 +59,21 @@ static struct view_options plan_view(const struct report_options *options)
         .uncached = options->uncached,
     };
 
+    if (options->format == REPORT_PROMETHEUS && options->top == 0)
+        plan.max_sites = PROMETHEUS_DEFAULT_TOP;
     switch (options->kind) {
     case REPORT_SUMMARY:
-        plan.max_sites = 0;
+        if (printer->sites_only)
+            plan.focus.group = FOCUS_BY_LIBRARY;
+        else
+            plan.max_sites = 0;
         /* Hiding changes no category, and would read symbols. A gate does judge sites. */
         plan.focus.show_hidden |= options->base == NULL;
         break;
     case REPORT_DETAIL:
-        plan.with_map = true;
+        plan.with_map = !printer->by_name && !printer->sites_only;
         plan.live_only = printer->for_people;
-        if (printer->for_people && options->top == 0 && options->order != VIEW_BY_BLOCKS) {
+        if (printer->for_people && plan.max_sites == SIZE_MAX && options->order != VIEW_BY_BLOCKS) {
             plan.small_bytes = scale_unit(options->scale);
             plan.small_from_rank = ALWAYS_LISTED;
         }
@@ -106,6 +134,11 @@ bool report_check(const struct profile *profile, const struct report_options *op
 {
     const struct profile *base = options->base;
 
+    if (options->format == REPORT_PROMETHEUS && (base != NULL || options->at_peak))
+        return fail(error,
+                    "Prometheus takes present values only, and so no %s; use --format "
+                    "json, folded or pprof",
+                    base != NULL ? "diff" : "--at-peak");
     if (!report_check_focus(profile, &options->focus, error) ||
         (base != NULL && !report_check_focus(base, &options->focus, error)))
         return false;

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "format/forms.h"
 #include "profile/error.h"
 #include "profile/profile.h"
 #include "report/view.h"
@@ -16,8 +17,6 @@ enum report_kind {
     REPORT_STATISTICS,
     REPORT_BRIEF, /* the notes, the total and a few short stacks, for a terminal; text only */
 };
-
-enum report_format { REPORT_TEXT, REPORT_JSON };
 
 enum report_scale { REPORT_KB, REPORT_B, REPORT_MB, REPORT_GB };
 
@@ -34,6 +33,10 @@ struct report_options {
     enum view_order order;
     const struct profile *base; /* makes a summary or a detail a diff; else NULL */
 };
+
+/* Whether the format is no text, and whether it lacks a place for the notes of notes.h. */
+bool report_is_binary(enum report_format format);
+bool report_omits_notes(enum report_format format);
 
 /* Fails if a profile cannot answer `at_peak` or the focus, or if a side of a diff tracked nothing.
  */

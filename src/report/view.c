@@ -243,7 +243,7 @@ struct view *view_create(const struct profile *profile, const struct view_option
         view->focus.group = FOCUS_BY_LIBRARY;
     view->other_site_ids =
         arena_allocate(&view->arena, profile->other_site_count * sizeof *view->other_site_ids);
-    if (view->base != NULL || view->focus.group != FOCUS_BY_STACK)
+    if (options->by_name || view->base != NULL || view->focus.group != FOCUS_BY_STACK)
         view_sites_by_name(view);
     else
         view_sites_by_address(view);

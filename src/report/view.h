@@ -17,6 +17,7 @@ enum view_order { VIEW_BY_LIVE, VIEW_BY_BLOCKS, VIEW_BY_ALLOCATED };
 struct view_options {
     const struct profile *base; /* NULL unless it is a diff */
     bool at_peak; /* every `live` figure is that of the process's peak; the heap alone */
+    bool by_name; /* sites are those of identity.h, as they always are in a diff */
     struct focus focus;
     enum view_order order;
 

@@ -1,0 +1,9 @@
+#include "format/forms.h"
+
+const struct form forms[REPORT_FORMAT_COUNT] = {
+    [REPORT_TEXT] = {"text", "txt"},
+    [REPORT_JSON] = {"json", "json"},
+    [REPORT_FOLDED] = {"folded", "folded"},
+    [REPORT_PPROF] = {"pprof", "pb.gz"},
+    [REPORT_PROMETHEUS] = {"prometheus", "prom"},
+};

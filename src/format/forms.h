@@ -1,0 +1,25 @@
+/* The forms that a report can take: the values of --format and of NMT_FORMAT. Each has a printer in
+ * report/report.c. Nothing here allocates. */
+#ifndef NMT_FORMAT_FORMS_H
+#define NMT_FORMAT_FORMS_H
+
+enum report_format {
+    REPORT_TEXT,
+    REPORT_JSON,
+    REPORT_FOLDED,
+    REPORT_PPROF,
+    REPORT_PROMETHEUS,
+    REPORT_FORMAT_COUNT
+};
+
+/* For messages. */
+#define FORMS_NAMES "text, json, folded, pprof or prometheus"
+
+struct form {
+    const char *name;
+    const char *extension; /* of its files */
+};
+
+extern const struct form forms[REPORT_FORMAT_COUNT];
+
+#endif
