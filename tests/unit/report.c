@@ -22,7 +22,7 @@
 #define STACK(...)                                                                                 \
     .locations = (uint32_t[]){__VA_ARGS__},                                                        \
     .location_count = sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t)
-#define HOLDS(bytes, blocks) .figures = {{bytes, blocks}, {bytes, blocks}, {bytes, blocks}}
+#define HOLDS(bytes, blocks) .figures = {{bytes, blocks}, {bytes, blocks}, {bytes, blocks}, 0}
 #define ADD_SITE(profile, ...) profile_add_site(profile, &(struct profile_site){__VA_ARGS__})
 #define RENDER(profile, ...) render(profile, (struct report_options){__VA_ARGS__})
 #define PARSE(profile, ...) parse(RENDER(profile, .format = REPORT_JSON, __VA_ARGS__))
@@ -295,7 +295,7 @@ static void peaks_say_what_is_known(void **state)
     struct error error;
 
     ADD_SITE(profile, STACK(place(profile, "/a", 1, "f")),
-             .figures = {{1024, 1}, {8192, 8}, {4096, 4}});
+             .figures = {{1024, 1}, {8192, 8}, {4096, 4}, 0});
     profile->peak = (struct profile_peak){true, true, 4096, 4, 65537};
 
     const char *text = RENDER(profile, .kind = REPORT_SUMMARY);
