@@ -16,6 +16,7 @@ static const struct flag flags[] = {
     {READING_OUTPUT},
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest of each list; text lists 10 otherwise"},
+    {READING_CATEGORIES},
     {READING_HIDE},
     {READING_SHOW_HIDDEN},
     {0},
@@ -67,7 +68,7 @@ static bool report(const struct arguments *arguments, const struct report_option
         return false;
 
     struct profile *profile = target_load(target, NULL, error);
-    bool is_done = profile != NULL;
+    bool is_done = profile != NULL && report_check_focus(profile, &options->focus, error);
 
     if (is_done && profile->processes[0].state == PROFILE_LOST_AT_EXEC)
         is_done = fail(error, "process %s called exec, and has not been tracked since", target);

@@ -19,7 +19,6 @@ static enum list list_of(const struct view_site *site)
     return site->kind == LEDGER_KIND_ARENA_BLOCK ? ARENA_BLOCKS : MAPPINGS;
 }
 
-/* Where nothing is committed, as among heap sites, the next key decides: the live bytes. */
 static uint64_t measure(const struct profile_figures *figures, enum view_order order)
 {
     switch (order) {
@@ -28,7 +27,7 @@ static uint64_t measure(const struct profile_figures *figures, enum view_order o
     case VIEW_BY_ALLOCATED:
         return figures->allocated.bytes;
     default:
-        return figures->committed_bytes;
+        return figures->live.bytes;
     }
 }
 
@@ -39,8 +38,6 @@ static int compare_figures(const struct profile_figures *a, const struct profile
 {
     const uint64_t keys[][4] = {
         {measure(a_before, order), measure(a, order), measure(b_before, order), measure(b, order)},
-        {a_before->committed_bytes, a->committed_bytes, b_before->committed_bytes,
-         b->committed_bytes},
         {a_before->live.bytes, a->live.bytes, b_before->live.bytes, b->live.bytes},
         {a_before->live.blocks, a->live.blocks, b_before->live.blocks, b->live.blocks},
         {0, a->live.bytes, 0, b->live.bytes},
@@ -56,6 +53,18 @@ static int compare_figures(const struct profile_figures *a, const struct profile
     return result;
 }
 
+/* For figures that have mappings: what is committed weighs more than what is reserved. */
+static int compare_mapped(const struct profile_figures *a, const struct profile_figures *a_before,
+                          const struct profile_figures *b, const struct profile_figures *b_before,
+                          enum view_order order)
+{
+    int result = change_order(change_between(a_before->committed_bytes, a->committed_bytes),
+                              change_between(b_before->committed_bytes, b->committed_bytes));
+
+    return order == VIEW_BY_LIVE && result != 0 ? result
+                                                : compare_figures(a, a_before, b, b_before, order);
+}
+
 static int compare_sites(const void *left, const void *right, void *context)
 {
     const struct view_site *a = left, *b = right;
@@ -64,7 +73,8 @@ static int compare_sites(const void *left, const void *right, void *context)
     if (list_of(a) != list_of(b))
         return list_of(a) < list_of(b) ? -1 : 1;
 
-    int order = compare_figures(&a->figures, &a->before, &b->figures, &b->before, view->order);
+    int order = (list_of(a) == MAPPINGS ? compare_mapped : compare_figures)(
+        &a->figures, &a->before, &b->figures, &b->before, view->order);
 
     return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
 }
@@ -75,7 +85,7 @@ static int compare_categories(const void *left, const void *right, void *context
     const struct view *view = context;
     struct profile_figures sums[] = {usage_sum(&a->usage), usage_sum(&a->usage_before),
                                      usage_sum(&b->usage), usage_sum(&b->usage_before)};
-    int order = compare_figures(&sums[0], &sums[1], &sums[2], &sums[3], view->order);
+    int order = compare_mapped(&sums[0], &sums[1], &sums[2], &sums[3], view->order);
 
     return order != 0 ? order : strcmp(a->name, b->name);
 }

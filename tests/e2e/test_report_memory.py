@@ -78,6 +78,12 @@ def test_text_has_jcmds_lines_and_the_map():
     assert "for Thread Stack from" in text
 
 
+def test_what_is_committed_ranks_above_what_is_reserved():
+    report = detail(record("out", "reserve", "cache"))
+    assert list(categories(report)) == ["Cache", "report_memory"]
+    assert [site["category"] for site in report["mmap_sites"]] == ["Cache", "report_memory"]
+
+
 def test_the_map_follows_the_flags():
     record("out", *EVERYTHING)
     for flags in ["--top", "1"], ["--filter", "reserve_table"], ["--top=1", "--group=library"]:
