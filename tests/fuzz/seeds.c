@@ -60,7 +60,10 @@ static void write_snapshots(void)
 
 int main(void)
 {
-    static const char *const values[] = {"256", " 32\r\n", "Report", "raw", "/tmp/out"};
+    static const char *const values[] = {
+        "256", " 32\r\n", "Report", "raw",    "/tmp/out", "summary", "off",
+        "30s", "10ms",    "365d",   "1.5GiB", "30min",    "30m",     "1G, libz:200M:oom",
+    };
     char name[NAMES_MAX];
 
     write_ledgers();
