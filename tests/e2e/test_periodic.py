@@ -359,6 +359,7 @@ def awaits_report(ledger):
     return False
 
 
+@pytest.mark.full
 @test_hosts.every_host
 def test_host_with_an_interval(name, monkeypatch):
     monkeypatch.setenv("NMT_INTERVAL", "10ms")
