@@ -2,7 +2,7 @@
 import json
 import re
 import shutil
-import statistics
+import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +12,7 @@ from processes import eventually, started
 from puppet import puppet
 
 STEPS = 13
+STEP_SECONDS = 300
 
 
 def trend(*flags):
@@ -24,13 +25,17 @@ def ranking(report):
 
 def record(steps=STEPS, fills_at=0, name="step"):
     """A run with a small leak, and a cache and a sawtooth that are far larger. It ends by freeing
-    the leak, and leaves a last snapshot."""
+    the leak, and leaves a last snapshot. The others are dated by a set clock, since a stall of the
+    machine would bend the series."""
+    clock = build("programs/live/set_clock.c", "-shared", "-fPIC")
+    start = int(time.time()) - steps * STEP_SECONDS
     Path("out").mkdir(exist_ok=True)
     with puppet() as host:
         for step in range(steps):
             host.do(leak=10 * step, cache=20_000 * (step >= fills_at), tooth=5000 * (step % 4))
             # Names are in no useful order.
-            nmt("baseline", host.pid, "-o", f"out/{name}-{step * 7 % STEPS}.nmt")
+            nmt("baseline", host.pid, "-o", f"out/{name}-{step * 7 % STEPS}.nmt",
+                env={"LD_PRELOAD": clock, "CLOCK_SECONDS": start + step * STEP_SECONDS})
         host.end()
 
 
@@ -43,33 +48,41 @@ def test_a_small_leak_ranks_above_a_cache_and_a_sawtooth(fills_at):
     leak, cache = report["sites"][:2]
     assert report["snapshots"] == STEPS
     assert leak["series_bytes"] == [10240 * step for step in range(STEPS)]
+    assert report["series_ms"][-1] - report["series_ms"][0] == 3_600_000
+    assert leak["bytes_per_hour"] == 120 * 1024
     assert (cache["bytes_per_hour"], cache["live_bytes"]) == (0, 20_000 * 1024)
     assert report["total"]["live_bytes"] == sum(site["live_bytes"] for site in report["sites"])
 
 
-def test_the_rate_is_in_bytes_an_hour():
+def test_periodic_reports_of_workers_that_come_and_go():
+    """Only the figures are checked: patterns and rates depend on when the reports were taken."""
+    def series(function):
+        result = nmt("trend", "out", "--format", "json", "--filter", f"^{function}$", status=None)
+        assert result.returncode == 0 or "too few snapshots" in result.stderr
+        return json.loads(result.stdout)["total"]["series_bytes"] if result.stdout else [0]
+
     with started(NMT, "run", "--every", "100ms", "-o", "out", "--",
                  build("programs/live/pool.c")) as process:
-        eventually(lambda: len(list(Path("out").glob("*.nmt"))) >= 60)
-        assert ranking(trend())[0] == ("leak", "steady")
+        eventually(lambda: list(Path("out").glob("*.nmt")))
+        eventually(lambda: series("visit")[-1] == 50 << 20)
+        # Workers that have ended no longer count.
+        eventually(lambda: series("visit")[-1] == 0)
+        eventually(lambda: len(set(series("leak"))) >= 8)
+        closed_ms = int(time.time() * 1000)
         process.stdin.close()
         assert process.wait() == 0
-    report = trend()
-    leak, visit = report["sites"][:2]
-    assert ranking(report)[0] == ("leak", "steady")
-    hours = [(ms - report["series_ms"][0]) / 3.6e6 for ms in report["series_ms"]]
-    slope = statistics.linear_regression(hours, leak["series_bytes"]).slope
-    assert leak["bytes_per_hour"] == pytest.approx(slope, rel=0.1)
-    # Workers that have ended no longer count.
-    assert functions(visit)[0] == "visit" and visit["bytes_per_hour"] == 0
-    assert 0 in visit["series_bytes"] and 50 << 20 in visit["series_bytes"]
+    report = trend("--filter", "^leak$")
+    leak = [size for ms, size in zip(report["series_ms"], report["total"]["series_bytes"])
+            if ms < closed_ms]
+    assert leak == sorted(leak) and all(size % 1000 == 0 for size in leak)
+    assert max(report["total"]["series_bytes"]) > leak[0]
 
 
 def test_text_and_flags():
     record(fills_at=6)
     text = nmt("trend", "out").stdout
-    assert "Trend of 13 snapshots over" in text
-    assert re.search(r"1\.  ▁[▂-▇]{11}█ steady \+\d+KB/h \(0KB to 120KB\) type=puppet\n"
+    assert "Trend of 13 snapshots over 60.0 minutes" in text
+    assert re.search(r"1\.  ▁[▂-▇]{11}█ steady \+120KB/h \(0KB to 120KB\) type=puppet\n"
                      r"\[0x\w+\] leak\+0x", text)
     assert "2.  ▁▁▁▁▁▁███████ filled (0KB to 20000KB)" in text
     assert "(Sites omitted: 1 filled, 1 fluctuating," in nmt("trend", "out", "--top", 1).stdout
