@@ -4,7 +4,6 @@
 
 #include "report/json_memory.h"
 #include "report/json_parts.h"
-#include "report/notes.h"
 #include "report/statistics.h"
 
 enum { REPORT_VERSION = 1, NS_PER_MS = 1000000 };
@@ -113,20 +112,11 @@ static void write_processes(FILE *out, const char *key, const struct profile *pr
 
 static void write_heading(FILE *out, const struct view *view)
 {
-    struct notes notes = notes_collect(view);
-
     fprintf(out, "{\"version\":%d", REPORT_VERSION);
     write_processes(out, "processes", view->profile);
     if (view->base != NULL)
         write_processes(out, "baseline_processes", view->base);
-    fputs(",\n \"notes\":[", out);
-    for (size_t i = 0; i < notes.count; i++) {
-        json_parts_item(out, i);
-        json_parts_value(out, json_pack("{ss so}", "code", notes.items[i].code, "text",
-                                        json_parts_string(notes.items[i].text)));
-    }
-    fputc(']', out);
-    notes_free(&notes);
+    json_parts_notes(out, view);
 }
 
 static void write_figures(FILE *out, const struct view *view, const struct profile_figures *before,

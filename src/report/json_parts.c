@@ -5,6 +5,7 @@
 
 #include "profile/memory.h"
 #include "report/change.h"
+#include "report/notes.h"
 #include "report/printable.h"
 
 json_t *json_parts_string(const char *text)
@@ -53,4 +54,18 @@ void json_parts_change(FILE *out, const char *key, uint64_t before, uint64_t now
     struct change change = change_between(before, now);
 
     fprintf(out, ",\"%s_change\":%s%" PRIu64, key, change.is_loss ? "-" : "", change.size);
+}
+
+void json_parts_notes(FILE *out, const struct view *view)
+{
+    struct notes notes = notes_collect(view);
+
+    fputs(",\n \"notes\":[", out);
+    for (size_t i = 0; i < notes.count; i++) {
+        json_parts_item(out, i);
+        json_parts_value(out, json_pack("{ss so}", "code", notes.items[i].code, "text",
+                                        json_parts_string(notes.items[i].text)));
+    }
+    fputc(']', out);
+    notes_free(&notes);
 }

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "report/view.h"
+
 /* null for NULL. The text may hold any bytes. */
 json_t *json_parts_string(const char *text);
 /* null unless it is known. */
@@ -20,5 +22,6 @@ void json_parts_item(FILE *out, size_t index);
 /* Members that follow another. That of a change is named KEY_change. */
 void json_parts_count(FILE *out, const char *key, bool known, uint64_t value);
 void json_parts_change(FILE *out, const char *key, uint64_t before, uint64_t now);
+void json_parts_notes(FILE *out, const struct view *view);
 
 #endif

@@ -1,13 +1,11 @@
 #include "report/trend.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "profile/memory.h"
 #include "report/json.h"
-#include "report/notes.h"
+#include "report/json_parts.h"
 #include "report/printable.h"
 #include "report/scale.h"
 #include "report/statistics.h"
@@ -130,18 +128,6 @@ static void write_text(FILE *out, const struct trend *trend, const struct view *
         fputs(")\n", out);
 }
 
-static void write_string(FILE *out, const char *text)
-{
-    char *valid = printable_utf8(text);
-    json_t *string = json_string(valid);
-
-    if (string == NULL)
-        memory_exhausted();
-    json_dumpf(string, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    json_decref(string);
-    free(valid);
-}
-
 static void write_numbers(FILE *out, const uint64_t *numbers, size_t count, uint64_t unit)
 {
     for (size_t i = 0; i < count; i++)
@@ -166,7 +152,7 @@ static void write_json_site(FILE *out, const struct trend *trend, const struct t
     bool is_truncated = group == FOCUS_BY_STACK && end_of(trend, site) != LEDGER_END_COMPLETE;
 
     fprintf(out, "{\"id\":\"%016" PRIx64 "\",\"category\":", site->id);
-    write_string(out, identity_site(trend->identity, site->site)->category);
+    json_parts_value(out, json_parts_string(identity_site(trend->identity, site->site)->category));
     fprintf(out, ",\"truncated\":%s,", is_truncated ? "true" : "false");
     write_json_course(out, trend, site);
     fputs(",\"frames\":[", out);
@@ -180,25 +166,19 @@ static void write_json_site(FILE *out, const struct trend *trend, const struct t
 static void write_json(FILE *out, const struct trend *trend, const struct view *latest,
                        const struct report_options *options)
 {
-    struct notes notes = notes_collect(latest);
     size_t count = trend->site_count;
 
     if (options->top != 0 && options->top < count)
         count = options->top;
-    fprintf(out, "{\"version\":%d,\n \"notes\":[", FORMAT_VERSION);
-    for (size_t i = 0; i < notes.count; i++) {
-        fprintf(out, "%s\n  {\"code\":\"%s\",\"text\":", i > 0 ? "," : "", notes.items[i].code);
-        write_string(out, notes.items[i].text);
-        fputc('}', out);
-    }
-    notes_free(&notes);
-    fprintf(out, "],\n \"snapshots\":%zu,\"series_ms\":", trend->snapshot_count);
+    fprintf(out, "{\"version\":%d", FORMAT_VERSION);
+    json_parts_notes(out, latest);
+    fprintf(out, ",\n \"snapshots\":%zu,\"series_ms\":", trend->snapshot_count);
     write_numbers(out, trend->clock.sample_ns, trend->clock.span_count, NS_PER_MS);
     fputs(",\n \"total\":{", out);
     write_json_course(out, trend, &trend->total);
     fprintf(out, "},\"omitted_sites\":%zu,\n \"sites\":[", trend->site_count - count);
     for (size_t i = 0; i < count; i++) {
-        fputs(i > 0 ? ",\n  " : "\n  ", out);
+        json_parts_item(out, i);
         write_json_site(out, trend, &trend->sites[i], identity_group(trend->identity));
     }
     fputs("]}\n", out);
