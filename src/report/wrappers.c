@@ -43,10 +43,10 @@ static const char *others[] = {
     "^std::_Rb_tree::_Alloc_node::", "^std::_Rb_tree::_Auto_node::", "^std::__1::__",
     "^std::__1::*::__",
 
-    /* Rust: the alloc crate, and the system allocator behind it. */
+    /* Rust: the alloc crate, the system allocator behind it, and the table inside HashMap. */
     "^alloc::alloc::", "^alloc::raw_vec::", "^alloc::vec::", "^alloc::boxed::", "^alloc::string::",
     "^alloc::slice::", "^alloc::str::", "^alloc::sync::", "^alloc::rc::", "^alloc::collections::",
-    "^std::alloc::", "^std::sys::*alloc::",
+    "^std::alloc::", "^std::sys::*alloc::", "^hashbrown::raw::",
 };
 
 static const char *copiers[] = {

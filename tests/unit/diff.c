@@ -92,6 +92,7 @@ static void wrappers_are_told_by_their_own_names(void **state)
         "alloc::raw_vec::RawVec<T,A>::grow_one",
         "<alloc::alloc::Global as core::alloc::Allocator>::allocate",
         "<alloc::vec::Vec<u8>>::push",
+        "hashbrown::raw::RawTable<T,A>::reserve_rehash",
         "<u8 as alloc::vec::spec_from_elem::SpecFromElem>::from_elem",
     };
     static const char *const shown[] = {
