@@ -96,6 +96,11 @@ static struct profile *recall(const struct profile *target, const char *pid, con
     return base;
 }
 
+static bool is_pid(const char *operand)
+{
+    return operand[strspn(operand, "0123456789")] == '\0';
+}
+
 static bool load(struct job *job, struct error *error)
 {
     const char *ledger_dir = command_flag(job->arguments, "ledger-dir");
@@ -104,7 +109,7 @@ static bool load(struct job *job, struct error *error)
     if (job->arguments->operand_count == 2) {
         job->base = target_load(operands[0], ledger_dir, error);
         job->target = job->base != NULL ? target_load(operands[1], ledger_dir, error) : NULL;
-    } else if (operands[0][strspn(operands[0], "0123456789")] == '\0') {
+    } else if (is_pid(operands[0])) {
         job->target = target_load(operands[0], ledger_dir, error);
         job->base =
             job->target != NULL ? recall(job->target, operands[0], ledger_dir, error) : NULL;
@@ -114,6 +119,35 @@ static bool load(struct job *job, struct error *error)
     }
     job->options.base = job->base;
     return job->base != NULL && job->target != NULL;
+}
+
+static size_t count_running(const struct profile *profile)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        count += profile->processes[i].state == PROFILE_RUNNING;
+    return count;
+}
+
+/* Slips in the operands that would make growth look like a saving. */
+static bool check_sides(const struct job *job, struct error *error)
+{
+    const char *target = job->arguments->operands[job->arguments->operand_count - 1];
+
+    if (is_pid(target) && count_running(job->base) > 1)
+        return fail(error,
+                    "--fail-over cannot judge process %s alone against a sum of %zu running "
+                    "processes; name the run's folder, or take a baseline of the one process",
+                    target, count_running(job->base));
+    /* Unlike the clock, this count never goes back. */
+    if (baselines_same_image(job->base, job->target) &&
+        job->target->total.allocated.blocks < job->base->total.allocated.blocks)
+        return fail(error,
+                    "--fail-over cannot judge %s: it is an earlier state of the process than the "
+                    "baseline, which comes first",
+                    target);
+    return true;
 }
 
 /* Returns the exit status; `error` is set if that is COMMAND_FAILED. */
@@ -126,7 +160,8 @@ static int compare(struct job *job, struct error *error)
     int status = EXIT_SUCCESS;
 
     if (!reading_print(job->arguments, view, &job->options, error) ||
-        (job->limit_count > 0 && !limit_can_judge(view, job->with_mappings, error)))
+        (job->limit_count > 0 &&
+         !(check_sides(job, error) && limit_can_judge(view, job->with_mappings, error))))
         status = COMMAND_FAILED;
     for (size_t i = 0; i < job->limit_count && status != COMMAND_FAILED; i++) {
         if (!limit_holds(&job->limits[i], view, stderr))

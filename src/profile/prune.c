@@ -1,6 +1,7 @@
 #include "profile/prune.h"
 
 #include "format/decimal.h"
+#include "profile/baselines.h"
 #include "profile/memory.h"
 
 #include <dirent.h>
@@ -131,4 +132,5 @@ void prune_ledgers(struct ledgers *ledgers)
             ledgers_remove(ledgers, &dead[i]);
     }
     free(dead);
+    baselines_prune(ledgers);
 }

@@ -24,6 +24,12 @@ bool limit_parse(const char *text, struct limit *limit)
     return limit->is_percentage || quantity_parse_size(text, &limit->value);
 }
 
+static bool target_matches(const struct view *view, bool with_mappings)
+{
+    return view->focus.filter.count == 0 || view->total.allocated.blocks > 0 ||
+           (with_mappings && usage_sum(&view->usage).live.bytes > 0);
+}
+
 bool limit_can_judge(const struct view *view, bool with_mappings, struct error *error)
 {
     struct notes notes = notes_collect(view);
@@ -37,6 +43,9 @@ bool limit_can_judge(const struct view *view, bool with_mappings, struct error *
     notes_free(&notes);
     if (can && view->site_count == 0 && (!with_mappings || view->mappings.count == 0))
         return fail(error, "--fail-over has nothing to judge: no stack matches --filter");
+    /* What was renamed, or is no longer tracked, would pass as a saving. */
+    if (can && !target_matches(view, with_mappings))
+        return fail(error, "--fail-over has nothing to judge: only the baseline matches --filter");
     return can;
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, LIBRARY, ROOT, build, functions, nmt, run
+from harness import BUILD, LIBRARY, NMT, ROOT, build, detail, functions, nmt, run
 from processes import NOBODY, eventually, ledgers, needs_root, started, tracked
 
 MB = 1 << 20
@@ -224,6 +224,47 @@ def test_a_baseline_goes_after_its_process_and_ledger():
     with serving() as process:
         nmt("baseline", process.pid)
     assert len(remembered()) == 1 and not old.exists()
+    record("out", service())
+    assert len(remembered()) == 1
+    for ledger in ledgers():
+        ledger.unlink()
+    record("out", service())
+    assert remembered() == []
+
+
+def test_a_filter_that_the_target_has_lost_does_not_pass():
+    record("old", service())
+    record("new", service(GROWN, "-Dfill_cache=load_cache"))
+    refused = nmt("diff", "old", "new", "--filter", "^fill_cache", "--fail-over", "1M", status=2)
+    assert "only the baseline matches" in refused.stderr
+    nmt("diff", "old", "new", "--filter", "^load_cache", "--fail-over", "1M", status=1)
+
+
+def test_swapped_sides_do_not_pass_the_gate():
+    with serving() as process:
+        nmt("baseline", process.pid, "-o", "early.nmt")
+        request(process)
+        nmt("baseline", process.pid, "-o", "late.nmt")
+    nmt("diff", "early.nmt", "late.nmt", "--fail-over", "1k", status=1)
+    nmt("diff", "late.nmt", "early.nmt")
+    refused = nmt("diff", "late.nmt", "early.nmt", "--fail-over", "1k", status=2)
+    assert "an earlier state" in refused.stderr
+
+
+def test_one_process_does_not_pass_for_a_whole_server():
+    with started(NMT, "run", "--every", "50ms", "-o", "out", "--",
+                 build("programs/live/pool.c")) as process:
+        def running():
+            return [each["pid"] for each in detail("sum.nmt")["processes"]
+                    if each["state"] == "running"]
+
+        eventually(lambda: nmt("baseline", "out", "-o", "sum.nmt", status=None).returncode == 0
+                   and len(running()) > 1)
+        refused = nmt("diff", "sum.nmt", running()[0], "--fail-over", "1G", status=2)
+        assert "alone against a sum" in refused.stderr
+        nmt("diff", "sum.nmt", "out", "--fail-over", "1000G")
+        process.stdin.close()
+        assert process.wait() == 0
 
 
 @needs_root
