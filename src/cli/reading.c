@@ -159,13 +159,27 @@ static void complain_of_notes(const struct view *view)
     notes_free(&notes);
 }
 
+/* The target, if there is but one and it is a folder. Digits alone are a process id. */
+static const char *find_folder(const struct arguments *arguments, const struct view *view)
+{
+    const char *target = arguments->operands[arguments->operand_count - 1];
+    bool is_alone = arguments->operand_count == 1 || view->base != NULL;
+    bool is_pid = target[strspn(target, "0123456789")] == '\0';
+    struct stat status;
+
+    return is_alone && !is_pid && stat(target, &status) == 0 && S_ISDIR(status.st_mode) ? target
+                                                                                        : NULL;
+}
+
 bool reading_print(const struct arguments *arguments, const struct view *view,
                    const struct report_options *options, struct error *error)
 {
     /* A large report would spend most of its time in writes of stdio's 4 KiB. */
     static char buffer[64 << 10];
+    struct report_options with_history = *options;
     struct output output;
 
+    with_history.history_folder = find_folder(arguments, view);
     if (!output_open(&output, command_flag(arguments, "output"), error))
         return false;
     if (report_is_binary(options->format) && isatty(fileno(output.stream))) {
@@ -176,7 +190,7 @@ bool reading_print(const struct arguments *arguments, const struct view *view,
     if (report_omits_notes(options->format))
         complain_of_notes(view);
     setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
-    report_print(output.stream, view, options);
+    report_print(output.stream, view, &with_history);
     return output_commit(&output, error);
 }
 

@@ -6,4 +6,5 @@ const struct form forms[REPORT_FORMAT_COUNT] = {
     [REPORT_FOLDED] = {"folded", "folded"},
     [REPORT_PPROF] = {"pprof", "pb.gz"},
     [REPORT_PROMETHEUS] = {"prometheus", "prom"},
+    [REPORT_HTML] = {"html", "html"},
 };

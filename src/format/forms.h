@@ -9,11 +9,12 @@ enum report_format {
     REPORT_FOLDED,
     REPORT_PPROF,
     REPORT_PROMETHEUS,
+    REPORT_HTML,
     REPORT_FORMAT_COUNT
 };
 
 /* For messages. */
-#define FORMS_NAMES "text, json, folded, pprof or prometheus"
+#define FORMS_NAMES "text, json, folded, pprof, prometheus or html"
 
 struct form {
     const char *name;

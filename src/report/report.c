@@ -2,6 +2,7 @@
 
 #include "profile/baselines.h"
 #include "report/folded.h"
+#include "report/html.h"
 #include "report/identity.h"
 #include "report/json.h"
 #include "report/pprof.h"
@@ -32,6 +33,7 @@ static const struct printer {
     [REPORT_PPROF] = {folded_format_frame, pprof_write, .sites_only = true, .is_binary = true},
     [REPORT_PROMETHEUS] = {folded_format_frame, prometheus_write, .for_people = true,
                            .by_name = true},
+    [REPORT_HTML] = {folded_format_frame, html_write, .sites_only = true},
 };
 
 bool report_is_binary(enum report_format format)

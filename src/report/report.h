@@ -32,6 +32,7 @@ struct report_options {
     struct focus focus;
     enum view_order order;
     const struct profile *base; /* makes a summary or a detail a diff; else NULL */
+    const char *history_folder; /* whose snapshots HTML charts, if the profile is its newest run */
 };
 
 /* Whether the format is no text, and whether it lacks a place for the notes of notes.h. */

@@ -132,13 +132,18 @@ static void write_base(FILE *out, const struct profile *base)
     fputc('\n', out);
 }
 
+void text_heading_write_processes(FILE *out, const struct view *view, enum report_scale scale)
+{
+    write_processes(out, view->profile, scale);
+    if (view->base != NULL)
+        write_base(out, view->base);
+}
+
 void text_heading_write(FILE *out, const struct view *view, enum report_scale scale)
 {
     struct notes notes = notes_collect(view);
 
-    write_processes(out, view->profile, scale);
-    if (view->base != NULL)
-        write_base(out, view->base);
+    text_heading_write_processes(out, view, scale);
     for (size_t i = 0; i < notes.count; i++)
         printable_line(out, "Note: %s.", notes.items[i].text);
     notes_free(&notes);

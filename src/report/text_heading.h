@@ -7,4 +7,7 @@
 
 void text_heading_write(FILE *out, const struct view *view, enum report_scale scale);
 
+/* Its lines before the notes. */
+void text_heading_write_processes(FILE *out, const struct view *view, enum report_scale scale);
+
 #endif
