@@ -61,6 +61,8 @@ enum ledger_flag {
     LEDGER_ABORTED_AT_LIMIT = 1 << 8,
     /* Forked while the regions were changing, so those that it inherited are not listed. */
     LEDGER_LOST_INHERITED_REGIONS = 1 << 9,
+    /* Set by a reader, and so only in snapshots: the process's perf map was there but not used. */
+    LEDGER_PERF_MAP_REFUSED = 1 << 10,
 };
 
 /* Indexes of `header.events`. Each only grows. */

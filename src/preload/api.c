@@ -7,12 +7,14 @@
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/spawn.h"
+#include "sys/complain.h"
 #include "sys/sys.h"
 #include "track/arenas.h"
 #include "track/code.h"
 #include "track/fibers.h"
 #include "track/totals.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static void push(tag_id tag)
@@ -100,8 +102,17 @@ static void code_register(const void *start, size_t size, const char *name)
 {
     struct range range = {(uintptr_t)start, (uintptr_t)start + size};
 
-    if (name != NULL && range.start < range.end && gate_open() && code_name(range, name))
+    if (name != NULL && name[0] != '\0' && range.start < range.end && gate_open() &&
+        code_name(range, name))
         gate_forget_guesses();
+}
+
+static int refuse(const char *cause)
+{
+    if (!gate_open())
+        return NMT_NOT_LOADED;
+    complain(cause);
+    return NMT_FAILED;
 }
 
 /* `arguments` has the command in its second place, and the ledger goes in its third. */
@@ -111,10 +122,12 @@ static int run_on_ledger(char **arguments, int output)
 
     if (!gate_open())
         return NMT_NOT_LOADED;
+    if (load_relaxed(&sys_confined))
+        return NMT_FAILED;
     process_ledger_path(path);
     arguments[2] = path;
 
-    bool succeeded = !load_relaxed(&sys_confined) && spawn_and_wait(arguments, output);
+    bool succeeded = spawn_and_wait(arguments, output);
 
     arguments[2] = NULL;
     return succeeded ? 0 : NMT_FAILED;
@@ -131,14 +144,19 @@ static int stack_print(nmt_stack stack, int fd, unsigned options)
         *flag++ = "--show-hidden";
     if (options & NMT_NO_INLINED)
         *flag = "--no-inlined";
-    return fd < 0 ? NMT_FAILED : run_on_ledger(arguments, fd);
+    return fd < 0 ? refuse("nmt_stack_print was given a negative descriptor") : run_on_ledger(arguments, fd);
 }
 
 static int snapshot(const char *path)
 {
-    char *arguments[] = {NULL, "baseline", NULL, "--output", (char *)path, NULL};
+    if (path == NULL)
+        return refuse("nmt_snapshot was given no path");
 
-    return path == NULL ? NMT_FAILED : run_on_ledger(arguments, -1);
+    /* To nmt, "-" is its standard output, which leads nowhere. */
+    char *file = strcmp(path, "-") == 0 ? "./-" : (char *)path;
+    char *arguments[] = {NULL, "baseline", NULL, "--output", file, NULL};
+
+    return run_on_ledger(arguments, -1);
 }
 
 static int totals(struct nmt_totals *result)

@@ -1,6 +1,7 @@
 #include "profile/ledger_reader.h"
 
 #include "profile/amount.h"
+#include "profile/ledger_code.h"
 #include "profile/ledger_counts.h"
 #include "profile/ledger_regions.h"
 #include "profile/ledger_view.h"
@@ -29,6 +30,7 @@ struct reader {
     struct ledger_view view;
     struct ledger_counts counts;
     struct ledger_map map;
+    struct ledger_code_list code;
 
     struct placement *placements; /* by id */
     size_t placement_count;
@@ -158,6 +160,18 @@ static bool decode_tag(struct reader *reader, struct ledger_span span)
     return true;
 }
 
+static bool decode_code(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_code *record = copy_record(reader, &span);
+
+    if (record->start >= record->end)
+        return input_damaged(reader->input, "generated code has an impossible range");
+    if (!check_text(reader, span, record->name))
+        return false;
+    ledger_code_add_range(&reader->code, span.offset, record);
+    return true;
+}
+
 static bool decode_all(struct reader *reader, enum ledger_type type,
                        bool (*decode)(struct reader *reader, struct ledger_span span))
 {
@@ -170,11 +184,11 @@ static bool decode_all(struct reader *reader, enum ledger_type type,
     return true;
 }
 
+/* PROFILE_NONE for generated code. */
 static uint32_t locate(struct reader *reader, const uint16_t *modules, size_t module_count,
                        uint64_t address, bool exact)
 {
-    struct profile_location location = {
-        .module = PROFILE_NONE, .exact = exact, .offset = address, .address = address};
+    struct profile_location location = {.module = PROFILE_NONE, .exact = exact, .address = address};
 
     for (size_t i = 0; i < module_count; i++) {
         const struct placement *placement = &reader->placements[modules[i]];
@@ -185,6 +199,8 @@ static uint32_t locate(struct reader *reader, const uint16_t *modules, size_t mo
             break;
         }
     }
+    if (location.module == PROFILE_NONE)
+        return PROFILE_NONE;
     uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
     uint32_t *recent = &reader->recent_locations[hash >> (64 - RECENT_BITS)];
 
@@ -218,6 +234,24 @@ static const uint16_t *check_site(const struct reader *reader, const struct ledg
     return modules;
 }
 
+static bool keep_site(struct reader *reader, struct ledger_tally *tally,
+                      const struct profile_site *site)
+{
+    if (site->kind == LEDGER_KIND_CAPTURE) {
+        profile_add_stack(reader->profile,
+                          &(struct profile_stack){0, tally->id, site->locations,
+                                                  site->location_count, site->end});
+        return true;
+    }
+    uint32_t index = profile_add_site(reader->profile, site);
+
+    if (site->kind == LEDGER_KIND_HEAP)
+        profile_set_ledger_site(reader->profile, tally->id, index);
+    else
+        tally->other_site = index;
+    return index != PROFILE_NONE || input_damaged(reader->input, "its totals overflow");
+}
+
 static bool decode_site(struct reader *reader, struct ledger_tally *tally)
 {
     struct ledger_span span = tally->span;
@@ -226,6 +260,8 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
     uint32_t stack[LEDGER_MAX_DEPTH];
     struct profile_site site = {
         .locations = stack, .kind = tally->kind, .end = record->end, .figures = tally->figures};
+    struct ledger_code_frame generated[LEDGER_MAX_DEPTH];
+    size_t generated_count = 0;
     bool exact = false;
 
     if (modules == NULL)
@@ -233,7 +269,7 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
     site.tag = reader->tags[record->tag];
     if (ledger_regions_have_kind(site.kind))
         site.figures = (struct profile_figures){0};
-    else if (amount_is_zero(site.figures.allocated))
+    else if (site.kind != LEDGER_KIND_CAPTURE && amount_is_zero(site.figures.allocated))
         return true; /* such as the catch-all site, which is recorded before it is needed */
     for (size_t i = 0; i < record->word_count; i++) {
         uint64_t address = record->words[i] >> LEDGER_WORD_SHIFT;
@@ -244,17 +280,19 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
         }
         if (site.location_count == LEDGER_MAX_DEPTH)
             return input_damaged(reader->input, "a stack has too many frames");
-        stack[site.location_count++] =
-            locate(reader, modules, record->module_count, address, exact);
+        uint32_t location = locate(reader, modules, record->module_count, address, exact);
+
+        if (location == PROFILE_NONE)
+            generated[generated_count++] =
+                (struct ledger_code_frame){address, site.location_count, .exact = exact};
+        stack[site.location_count++] = location;
         exact = false;
     }
-    uint32_t index = profile_add_site(reader->profile, &site);
-
-    if (site.kind == LEDGER_KIND_HEAP)
-        profile_set_ledger_site(reader->profile, tally->id, index);
-    else
-        tally->other_site = index;
-    return index != PROFILE_NONE || input_damaged(reader->input, "its totals overflow");
+    if (generated_count == 0)
+        return keep_site(reader, tally, &site);
+    ledger_code_add_site(&reader->code,
+                         (struct ledger_code_site){tally, site, stack, generated, generated_count});
+    return true;
 }
 
 static bool read_records(void *context)
@@ -267,10 +305,16 @@ static bool read_records(void *context)
         !decode_all(reader, LEDGER_TEXT, decode_text) ||
         !decode_all(reader, LEDGER_TAG, decode_tag) ||
         !decode_all(reader, LEDGER_MODULE, decode_module) ||
-        !decode_all(reader, LEDGER_SYMBOL, decode_symbol))
+        !decode_all(reader, LEDGER_SYMBOL, decode_symbol) ||
+        !decode_all(reader, LEDGER_CODE, decode_code))
         return false;
     for (size_t i = 0; i < reader->counts.tally_count; i++) {
         if (!decode_site(reader, &reader->counts.tallies[i]))
+            return false;
+    }
+    ledger_code_locate(&reader->code, reader->profile, &reader->process);
+    for (size_t i = 0; i < reader->code.site_count; i++) {
+        if (!keep_site(reader, reader->code.sites[i].tally, &reader->code.sites[i].site))
             return false;
     }
     reader->profile->peak = reader->counts.peak;
@@ -371,6 +415,7 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent, stru
         profile_set_live_pid(profile, (int)header.pid);
     ledger_counts_free(&reader->counts);
     ledger_regions_free(&reader->map);
+    ledger_code_free(&reader->code);
     free(reader->placements);
     free(reader->copy);
     free(reader);

@@ -98,6 +98,18 @@ static void add_regions(struct profile *sum, const struct profile *part, const u
     }
 }
 
+static void add_stack(struct profile *sum, const struct profile *part, struct profile_stack stack,
+                      const struct translation *translation)
+{
+    uint32_t locations[LEDGER_MAX_DEPTH];
+
+    for (uint32_t i = 0; i < stack.location_count; i++)
+        locations[i] = translation->locations[stack.locations[i]];
+    stack.locations = locations;
+    stack.process += (uint32_t)(sum->process_count - part->process_count);
+    profile_add_stack(sum, &stack);
+}
+
 static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
 {
     struct translation translation = {
@@ -112,6 +124,8 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
         add_site(sum, part->sites[i], &translation);
     for (size_t i = 0; i < part->other_site_count; i++)
         translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
+    for (size_t i = 0; i < part->stack_count; i++)
+        add_stack(sum, part, part->stacks[i], &translation);
     if (translation.with_live)
         add_regions(sum, part, translation.other_sites);
     free(translation.locations);

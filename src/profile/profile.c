@@ -18,7 +18,7 @@ struct entry {
 struct profile_tables {
     struct entry *strings, *modules, *locations, *tags, *sites;
     size_t process_capacity, module_capacity, location_capacity, tag_capacity;
-    size_t site_capacity, other_site_capacity, region_capacity;
+    size_t site_capacity, other_site_capacity, region_capacity, stack_capacity;
     uint32_t *site_by_id; /* an index plus one, or 0 */
     size_t id_count;
 };
@@ -115,6 +115,7 @@ void profile_free(struct profile *profile)
     free(profile->sites);
     free(profile->other_sites);
     free(profile->regions);
+    free(profile->stacks);
     arena_free(&profile->arena);
     free(profile);
 }
@@ -151,6 +152,17 @@ void profile_add_region(struct profile *profile, const struct profile_region *re
     profile->regions = memory_grow(profile->regions, &profile->tables->region_capacity,
                                    profile->region_count + 1, sizeof *region);
     profile->regions[profile->region_count++] = *region;
+}
+
+void profile_add_stack(struct profile *profile, const struct profile_stack *stack)
+{
+    struct profile_stack copy = *stack;
+
+    copy.locations =
+        arena_copy(&profile->arena, copy.locations, copy.location_count * sizeof *copy.locations);
+    profile->stacks = memory_grow(profile->stacks, &profile->tables->stack_capacity,
+                                  profile->stack_count + 1, sizeof copy);
+    profile->stacks[profile->stack_count++] = copy;
 }
 
 uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)

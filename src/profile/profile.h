@@ -88,7 +88,8 @@ struct profile_frame {
 };
 
 struct profile_location {
-    /* The key. For generated code the module is PROFILE_NONE and the offset is the address. */
+    /* The key. For generated code the module is PROFILE_NONE, and the offset is the address or, if
+     * the code has a name, stands for that name (generated.h). */
     uint32_t module;
     bool exact; /* the instruction itself, not a return address */
     uint64_t offset;
@@ -129,6 +130,14 @@ struct profile_site {
     struct profile_figures figures;
 };
 
+/* A stack that the program interned. It is no site, and has no figures. */
+struct profile_stack {
+    uint32_t process, id; /* the id is the program's, and means nothing in another process */
+    const uint32_t *locations;
+    uint32_t location_count;
+    enum ledger_end end;
+};
+
 /* Pages that one call mapped. The pieces of a mapping that was split have one serial. */
 struct profile_region {
     uint64_t start, end, serial;
@@ -154,8 +163,9 @@ struct profile {
     struct profile_site *sites;       /* of the heap */
     struct profile_site *other_sites; /* of mappings, stacks and arena blocks */
     struct profile_region *regions;   /* by process, then by address; none overlaps another */
+    struct profile_stack *stacks;
     size_t process_count, module_count, location_count, tag_count;
-    size_t site_count, other_site_count, region_count;
+    size_t site_count, other_site_count, region_count, stack_count;
 
     struct profile_figures total;                           /* of `sites` */
     struct profile_figures other_totals[LEDGER_KIND_COUNT]; /* of `other_sites`, by kind */
@@ -174,6 +184,7 @@ void profile_free(struct profile *profile); /* accepts NULL */
 void profile_add_process(struct profile *profile, const struct profile_process *process);
 void profile_add_export(struct profile *profile, uint32_t module,
                         const struct profile_export *export);
+void profile_add_stack(struct profile *profile, const struct profile_stack *stack);
 /* After those that the profile has. Changes no site's figures. */
 void profile_add_region(struct profile *profile, const struct profile_region *region);
 /* `count` is from 1 to PROFILE_MAX_FRAMES. Equal strings are stored once. */

@@ -136,6 +136,16 @@ static void put_site(struct buffer *buffer, const struct profile_site *site)
         put(buffer, site->figures.committed_bytes);
 }
 
+static void put_stack(struct buffer *buffer, const struct profile_stack *stack)
+{
+    put(buffer, stack->process);
+    put(buffer, stack->id);
+    put(buffer, stack->end);
+    put(buffer, stack->location_count);
+    for (uint32_t i = 0; i < stack->location_count; i++)
+        put(buffer, stack->locations[i]);
+}
+
 static void put_tag(struct buffer *buffer, const struct profile_tag *tag)
 {
     put_text(buffer, tag->name);
@@ -209,6 +219,10 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
         break;
     case SNAPSHOT_PROCESS_EXTRAS:
         put_process_extras(buffer, profile);
+        break;
+    case SNAPSHOT_STACKS:
+        for (size_t i = 0; i < profile->stack_count; i++)
+            put_stack(buffer, &profile->stacks[i]);
         break;
     case SNAPSHOT_END:
     case SNAPSHOT_TAG_COUNT:

@@ -188,7 +188,7 @@ static struct profile_site take_any_site(struct cursor *cursor, const struct pro
 {
     struct profile_site site = {.locations = stack};
 
-    site.kind = take_below(cursor, LEDGER_KIND_COUNT);
+    site.kind = take_below(cursor, LEDGER_KIND_CAPTURE);
     site.tag = take_below(cursor, profile->tag_count + 1);
     site.end = take_below(cursor, LEDGER_END_COUNT);
     site.location_count = take_below(cursor, LEDGER_MAX_DEPTH + 1);
@@ -227,6 +227,21 @@ static void take_other_site(struct cursor *cursor, struct profile *profile)
         require(cursor, site.kind != LEDGER_KIND_HEAP && amount_is_zero(figures->allocated) &&
                             figures->committed_bytes <= figures->live.bytes);
     require(cursor, !cursor->bad && profile_add_site(profile, &site) == index);
+}
+
+static void take_stack(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t locations[LEDGER_MAX_DEPTH];
+    struct profile_stack stack = {.locations = locations};
+
+    stack.process = take_below(cursor, profile->process_count);
+    stack.id = take_word(cursor);
+    stack.end = take_below(cursor, LEDGER_END_COUNT);
+    stack.location_count = take_below(cursor, LEDGER_MAX_DEPTH + 1);
+    for (uint32_t i = 0; i < stack.location_count; i++)
+        locations[i] = take_below(cursor, profile->location_count);
+    if (!cursor->bad)
+        profile_add_stack(profile, &stack);
 }
 
 static void take_tag(struct cursor *cursor, struct profile *profile)
@@ -316,6 +331,7 @@ static const struct {
     [SNAPSHOT_OTHER_SITES] = {take_other_site, true, "its sites outside the heap are malformed"},
     [SNAPSHOT_REGIONS] = {take_region, true, "its regions are malformed"},
     [SNAPSHOT_PROCESS_EXTRAS] = {take_process_extras, true, "its processes are malformed"},
+    [SNAPSHOT_STACKS] = {take_stack, true, "its interned stacks are malformed"},
 };
 
 static bool too_large(const struct input *input)

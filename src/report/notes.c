@@ -25,6 +25,9 @@ static const struct flag_note {
      "began at a fork; blocks and mappings inherited from the parent are not counted"},
     {LEDGER_LOST_INHERITED_REGIONS, "lost_inherited_mappings",
      "was forked while a mapping changed, so the map lacks the mappings that it inherited"},
+    {LEDGER_PERF_MAP_REFUSED, "perf_map_refused",
+     "its /tmp/perf-PID.map was not used; that must be a readable regular file of the process's "
+     "user, last written while it ran, and of at most 512 MiB"},
     {LEDGER_SUMMARY, "summary_level",
      "NMT_LEVEL=summary keeps no stacks, so figures are by category and not by call site"},
 };

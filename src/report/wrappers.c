@@ -34,6 +34,7 @@ static const char *others[] = {
     "^l_alloc$", "^luaM_malloc_$", "^luaM_realloc_$", "^luaM_saferealloc_$",
     "^zcalloc$", "^os::malloc$", "^os::realloc$", "^AllocateHeap$", "^ReallocateHeap$",
     "^llvm::safe_*alloc$", "^llvm::allocate_buffer$", "^nmt_arena_alloc$",
+    "^nmt_stack_here$", "^nmt_walk_start$",
 
     /* C++: the allocators, and the private members through which containers reach them. */
     "^operator new$", "^operator new[]$", "::operator new$", "::operator new[]$",

@@ -1,0 +1,77 @@
+// Generates code as its input says, and answers each line with its process id.
+//   call SLOT BYTES      leaks from the code in a slot
+//   nest SLOT BYTES      leaks from that code, called by the next slot's
+//   name SLOT COUNT NAME registers a name for COUNT slots
+//   fork                 goes on in a child
+// Slots are 64 bytes apart from 0x10000000, in every process, and call 6 bytes after their start.
+#include <nmt.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { BASE = 0x10000000, SLOT = 64, SLOTS = 64 };
+
+typedef void (*callee)(void);
+typedef void (*generated)(callee);
+
+static size_t slot, number;
+static void *volatile kept;
+
+static char *address_of(size_t index)
+{
+    return (char *)BASE + index * SLOT;
+}
+
+__attribute__((noinline)) static void leak(void)
+{
+    kept = malloc(number);
+}
+
+static void generate(void)
+{
+    // push rbp; mov rbp, rsp; call rdi; pop rbp; ret
+    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    // The same, but it calls rsi, and leaves rdi to its callee.
+    static const unsigned char outer[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3};
+
+    if (mmap(address_of(0), (size_t)SLOTS * SLOT, PROT_READ | PROT_WRITE | PROT_EXEC,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
+        abort();
+    for (size_t i = 0; i < SLOTS; i++) {
+        memcpy(address_of(i), code, sizeof code);
+        memcpy(address_of(i) + SLOT / 2, outer, sizeof outer);
+    }
+}
+
+__attribute__((noinline)) static void enter(int nests)
+{
+    char *entry = nests ? address_of(slot + 1) + SLOT / 2 : address_of(slot);
+    void (*volatile function)(callee, generated) = (void (*)(callee, generated))entry;
+
+    function(leak, (generated)address_of(slot));
+    __asm__ volatile("");
+}
+
+int main(void)
+{
+    char line[8192];
+
+    generate();
+    while (printf("%d\n", getpid()) > 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin)) {
+        char *rest = line + strlen("call");
+
+        line[strcspn(line, "\n")] = '\0';
+        slot = strtoul(rest, &rest, 10);
+        number = strtoul(rest, &rest, 10);
+        if (strncmp(line, "name", 4) == 0)
+            nmt_code_register(address_of(slot), number * SLOT, rest + 1);
+        else if (strcmp(line, "fork") != 0)
+            enter(strncmp(line, "nest", 4) == 0);
+        else if (fork() != 0)
+            return wait(NULL) < 0;
+    }
+}
