@@ -70,38 +70,31 @@ static void grow(struct predictor *predictor)
     pages_release(old, old_count * BUCKET_SIZE);
 }
 
-static inline const uint64_t *steps_of(const struct guess *guess)
+static uint32_t remember(struct predictor *predictor, uint32_t first_key, struct guess guess)
 {
-    return (const uint64_t *)(guess->steps & ~(uintptr_t)STEPS_GUARDED);
-}
-
-static inline struct steps_stop run(struct predictor *predictor, const struct guess *guess,
-                                    struct cpu_caller caller)
-{
-    if (guess->steps % 2 == STEPS_PLAIN)
-        return steps_run_plain(steps_of(guess), caller.return_slot);
-    return steps_run_guarded(steps_of(guess), caller, &predictor->stack);
+    guess.key = predict_recent_key(predictor, first_key);
+    *predict_recent(predictor, guess.key) = guess;
+    return predictor->last_answer = guess.answer;
 }
 
 uint32_t predict_slow(struct predictor *predictor, struct cpu_caller caller, struct steps_stop stop)
 {
     uint32_t first_key = predict_first_key(caller);
-    struct guess *recent = predict_recent(predictor, first_key);
-    const struct guess *guess = recent->key == first_key ? recent : find(predictor, first_key);
+    const struct guess *guess =
+        stop.step == NULL ? find(predictor, first_key)
+                          : predict_recent(predictor, predict_recent_key(predictor, first_key));
     uint64_t prefix = first_key;
     size_t summed = 0;
 
     predictor->missing_key = first_key;
     predictor->sibling.key = 0;
     for (unsigned tries = 0; guess != NULL && tries < MAX_TRIES; tries++) {
-        const uint64_t *steps = steps_of(guess);
+        const uint64_t *steps = guess->steps;
 
         if (tries > 0 || stop.step == NULL)
-            stop = run(predictor, guess, caller);
-        if (steps_matched(stop)) {
-            *recent = (struct guess){first_key, guess->answer, guess->steps};
-            return recent->answer;
-        }
+            stop = steps_run(steps, caller, &predictor->stack);
+        if (steps_matched(stop))
+            return remember(predictor, first_key, *guess);
         /* A guess that matches no further than the last one came from a collision. */
         if (tries > 0 && (size_t)(stop.step - steps) <= summed)
             break;
@@ -121,11 +114,11 @@ void predict_learn(struct predictor *predictor, struct cpu_caller caller, const 
                    enum steps_kind kind, uint32_t answer)
 {
     uint32_t first_key = predict_first_key(caller);
-    struct guess guess = {first_key, answer, (uintptr_t)steps + kind};
+    struct guess guess = {first_key, answer, steps};
 
     if (kind == STEPS_USELESS)
         return;
-    *predict_recent(predictor, first_key) = guess;
+    remember(predictor, first_key, guess);
     if (predictor->guess_count >= predictor->bucket_count * (PREDICT_WAYS / 2))
         grow(predictor);
     if (predictor->guesses == NULL)

@@ -1,6 +1,7 @@
 /* Guesses which known stack a thread is on, and checks the guess by running its steps.
  *
- * The first guess is the stack that was last seen with this return address and stack pointer. When
+ * The first guess is the stack that last came with this return address and stack pointer after the
+ * same stack as now: loops allocate in the same order each time round. When
  * it fails, the frames that did match and the address found instead are the key to a guess that
  * matches further. The tables are only hints: every guess is checked from its first step, so a
  * collision or an evicted entry costs time and never gives a wrong answer.
@@ -12,12 +13,12 @@
 #include "sys/hash.h"
 #include "unwind/steps.h"
 
-enum { PREDICT_RECENT_BITS = 10, PREDICT_WAYS = 4 };
+enum { PREDICT_RECENT_BITS = 11, PREDICT_WAYS = 4 };
 
 struct guess {
     uint32_t key; /* 0 if empty */
     uint32_t answer;
-    uintptr_t steps; /* the address of the words, plus their steps_kind */
+    const uint64_t *steps;
 };
 
 struct predictor {
@@ -25,6 +26,7 @@ struct predictor {
     struct guess *guesses; /* in buckets of PREDICT_WAYS */
     uint32_t bucket_count;
     uint32_t guess_count;
+    uint32_t last_answer;
     /* After a miss: where the new stack belongs, and the guess that it parts from. */
     uint32_t missing_key;
     struct guess sibling;
@@ -44,6 +46,11 @@ static inline uint32_t predict_first_key(struct cpu_caller caller)
                        (((uintptr_t)caller.return_slot - cpu_thread_pointer()) << 24));
 }
 
+static inline uint32_t predict_recent_key(const struct predictor *predictor, uint32_t first_key)
+{
+    return (first_key ^ predictor->last_answer * 0x9e3779b1U) | 1;
+}
+
 static inline struct guess *predict_recent(struct predictor *predictor, uint32_t key)
 {
     return &predictor->recent[key >> (32 - PREDICT_RECENT_BITS)];
@@ -56,14 +63,14 @@ uint32_t predict_slow(struct predictor *predictor, struct cpu_caller caller,
 /* The answer that was stored for the current stack, or 0. */
 ALWAYS_INLINE uint32_t predict(struct predictor *predictor, struct cpu_caller caller)
 {
-    uint32_t key = predict_first_key(caller);
+    uint32_t key = predict_recent_key(predictor, predict_first_key(caller));
     const struct guess *guess = predict_recent(predictor, key);
     struct steps_stop stop = {0};
 
-    if (likely(guess->key == key && guess->steps % 2 == STEPS_PLAIN)) {
-        stop = steps_run_plain((const uint64_t *)guess->steps, caller.return_slot);
+    if (likely(guess->key == key)) {
+        stop = steps_run(guess->steps, caller, &predictor->stack);
         if (likely(steps_matched(stop)))
-            return guess->answer;
+            return predictor->last_answer = guess->answer;
     }
     return predict_slow(predictor, caller, stop);
 }

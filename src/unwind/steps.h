@@ -25,11 +25,12 @@ enum {
     /* In place of an address. */
     STEPS_NO_CHECK = LEDGER_NEXT_IS_EXACT + 1, /* only follows; without the flag, base += slot */
     STEPS_DONE,                                /* has slot 0, where its check can never pass */
+    STEPS_GUARD, /* likewise; from here on, each read has to be within bounds */
 };
 
 enum steps_kind {
     STEPS_PLAIN,   /* only checks, and the stack ended soundly, so every slot is in a live frame */
-    STEPS_GUARDED, /* each read has to be within bounds */
+    STEPS_GUARDED, /* as those up to a STEPS_GUARD */
     STEPS_USELESS, /* signal frames and the like: the words only list the frames */
 };
 
@@ -68,7 +69,18 @@ ALWAYS_INLINE struct steps_stop steps_run_plain(const uint64_t *step, const uint
     }
 }
 
+/* From the step after STEPS_GUARD. */
 struct steps_stop steps_run_guarded(const uint64_t *step, struct cpu_caller caller,
                                     struct bounds_stack *stack);
+
+ALWAYS_INLINE struct steps_stop steps_run(const uint64_t *steps, struct cpu_caller caller,
+                                          struct bounds_stack *stack)
+{
+    struct steps_stop stop = steps_run_plain(steps, caller.return_slot);
+
+    if (*stop.step == steps_word(STEPS_GUARD, 0))
+        return steps_run_guarded(stop.step + 1, caller, stack);
+    return stop;
+}
 
 #endif

@@ -6,7 +6,7 @@
 enum {
     WORD = sizeof(uintptr_t),
     /* A frame takes two words at most, apart from these, which cross frames of over 256 KiB. */
-    MAX_ADVANCES = WALK_MAX_WORDS - 2 * LEDGER_MAX_DEPTH - 4,
+    MAX_ADVANCES = WALK_MAX_WORDS - 2 * LEDGER_MAX_DEPTH - 6,
 };
 
 struct writer {
@@ -164,6 +164,20 @@ static void finish_writing(struct writer *writer)
     writer->walk->word_count = (uint16_t)(writer->next - writer->walk->words);
 }
 
+/* The checks before the guard run at full speed. glibc's start_thread has a frame pointer, so every
+ * short stack of a thread needs one, though only for its last frame. */
+static void insert_guard(struct writer *writer, bool ended_soundly)
+{
+    uint64_t *word = writer->walk->words;
+
+    while (ended_soundly && word < writer->next && !(*word & STEPS_FOLLOW) &&
+           steps_address(*word) >= LEDGER_FIRST_ADDRESS)
+        word++;
+    for (uint64_t *moved = writer->next++; moved > word; moved--)
+        moved[0] = moved[-1];
+    *word = steps_word(STEPS_GUARD, 0);
+}
+
 /* If the stack ends first, leaves a cursor with no frame. */
 static NOINLINE void skip_frames(struct cursor *cursor, size_t count)
 {
@@ -186,9 +200,14 @@ void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack
     if (unlikely(extent.skip != 0))
         skip_frames(&cursor, extent.skip);
     walk->end = write_frames(&writer, &cursor, extent);
-    /* The last read may have been past the top of a fiber's stack, and found junk. */
-    if (walk->end != LEDGER_END_COMPLETE && walk->end != LEDGER_END_DEPTH)
+
+    /* Otherwise a read may have been past the top of a fiber's stack, and found junk. */
+    bool ended_soundly = walk->end == LEDGER_END_COMPLETE || walk->end == LEDGER_END_DEPTH;
+
+    if (!ended_soundly)
         demote(&writer, STEPS_GUARDED);
+    if (walk->kind == STEPS_GUARDED)
+        insert_guard(&writer, ended_soundly);
     finish_writing(&writer);
 }
 
