@@ -144,7 +144,8 @@ static int stack_print(nmt_stack stack, int fd, unsigned options)
         *flag++ = "--show-hidden";
     if (options & NMT_NO_INLINED)
         *flag = "--no-inlined";
-    return fd < 0 ? refuse("nmt_stack_print was given a negative descriptor") : run_on_ledger(arguments, fd);
+    return fd < 0 ? refuse("nmt_stack_print was given a negative descriptor")
+                  : run_on_ledger(arguments, fd);
 }
 
 static int snapshot(const char *path)

@@ -11,7 +11,7 @@
 
 struct launch {
     void *(*routine)(void *);
-    void *argument;
+    void *argument; /* second: until the thread has started, a leak scan finds it only here */
     size_t stack_size, guard_size;
     site_id site;
 };

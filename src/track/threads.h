@@ -1,7 +1,7 @@
 /* What each thread tracks with. A new thread takes over the state of one that has ended.
  *
- * Nothing runs when a thread ends. A key destructor would use up one of the host's keys, and would
- * come too early: the last round of destructors, and libc after it, still allocate and free. */
+ * Nothing is given back when a thread ends. A key destructor would come too early: the last round
+ * of destructors, and libc after it, still allocate and free. */
 #ifndef NMT_TRACK_THREADS_H
 #define NMT_TRACK_THREADS_H
 
