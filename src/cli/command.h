@@ -60,6 +60,7 @@ extern const struct command detail_diff_command;
 extern const struct command top_command;
 extern const struct command trend_command;
 extern const struct command rss_command;
+extern const struct command threads_command;
 extern const struct command stack_command;
 
 /* Ends with NULL. */

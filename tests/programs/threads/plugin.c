@@ -1,0 +1,5 @@
+void plugin_call(void (*function)(void))
+{
+    function();
+    __asm__ volatile("");
+}
