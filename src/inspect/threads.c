@@ -1,6 +1,7 @@
 #include "inspect/threads.h"
 
 #include "format/decimal.h"
+#include "inspect/code_names.h"
 #include "inspect/fibers.h"
 #include "inspect/stop.h"
 #include "inspect/tracker.h"
@@ -13,9 +14,11 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { KERNEL_NAME_LENGTH = 15 };
+enum { KERNEL_NAME_LENGTH = 15, NS_PER_SECOND = 1000000000 };
 
 struct taking {
     const struct threads_request *request;
@@ -23,6 +26,7 @@ struct taking {
     struct remote remote;
     struct maps maps;
     struct images images;
+    int ledger;            /* -1 if there is none to use */
     uint64_t newest_fiber; /* 0 if there is no list */
 };
 
@@ -165,30 +169,56 @@ static bool visit(const struct stop *stop, void *context, struct error *error)
     return is_taken && remote_check(&taking->remote, error);
 }
 
-/* Threads need no ledger, so one that cannot be read costs only the fibers. */
-static void load_profile(struct thread_dump *dump, const struct ledger_name *identity)
+static uint64_t clock_ns(clockid_t clock)
 {
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* As much as tells whether a perf map is the process's own. */
+static struct profile_process untracked_process(const struct taking *taking,
+                                                const struct ledger_name *identity)
+{
+    uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    struct stat status;
+
+    return (struct profile_process){
+        .pid = identity->pid,
+        .pid_namespace = identity->pid_namespace,
+        .start_ticks = identity->start_ticks,
+        .started_ns = boot_ns + identity->start_ticks * tick_ns,
+        .uid = fstat(taking->remote.folder, &status) == 0 ? status.st_uid : 0,
+    };
+}
+
+/* Threads need no ledger, so one that cannot be read costs only the fibers. */
+static void load_profile(struct taking *taking, const struct ledger_name *identity)
+{
+    struct thread_dump *dump = taking->dump;
     int ledger = mapped_open_ledger(dump->pid, identity);
     struct error error;
 
     dump->is_tracked = ledger >= 0 || errno == ESTALE;
-    if (ledger >= 0)
-        close(ledger);
     if (dump->is_tracked) {
         char *target = memory_format("%d", dump->pid);
 
         dump->profile = target_load(target, NULL, &error);
         free(target);
     }
-    if (dump->profile != NULL)
+    if (dump->profile != NULL) {
+        taking->ledger = ledger;
         return;
+    }
+    if (ledger >= 0)
+        close(ledger);
+
+    struct profile_process process = untracked_process(taking, identity);
+
     dump->profile = profile_create();
-    profile_add_process(dump->profile, &(struct profile_process){
-                                           .pid = identity->pid,
-                                           .pid_namespace = identity->pid_namespace,
-                                           .start_ticks = identity->start_ticks,
-                                       });
-    profile_set_live_pid(dump->profile, dump->pid);
+    profile_add_process(dump->profile, &process);
     if (dump->is_tracked)
         dump->fibers_problem = profile_string(dump->profile, error.message);
 }
@@ -199,7 +229,7 @@ static void find_fibers(struct taking *taking)
     struct tracker tracker;
     struct error error;
 
-    if (!dump->is_tracked || dump->fibers_problem != NULL)
+    if (taking->ledger < 0)
         return;
     if (tracker_read(&tracker, &taking->remote, &taking->maps, dump->profile->processes, &error))
         taking->newest_fiber = tracker.insides.newest_fiber;
@@ -235,7 +265,7 @@ static bool keep_wanted(struct thread_dump *dump, const struct threads_request *
 bool threads_take(struct thread_dump *dump, const struct threads_request *request,
                   struct error *error)
 {
-    struct taking taking = {.request = request, .dump = dump};
+    struct taking taking = {.request = request, .dump = dump, .ledger = -1};
     struct ledger_name identity = {0};
 
     *dump = (struct thread_dump){.pid = request->pid, .timeout_ns = request->timeout_ns};
@@ -243,7 +273,7 @@ bool threads_take(struct thread_dump *dump, const struct threads_request *reques
         return fail(error, "there is no running process %d", request->pid);
     if (!remote_open(&taking.remote, request->pid, error))
         return false;
-    load_profile(dump, &identity);
+    load_profile(&taking, &identity);
     dump->name = read_name(dump, dump->pid);
 
     bool is_taken = look(&taking, error);
@@ -254,8 +284,12 @@ bool threads_take(struct thread_dump *dump, const struct threads_request *reques
             stop_visit(request->pid, request->timeout_ns, visit, &taking, &dump->pause_ns, error) &&
             keep_wanted(dump, request, error);
     }
-    if (is_taken)
+    if (is_taken) {
+        code_names_apply(dump, taking.ledger);
         qsort(dump->fibers, dump->fiber_count, sizeof *dump->fibers, compare_fibers);
+    }
+    if (taking.ledger >= 0)
+        close(taking.ledger);
     images_free(&taking.images);
     maps_free(&taking.maps);
     remote_close(&taking.remote);

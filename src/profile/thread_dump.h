@@ -24,7 +24,7 @@ struct thread_dump_task {
     const char *name; /* NULL if unknown */
     int tid;          /* of a fiber, that of its thread, or 0 if that is gone */
     enum thread_dump_state state;
-    const uint32_t *locations; /* in the profile, innermost first */
+    uint32_t *locations; /* in the profile, innermost first */
     uint32_t location_count;
     enum ledger_end end;
 };
@@ -32,7 +32,7 @@ struct thread_dump_task {
 struct thread_dump {
     int pid;
     const char *name;
-    bool is_tracked;
+    bool is_tracked, is_perf_map_refused;
     const char *fibers_problem; /* why some may be missing; NULL if none is */
     uint64_t timeout_ns, pause_ns;
 

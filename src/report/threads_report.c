@@ -1,5 +1,6 @@
 #include "report/threads_report.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "profile/memory.h"
@@ -132,6 +133,12 @@ static void add_notes(const struct builder *builder, struct threads_view *view)
     if (view->dump->fibers_problem != NULL)
         add_note(&view->notes, "fibers_missing",
                  memory_format("fibers may be missing: %s", view->dump->fibers_problem));
+    if (view->dump->is_perf_map_refused)
+        add_note(&view->notes, "perf_map_refused",
+                 memory_format("/tmp/perf-%" PRIu32
+                               ".map was not used: it is unreadable, too large, "
+                               "another user's, or older than the process",
+                               builder->profile->processes[0].pid));
     for (uint32_t i = 0; i < builder->profile->module_count; i++) {
         const char *problem = builder->lacks_names[i] ? naming_problem(builder->naming, i) : NULL;
 

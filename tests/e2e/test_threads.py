@@ -173,6 +173,28 @@ def test_unusual_frames():
     assert "[stack truncated: deeper than 1024 frames]" in text
 
 
+@pytest.mark.parametrize("way", ["untracked", "tracked"])
+def test_names_of_generated_code(way):
+    command = [cases(), "named", "generated"]
+    with ready(*(tracked("bare", *command) if way == "tracked" else command)) as process:
+        named = by_name(dump(process.pid)["threads"])["named"]
+        maps = Path(f"/proc/{process.pid}/maps").read_text()
+        perf_map = Path(f"/tmp/perf-{process.pid}.map")
+        try:
+            perf_map.write_text("".join(
+                f"{start} {int(end, 16) - int(start, 16):x} from the map\n"
+                for start, end in re.findall(r"^(\w+)-(\w+) rwxp", maps, re.M)))
+            mapped = by_name(dump(process.pid)["threads"])["generated"]
+            os.utime(perf_map, (0, 0))
+            stale = dump(process.pid)
+        finally:
+            perf_map.unlink()
+    assert own_functions(named)[1] == ("compiled query" if way == "tracked" else None)
+    assert own_functions(mapped) == ["wait_here", "from the map", "run_code", "begin"]
+    assert own_functions(by_name(stale["threads"])["generated"])[1] is None
+    assert [note["code"] for note in stale["notes"]] == ["perf_map_refused"]
+
+
 def test_equal_stacks_are_grouped():
     with ready(cases(), "lock", "read", "lock", "lock") as process:
         text = nmt("threads", process.pid, *PATIENT).stdout
