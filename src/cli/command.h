@@ -48,6 +48,8 @@ struct command {
 extern const struct command run_command;
 extern const struct command ps_command;
 extern const struct command collect_command;
+extern const struct command leaks_command;
+extern const struct command scan_command;
 extern const struct command watch_command;
 extern const struct command watch_run_command;
 extern const struct command summary_command;

@@ -1,19 +1,13 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_ANY_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List only the N largest sites"},
-    {READING_SORT},
-    {READING_GROUP},
-    {READING_FILTER},
-    {READING_CATEGORIES},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
-    {READING_AT_PEAK},
-    {READING_LEDGER_DIR},
-    {0},
+    {READING_ANY_FORMAT},  {READING_OUTPUT},
+    {READING_SCALE},       {"top", 0, "N", "List only the N largest sites"},
+    {READING_SORT},        {READING_GROUP},
+    {READING_FILTER},      {READING_SUPPRESSIONS},
+    {READING_CATEGORIES},  {READING_HIDE},
+    {READING_SHOW_HIDDEN}, {READING_AT_PEAK},
+    {READING_LEDGER_DIR},  {0},
 };
 
 static int run(const struct arguments *arguments)

@@ -15,30 +15,30 @@ enum { GREW = 1 /* the exit status */ };
 #define LEDGER_DIR "ledger-dir", 0, "DIR", "Where ledgers and remembered baselines are kept"
 
 static const struct flag detail_flags[] = {
+    {FAIL_OVER},           {WITH_MAPPINGS},
+    {READING_ANY_FORMAT},  {READING_OUTPUT},
+    {READING_SCALE},       {"top", 0, "N", "List only the N sites that grew most"},
+    {READING_SORT},        {READING_GROUP},
+    {READING_FILTER},      {READING_SUPPRESSIONS},
+    {READING_CATEGORIES},  {READING_HIDE},
+    {READING_SHOW_HIDDEN}, {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
+    {LEDGER_DIR},          {0},
+};
+
+static const struct flag summary_flags[] = {
     {FAIL_OVER},
     {WITH_MAPPINGS},
     {READING_ANY_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
-    {"top", 0, "N", "List only the N sites that grew most"},
+    {"top", 0, "N", "List only the N categories that grew most"},
     {READING_SORT},
-    {READING_GROUP},
     {READING_FILTER},
+    {READING_SUPPRESSIONS},
     {READING_CATEGORIES},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
     {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
     {LEDGER_DIR},
     {0},
-};
-
-static const struct flag summary_flags[] = {
-    {FAIL_OVER},          {WITH_MAPPINGS},
-    {READING_ANY_FORMAT}, {READING_OUTPUT},
-    {READING_SCALE},      {"top", 0, "N", "List only the N categories that grew most"},
-    {READING_SORT},       {READING_FILTER},
-    {READING_CATEGORIES}, {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
-    {LEDGER_DIR},         {0},
 };
 
 struct job {

@@ -46,16 +46,18 @@ static bool parse_patterns(const struct arguments *arguments, const char *flag,
     return true;
 }
 
-static bool read_categories(const struct arguments *arguments, struct category_rules *rules)
+static bool read_rule_files(const struct arguments *arguments, struct focus *focus)
 {
     struct error error;
 
     for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
+        const char *name = arguments->flags[i].flag->name, *path = arguments->flags[i].value;
 
-        if (strcmp(given->flag->name, "categories") == 0 &&
-            !category_rules_read(rules, given->value, &error)) {
-            command_complain("--categories: %s", error.message);
+        if ((strcmp(name, "categories") == 0 &&
+             !category_rules_read(&focus->categories, path, &error)) ||
+            (strcmp(name, "suppressions") == 0 &&
+             !suppressions_read(&focus->suppressions, path, &error))) {
+            command_complain("--%s: %s", name, error.message);
             return false;
         }
     }
@@ -69,8 +71,7 @@ int reading_parse_focus(const struct arguments *arguments, struct focus *focus)
 
     *focus = (struct focus){.show_hidden = command_flag(arguments, "show-hidden") != NULL};
     if (!parse_patterns(arguments, "hide", &focus->hide) ||
-        !parse_patterns(arguments, "filter", &focus->filter) ||
-        !read_categories(arguments, &focus->categories))
+        !parse_patterns(arguments, "filter", &focus->filter) || !read_rule_files(arguments, focus))
         return COMMAND_FAILED;
     if (!parse_choice(arguments, "group", groups, &group))
         return command_bad_value(arguments, "group", "stack, function or library");
@@ -83,6 +84,7 @@ void reading_free_focus(struct focus *focus)
     free((void *)focus->hide.items);
     free((void *)focus->filter.items);
     category_rules_free(&focus->categories);
+    suppressions_free(&focus->suppressions);
 }
 
 static bool parse_top(const char *text, size_t *top)

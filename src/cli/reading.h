@@ -17,6 +17,7 @@
 #define READING_SHOW_HIDDEN "show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"
 #define READING_FILTER "filter", 0, "PATTERN", "Only stacks with this function, file or module"
 #define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
+#define READING_SUPPRESSIONS "suppressions", 0, "FILE", "Leave out stacks that match a leak:PATTERN"
 #define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
 #define READING_SORT "sort", 0, "BY", "live (bytes; the default), blocks or allocated"
 
@@ -26,8 +27,8 @@
 
 #define READING_TARGETS_HELP READING_TARGET_HELP "Several targets are summed too.\n"
 
-/* Reads --hide, --show-hidden, --filter, --categories and --group. Returns an exit status, having
- * complained. Whatever that is, reading_free_focus must follow. */
+/* Reads --hide, --show-hidden, --filter, --categories, --suppressions and --group. Returns an exit
+ * status, having complained. Whatever that is, reading_free_focus must follow. */
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
 

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/configure.h"
 #include "cli/preload.h"
+#include "cli/reading.h"
 #include "cli/store.h"
 #include "cli/supervisor.h"
 #include "format/decimal.h"
@@ -38,12 +39,21 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
 {
     char output[PATH_MAX], ledger_dir[PATH_MAX], run[DECIMAL_MAX];
     struct settings settings;
+    bool has_gate = command_flag(arguments, "error-exitcode") != NULL;
 
+    if (has_gate)
+        configure_variable("NMT_AT_EXIT", "leaks");
     if (!configure_settings(arguments, &settings, error) || !preload_set_environment(error))
         return false;
 
     if (settings.interval_ns == 0 && command_flag(arguments, "keep") != NULL)
         return fail(error, "--keep bounds the periodic reports, so it needs --every");
+    if (has_gate && settings.at_exit != SETTINGS_LEAKS)
+        return fail(error, "--error-exitcode looks for leaks, so --at-exit can only be leaks");
+    if (settings.at_exit == SETTINGS_LEAKS && settings.sample_bytes != 0)
+        return fail(error, "a leak scan must know every block, so it cannot go with --sample");
+    if (settings.at_exit == SETTINGS_RAW && supervisor->focus.suppressions.count > 0)
+        return fail(error, "--suppressions needs names, and --at-exit raw finds none");
 
     char *shown_output = memory_format("%s", settings.output);
     bool is_ready =
@@ -60,14 +70,47 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
     return is_ready;
 }
 
-static bool wait_for_reports(struct child *child)
+/* Returns the supervisor's bits. */
+static int wait_for_reports(struct child *child)
 {
     int status = child_wait_for_sibling(child);
 
     if (WIFSIGNALED(status))
         command_complain("the writing of reports was cut short (%s); `nmt ps` lists what is left",
                          strsignal(WTERMSIG(status)));
-    return status == 0;
+    if (!WIFEXITED(status) || WEXITSTATUS(status) == ERROR_STATUS)
+        return SUPERVISOR_UNWRITTEN;
+    return WEXITSTATUS(status);
+}
+
+/* Sets `leak_status` to 0 if there is no gate. */
+static bool parse_gate(const struct arguments *arguments, int *leak_status)
+{
+    const char *text = command_flag(arguments, "error-exitcode");
+    uint64_t number = 0;
+    const char *end = text != NULL ? decimal_parse(text, &number) : "";
+
+    if (text != NULL && (end == NULL || *end != '\0' || number < 1 || number > UINT8_MAX)) {
+        command_bad_value(arguments, "error-exitcode", "a whole number from 1 to 255");
+        return false;
+    }
+    *leak_status = (int)number;
+    return true;
+}
+
+static int final_status(int program_status, int findings, int leak_status)
+{
+    if (leak_status != 0 && (findings & SUPERVISOR_LEAKS))
+        return leak_status;
+    if (program_status != 0)
+        return WIFSIGNALED(program_status) ? SIGNAL_STATUS_BASE + WTERMSIG(program_status)
+                                           : WEXITSTATUS(program_status);
+    if (leak_status != 0 && (findings & SUPERVISOR_UNSURE)) {
+        command_complain(
+            "--error-exitcode: the run cannot pass, since a leak may have been missed");
+        return CHILD_OWN_FAILURE;
+    }
+    return findings & SUPERVISOR_UNWRITTEN ? CHILD_OWN_FAILURE : EXIT_SUCCESS;
 }
 
 static int run_program(const struct arguments *arguments)
@@ -75,7 +118,11 @@ static int run_program(const struct arguments *arguments)
     struct supervisor supervisor;
     struct child child;
     struct error error;
+    int leak_status;
 
+    if (!parse_gate(arguments, &leak_status) ||
+        reading_parse_focus(arguments, &supervisor.focus) != EXIT_SUCCESS)
+        return CHILD_OWN_FAILURE;
     child_prepare(&child);
     if (!prepare_run(arguments, &supervisor, &error)) {
         command_complain("%s", error.message);
@@ -97,12 +144,10 @@ static int run_program(const struct arguments *arguments)
     int status = child_wait(&child);
 
     supervisor_finish(&supervisor, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
-    if (!wait_for_reports(&child) && status == 0)
-        return CHILD_OWN_FAILURE;
-    return WIFSIGNALED(status) ? SIGNAL_STATUS_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    return final_status(status, wait_for_reports(&child), leak_status);
 }
 
-/* One for each entry of settings_table. */
+/* One for each entry of settings_table, and two for the gate. */
 static const struct flag run_flags[] = {
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
     {"level", 0, "LEVEL", "off, summary (categories only) or detail (NMT_LEVEL; default detail)"},
@@ -111,10 +156,12 @@ static const struct flag run_flags[] = {
     {"sample", 0, "SIZE", "Estimate, from one sample in SIZE bytes (NMT_SAMPLE; default off)"},
     {"sample-seed", 0, "N", "Make the samples repeatable (NMT_SAMPLE_SEED)"},
     {"depth", 0, "N", "Frames kept for each stack, 1 to 256 (NMT_DEPTH; default 32)"},
-    {"at-exit", 0, "WHAT", "report, or raw to keep unnamed ledgers (NMT_AT_EXIT; default report)"},
+    {"at-exit", 0, "WHAT", "report, leaks to scan too, or raw ledgers (NMT_AT_EXIT; report)"},
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},
     {"every", 0, "TIME", "Report at this interval too, such as 30s (NMT_INTERVAL; default off)"},
     {"keep", 0, "LIMIT", "Of those: 100, 500M or 7d (NMT_KEEP; default 1000 and 256M)"},
+    {"error-exitcode", 0, "N", "Scan for leaks at exit, and exit with N if there is one"},
+    {READING_SUPPRESSIONS},
     {0},
 };
 
@@ -126,9 +173,11 @@ const struct command run_command = {
         "Each process gets a text report and a snapshot in the output folder. When the program\n"
         "ends, the largest sites of all of them are printed on stderr.\n\n"
         "The exit status is the program's, or 128+N after signal N. It is 126 if the program\n"
-        "cannot be run, 127 if it is not found, and 125 if nmt itself fails.\n",
+        "cannot be run, 127 if it is not found, and 125 if nmt itself fails. With\n"
+        "--error-exitcode, 125 takes the place of 0 if a process could not be scanned.\n",
     .examples = "  nmt run -o out -- ./server --port 80\n"
                 "  nmt run --every 30s --keep 7d -o out -- ./server\n"
+                "  nmt run --error-exitcode 1 --suppressions known.supp -- ./tests\n"
                 "  nmt run --depth 64 -- make test\n",
     .flags = run_flags,
     .min_operands = 1,

@@ -194,6 +194,18 @@ bool store_write_snapshot(struct store *store, const struct profile *profile, en
     return is_whole;
 }
 
+static bool write_text(FILE *out, const struct profile *profile, struct error *error)
+{
+    const struct profile_scan *scan = &profile->processes[0].scan;
+
+    if (scan->done || scan->problem != NULL) {
+        if (!report_write(out, profile, &(struct report_options){.kind = REPORT_LEAKS}, error))
+            return false;
+        fputc('\n', out);
+    }
+    return report_write(out, profile, &(struct report_options){0}, error);
+}
+
 bool store_write_report(struct store *store, const struct profile *profile, enum store_kind kind,
                         struct error *error)
 {
@@ -206,7 +218,7 @@ bool store_write_report(struct store *store, const struct profile *profile, enum
 
     if (!is_whole) {
         is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
-                   report_write(draft.stream, profile, &(struct report_options){0}, error);
+                   write_text(draft.stream, profile, error);
         is_whole = draft_end(&draft, store, is_whole, error);
     }
     free(name);

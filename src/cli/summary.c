@@ -1,11 +1,17 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_ANY_FORMAT}, {READING_OUTPUT},
-    {READING_SCALE},      {"top", 0, "N", "List only the N largest categories"},
-    {READING_SORT},       {READING_FILTER},
-    {READING_CATEGORIES}, {READING_AT_PEAK},
-    {READING_LEDGER_DIR}, {0},
+    {READING_ANY_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N largest categories"},
+    {READING_SORT},
+    {READING_FILTER},
+    {READING_SUPPRESSIONS},
+    {READING_CATEGORIES},
+    {READING_AT_PEAK},
+    {READING_LEDGER_DIR},
+    {0},
 };
 
 static int run(const struct arguments *arguments)

@@ -5,6 +5,7 @@
 #include "cli/watcher.h"
 #include "format/watched.h"
 #include "profile/prune.h"
+#include "report/leaks.h"
 #include "report/report.h"
 
 #include <errno.h>
@@ -34,6 +35,8 @@ struct watch {
     int lock;
     char lock_name[NAMES_MAX];
     const char *shown_output;
+    const struct focus *focus;
+    bool seeks_leaks;
     pid_t program;
     int signal;
 };
@@ -124,18 +127,36 @@ static void leave_watcher(struct watch *watch)
     _exit(EXIT_SUCCESS);
 }
 
+/* Returns bits of the exit status. */
+static int print_sum(const struct watch *watch)
+{
+    const struct sweep *sweep = &watch->sweep;
+    struct report_options options = {.kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF,
+                                     .focus = *watch->focus};
+    enum leaks_verdict verdict = LEAKS_UNSURE;
+    struct error error;
+
+    if (sweep->is_sum_partial) {
+        command_complain("the run had too many processes to be summed here");
+    } else if (sweep->sum != NULL && !report_check(sweep->sum, &options, &error)) {
+        command_complain("%s", error.message);
+    } else if (sweep->sum != NULL) {
+        struct view *view = report_view(sweep->sum, &options);
+
+        report_print(stderr, view, &options);
+        if (watch->seeks_leaks)
+            verdict = leaks_judge(view).verdict;
+        view_free(view);
+    }
+    if (!watch->seeks_leaks || (verdict == LEAKS_NONE && sweep->damaged == 0))
+        return 0;
+    return verdict == LEAKS_FOUND ? SUPERVISOR_LEAKS : SUPERVISOR_UNSURE;
+}
+
 static void print_outcome(const struct watch *watch)
 {
     const struct sweep *sweep = &watch->sweep;
     const char *output = watch->shown_output;
-    struct error error;
-
-    if (sweep->is_sum_partial)
-        command_complain("the run had too many processes to be summed here");
-    else if (sweep->sum != NULL &&
-             !report_write(stderr, sweep->sum, &(struct report_options){.kind = REPORT_BRIEF},
-                           &error))
-        command_complain("%s", error.message);
 
     if (sweep->taken == 0)
         command_complain("nothing was tracked: no process of this run left a ledger in %s",
@@ -144,8 +165,9 @@ static void print_outcome(const struct watch *watch)
         command_complain("%zu of %zu reports could not be written to %s", sweep->unwritten,
                          sweep->taken, output);
     else
-        command_complain("the %s are in %s; `nmt detail %s` shows every site",
-                         sweep->is_raw ? "ledgers" : "reports", output, output);
+        command_complain("the %s are in %s; `nmt %s %s` shows every site",
+                         sweep->is_raw ? "ledgers" : "reports", output,
+                         watch->seeks_leaks ? "leaks" : "detail", output);
 }
 
 static bool receive(int channel, int *message)
@@ -187,6 +209,9 @@ static int supervise(struct watch *watch)
     bool any_is_left = sweep_all(watch);
 
     prune_ledgers(&watch->sweep.ledgers);
+
+    int status = is_awaited ? print_sum(watch) : 0;
+
     if (is_awaited)
         print_outcome(watch);
     if (!any_is_left)
@@ -194,7 +219,7 @@ static int supervise(struct watch *watch)
     /* Even if none is left: a daemon that has just been forked may have no ledger yet. */
     if (watch->periodic.interval_ns != 0)
         leave_watcher(watch);
-    return watch->sweep.unwritten == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status | (watch->sweep.unwritten == 0 ? 0 : SUPERVISOR_UNWRITTEN);
 }
 
 /* Until it is locked the file looks stale, so it may be pruned under us. */
@@ -270,6 +295,8 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
                   .is_raw = settings->at_exit == SETTINGS_RAW,
                   .is_supervisor = true},
         .shown_output = shown_output,
+        .focus = &supervisor->focus,
+        .seeks_leaks = settings->at_exit == SETTINGS_LEAKS,
     };
 
     if (!ledgers_open(&watch.sweep.ledgers, settings->ledger_dir, error))

@@ -7,10 +7,19 @@
 
 #include "format/settings.h"
 #include "profile/error.h"
+#include "report/focus.h"
 
 #include <sys/types.h>
 
+/* Bits of its exit status. The last two are set only with SETTINGS_LEAKS. */
+enum {
+    SUPERVISOR_UNWRITTEN = 1 << 0, /* a report could not be written */
+    SUPERVISOR_LEAKS = 1 << 2,
+    SUPERVISOR_UNSURE = 1 << 3, /* no leak was found, but one may have been missed */
+};
+
 struct supervisor {
+    struct focus focus; /* of what is printed and judged at the end; the caller sets it */
     uint64_t run;
     pid_t pid;
     int channel;
@@ -24,8 +33,7 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
 /* Says that the program has started. */
 void supervisor_follow(const struct supervisor *supervisor, pid_t program);
 
-/* Asks for the last reports. `signal` killed the program, or is 0. The supervisor then exits, with
- * status 0 if all were written. */
+/* Asks for the last reports. `signal` killed the program, or is 0. The supervisor then exits. */
 void supervisor_finish(const struct supervisor *supervisor, int signal);
 
 /* In place of both, if the program could not start. The supervisor exits in silence. */

@@ -49,6 +49,7 @@ static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
                            const struct error *error)
 {
     command_complain("%s", error->message);
+    sweep->damaged++;
     if (file->status >= LEDGERS_EXITING)
         ledgers_set_aside(file);
     ledgers_close_file(file);

@@ -31,6 +31,7 @@ struct sweep {
     bool is_sum_partial; /* it grew too large, and was begun again */
     size_t taken;        /* how many ledgers were dealt with */
     size_t unwritten;    /* how many reports could not be written */
+    size_t damaged;      /* how many ledgers could not be read */
 
     struct sweep_item batch[SWEEP_BATCH];
     size_t batch_count, batch_sites;

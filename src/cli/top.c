@@ -29,6 +29,7 @@ static const struct flag flags[] = {
     {"every", 0, "TIME", "How often to read the process, from 100ms to 1h (1s)"},
     {READING_GROUP},
     {READING_FILTER},
+    {READING_SUPPRESSIONS},
     {READING_CATEGORIES},
     {READING_HIDE},
     {READING_SHOW_HIDDEN},

@@ -7,11 +7,17 @@
 #include "report/trend.h"
 
 static const struct flag flags[] = {
-    {READING_FORMAT},      {READING_OUTPUT},
-    {READING_SCALE},       {"top", 0, "N", "List the first N sites, with their whole stacks"},
-    {READING_GROUP},       {READING_FILTER},
-    {READING_CATEGORIES},  {READING_HIDE},
-    {READING_SHOW_HIDDEN}, {0},
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List the first N sites, with their whole stacks"},
+    {READING_GROUP},
+    {READING_FILTER},
+    {READING_SUPPRESSIONS},
+    {READING_CATEGORIES},
+    {READING_HIDE},
+    {READING_SHOW_HIDDEN},
+    {0},
 };
 
 static bool report(const struct arguments *arguments, const struct report_options *options,

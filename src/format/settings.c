@@ -101,6 +101,8 @@ static bool parse_at_exit(struct settings *settings, const char *text)
 {
     if (is_word(text, "report"))
         settings->at_exit = SETTINGS_REPORT;
+    else if (is_word(text, "leaks"))
+        settings->at_exit = SETTINGS_LEAKS;
     else if (is_word(text, "raw"))
         settings->at_exit = SETTINGS_RAW;
     else
@@ -159,7 +161,7 @@ const struct setting settings_table[] = {
     {"NMT_SAMPLE", "sample", "a size up to 1G, such as 512K, or off", parse_sample},
     {"NMT_SAMPLE_SEED", "sample-seed", "a whole number", parse_sample_seed},
     {"NMT_DEPTH", "depth", "a whole number from 1 to 256", parse_depth},
-    {"NMT_AT_EXIT", "at-exit", "report or raw", parse_at_exit},
+    {"NMT_AT_EXIT", "at-exit", "report, leaks or raw", parse_at_exit},
     {"NMT_LEDGER_DIR", "ledger-dir", FOLDER, parse_ledger_dir},
     {"NMT_INTERVAL", "every", "a time from 10ms to 365d with its unit, such as 30s or 5m, or off",
      parse_interval},

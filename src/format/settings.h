@@ -8,7 +8,7 @@
 
 enum settings_level { SETTINGS_OFF, SETTINGS_SUMMARY, SETTINGS_DETAIL };
 
-enum settings_at_exit { SETTINGS_REPORT, SETTINGS_RAW };
+enum settings_at_exit { SETTINGS_REPORT, SETTINGS_LEAKS, SETTINGS_RAW };
 
 /* How much of the periodic reports is kept. SETTINGS_UNBOUNDED stands for no bound of that kind. */
 struct settings_keep {

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-enum { POLL_NS = 50000, NS_PER_SECOND = 1000000000 };
+enum { POLL_NS = 50000, REAP_NS = 100000000, NS_PER_SECOND = 1000000000 };
 
 struct job {
     struct stop stop;
@@ -41,6 +41,15 @@ static int compare_threads(const void *left, const void *right)
     return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
+static DIR *list_threads(int pid)
+{
+    char *path = memory_format("/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+
+    free(path);
+    return folder;
+}
+
 static bool seize(struct job *job, int tid)
 {
     struct stop *stop = &job->stop;
@@ -62,12 +71,10 @@ static bool seize(struct job *job, int tid)
 static bool seize_new_threads(struct job *job)
 {
     struct stop *stop = &job->stop;
-    char *path = memory_format("/proc/%d/task", stop->pid);
-    DIR *folder = opendir(path);
+    DIR *folder = list_threads(stop->pid);
     size_t known = stop->count;
     bool allowed = true;
 
-    free(path);
     if (folder == NULL)
         return fail(job->error, "cannot list the threads of process %d: %s", stop->pid,
                     errno == ENOENT ? "it has ended" : strerror(errno));
@@ -155,6 +162,38 @@ static void *trace(void *argument)
     return NULL;
 }
 
+static void reap_ended_threads(int pid)
+{
+    DIR *folder = list_threads(pid);
+
+    if (folder == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        id_t tid = (id_t)strtoul(entry->d_name, NULL, 10);
+        siginfo_t news = {0};
+
+        if (tid != 0 && waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+            news.si_pid != 0 && news.si_code != CLD_TRAPPED)
+            waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+    }
+    closedir(folder);
+}
+
+/* A thread that calls exec kills the others and waits until their tracer has reaped them. It holds
+ * a lock meanwhile that PTRACE_SEIZE needs, so the tracer itself may be unable to. */
+static void await_tracer(pthread_t tracer, int pid)
+{
+    for (;;) {
+        uint64_t until_ns = now_ns() + REAP_NS;
+        struct timespec until = {(time_t)(until_ns / NS_PER_SECOND),
+                                 (long)(until_ns % NS_PER_SECOND)};
+
+        if (pthread_clockjoin_np(tracer, NULL, CLOCK_MONOTONIC, &until) != ETIMEDOUT)
+            return;
+        reap_ended_threads(pid);
+    }
+}
+
 bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *context,
                 uint64_t *pause_ns, struct error *error)
 {
@@ -172,7 +211,7 @@ bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *contex
     int cause = pthread_create(&tracer, NULL, trace, &job);
 
     if (cause == 0)
-        pthread_join(tracer, NULL);
+        await_tracer(tracer, pid);
     else
         error_set(error, "cannot start a thread: %s", strerror(cause));
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -13,9 +13,11 @@
 static int quick_status;
 static bool constructed;
 
-static void finish(int status)
+static NOINLINE void finish(int status)
 {
-    if (gate_is_own_process() && gate_close())
+    /* Pushes the registers in which callers keep values, where a leak scan will find them. */
+    __builtin_unwind_init();
+    if (gate_is_own_process() && process_scan(status) && gate_close())
         process_finish(status);
 }
 

@@ -168,24 +168,52 @@ void process_ledger_path(char *path)
     names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
 }
 
-/* `folder` may be -EMFILE: the collector has descriptors even if the host has used up its own. */
-static void report(int folder)
+/* NULL if the process has become another user, and so must leave the ledger to a relative. `folder`
+ * may be -EMFILE: nmt has descriptors even if the host has used up its own. */
+static const char *ledger_path(int folder)
 {
     static char path[LEDGER_MAX_TEXT + NAMES_MAX];
     int ledger = folder < 0 ? folder : folder_open_ledger(folder, &name);
 
     if (ledger >= 0)
         sys_close(ledger);
-    /* Having become another user, it leaves the report to a relative that still can write it. */
     if (ledger < 0 && ledger != -EMFILE)
-        return;
+        return NULL;
     process_ledger_path(path);
+    return path;
+}
+
+static void report(int folder)
+{
+    const char *path = ledger_path(folder);
+
+    if (path == NULL)
+        return;
     if (!(flags & LEDGER_RAW))
         spawn_collector(path);
     else if (folder >= 0)
         folder_move_to_output(folder, &name);
     else
         complain("no descriptor is free to copy the ledger; it stays in ", path);
+}
+
+bool process_scan(int status)
+{
+    if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined))
+        return true;
+    store_header->exit_status = status & 0xff;
+    if (atomic_exchange(&store_header->state, LEDGER_EXITED) == LEDGER_EXITED)
+        return false;
+
+    int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
+    const char *path = ledger_path(folder);
+
+    if (folder >= 0)
+        sys_close(folder);
+    /* Our own frame is left out: its gaps hold what the program's deeper calls left there. */
+    if (path != NULL)
+        spawn_scanner(path, (uintptr_t)__builtin_dwarf_cfa());
+    return true;
 }
 
 void process_finish(int status)

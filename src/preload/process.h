@@ -8,6 +8,11 @@
 bool process_start(void);
 bool process_start_child(void);
 
+/* Has the process scanned for leaks, if that is asked for. Call it before the gate closes, so that
+ * the records keep up with other threads. The caller has saved all registers in its frame. False if
+ * another thread is ending the process. Safe in a signal handler. */
+bool process_scan(int status);
+
 /* Marks the ledger as exited, and sees to its report. Safe in a signal handler. */
 void process_finish(int status);
 

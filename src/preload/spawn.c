@@ -23,11 +23,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 16 << 10, PATIENCE_SECONDS = 30, LOWEST_FD_LIMIT = 1024 };
+enum { STACK_SIZE = 16 << 10, REPORT_SECONDS = 30, SCAN_SECONDS = 300, LOWEST_FD_LIMIT = 1024 };
 
 static struct {
     __typeof__(&clone) clone;
     char **arguments;
+    int patience_seconds;
     int input; /* these three are for spawn_detached */
     uint32_t host;
     const char *consequence;
@@ -95,7 +96,7 @@ static int start_tool(int (*start)(void *))
 static int go_between(void *unused)
 {
     const uint64_t child_signal = UINT64_C(1) << (SIGCHLD - 1);
-    struct timespec patience = {.tv_sec = PATIENCE_SECONDS};
+    struct timespec patience = {.tv_sec = spawn.patience_seconds};
     long result;
 
     (void)unused;
@@ -198,6 +199,7 @@ static uint64_t prepare(char **arguments)
     spawn.arguments[0] = spawn.tool;
     spawn.keeps_stderr = complain_is_possible();
     spawn.error = 0;
+    spawn.patience_seconds = REPORT_SECONDS;
     return mask;
 }
 
@@ -266,17 +268,16 @@ bool spawn_and_wait(char **arguments, int output)
     return succeeded;
 }
 
-void spawn_collector(const char *ledger)
+static void run_and_wait(char **arguments, int seconds, const char *consequence)
 {
-    static char *arguments[] = {NULL, "collect", NULL, NULL};
     int saved_errno = errno;
     uint64_t mask = prepare(arguments);
 
-    arguments[2] = (char *)ledger;
+    spawn.patience_seconds = seconds;
     start_go_between(go_between, CLONE_VM);
     if (spawn.error != 0)
-        complain("no report was written by ", spawn.tool, ": ", complain_cause(spawn.error),
-                 "; the ledger stays in ", ledger);
+        complain(consequence, " by ", spawn.tool, ": ", complain_cause(spawn.error),
+                 "; the ledger stays in ", arguments[2]);
     /* The host would have been gone by now, so a signal that came meanwhile, from a timer say, must
      * not change its end. Others may still interrupt exit as it flushes the streams. */
     uint64_t pending = 0;
@@ -284,4 +285,26 @@ void spawn_collector(const char *ledger)
     sys_call(SYS_rt_sigpending, &pending, sizeof pending);
     conclude(mask | pending);
     errno = saved_errno;
+}
+
+void spawn_collector(const char *ledger)
+{
+    static char *arguments[] = {NULL, "collect", NULL, NULL};
+
+    arguments[2] = (char *)ledger;
+    run_and_wait(arguments, REPORT_SECONDS, "no report was written");
+}
+
+void spawn_scanner(const char *ledger, uintptr_t stack_pointer)
+{
+    static char thread[DECIMAL_MAX], stack[DECIMAL_MAX];
+    static char *arguments[] = {NULL, "scan", NULL, thread, stack, NULL};
+
+    arguments[2] = (char *)ledger;
+    decimal_format(thread, (uint64_t)sys_call(SYS_gettid));
+    decimal_format(stack, stack_pointer);
+    /* Yama then admits our descendants. Naming the go-between would race with its child. */
+    sys_call(SYS_prctl, PR_SET_PTRACER, sys_pid());
+    run_and_wait(arguments, SCAN_SECONDS, "no leak scan was made");
+    sys_call(SYS_prctl, PR_SET_PTRACER, 0);
 }

@@ -3,10 +3,15 @@
 #define NMT_PRELOAD_SPAWN_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Runs `nmt collect LEDGER` and waits for it, for a bounded time. Complains on failure. Safe in a
  * signal handler, but not reentrant. */
 void spawn_collector(const char *ledger);
+
+/* The same for `nmt scan`, which is allowed to trace us meanwhile. All that the calling thread may
+ * use again lies on its stack, from `stack_pointer` up. */
+void spawn_scanner(const char *ledger, uintptr_t stack_pointer);
 
 /* Runs nmt with `output`, unless that is negative, as its standard output, and waits for it, for a
  * bounded time. `arguments` is as below. True if it exited with 0. For any thread, but not for use

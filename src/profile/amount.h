@@ -18,8 +18,17 @@ static inline bool amount_add_figures(struct profile_figures *sum,
 {
     return amount_add(&sum->live, more->live) && amount_add(&sum->allocated, more->allocated) &&
            amount_add(&sum->at_peak, more->at_peak) &&
+           amount_add(&sum->reachable, more->reachable) && amount_add(&sum->lost, more->lost) &&
+           amount_add(&sum->indirect, more->indirect) &&
            !__builtin_add_overflow(sum->committed_bytes, more->committed_bytes,
                                    &sum->committed_bytes);
+}
+
+/* Directly or not. It does not overflow, since both are parts of `live`. */
+static inline struct profile_amount amount_all_lost(const struct profile_figures *figures)
+{
+    return (struct profile_amount){figures->lost.bytes + figures->indirect.bytes,
+                                   figures->lost.blocks + figures->indirect.blocks};
 }
 
 /* Modulo 2^64. */

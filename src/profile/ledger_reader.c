@@ -7,6 +7,7 @@
 #include "profile/ledger_view.h"
 #include "profile/liveness.h"
 #include "profile/memory.h"
+#include "profile/verdicts.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -419,5 +420,5 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent, stru
     free(reader->placements);
     free(reader->copy);
     free(reader);
-    return done;
+    return done && verdicts_load(input, profile);
 }

@@ -2,6 +2,7 @@
 
 #include "profile/memory.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -89,7 +90,7 @@ static int open_mapping(int pid, const struct mapping *mapping)
     return descriptor;
 }
 
-int mapped_open_ledger(int pid, const struct ledger_name *identity)
+static int open_by_thread(int pid, const struct ledger_name *identity)
 {
     char *path = memory_format("/proc/%d/maps", pid);
     FILE *maps = fopen(path, "re");
@@ -112,4 +113,32 @@ int mapped_open_ledger(int pid, const struct ledger_name *identity)
     fclose(maps);
     errno = cause;
     return descriptor;
+}
+
+/* A first thread that has ended shows no mappings and no root folder. Each other thread has a
+ * folder in /proc too, though no listing shows it. */
+static int find_live_thread(int pid)
+{
+    char *path = memory_format("/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    int live = 0;
+
+    free(path);
+    if (threads == NULL)
+        return pid;
+    for (const struct dirent *entry; live == 0 && (entry = readdir(threads)) != NULL;) {
+        char first;
+
+        path = memory_format("%s/root", entry->d_name);
+        if (readlinkat(dirfd(threads), path, &first, sizeof first) > 0)
+            live = (int)strtol(entry->d_name, NULL, 10);
+        free(path);
+    }
+    closedir(threads);
+    return live != 0 ? live : pid;
+}
+
+int mapped_open_ledger(int pid, const struct ledger_name *identity)
+{
+    return open_by_thread(find_live_thread(pid), identity);
 }

@@ -76,10 +76,9 @@ static uint32_t add_site(struct profile *sum, struct profile_site site,
         stack[i] = translation->locations[site.locations[i]];
     site.locations = stack;
     site.tag = translation->tags[site.tag];
-    if (!translation->with_live) {
-        site.figures.live = (struct profile_amount){0};
-        site.figures.committed_bytes = 0;
-    }
+    if (!translation->with_live)
+        site.figures = (struct profile_figures){.allocated = site.figures.allocated,
+                                                .at_peak = site.figures.at_peak};
     if (!translation->with_peak)
         site.figures.at_peak = (struct profile_amount){0};
     return profile_add_site(sum, &site);

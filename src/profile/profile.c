@@ -142,6 +142,7 @@ void profile_add_process(struct profile *profile, const struct profile_process *
     copy.allocator = profile_string(profile, copy.allocator);
     copy.exec_program = profile_string(profile, copy.exec_program);
     copy.limit = profile_string(profile, copy.limit);
+    copy.scan.problem = profile_string(profile, copy.scan.problem);
     profile->processes = memory_grow(profile->processes, &profile->tables->process_capacity,
                                      profile->process_count + 1, sizeof copy);
     profile->processes[profile->process_count++] = copy;

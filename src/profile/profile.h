@@ -32,6 +32,14 @@ enum profile_state {
     PROFILE_STATE_COUNT
 };
 
+/* A search for lost blocks. Zeroed if none was tried. */
+struct profile_scan {
+    bool done;
+    uint64_t pause_ns;
+    uint64_t unreadable_bytes; /* of memory that may hold pointers */
+    const char *problem;       /* why it failed; else NULL */
+};
+
 /* One image of one process. Fields without a comment are those of struct ledger_header. */
 struct profile_process {
     uint64_t run, pid_namespace, start_ticks;
@@ -53,6 +61,8 @@ struct profile_process {
     /* The ledger's texts; NULL where it has none. */
     const char *executable, *command, *output, *output_setting, *allocator, *exec_program;
     const char *limit;
+
+    struct profile_scan scan;
 };
 
 struct profile_export {
@@ -111,6 +121,8 @@ struct profile_figures {
     struct profile_amount live, allocated;
     struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
     uint64_t committed_bytes; /* of mappings and stacks: the part of `live` that is accessible */
+    /* The parts of `live` that a leak scan judged. `indirect` is what only lost blocks point to. */
+    struct profile_amount reachable, lost, indirect;
 };
 
 /* Both fields are the key. */

@@ -1,5 +1,6 @@
 #include "profile/snapshot.h"
 
+#include "profile/amount.h"
 #include "profile/memory.h"
 #include "profile/snapshot_format.h"
 
@@ -172,6 +173,34 @@ static void put_process_extras(struct buffer *buffer, const struct profile *prof
     }
 }
 
+static void put_scans(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_scan *scan = &profile->processes[i].scan;
+
+        if (!scan->done && scan->problem == NULL)
+            continue;
+        put(buffer, i);
+        put(buffer, scan->pause_ns);
+        put(buffer, scan->unreadable_bytes);
+        put_text(buffer, scan->problem);
+    }
+}
+
+static void put_verdicts(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const struct profile_figures *figures = &profile->sites[i].figures;
+
+        if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
+            continue;
+        put(buffer, i);
+        put_amount(buffer, figures->reachable);
+        put_amount(buffer, figures->lost);
+        put_amount(buffer, figures->indirect);
+    }
+}
+
 static void put_peak(struct buffer *buffer, const struct profile_peak *peak)
 {
     if (!peak->known)
@@ -223,6 +252,12 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
     case SNAPSHOT_STACKS:
         for (size_t i = 0; i < profile->stack_count; i++)
             put_stack(buffer, &profile->stacks[i]);
+        break;
+    case SNAPSHOT_SCANS:
+        put_scans(buffer, profile);
+        break;
+    case SNAPSHOT_VERDICTS:
+        put_verdicts(buffer, profile);
         break;
     case SNAPSHOT_END:
     case SNAPSHOT_TAG_COUNT:

@@ -34,6 +34,8 @@ enum snapshot_tag {
     SNAPSHOT_REGIONS,
     SNAPSHOT_PROCESS_EXTRAS,
     SNAPSHOT_STACKS,
+    SNAPSHOT_SCANS,
+    SNAPSHOT_VERDICTS,
     SNAPSHOT_TAG_COUNT
 };
 
@@ -42,7 +44,7 @@ enum snapshot_tag {
     {                                                                                              \
         SNAPSHOT_PROCESSES, SNAPSHOT_PROCESS_EXTRAS, SNAPSHOT_MODULES, SNAPSHOT_LOCATIONS,         \
             SNAPSHOT_TAGS, SNAPSHOT_SITES, SNAPSHOT_PEAK, SNAPSHOT_OTHER_SITES, SNAPSHOT_REGIONS,  \
-            SNAPSHOT_STACKS, SNAPSHOT_END                                                          \
+            SNAPSHOT_STACKS, SNAPSHOT_SCANS, SNAPSHOT_VERDICTS, SNAPSHOT_END                       \
     }
 
 enum { SNAPSHOT_INLINED = 1 << 0, SNAPSHOT_HAS_FUNCTION_OFFSET = 1 << 1 };

@@ -293,6 +293,38 @@ static void take_process_extras(struct cursor *cursor, struct profile *profile)
     profile->processes[index].limit = profile_string(profile, take_text(cursor));
 }
 
+static void take_scan(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->process_count);
+    struct profile_scan scan = {.pause_ns = take(cursor)};
+
+    scan.unreadable_bytes = take(cursor);
+    scan.problem = profile_string(profile, take_text(cursor));
+    scan.done = scan.problem == NULL;
+    if (!cursor->bad)
+        profile->processes[index].scan = scan;
+}
+
+static void take_verdict(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->site_count);
+    struct profile_figures more = {.reachable = take_amount(cursor)};
+
+    more.lost = take_amount(cursor);
+    more.indirect = take_amount(cursor);
+    if (cursor->bad)
+        return;
+
+    struct profile_figures *figures = &profile->sites[index].figures;
+    struct profile_amount judged = {0};
+
+    require(cursor, amount_add_figures(figures, &more) && amount_add(&judged, figures->reachable) &&
+                        amount_add(&judged, figures->lost) &&
+                        amount_add(&judged, figures->indirect) &&
+                        !amount_exceeds(judged, figures->live));
+    amount_add_figures(&profile->total, &more);
+}
+
 static void take_peak(struct cursor *cursor, struct profile *profile)
 {
     uint32_t extent = take_below(cursor, SNAPSHOT_PEAK_BY_SITE + 1);
@@ -332,6 +364,8 @@ static const struct {
     [SNAPSHOT_REGIONS] = {take_region, true, "its regions are malformed"},
     [SNAPSHOT_PROCESS_EXTRAS] = {take_process_extras, true, "its processes are malformed"},
     [SNAPSHOT_STACKS] = {take_stack, true, "its interned stacks are malformed"},
+    [SNAPSHOT_SCANS] = {take_scan, true, "its leak scans are malformed"},
+    [SNAPSHOT_VERDICTS] = {take_verdict, true, "its lost blocks are malformed"},
 };
 
 static bool too_large(const struct input *input)

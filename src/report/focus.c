@@ -16,7 +16,8 @@ struct verdict {
     bool is_nameless, is_copier;
     bool is_wrapper; /* by default, in all its calls */
     uint8_t call_count, hidden_calls;
-    uint16_t rule; /* the first rule for categories that matches; their count if none does */
+    uint16_t rule;        /* the first rule for categories that matches; their count if none does */
+    uint16_t suppression; /* likewise */
 };
 
 struct focus_judge {
@@ -42,6 +43,21 @@ void focus_close(struct focus_judge *judge)
     free(judge);
 }
 
+/* As in LeakSanitizer, a module is matched by its path. */
+static uint16_t first_suppression(const struct suppressions *suppressions,
+                                  const struct profile_module *module,
+                                  const struct profile_frame *calls, size_t count)
+{
+    size_t first =
+        suppressions_match(suppressions, module != NULL ? module->path : NULL, suppressions->count);
+
+    for (size_t i = 0; i < count; i++) {
+        first = suppressions_match(suppressions, calls[i].function, first);
+        first = suppressions_match(suppressions, calls[i].file, first);
+    }
+    return (uint16_t)first;
+}
+
 static struct verdict examine(const struct focus_judge *judge, uint32_t location)
 {
     const struct focus *focus = judge->focus;
@@ -63,6 +79,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         .is_copier = outermost != NULL && wrappers_may_call(outermost),
         .is_wrapper = true,
         .call_count = (uint8_t)count,
+        .suppression = first_suppression(&focus->suppressions, module, calls, count),
         .rule =
             (uint16_t)category_rules_match(&focus->categories, library, focus->categories.count),
     };
@@ -100,7 +117,7 @@ static struct verdict verdict_of(struct focus_judge *judge, uint32_t location)
     return judge->verdicts[location];
 }
 
-bool focus_accepts(struct focus_judge *judge, const struct profile_site *site)
+static bool passes_filter(struct focus_judge *judge, const struct profile_site *site)
 {
     if (judge->focus->filter.count == 0)
         return true;
@@ -109,6 +126,27 @@ bool focus_accepts(struct focus_judge *judge, const struct profile_site *site)
             return true;
     }
     return false;
+}
+
+size_t focus_suppression_of(struct focus_judge *judge, const struct profile_site *site)
+{
+    size_t first = judge->focus->suppressions.count;
+
+    if (first == 0 || !passes_filter(judge, site))
+        return first;
+    for (size_t i = 0; i < site->location_count; i++) {
+        size_t rule = verdict_of(judge, site->locations[i]).suppression;
+
+        if (rule < first)
+            first = rule;
+    }
+    return first;
+}
+
+bool focus_accepts(struct focus_judge *judge, const struct profile_site *site)
+{
+    return passes_filter(judge, site) &&
+           focus_suppression_of(judge, site) == judge->focus->suppressions.count;
 }
 
 const char *focus_category_of(struct focus_judge *judge, const struct profile_site *site)

@@ -5,6 +5,7 @@
 #include "report/category_rules.h"
 #include "report/naming.h"
 #include "report/pattern.h"
+#include "report/suppressions.h"
 
 enum focus_group {
     FOCUS_BY_STACK,
@@ -19,6 +20,7 @@ struct focus {
     struct patterns filter; /* if there are any, only stacks with a frame that matches one */
     enum focus_group group;
     struct category_rules categories;
+    struct suppressions suppressions; /* no stack with a frame that matches one */
 };
 
 /* Where a stack begins to be shown. */
@@ -35,7 +37,12 @@ struct focus_judge *focus_open(const struct focus *focus, const struct profile *
                                struct naming *naming);
 void focus_close(struct focus_judge *judge);
 
+/* Whether the site passes the filter, and no suppression matches it. */
 bool focus_accepts(struct focus_judge *judge, const struct profile_site *site);
+
+/* The index of the first suppression that hides the site; their count if none does, or if the
+ * filter leaves it out anyway. */
+size_t focus_suppression_of(struct focus_judge *judge, const struct profile_site *site);
 
 /* As category_of, but a site that no tag places goes to the first rule that any of its frames
  * matches. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "report/json_leaks.h"
 #include "report/json_memory.h"
 #include "report/json_parts.h"
 #include "report/statistics.h"
@@ -126,6 +127,8 @@ static void write_figures(FILE *out, const struct view *view, const struct profi
     json_parts_count(out, "live_blocks", true, figures->live.blocks);
     json_parts_count(out, "allocated_bytes", true, figures->allocated.bytes);
     json_parts_count(out, "allocated_blocks", true, figures->allocated.blocks);
+    if (view->order == VIEW_BY_LOST)
+        json_leaks_write_figures(out, figures);
     if (view->base == NULL)
         return;
     json_parts_change(out, "live_bytes", before->live.bytes, figures->live.bytes);
@@ -227,7 +230,7 @@ static void write_details(FILE *out, const struct view *view)
 {
     write_sites(out, view, "sites",
                 (struct view_list){view->sites, view->site_count, view->listed_count});
-    if (view->at_peak)
+    if (view->at_peak || view->order == VIEW_BY_LOST)
         return;
     write_sites(out, view, "mmap_sites", view->mappings);
     write_sites(out, view, "arena_sites", view->arena_blocks);
@@ -278,6 +281,10 @@ static void write_statistics(FILE *out, const struct view *view)
 void json_report_write(FILE *out, const struct view *view, const struct report_options *options)
 {
     write_heading(out, view);
+    if (view->order == VIEW_BY_LOST)
+        json_leaks_write_scan(out, view);
+    if (view->focus.suppressions.count > 0)
+        json_leaks_write_suppressions(out, view);
     write_total(out, view);
     if (options->kind == REPORT_STATISTICS) {
         write_statistics(out, view);

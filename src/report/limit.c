@@ -42,7 +42,9 @@ bool limit_can_judge(const struct view *view, bool with_mappings, struct error *
     }
     notes_free(&notes);
     if (can && view->site_count == 0 && (!with_mappings || view->mappings.count == 0))
-        return fail(error, "--fail-over has nothing to judge: no stack matches --filter");
+        return fail(
+            error,
+            "--fail-over has nothing to judge: no stack matches --filter, or all are suppressed");
     /* What was renamed, or is no longer tracked, would pass as a saving. */
     if (can && !target_matches(view, with_mappings))
         return fail(error, "--fail-over has nothing to judge: only the baseline matches --filter");

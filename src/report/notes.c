@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/amount.h"
 #include "profile/memory.h"
 #include "report/hash.h"
 #include "report/identity.h"
+#include "report/leaks.h"
 #include "report/statistics.h"
 
 static const struct flag_note {
@@ -316,6 +318,55 @@ static void note_filter(struct notes *notes, const struct view *view)
             bytes - view->total.live.bytes));
 }
 
+static void note_suppressions(struct notes *notes, const struct view *view)
+{
+    const struct suppressions *suppressions = &view->focus.suppressions;
+    bool of_leaks = view->order == VIEW_BY_LOST;
+
+    for (size_t i = 0; i < suppressions->count; i++) {
+        const struct suppression *rule = &suppressions->rules[i];
+        const struct view_suppressed *hidden = &view->suppressed[i];
+        struct profile_amount amount =
+            of_leaks ? amount_all_lost(&hidden->heap) : hidden->heap.live;
+
+        if (hidden->stack_count == 0) {
+            add(notes, "unused_suppression",
+                memory_format("leak:%s (%s:%" PRIu32 ") hid nothing", rule->pattern, rule->file,
+                              rule->line));
+        } else {
+            add(notes, "suppressed",
+                memory_format("leak:%s (%s:%" PRIu32 ") hid %zu %s, with %" PRIu64
+                              " %s bytes in %" PRIu64 " %s",
+                              rule->pattern, rule->file, rule->line, hidden->stack_count,
+                              hidden->stack_count == 1 ? "stack" : "stacks", amount.bytes,
+                              of_leaks ? "lost" : "live heap", amount.blocks,
+                              amount.blocks == 1 ? "block" : "blocks"));
+        }
+    }
+}
+
+static void note_scans(struct notes *notes, const struct profile *profile)
+{
+    struct concerned missed = {0}, partial = {0};
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+
+        if (leaks_why_unscanned(process) != NULL)
+            concern(&missed, process);
+        if (process->scan.unreadable_bytes > 0)
+            concern(&partial, process);
+    }
+    if (missed.count > 0) {
+        char *text = memory_format("not scanned for leaks: %s", leaks_why_unscanned(missed.first));
+
+        add_about(notes, "not_scanned", missed, text);
+        free(text);
+    }
+    add_about(notes, "unreadable_memory", partial,
+              "some of its memory could not be read, and may point to blocks that seem lost");
+}
+
 struct notes notes_collect(const struct view *view)
 {
     struct notes notes = {0};
@@ -327,6 +378,9 @@ struct notes notes_collect(const struct view *view)
         note_rebuilt(&notes, view);
     if (view->focus.filter.count > 0)
         note_filter(&notes, view);
+    if (view->order == VIEW_BY_LOST)
+        note_scans(&notes, view->profile);
+    note_suppressions(&notes, view);
     note_modules(&notes, view);
     return notes;
 }

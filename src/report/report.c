@@ -80,6 +80,13 @@ static struct view_options plan_view(const struct report_options *options)
             plan.small_from_rank = ALWAYS_LISTED;
         }
         break;
+    case REPORT_LEAKS:
+        plan.order = VIEW_BY_LOST;
+        plan.live_only = printer->for_people;
+        break;
+    case REPORT_BRIEF_LEAKS:
+        plan.order = VIEW_BY_LOST;
+        /* fall through */
     case REPORT_BRIEF:
         plan.live_only = true;
         plan.max_sites = options->top != 0 ? options->top : BRIEF_SITES;
@@ -112,12 +119,15 @@ bool report_check_focus(const struct profile *profile, const struct focus *focus
                         struct error *error)
 {
     if (identity_depth_of(profile) != IDENTITY_NO_STACKS ||
-        (focus->filter.count == 0 && focus->categories.count == 0))
+        (focus->filter.count == 0 && focus->categories.count == 0 &&
+         focus->suppressions.count == 0))
         return true;
     return fail(error,
                 "%s needs stacks, and NMT_LEVEL=summary kept none; run the program with "
                 "NMT_LEVEL=detail",
-                focus->filter.count > 0 ? "--filter" : "--categories");
+                focus->filter.count > 0       ? "--filter"
+                : focus->categories.count > 0 ? "--categories"
+                                              : "--suppressions");
 }
 
 static bool check_tracked(const struct profile *profile, const struct report_options *options,

@@ -15,7 +15,9 @@ enum report_kind {
     REPORT_DETAIL,
     REPORT_SUMMARY,
     REPORT_STATISTICS,
-    REPORT_BRIEF, /* the notes, the total and a few short stacks, for a terminal; text only */
+    REPORT_LEAKS,
+    REPORT_BRIEF_LEAKS, /* with a few short stacks */
+    REPORT_BRIEF,       /* the notes, the total and a few short stacks, for a terminal; text only */
 };
 
 enum report_scale { REPORT_KB, REPORT_B, REPORT_MB, REPORT_GB };

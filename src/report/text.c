@@ -8,13 +8,14 @@
 #include "report/scale.h"
 #include "report/statistics.h"
 #include "report/text_heading.h"
+#include "report/text_leaks.h"
 #include "report/text_map.h"
 #include "report/text_summary.h"
 
 enum { BRIEF_CATEGORIES = 5 };
 
 /* The columns are jcmd's. */
-enum { SITE_INDENT = 29, LABEL_WIDTH = 30 };
+enum { LABEL_WIDTH = 30 };
 
 static void format_call(FILE *out, const struct cached_frame *frame,
                         const struct profile_frame *call)
@@ -52,7 +53,7 @@ void text_format_frame(FILE *out, const struct cached_frame *frame)
         format_call(out, frame, &frame->calls[i]);
 }
 
-static void write_stack(FILE *out, const struct view_site *site)
+void text_write_stack(FILE *out, const struct view_site *site)
 {
     for (size_t i = 0; i < site->frame_count; i++)
         fwrite_unlocked(site->frames[i]->text, 1, site->frames[i]->text_size, out);
@@ -70,8 +71,8 @@ static void write_site(const struct text_page *page, const struct view_site *sit
     struct profile_amount before = site->before.live, live = site->figures.live;
     bool is_mapped = usage_is_mapped(site->part);
 
-    write_stack(out, site);
-    fprintf(out, "%*s%s", SITE_INDENT, "", text_page_labels[site->part]);
+    text_write_stack(out, site);
+    fprintf(out, "%*s%s", TEXT_SITE_INDENT, "", text_page_labels[site->part]);
     if (is_mapped)
         text_page_reserved(page, "", &site->before, &site->figures);
     else
@@ -196,6 +197,10 @@ void text_write(FILE *out, const struct view *view, const struct report_options 
 {
     const struct text_page page = {out, view, options->scale};
 
+    if (view->order == VIEW_BY_LOST) {
+        text_leaks_write(&page);
+        return;
+    }
     fputs("Native Memory Tracking:\n\n", out);
     text_heading_write(out, view, options->scale);
     switch (options->kind) {
@@ -217,6 +222,8 @@ void text_write(FILE *out, const struct view *view, const struct report_options 
         break;
     case REPORT_STATISTICS:
         write_statistics(&page);
+        break;
+    default:
         break;
     }
 }

@@ -5,7 +5,12 @@
 #include "report/report.h"
 #include "report/view.h"
 
+enum { TEXT_SITE_INDENT = 29 /* of the figures under a stack, as in jcmd */ };
+
 frame_formatter text_format_frame;
+
+/* The frames of a listed site. */
+void text_write_stack(FILE *out, const struct view_site *site);
 
 /* The view's frames must have been formatted by text_format_frame. */
 void text_write(FILE *out, const struct view *view, const struct report_options *options);

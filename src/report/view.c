@@ -26,6 +26,8 @@ static uint64_t measure(const struct profile_figures *figures, enum view_order o
         return figures->live.blocks;
     case VIEW_BY_ALLOCATED:
         return figures->allocated.bytes;
+    case VIEW_BY_LOST:
+        return amount_all_lost(figures).bytes;
     default:
         return figures->live.bytes;
     }
@@ -153,6 +155,10 @@ static bool is_listed(const struct view *view, const struct view_options *option
 
     if (rank >= options->max_sites)
         return false;
+    if (view->order == VIEW_BY_LOST)
+        now = amount_all_lost(&site->figures);
+    if (view->order == VIEW_BY_LOST && list_of(site) != HEAP)
+        return false;
     if (options->live_only && amount_is_zero(amount_less(now, before)) && committed == 0)
         return false;
     return rank < options->small_from_rank || committed >= options->small_bytes ||
@@ -238,6 +244,33 @@ static void list_sites(struct view *view, const struct view_options *options)
     }
 }
 
+static void count_suppressed(struct view *view, const struct profile *profile)
+{
+    struct naming *naming = profile == view->stacks ? view->naming : naming_open(profile);
+    struct focus_judge *judge = focus_open(&view->focus, profile, naming);
+
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
+        const struct profile_site *site = profile_any_site(profile, i);
+        struct profile_figures figures = site->figures;
+
+        if (view->at_peak)
+            figures.live = figures.at_peak;
+        if ((view->order == VIEW_BY_LOST ? amount_all_lost(&figures) : figures.live).blocks == 0)
+            continue;
+
+        size_t rule = focus_suppression_of(judge, site);
+
+        if (rule == view->focus.suppressions.count)
+            continue;
+        view->suppressed[rule].stack_count++;
+        if (profile == view->profile && site->kind == LEDGER_KIND_HEAP)
+            amount_add_figures(&view->suppressed[rule].heap, &figures);
+    }
+    focus_close(judge);
+    if (naming != view->naming)
+        naming_close(naming);
+}
+
 struct view *view_create(const struct profile *profile, const struct view_options *options)
 {
     struct view *view = memory_allocate(1, sizeof *view);
@@ -263,8 +296,17 @@ struct view *view_create(const struct profile *profile, const struct view_option
     qsort_r(view->sites, view->site_count, sizeof *view->sites, compare_sites, view);
     sum_categories(view);
     list_sites(view, options);
+
+    size_t rules = view->focus.suppressions.count;
+
+    view->suppressed = arena_allocate(&view->arena, rules * sizeof *view->suppressed);
+    if (rules > 0)
+        count_suppressed(view, profile);
+    if (rules > 0 && view->base != NULL)
+        count_suppressed(view, view->base);
     if (options->with_map && view->base == NULL && !view->at_peak)
-        view_map_build(view, view->focus.filter.count == 0 && options->max_sites == SIZE_MAX);
+        view_map_build(view, view->focus.filter.count == 0 && rules == 0 &&
+                                 options->max_sites == SIZE_MAX);
     return view;
 }
 

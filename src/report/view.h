@@ -12,7 +12,12 @@
 #include "report/usage.h"
 
 /* The measure by which the largest, or in a diff what grew most, comes first. */
-enum view_order { VIEW_BY_LIVE, VIEW_BY_BLOCKS, VIEW_BY_ALLOCATED };
+enum view_order {
+    VIEW_BY_LIVE,
+    VIEW_BY_BLOCKS,
+    VIEW_BY_ALLOCATED,
+    VIEW_BY_LOST, /* makes it a view of leaks, whose `live_only` means that something is lost */
+};
 
 struct view_options {
     const struct profile *base; /* NULL unless it is a diff */
@@ -70,6 +75,12 @@ struct view_region {
     const struct view_site *site; /* a listed one; NULL if the region is in no figure */
 };
 
+/* What one suppression hid, and would otherwise have been shown. */
+struct view_suppressed {
+    size_t stack_count;          /* of any kind, and in a diff of either side */
+    struct profile_figures heap; /* in the target */
+};
+
 struct view {
     const struct profile *profile, *base;
     const struct profile *stacks; /* has the sites' locations and modules */
@@ -91,6 +102,8 @@ struct view {
     struct view_region *regions; /* in the profile's order; none in a diff */
     size_t region_count;
     uint64_t *other_site_ids; /* of the site that has each of the profile's; 0 if filtered out */
+
+    struct view_suppressed *suppressed; /* for each of the focus's suppressions */
 
     /* For each module, why a listed frame in it has no function name; NULL if all have one. */
     const char **problems;

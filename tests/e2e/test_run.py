@@ -143,7 +143,7 @@ def test_program_outlives_nmt_and_reports_for_itself(victim):
 
 @pytest.mark.parametrize("flags, env, words", [
     (["--depth", "0"], {}, ["--depth", "'0'", "1 to 256"]),
-    (["--at-exit", "never"], {}, ["--at-exit", "report or raw"]),
+    (["--at-exit", "never"], {}, ["--at-exit", "report, leaks or raw"]),
     (["-o", ""], {}, ["--output", "folder"]),
     (["--deep"], {}, ["--deep", "--depth"]),
     ([], {"NMT_DEPTH": "many"}, ["NMT_DEPTH", "'many'", "1 to 256"]),
