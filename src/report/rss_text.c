@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "report/colour.h"
 #include "report/printable.h"
 #include "report/scale.h"
 #include "report/statistics.h"
@@ -193,8 +194,10 @@ void rss_text_write(FILE *out, const struct rss_view *view)
 {
     fputs("Native Memory Tracking:\n\n", out);
     text_heading_write(out, view->heading, view->options->scale);
-    for (size_t i = 0; i < view->notes.count; i++)
-        printable_line(out, "Note: %s.", view->notes.items[i].text);
+    for (size_t i = 0; i < view->notes.count; i++) {
+        colour_write(out, COLOUR_NOTE, "Note:");
+        printable_line(out, " %s.", view->notes.items[i].text);
+    }
     if (view->notes.count > 0)
         fputc('\n', out);
     write_parts(out, view);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/amount.h"
+#include "report/colour.h"
 #include "report/printable.h"
 #include "report/scale.h"
 #include "report/statistics.h"
@@ -76,9 +77,9 @@ static void write_site(const struct text_page *page, const struct view_site *sit
     if (is_mapped)
         text_page_reserved(page, "", &site->before, &site->figures);
     else
-        fputs(scale_format(live.bytes, page->scale).text, out);
+        colour_write(out, COLOUR_STRONG, scale_format(live.bytes, page->scale).text);
     fputs(" type=", out);
-    printable_write(out, site->category);
+    colour_write(out, COLOUR_NAME, site->category);
     if (!is_mapped)
         text_page_change(page, before.bytes, live.bytes);
     text_page_count(page, before.blocks, live.blocks);

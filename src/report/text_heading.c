@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "report/colour.h"
 #include "report/notes.h"
 #include "report/printable.h"
 #include "report/scale.h"
@@ -144,8 +145,10 @@ void text_heading_write(FILE *out, const struct view *view, enum report_scale sc
     struct notes notes = notes_collect(view);
 
     text_heading_write_processes(out, view, scale);
-    for (size_t i = 0; i < notes.count; i++)
-        printable_line(out, "Note: %s.", notes.items[i].text);
+    for (size_t i = 0; i < notes.count; i++) {
+        colour_write(out, COLOUR_NOTE, "Note:");
+        printable_line(out, " %s.", notes.items[i].text);
+    }
     notes_free(&notes);
     fputc('\n', out);
 }

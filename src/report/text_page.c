@@ -4,6 +4,7 @@
 
 #include "profile/amount.h"
 #include "report/change.h"
+#include "report/colour.h"
 #include "report/scale.h"
 
 const char *const text_page_labels[USAGE_PART_COUNT] = {
@@ -17,8 +18,10 @@ void text_page_change(const struct text_page *page, uint64_t before, uint64_t no
     struct change change = change_between(before, now);
 
     if (page->view->base != NULL && change.size != 0) {
+        colour_set(page->out, change.is_loss ? COLOUR_LOSS : COLOUR_GROWTH);
         fprintf(page->out, " %c%s", change.is_loss ? '-' : '+',
                 scale_format(change.size, page->scale).text);
+        colour_set(page->out, COLOUR_PLAIN);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "profile/amount.h"
-#include "report/printable.h"
+#include "report/colour.h"
 #include "report/scale.h"
 
 /* The columns are jcmd's. */
@@ -83,7 +83,8 @@ void text_summary_total(const struct text_page *page)
 
     if (view->at_peak)
         fputs("(Showing what was live when the process peaked)\n\n", page->out);
-    text_page_reserved(page, "Total: ", &sum_before, &sum);
+    colour_write(page->out, COLOUR_STRONG, "Total:");
+    text_page_reserved(page, " ", &sum_before, &sum);
     text_page_amount(page, "\n       malloc: ", view->before.live, view->total.live);
     write_peak(page);
     text_page_amount(page, "       allocated in all: ", view->before.allocated,
@@ -139,7 +140,7 @@ static void write_category(const struct text_page *page, const struct view_categ
     size_t length = strlen(category->name);
 
     fprintf(page->out, "- %*s", length < NAME_WIDTH ? NAME_WIDTH - 1 - (int)length : 0, "");
-    printable_write(page->out, category->name);
+    colour_write(page->out, COLOUR_NAME, category->name);
     text_page_reserved(page, " (", &before, &now);
     fputs(")\n", page->out);
     for (enum usage_part part = 0; part < USAGE_PART_COUNT; part++) {
