@@ -2,13 +2,53 @@
 
 PREFIX ?= /usr/local
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+VERSION := $(shell sed -n 's/.*VERSION_TEXT "\(.*\)"/\1/p' src/cli/version.h)
+
+# Each is FILE:PLACE, with the place under the prefix. Both targets read this one list.
+installed_in = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
+INSTALLED := $(call installed_in,bin,$(BUILD)/nmt $(BUILD)/nmt-diff) \
+	$(call installed_in,lib,$(BUILD)/libnmt.so) \
+	$(call installed_in,lib/pkgconfig,$(BUILD)/nmt.pc) \
+	$(call installed_in,include,include/nmt.h) \
+	$(call installed_in,share/man/man1,$(BUILD)/nmt.1 $(BUILD)/nmt-diff.1) \
+	$(call installed_in,share/man/man3,$(BUILD)/nmt.3) \
+	$(call installed_in,share/nmt,$(wildcard scripts/nmt-alerts.yml)) \
+	$(foreach name,nmt nmt-diff,packaging/completion.bash:share/bash-completion/completions/$(name)) \
+	$(foreach file,README.md LICENSE $(wildcard docs/*.md docs/images/* reports/*),\
+		$(file):share/doc/nmt/$(file))
+OWN_FOLDERS := share/doc/nmt share/nmt
+
+# LD_PRELOAD=libnmt.so finds /usr/local/lib only through the loader's cache.
+REFRESH_LOADER = $(if $(filter /usr/local /usr/local/,$(INSTALL_ROOT)),\
+	[ ! -w /etc/ld.so.cache ] || /sbin/ldconfig)
 
 .PHONY: install uninstall
 
+# Part of `all`, so that `sudo make install` leaves nothing of root's in the build folder.
+all: $(BUILD)/nmt.pc $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3
+
+$(BUILD)/nmt.pc: packaging/nmt.pc.in src/cli/version.h
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(BUILD)/nmt.1 $(BUILD)/nmt-diff.1: $(BUILD)/%.1: packaging/%.1.in $(BUILD)/% $(BUILD)/nmt
+$(BUILD)/nmt.3: packaging/nmt.3.in include/nmt.h src/cli/version.h
+$(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3: packaging/manual.awk
+	@mkdir -p $(@D)
+	awk -v build=$(BUILD) -v version=$(VERSION) -f packaging/manual.awk packaging/$(@F).in >$@
+
 install: all
-	install -D -m 755 -t "$(INSTALL_ROOT)/bin" $(BUILD)/nmt $(wildcard $(BUILD)/nmt-diff)
-	install -D -m 644 -t "$(INSTALL_ROOT)/lib" $(BUILD)/libnmt.so
-	$(if $(wildcard include/nmt.h),install -D -m 644 -t "$(INSTALL_ROOT)/include" include/nmt.h)
+	@set -e; for entry in $(INSTALLED); do \
+	    case $$entry in *:bin/*) mode=755 ;; *) mode=644 ;; esac; \
+	    install -D -m $$mode "$${entry%:*}" "$(INSTALL_ROOT)/$${entry#*:}"; \
+	done
+	@$(REFRESH_LOADER)
+	@echo "Installed nmt $(VERSION) in $(INSTALL_ROOT)"
 
 uninstall:
-	rm -f $(foreach file,bin/nmt bin/nmt-diff lib/libnmt.so include/nmt.h,"$(INSTALL_ROOT)/$(file)")
+	@set -e; for entry in $(INSTALLED); do rm -f "$(INSTALL_ROOT)/$${entry#*:}"; done
+	@set -e; for folder in $(OWN_FOLDERS); do \
+	    [ ! -d "$(INSTALL_ROOT)/$$folder" ] || find "$(INSTALL_ROOT)/$$folder" -type d -empty -delete; \
+	done
+	@$(REFRESH_LOADER)
+	@echo "Removed nmt from $(INSTALL_ROOT)"

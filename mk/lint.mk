@@ -31,7 +31,7 @@ lint-python:
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/lint/mypy scripts
 
 lint-shell:
-	shellcheck .ci/run scripts/nmt-diff $(call files_named,*.sh)
+	shellcheck .ci/run scripts/nmt-diff packaging/completion.bash $(call files_named,*.sh)
 
 lint-tidy: $(COMPILED_FILES:%=$(BUILD)/lint/%.ok)
 
