@@ -6,6 +6,7 @@
 #include "cli/reading.h"
 #include "cli/store.h"
 #include "profile/baselines.h"
+#include "profile/estimate.h"
 #include "profile/snapshot.h"
 #include "profile/target.h"
 #include "report/naming.h"
@@ -31,7 +32,8 @@ static bool check(const struct profile *profile, const char *target, const char 
                     target);
     }
     if (profile->total.allocated.blocks == 0 && !is_running(profile))
-        return fail(error, "nothing was tracked in %s, so it is of no use as a baseline", target);
+        return fail(error, "nothing was %s in %s, so it is of no use as a baseline",
+                    estimate_rate_of(profile) != 0 ? "sampled" : "tracked", target);
     if (path != NULL && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
         return fail(error, "a snapshot is not text; redirect the output, or name a file");
     return true;

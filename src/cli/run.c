@@ -54,6 +54,9 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
         return fail(error, "a leak scan must know every block, so it cannot go with --sample");
     if (settings.at_exit == SETTINGS_RAW && supervisor->focus.suppressions.count > 0)
         return fail(error, "--suppressions needs names, and --at-exit raw finds none");
+    if (settings.sample_bytes != 0 && settings.limit != NULL)
+        return fail(error, "--limit (NMT_LIMIT) needs exact figures, so it cannot go with --sample "
+                           "(NMT_SAMPLE)");
 
     char *shown_output = memory_format("%s", settings.output);
     bool is_ready =

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/terminal.h"
+#include "profile/estimate.h"
 #include "profile/memory.h"
 #include "report/printable.h"
 #include "report/scale.h"
@@ -100,6 +101,17 @@ static struct scale_text cell_text(const struct board_row *row, enum board_sort 
         snprintf(cell.text, sizeof cell.text, "%c%.22s", row->growth_bytes > 0 ? '+' : '-',
                  size_text(row->growth_bytes > 0 ? growth : -growth).text);
     return cell;
+}
+
+/* What follows a row's live bytes where there is room; empty if they are exact. */
+static struct scale_text error_text(const struct board *board, const struct board_row *row)
+{
+    uint64_t error = estimate_error(row->figures.live_variance, board->sample_bytes);
+    struct scale_text text = {""};
+
+    if (error != 0)
+        snprintf(text.text, sizeof text.text, " ±%.20s", size_text(error).text);
+    return text;
 }
 
 /* A narrow screen keeps the column of the sort, and then the most useful ones. */
@@ -227,8 +239,9 @@ static void write_stack(FILE *out, const struct top_screen *screen)
     struct cached_frame frames[LEDGER_MAX_DEPTH];
     size_t count = identity_frames(identity, screen->site, frames);
 
-    printable_line(out, "Site in %s: live %s #%" PRIu64 ", growth %s, allocating %s/s",
-                   site->category, cell_text(&row, BOARD_BY_LIVE).text, row.figures.live.blocks,
+    printable_line(out, "Site in %s: live %s%s #%" PRIu64 ", growth %s, allocating %s/s",
+                   site->category, cell_text(&row, BOARD_BY_LIVE).text,
+                   error_text(&screen->board, &row).text, row.figures.live.blocks,
                    cell_text(&row, BOARD_BY_GROWTH).text, cell_text(&row, BOARD_BY_RATE).text);
     fprintf(out, "Allocated in all: %s #%" PRIu64 "\n\n",
             size_text(row.figures.allocated.bytes).text, row.figures.allocated.blocks);
@@ -282,11 +295,12 @@ static void draw_heading(const struct top_screen *screen, struct area *area)
 
     put(area->top++, TERMINAL_BOLD, memory_format("Process %d: %s", screen->pid, screen->command));
     put(area->top++, TERMINAL_PLAIN,
-        memory_format("Live %s #%" PRIu64 ", growth %s in %" PRIu64 ":%02" PRIu64 ":%02" PRIu64
+        memory_format("Live %s%s #%" PRIu64 ", growth %s in %" PRIu64 ":%02" PRIu64 ":%02" PRIu64
                       ", allocating %s/s",
-                      cell_text(total, BOARD_BY_LIVE).text, total->figures.live.blocks,
-                      cell_text(total, BOARD_BY_GROWTH).text, seconds / 3600, seconds / 60 % 60,
-                      seconds % 60, cell_text(total, BOARD_BY_RATE).text));
+                      cell_text(total, BOARD_BY_LIVE).text, error_text(board, total).text,
+                      total->figures.live.blocks, cell_text(total, BOARD_BY_GROWTH).text,
+                      seconds / 3600, seconds / 60 % 60, seconds % 60,
+                      cell_text(total, BOARD_BY_RATE).text));
     if (screen->notes.count > 0) {
         put(area->top, TERMINAL_PLAIN,
             memory_format("Note 1 of %zu (see ?): %s.", screen->notes.count,

@@ -20,6 +20,7 @@ enum {
     LEDGER_MAX_DEPTH = 256,
     LEDGER_MAX_SITES = 1 << 22, /* ids are below this */
     LEDGER_MAX_MODULES = 1 << 16,
+    LEDGER_MAX_SAMPLE_BYTES = 1 << 30,
     LEDGER_MAX_BUILD_ID = 64,
     LEDGER_MAX_TEXT = 4096,   /* with the terminator */
     LEDGER_MAX_TAGS = 1024,   /* ids are below this */

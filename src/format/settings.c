@@ -86,7 +86,8 @@ static bool parse_sample(struct settings *settings, const char *text)
 {
     uint64_t bytes = 0;
 
-    if (!is_word(text, "off") && (!quantity_parse_size(text, &bytes) || bytes > 1 << 30))
+    if (!is_word(text, "off") &&
+        (!quantity_parse_size(text, &bytes) || bytes > LEDGER_MAX_SAMPLE_BYTES))
         return false;
     settings->sample_bytes = bytes;
     return true;

@@ -39,6 +39,7 @@ static void take_heap(struct account *account)
     struct heaps heaps = {0};
 
     residency->heap_is_blind =
+        account->profile->processes[0].sample_bytes != 0 ||
         (account->profile->processes[0].flags & (LEDGER_BLIND_MALLOC | LEDGER_BLIND_JEMALLOC)) != 0;
     if (residency->heap_is_blind) {
         for (size_t i = 0; i < account->blocks.count; i++) {

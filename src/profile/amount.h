@@ -16,6 +16,8 @@ static inline bool amount_add(struct profile_amount *sum, struct profile_amount 
 static inline bool amount_add_figures(struct profile_figures *sum,
                                       const struct profile_figures *more)
 {
+    sum->live_variance += more->live_variance;
+    sum->allocated_variance += more->allocated_variance;
     return amount_add(&sum->live, more->live) && amount_add(&sum->allocated, more->allocated) &&
            amount_add(&sum->at_peak, more->at_peak) &&
            amount_add(&sum->reachable, more->reachable) && amount_add(&sum->lost, more->lost) &&

@@ -1,6 +1,7 @@
 #include "profile/ledger_reader.h"
 
 #include "profile/amount.h"
+#include "profile/estimate.h"
 #include "profile/ledger_code.h"
 #include "profile/ledger_counts.h"
 #include "profile/ledger_regions.h"
@@ -272,6 +273,8 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
         site.figures = (struct profile_figures){0};
     else if (site.kind != LEDGER_KIND_CAPTURE && amount_is_zero(site.figures.allocated))
         return true; /* such as the catch-all site, which is recorded before it is needed */
+    if (site.kind == LEDGER_KIND_HEAP)
+        estimate_set_variances(&site.figures, reader->process.sample_bytes);
     for (size_t i = 0; i < record->word_count; i++) {
         uint64_t address = record->words[i] >> LEDGER_WORD_SHIFT;
 
@@ -319,6 +322,7 @@ static bool read_records(void *context)
             return false;
     }
     reader->profile->peak = reader->counts.peak;
+    estimate_widen_peak(&reader->profile->peak, reader->process.sample_bytes);
     reader->process.regions_unsettled = reader->map.unsettled;
     return ledger_regions_add(&reader->map, &reader->counts, reader->profile);
 }
@@ -332,7 +336,8 @@ static bool read_header(const struct input *input, struct ledger_header *header)
         return false;
     if (header->first_record < sizeof *header || header->first_record % LEDGER_ALIGNMENT != 0 ||
         header->state > LEDGER_EXECUTING || header->depth < 1 || header->depth > LEDGER_MAX_DEPTH ||
-        header->pid > INT_MAX || header->first_site > LEDGER_MAX_SITES)
+        header->pid > INT_MAX || header->first_site > LEDGER_MAX_SITES ||
+        header->sample_bytes > LEDGER_MAX_SAMPLE_BYTES)
         return input_damaged(input, "its header holds an impossible value");
     return ledger_view_check_used(input, header->used, header->first_record);
 }
@@ -369,6 +374,7 @@ static struct profile_process process_of(const struct ledger_header *header, boo
         .depth = header->depth,
         .counter_sets = header->counter_sets,
         .peak_batch = header->peak_batch,
+        .sample_bytes = header->sample_bytes,
         .ledger_bytes = header->used,
     };
 

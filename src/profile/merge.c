@@ -77,8 +77,10 @@ static uint32_t add_site(struct profile *sum, struct profile_site site,
     site.locations = stack;
     site.tag = translation->tags[site.tag];
     if (!translation->with_live)
-        site.figures = (struct profile_figures){.allocated = site.figures.allocated,
-                                                .at_peak = site.figures.at_peak};
+        site.figures =
+            (struct profile_figures){.allocated = site.figures.allocated,
+                                     .allocated_variance = site.figures.allocated_variance,
+                                     .at_peak = site.figures.at_peak};
     if (!translation->with_peak)
         site.figures.at_peak = (struct profile_amount){0};
     return profile_add_site(sum, &site);

@@ -52,6 +52,7 @@ struct profile_process {
     uint32_t signal; /* 0 if unknown */
 
     uint32_t flags, depth, counter_sets, peak_batch;
+    uint64_t sample_bytes;
     uint64_t ledger_bytes; /* in use */
     uint64_t rss_bytes;    /* the kernel's figure at `taken_ns`; 0 if it had ended, or unknown */
     /* The regions were being changed at each look, so a mapping may be missing or out of date. */
@@ -119,6 +120,7 @@ struct profile_amount {
  * `allocated` is 0. Only the heap has a peak. */
 struct profile_figures {
     struct profile_amount live, allocated;
+    double live_variance, allocated_variance; /* of the bytes, if sampled; see estimate.h */
     struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
     uint64_t committed_bytes; /* of mappings and stacks: the part of `live` that is accessible */
     /* The parts of `live` that a leak scan judged. `indirect` is what only lost blocks point to. */

@@ -5,6 +5,7 @@
 #include "profile/snapshot_format.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -201,6 +202,29 @@ static void put_verdicts(struct buffer *buffer, const struct profile *profile)
     }
 }
 
+static void put_rates(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].sample_bytes != 0) {
+            put(buffer, i);
+            put(buffer, profile->processes[i].sample_bytes);
+        }
+    }
+}
+
+static void put_deviations(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const struct profile_figures *figures = &profile->sites[i].figures;
+
+        if (figures->allocated_variance > 0) {
+            put(buffer, i);
+            put(buffer, (uint64_t)llround(sqrt(figures->live_variance)));
+            put(buffer, (uint64_t)llround(sqrt(figures->allocated_variance)));
+        }
+    }
+}
+
 static void put_peak(struct buffer *buffer, const struct profile_peak *peak)
 {
     if (!peak->known)
@@ -258,6 +282,12 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
         break;
     case SNAPSHOT_VERDICTS:
         put_verdicts(buffer, profile);
+        break;
+    case SNAPSHOT_RATES:
+        put_rates(buffer, profile);
+        break;
+    case SNAPSHOT_DEVIATIONS:
+        put_deviations(buffer, profile);
         break;
     case SNAPSHOT_END:
     case SNAPSHOT_TAG_COUNT:

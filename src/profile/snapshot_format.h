@@ -36,6 +36,8 @@ enum snapshot_tag {
     SNAPSHOT_STACKS,
     SNAPSHOT_SCANS,
     SNAPSHOT_VERDICTS,
+    SNAPSHOT_RATES,
+    SNAPSHOT_DEVIATIONS,
     SNAPSHOT_TAG_COUNT
 };
 
@@ -44,7 +46,8 @@ enum snapshot_tag {
     {                                                                                              \
         SNAPSHOT_PROCESSES, SNAPSHOT_PROCESS_EXTRAS, SNAPSHOT_MODULES, SNAPSHOT_LOCATIONS,         \
             SNAPSHOT_TAGS, SNAPSHOT_SITES, SNAPSHOT_PEAK, SNAPSHOT_OTHER_SITES, SNAPSHOT_REGIONS,  \
-            SNAPSHOT_STACKS, SNAPSHOT_SCANS, SNAPSHOT_VERDICTS, SNAPSHOT_END                       \
+            SNAPSHOT_STACKS, SNAPSHOT_SCANS, SNAPSHOT_VERDICTS, SNAPSHOT_RATES,                    \
+            SNAPSHOT_DEVIATIONS, SNAPSHOT_END                                                      \
     }
 
 enum { SNAPSHOT_INLINED = 1 << 0, SNAPSHOT_HAS_FUNCTION_OFFSET = 1 << 1 };

@@ -325,6 +325,27 @@ static void take_verdict(struct cursor *cursor, struct profile *profile)
     amount_add_figures(&profile->total, &more);
 }
 
+static void take_rate(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->process_count);
+
+    if (!cursor->bad)
+        profile->processes[index].sample_bytes = take_below(cursor, LEDGER_MAX_SAMPLE_BYTES + 1);
+}
+
+static void take_deviations(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->site_count);
+    double live = (double)take(cursor), allocated = (double)take(cursor);
+    struct profile_figures figures = {.live_variance = live * live,
+                                      .allocated_variance = allocated * allocated};
+
+    if (cursor->bad)
+        return;
+    amount_add_figures(&profile->sites[index].figures, &figures);
+    amount_add_figures(&profile->total, &figures);
+}
+
 static void take_peak(struct cursor *cursor, struct profile *profile)
 {
     uint32_t extent = take_below(cursor, SNAPSHOT_PEAK_BY_SITE + 1);
@@ -362,6 +383,8 @@ static const struct {
     [SNAPSHOT_TAGS] = {take_tag, true, "its tags are malformed"},
     [SNAPSHOT_OTHER_SITES] = {take_other_site, true, "its sites outside the heap are malformed"},
     [SNAPSHOT_REGIONS] = {take_region, true, "its regions are malformed"},
+    [SNAPSHOT_RATES] = {take_rate, true, "its sampling rates are malformed"},
+    [SNAPSHOT_DEVIATIONS] = {take_deviations, true, "its sampling errors are malformed"},
     [SNAPSHOT_PROCESS_EXTRAS] = {take_process_extras, true, "its processes are malformed"},
     [SNAPSHOT_STACKS] = {take_stack, true, "its interned stacks are malformed"},
     [SNAPSHOT_SCANS] = {take_scan, true, "its leak scans are malformed"},

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/estimate.h"
 #include "profile/memory.h"
 
 static struct board_row make_row(const struct board *board, struct profile_figures latest,
@@ -114,6 +115,7 @@ void board_open(struct board *board, const struct focus *focus, const struct pro
                 uint64_t ns)
 {
     *board = (struct board){.identity = identity_open(focus, identity_depth_of(profile)),
+                            .sample_bytes = estimate_rate_of(profile),
                             .latest_ns = ns,
                             .previous_ns = ns};
     board->latest = identity_count(board->identity, profile);

@@ -24,6 +24,7 @@ struct board {
     enum board_sort sort;
     const char *filter; /* NULL if there is none */
     uint64_t latest_ns, baseline_ns;
+    uint64_t sample_bytes; /* as estimate_rate_of gives it */
 
     /* The rest is private. */
     struct identity_tally latest, previous, baseline;

@@ -5,6 +5,7 @@
 #include "report/json_leaks.h"
 #include "report/json_memory.h"
 #include "report/json_parts.h"
+#include "report/margin.h"
 #include "report/statistics.h"
 
 enum { REPORT_VERSION = 1, NS_PER_MS = 1000000 };
@@ -84,6 +85,8 @@ static json_t *process_object(const struct profile_process *process)
     json_object_set_new(object, "level",
                         json_string(process->flags & LEDGER_SUMMARY ? "summary" : "detail"));
     json_object_set_new(object, "depth", json_integer(process->depth));
+    json_object_set_new(object, "sample_bytes",
+                        json_parts_integer_if(process->sample_bytes != 0, process->sample_bytes));
     json_object_set_new(object, "state", json_string(state_keys[process->state]));
     json_object_set_new(object, "exit_status",
                         exited ? json_integer(process->exit_status) : json_null());
@@ -137,12 +140,27 @@ static void write_figures(FILE *out, const struct view *view, const struct profi
     json_parts_change(out, "allocated_blocks", before->allocated.blocks, figures->allocated.blocks);
 }
 
+static void write_margin(FILE *out, const struct view *view, const struct profile_figures *before,
+                         const struct profile_figures *figures)
+{
+    if (!margin_applies(view))
+        return;
+
+    struct margin margin = margin_of(view, before, figures);
+
+    json_parts_count(out, "live_error_bytes", true, margin.live);
+    json_parts_count(out, "allocated_error_bytes", true, margin.allocated);
+    if (view->base != NULL)
+        json_parts_count(out, "live_change_error_bytes", true, margin.change);
+}
+
 static void write_share(FILE *out, const struct view *view, const struct profile_figures *before,
                         const struct profile_figures *figures)
 {
     bool known = view->profile->peak.sites_at_peak_known;
 
     write_figures(out, view, before, figures);
+    write_margin(out, view, before, figures);
     json_parts_count(out, "at_peak_bytes", known, figures->at_peak.bytes);
     json_parts_count(out, "at_peak_blocks", known, figures->at_peak.blocks);
 }
@@ -151,8 +169,10 @@ static void write_total(FILE *out, const struct view *view)
 {
     const struct profile_peak *peak = &view->profile->peak;
 
+    fprintf(out, ",\n \"estimated\":%s", margin_applies(view) ? "true" : "false");
     fprintf(out, ",\n \"at_peak\":%s,\n \"total\":{", view->at_peak ? "true" : "false");
     write_figures(out, view, &view->before, &view->total);
+    write_margin(out, view, &view->before, &view->total);
     json_parts_count(out, "peak_bytes", peak->known, peak->bytes);
     json_parts_count(out, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
     json_parts_count(out, "peak_error_bytes", peak->known, peak->error_bytes);

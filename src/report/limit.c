@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "format/quantity.h"
 #include "profile/memory.h"
+#include "report/margin.h"
 #include "report/notes.h"
 #include "report/printable.h"
 #include "report/scale.h"
@@ -64,21 +66,36 @@ static uint64_t allowance(const struct limit *limit, uint64_t before)
 /* The bytes that are judged, on each side. */
 struct sizes {
     uint64_t before, now;
+    struct margin_sides sampled; /* the heap among them; zeroed if that is exact */
 };
+
+static struct sizes heap_sizes(const struct view *view, const struct profile_figures *before,
+                               const struct profile_figures *now)
+{
+    struct sizes sizes = {.before = before->live.bytes, .now = now->live.bytes};
+
+    if (margin_applies(view))
+        sizes.sampled = margin_sides_of(view, before, now);
+    return sizes;
+}
 
 static struct sizes total_sizes(const struct limit *limit, const struct view *view)
 {
-    if (limit->with_mappings)
-        return (struct sizes){usage_sum(&view->usage_before).committed_bytes,
-                              usage_sum(&view->usage).committed_bytes};
-    return (struct sizes){view->before.live.bytes, view->total.live.bytes};
+    struct sizes sizes = heap_sizes(view, &view->before, &view->total);
+
+    if (limit->with_mappings) {
+        sizes.before = usage_sum(&view->usage_before).committed_bytes;
+        sizes.now = usage_sum(&view->usage).committed_bytes;
+    }
+    return sizes;
 }
 
-static struct sizes site_sizes(const struct view_site *site)
+static struct sizes site_sizes(const struct view *view, const struct view_site *site)
 {
     if (usage_is_mapped(site->part))
-        return (struct sizes){site->before.committed_bytes, site->figures.committed_bytes};
-    return (struct sizes){site->before.live.bytes, site->figures.live.bytes};
+        return (struct sizes){.before = site->before.committed_bytes,
+                              .now = site->figures.committed_bytes};
+    return heap_sizes(view, &site->before, &site->figures);
 }
 
 static uint64_t growth(struct sizes sizes)
@@ -86,17 +103,45 @@ static uint64_t growth(struct sizes sizes)
     return sizes.now > sizes.before ? sizes.now - sizes.before : 0;
 }
 
-static bool site_is_over(const struct limit *limit, struct sizes total, struct sizes site)
+/* Whether sampling cannot explain a growth of more than `share` of the baseline plus `bytes`. */
+static bool is_sure(const struct view *view, struct sizes sizes, double share, uint64_t bytes)
 {
-    uint64_t grown = growth(site);
+    struct estimate before = sizes.sampled.before, now = sizes.sampled.now;
 
-    return grown > allowance(limit, site.before) &&
-           (grown > NOISE_BYTES || grown > allowance(limit, total.before));
+    if (before.rate == 0 && now.rate == 0)
+        return true;
+
+    double unsampled_before = (double)(sizes.before - before.bytes);
+    double extra = (double)bytes + unsampled_before * (1 + share) - (double)(sizes.now - now.bytes);
+
+    /* Mappings alone grew by more than is allowed, so the heap has that much to spare. */
+    if (extra < 0)
+        now.bytes += (uint64_t)-extra;
+    return estimate_exceeds(now, before, share, extra < 0 ? 0 : extra, view->site_count + 1);
+}
+
+static bool is_surely_over(const struct limit *limit, const struct view *view, struct sizes sizes)
+{
+    return growth(sizes) > allowance(limit, sizes.before) &&
+           (limit->is_percentage ? is_sure(view, sizes, (double)limit->value / MILLION, 0)
+                                 : is_sure(view, sizes, 0, limit->value));
+}
+
+static bool site_is_over(const struct limit *limit, const struct view *view, struct sizes total,
+                         struct sizes site)
+{
+    uint64_t least = MIN(NOISE_BYTES, allowance(limit, total.before));
+
+    return is_surely_over(limit, view, site) && growth(site) > least &&
+           is_sure(view, site, 0, least);
 }
 
 static void write_excess(FILE *out, const struct limit *limit, const char *what, struct sizes sizes)
 {
-    printable_line(out, "nmt: over the limit of %s: %s grew by %s, from %s", limit->text, what,
+    bool is_estimate = sizes.sampled.before.rate != 0 || sizes.sampled.now.rate != 0;
+
+    printable_line(out, "nmt: over the limit of %s: %s grew by %s%s, from %s", limit->text, what,
+                   is_estimate ? "an estimated " : "",
                    scale_format_bound(growth(sizes), REPORT_KB).text,
                    scale_format(sizes.before, REPORT_KB).text);
 }
@@ -125,10 +170,10 @@ static void judge_sites(const struct limit *limit, const struct view *view, stru
     struct sizes total = total_sizes(limit, view);
 
     for (const struct view_site *site = list.sites; site < list.sites + list.count; site++) {
-        if (site_is_over(limit, total, site_sizes(site)) && (*over)++ < NAMED_SITES) {
+        if (site_is_over(limit, view, total, site_sizes(view, site)) && (*over)++ < NAMED_SITES) {
             char *name = site_name(view, site);
 
-            write_excess(out, limit, name, site_sizes(site));
+            write_excess(out, limit, name, site_sizes(view, site));
             free(name);
         }
     }
@@ -138,11 +183,16 @@ bool limit_holds(const struct limit *limit, const struct view *view, FILE *out)
 {
     struct view_list heap = {view->sites, view->site_count, view->listed_count};
     struct sizes total = total_sizes(limit, view);
-    bool total_is_over = growth(total) > allowance(limit, total.before);
+    bool total_is_over = is_surely_over(limit, view, total);
     size_t over = 0;
 
     if (total_is_over)
         write_excess(out, limit, "the total", total);
+    else if (growth(total) > allowance(limit, total.before))
+        printable_line(out,
+                       "nmt: the total's estimate grew by %s, but sampling can explain what "
+                       "is over %s; a smaller NMT_SAMPLE would tell",
+                       scale_format_bound(growth(total), REPORT_KB).text, limit->text);
     judge_sites(limit, view, heap, &over, out);
     if (limit->with_mappings)
         judge_sites(limit, view, view->mappings, &over, out);

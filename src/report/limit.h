@@ -18,8 +18,8 @@ bool limit_parse(const char *text, struct limit *limit);
 /* Fails if the diff lacks something in which growth could hide, so that it must not pass. */
 bool limit_can_judge(const struct view *view, bool with_mappings, struct error *error);
 
-/* True if neither the total nor any site, listed or not, grew by more than the limit. Otherwise
- * names those that did on `out`. */
+/* True if neither the total nor any site, listed or not, grew by more than the limit and
+ * what sampling can explain. Otherwise names those that did on `out`. */
 bool limit_holds(const struct limit *limit, const struct view *view, FILE *out);
 
 #endif

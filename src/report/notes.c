@@ -9,6 +9,7 @@
 #include "report/hash.h"
 #include "report/identity.h"
 #include "report/leaks.h"
+#include "report/margin.h"
 #include "report/statistics.h"
 
 static const struct flag_note {
@@ -237,7 +238,11 @@ static void note_modules(struct notes *notes, const struct view *view)
 
 static void note_gaps(struct notes *notes, const struct profile *profile)
 {
-    if (profile->total.allocated.blocks == 0 && profile->other_site_count == 0) {
+    if (estimate_rate_of(profile) != 0) {
+        add(notes, "sampled", margin_describe(profile));
+        if (profile->total.allocated.blocks == 0)
+            add(notes, "no_samples", margin_describe_empty(profile));
+    } else if (profile->total.allocated.blocks == 0 && profile->other_site_count == 0) {
         add(notes, "nothing_tracked",
             memory_format("nothing was tracked: the program allocated nothing, or not through the "
                           "malloc family"));

@@ -215,7 +215,7 @@ static void add_heading(struct encoder *encoder, const struct view *view)
     add_type(encoder, PPROF_SAMPLE_TYPE, "inuse_objects", "count");
     add_type(encoder, PPROF_SAMPLE_TYPE, "inuse_space", "bytes");
     add_type(encoder, PPROF_PERIOD_TYPE, "space", "bytes");
-    protobuf_number(profile, PPROF_PERIOD, 1);
+    protobuf_number(profile, PPROF_PERIOD, MAX(view->sample_bytes, 1));
     protobuf_number(profile, PPROF_DEFAULT_SAMPLE_TYPE, add_string(encoder, defaults[view->order]));
     for (size_t i = 0; i < view->profile->process_count; i++)
         taken_ns = MAX(taken_ns, view->profile->processes[i].taken_ns);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/estimate.h"
 #include "report/buffer.h"
 #include "report/export.h"
 #include "report/folded.h"
@@ -18,7 +19,9 @@ enum { MAX_NAME_BYTES = 200, MAX_STACK_BYTES = 1000, STACK_FRAMES = 6, NS_PER_SE
 enum metric {
     RUNNING,
     TAKEN,
+    SAMPLE,
     LIVE_BYTES,
+    LIVE_ERROR,
     LIVE_BLOCKS,
     ALLOCATED_BYTES,
     ALLOCATED_BLOCKS,
@@ -29,6 +32,7 @@ enum metric {
     CATEGORY_LIVE,
     CATEGORY_COMMITTED,
     SITE_BYTES,
+    SITE_ERROR,
     SITE_BLOCKS,
     SITE_INFO,
     NOTE_INFO,
@@ -40,7 +44,9 @@ static const struct {
 } metrics[METRIC_COUNT] = {
     [RUNNING] = {"nmt_running", "gauge", "Processes that still run; at 0 the figures are old."},
     [TAKEN] = {"nmt_taken_timestamp_seconds", "gauge", "When the figures were read."},
+    [SAMPLE] = {"nmt_sample_bytes", "gauge", "Mean bytes between samples; absent if exact."},
     [LIVE_BYTES] = {"nmt_live_bytes", "gauge", "Heap bytes allocated and not freed."},
+    [LIVE_ERROR] = {"nmt_live_error_bytes", "gauge", "The sampling error of nmt_live_bytes."},
     [LIVE_BLOCKS] = {"nmt_live_blocks", "gauge", "Heap blocks allocated and not freed."},
     [ALLOCATED_BYTES] = {"nmt_allocated_bytes_total", "counter", "Heap bytes ever allocated."},
     [ALLOCATED_BLOCKS] = {"nmt_allocated_blocks_total", "counter", "Heap blocks ever allocated."},
@@ -52,6 +58,7 @@ static const struct {
     [CATEGORY_COMMITTED] = {"nmt_category_committed_bytes", "gauge",
                             "Committed bytes by category."},
     [SITE_BYTES] = {"nmt_site_live_bytes", "gauge", "Live heap bytes by call site."},
+    [SITE_ERROR] = {"nmt_site_live_error_bytes", "gauge", "The sampling error of a call site."},
     [SITE_BLOCKS] = {"nmt_site_live_blocks", "gauge", "Live heap blocks by call site."},
     [SITE_INFO] = {"nmt_site_info", "gauge", "The innermost frames of a call site."},
     [NOTE_INFO] = {"nmt_note_info", "gauge", "A cause of incomplete figures or names."},
@@ -179,6 +186,11 @@ static void add_totals(struct prometheus_page *page, const struct view *view)
     add(page, ALLOCATED_BLOCKS, page->process, view->total.allocated.blocks);
     add(page, RESERVED, page->process, all.live.bytes);
     add(page, COMMITTED, page->process, all.committed_bytes);
+    if (view->sample_bytes != 0) {
+        add(page, SAMPLE, page->process, view->sample_bytes);
+        add(page, LIVE_ERROR, page->process,
+            estimate_error(view->total.live_variance, view->sample_bytes));
+    }
     if (profile->peak.known)
         add(page, PEAK, page->process, profile->peak.bytes);
     if (rss_bytes != 0)
@@ -209,15 +221,17 @@ static void add_categories(struct prometheus_page *page, const struct view *view
 }
 
 static void add_site_figures(struct prometheus_page *page, const char *labels,
-                             struct profile_amount live)
+                             struct profile_figures figures, uint64_t rate)
 {
-    add(page, SITE_BYTES, labels, live.bytes);
-    add(page, SITE_BLOCKS, labels, live.blocks);
+    add(page, SITE_BYTES, labels, figures.live.bytes);
+    add(page, SITE_BLOCKS, labels, figures.live.blocks);
+    if (rate != 0)
+        add(page, SITE_ERROR, labels, estimate_error(figures.live_variance, rate));
 }
 
 /* The labels of the figures follow from the site's key alone. Its stack is one example of several,
  * so that has a series of its own. */
-static void add_site(struct prometheus_page *page, const struct view_site *site)
+static void add_site(struct prometheus_page *page, const struct view_site *site, uint64_t rate)
 {
     char id[sizeof "0123456789abcdef"];
     struct buffer labels, stack;
@@ -231,7 +245,7 @@ static void add_site(struct prometheus_page *page, const struct view_site *site)
         write_label(labels.stream, "function", function, MAX_NAME_BYTES);
         free(function);
     }
-    add_site_figures(page, end_labels(page, &labels), site->figures.live);
+    add_site_figures(page, end_labels(page, &labels), site->figures, rate);
 
     folded_write_stack(buffer_open(&stack), site, STACK_FRAMES);
     write_label(begin_labels(page, &labels), "site", id, MAX_NAME_BYTES);
@@ -262,8 +276,9 @@ static void add_view(struct prometheus_page *page, const struct view *view, int 
     if (options->kind == REPORT_SUMMARY)
         return;
     for (size_t i = 0; i < view->listed_count; i++)
-        add_site(page, &view->sites[i]);
-    add_site_figures(page, one_label(page, "site", OTHER), export_other_site(view).figures.live);
+        add_site(page, &view->sites[i], view->sample_bytes);
+    add_site_figures(page, one_label(page, "site", OTHER), export_other_site(view).figures,
+                     view->sample_bytes);
 }
 
 void prometheus_add(struct prometheus_page *page, const struct profile *profile, int pid,

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "profile/baselines.h"
+#include "profile/estimate.h"
 #include "report/folded.h"
 #include "report/html.h"
 #include "report/identity.h"
@@ -133,9 +134,15 @@ bool report_check_focus(const struct profile *profile, const struct focus *focus
 static bool check_tracked(const struct profile *profile, const struct report_options *options,
                           const char *side, struct error *error)
 {
-    return profile->total.allocated.blocks > 0 ||
-           (!options->needs_heap && profile->other_site_count > 0) ||
-           fail(error,
+    if (profile->total.allocated.blocks > 0 ||
+        (!options->needs_heap && profile->other_site_count > 0))
+        return true;
+    if (estimate_rate_of(profile) != 0)
+        return fail(error,
+                    "no allocation was sampled in the %s, so there is nothing to compare; "
+                    "run it with a smaller NMT_SAMPLE, or none",
+                    side);
+    return fail(error,
                 "nothing was tracked in the %s, so there is nothing to compare: its program "
                 "allocated nothing, or not through the malloc family",
                 side);

@@ -145,7 +145,12 @@ static void collect_notes(struct rss_view *view, const struct profile_process *p
                                scale_format(before, view->options->scale).text,
                                scale_format(after, view->options->scale).text));
     }
-    if (residency->heap_is_blind) {
+    if (process->sample_bytes != 0) {
+        add_note(&view->notes, "heap_unexplained",
+                 memory_format("only the sampled blocks count as live heap here; the others cannot "
+                               "be told from free heap, so both are unexplained; `nmt summary` "
+                               "estimates the live heap"));
+    } else if (residency->heap_is_blind) {
         add_note(&view->notes, "heap_unexplained",
                  memory_format("free heap cannot be told from the blocks that are not seen, so "
                                "both are unexplained"));

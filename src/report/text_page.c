@@ -5,6 +5,7 @@
 #include "profile/amount.h"
 #include "report/change.h"
 #include "report/colour.h"
+#include "report/margin.h"
 #include "report/scale.h"
 
 const char *const text_page_labels[USAGE_PART_COUNT] = {
@@ -55,11 +56,40 @@ void text_page_reserved(const struct text_page *page, const char *label,
     text_page_bytes(page, ", committed=", before->committed_bytes, now->committed_bytes);
 }
 
+void text_page_margin(const struct text_page *page, const struct profile_figures *before,
+                      const struct profile_figures *now)
+{
+    if (!margin_applies(page->view))
+        return;
+
+    struct margin margin = margin_of(page->view, before, now);
+
+    fputs(" (", page->out);
+    if (margin.live != 0)
+        fprintf(page->out, "estimate ±%s", scale_format_bound(margin.live, page->scale).text);
+    if (margin.change != 0) {
+        fprintf(page->out, "%schange ±%s", margin.live != 0 ? ", " : "",
+                scale_format_bound(margin.change, page->scale).text);
+    }
+    fputc(')', page->out);
+}
+
+void text_page_allocated(const struct text_page *page, const char *label,
+                         const struct profile_figures *before, const struct profile_figures *now)
+{
+    uint64_t error = estimate_error(now->allocated_variance, page->view->sample_bytes);
+
+    text_page_amount(page, label, before->allocated, now->allocated);
+    if (error != 0)
+        fprintf(page->out, " (estimate ±%s)", scale_format_bound(error, page->scale).text);
+}
+
 void text_page_remarks(const struct text_page *page, const struct profile_figures *before,
                        const struct profile_figures *now)
 {
+    text_page_margin(page, before, now);
     if (page->view->order == VIEW_BY_ALLOCATED) {
-        text_page_amount(page, " (allocated in all: ", before->allocated, now->allocated);
+        text_page_allocated(page, " (allocated in all: ", before, now);
         fputc(')', page->out);
     }
     /* jcmd's "(peak=...)" would read as this line's own maximum, which is not known. */

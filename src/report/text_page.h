@@ -33,7 +33,15 @@ void text_page_amount(const struct text_page *page, const char *label, struct pr
 void text_page_reserved(const struct text_page *page, const char *label,
                         const struct profile_figures *before, const struct profile_figures *now);
 
-/* Ends a line of heap figures with what they were at the peak, and with what --sort asks for. */
+/* " (estimate ±3KB, change ±4KB)", or nothing if the view is exact. */
+void text_page_margin(const struct text_page *page, const struct profile_figures *before,
+                      const struct profile_figures *now);
+/* As text_page_amount for what was allocated in all, with its error. */
+void text_page_allocated(const struct text_page *page, const char *label,
+                         const struct profile_figures *before, const struct profile_figures *now);
+
+/* Ends a line of heap figures with their error, what they were at the peak, and what --sort asks
+ * for. */
 void text_page_remarks(const struct text_page *page, const struct profile_figures *before,
                        const struct profile_figures *now);
 

@@ -28,7 +28,8 @@ static void write_peak(const struct text_page *page)
         fprintf(page->out, " #%" PRIu64, peak->blocks);
     fputc(')', page->out);
     if (peak->error_bytes > 0) {
-        fprintf(page->out, " (the true peak is within %s of this)",
+        fprintf(page->out, " (the true peak is %swithin %s of this)",
+                page->view->sample_bytes != 0 ? "probably " : "",
                 scale_format_bound(peak->error_bytes, page->scale).text);
     }
     fputc('\n', page->out);
@@ -86,9 +87,9 @@ void text_summary_total(const struct text_page *page)
     colour_write(page->out, COLOUR_STRONG, "Total:");
     text_page_reserved(page, " ", &sum_before, &sum);
     text_page_amount(page, "\n       malloc: ", view->before.live, view->total.live);
+    text_page_margin(page, &view->before, &view->total);
     write_peak(page);
-    text_page_amount(page, "       allocated in all: ", view->before.allocated,
-                     view->total.allocated);
+    text_page_allocated(page, "       allocated in all: ", &view->before, &view->total);
     fputc('\n', page->out);
     write_mapped_total(page, "       mmap:   ", usage_pair(before, USAGE_MMAP, USAGE_ARENA_MMAP),
                        usage_pair(now, USAGE_MMAP, USAGE_ARENA_MMAP));

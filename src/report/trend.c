@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "profile/estimate.h"
 #include "profile/folder.h"
 #include "profile/memory.h"
 #include "profile/timeline.h"
@@ -146,17 +147,29 @@ static int compare_sites(const void *left, const void *right)
     return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
 }
 
+/* A sampled figure wanders as the blocks behind it are replaced, and may do so one way for long. */
+static struct growth judge(const struct trend *trend, const struct growth_series *series)
+{
+    struct growth growth = growth_judge(series, &trend->clock);
+    double variance = 2 * (double)series->latest * (double)trend->sample_bytes;
+
+    if (growth.bytes_per_hour > 0 &&
+        growth.swing_bytes < estimate_error(variance, trend->sample_bytes))
+        return (struct growth){GROWTH_FLUCTUATING, 0, growth.swing_bytes};
+    return growth;
+}
+
 static void rank(struct trend *trend)
 {
     trend->total.series = &trend->series[TOTAL];
-    trend->total.growth = growth_judge(trend->total.series, &trend->clock);
+    trend->total.growth = judge(trend, trend->total.series);
     trend->site_count = identity_site_count(trend->identity);
     trend->sites = memory_allocate(trend->site_count, sizeof *trend->sites);
     for (size_t i = 0; i < trend->site_count; i++) {
         const struct growth_series *series = &trend->series[i + 1];
 
         trend->sites[i] = (struct trend_site){i, identity_site(trend->identity, i)->id, series,
-                                              growth_judge(series, &trend->clock)};
+                                              judge(trend, series)};
     }
     qsort(trend->sites, trend->site_count, sizeof *trend->sites, compare_sites);
 }
@@ -169,6 +182,7 @@ bool trend_read(struct trend *trend, const char *folder, const struct focus *foc
     *trend = (struct trend){.latest = folder_load(folder, error)};
     if (trend->latest == NULL || !report_check_focus(trend->latest, focus, error))
         return false;
+    trend->sample_bytes = estimate_rate_of(trend->latest);
     trend->identity = identity_open(focus, identity_depth_of(trend->latest));
 
     bool is_read = timeline_read(&reader.timeline, folder, trend->latest->processes[0].run, error);

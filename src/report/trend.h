@@ -20,6 +20,7 @@ struct trend {
     struct identity *identity;
     struct growth_clock clock;
     size_t snapshot_count;
+    uint64_t sample_bytes; /* as estimate_rate_of gives it */
     struct trend_site total;
     struct trend_site *sites; /* by rank */
     size_t site_count;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "profile/estimate.h"
 #include "report/json.h"
 #include "report/json_parts.h"
 #include "report/printable.h"
@@ -30,6 +31,13 @@ static enum ledger_end end_of(const struct trend *trend, const struct trend_site
     uint32_t stack = identity_site(trend->identity, site->site)->example;
 
     return identity_profile(trend->identity)->sites[stack].end;
+}
+
+/* Of the latest figure. Series keep no block counts, so all blocks are taken to be small. */
+static uint64_t error_of(const struct trend *trend, const struct trend_site *site)
+{
+    return estimate_error((double)site->series->latest * (double)trend->sample_bytes,
+                          trend->sample_bytes);
 }
 
 static void write_sparkline(FILE *out, const uint64_t *samples, size_t count)
@@ -60,6 +68,8 @@ static void write_course(FILE *out, const struct trend *trend, const struct tren
         fprintf(out, " +%s/h", scale_format(rate_of(site), scale).text);
     fprintf(out, " (%s to %s)", scale_format(series->samples[0], scale).text,
             scale_format(series->latest, scale).text);
+    if (trend->sample_bytes != 0)
+        fprintf(out, " (estimate ±%s)", scale_format_bound(error_of(trend, site), scale).text);
 }
 
 static void write_extent(FILE *out, const struct trend *trend)
@@ -142,6 +152,8 @@ static void write_json_course(FILE *out, const struct trend *trend, const struct
             ",\"series_bytes\":",
             patterns[site->growth.pattern], rate_of(site), site->series->latest);
     write_numbers(out, site->series->samples, trend->clock.span_count, 1);
+    if (trend->sample_bytes != 0)
+        fprintf(out, ",\"live_error_bytes\":%" PRIu64, error_of(trend, site));
 }
 
 static void write_json_site(FILE *out, const struct trend *trend, const struct trend_site *site,

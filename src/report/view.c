@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/amount.h"
+#include "profile/estimate.h"
 #include "profile/memory.h"
 #include "report/change.h"
 #include "report/identity.h"
@@ -98,6 +99,8 @@ static void sum_sites(struct view *view)
         if (view->at_peak) {
             site->figures.live = site->figures.at_peak;
             site->before.live = site->before.at_peak;
+            estimate_set_variances(&site->figures, view->sample_bytes);
+            estimate_set_variances(&site->before, view->base_sample_bytes);
         }
         amount_add_figures(&view->usage.parts[site->part], &site->figures);
         amount_add_figures(&view->usage_before.parts[site->part], &site->before);
@@ -277,6 +280,8 @@ struct view *view_create(const struct profile *profile, const struct view_option
 
     view->profile = profile;
     view->base = options->base;
+    view->sample_bytes = estimate_rate_of(profile);
+    view->base_sample_bytes = estimate_rate_of(options->base);
     view->at_peak = options->at_peak;
     view->focus = options->focus;
     view->order = options->order;

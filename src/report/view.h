@@ -83,7 +83,8 @@ struct view_suppressed {
 
 struct view {
     const struct profile *profile, *base;
-    const struct profile *stacks; /* has the sites' locations and modules */
+    const struct profile *stacks;             /* has the sites' locations and modules */
+    uint64_t sample_bytes, base_sample_bytes; /* each side's estimate_rate_of */
     bool at_peak;
     bool has_stacks; /* if not, a side is of NMT_LEVEL=summary, and the focus groups by library */
     struct focus focus;
