@@ -7,7 +7,9 @@
 #include "track/limits.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <time.h>
 
 struct gate_process gate_process;
 _Thread_local struct gate_thread gate_thread __attribute__((tls_model("initial-exec")));
@@ -18,9 +20,32 @@ static uint32_t life;
 
 static uint32_t started_pid;
 
+static bool is_started_process(void)
+{
+    return load_relaxed(&sys_confined) || started_pid == sys_pid();
+}
+
+/* The last pause gives abort its time. It ends, since a handler of SIGABRT may need this thread. */
+static COLD void await_abort(void)
+{
+    const struct timespec pause = {.tv_sec = 1};
+    enum gate_phase phase = GATE_ABORTING;
+
+    if (gate_thread.inside || !is_started_process())
+        return;
+    while (phase == GATE_ABORTING) {
+        phase = load_acquire(&gate_process.phase);
+        sys_call(SYS_futex, &gate_process.phase, FUTEX_WAIT_PRIVATE, phase, &pause);
+    }
+}
+
 static bool is_open(void)
 {
-    return load_acquire(&gate_process.phase) == GATE_OPEN;
+    enum gate_phase phase = load_acquire(&gate_process.phase);
+
+    if (unlikely(phase == GATE_ABORTING))
+        await_abort();
+    return phase == GATE_OPEN;
 }
 
 static void start(void)
@@ -59,17 +84,42 @@ bool gate_open(void)
 
 bool gate_is_own_process(void)
 {
-    return is_open() && (load_relaxed(&sys_confined) || started_pid == sys_pid());
+    return is_open() && is_started_process();
+}
+
+static bool leave_open_phase(enum gate_phase next_phase)
+{
+    enum gate_phase phase = GATE_OPEN;
+
+    if (!atomic_compare_exchange_strong(&gate_process.phase, &phase, next_phase)) {
+        if (phase == GATE_ABORTING)
+            await_abort();
+        return false;
+    }
+    atomic_store(&gate_process.epoch, 0);
+    return true;
 }
 
 bool gate_close(void)
 {
-    enum gate_phase phase = GATE_OPEN;
+    return leave_open_phase(GATE_CLOSED);
+}
 
-    if (!atomic_compare_exchange_strong(&gate_process.phase, &phase, GATE_CLOSED))
-        return false;
-    atomic_store(&gate_process.epoch, 0);
-    return true;
+bool gate_begin_abort(void)
+{
+    /* So that a signal handler on this thread does not wait for it. */
+    gate_set_inside(true);
+
+    bool is_first = leave_open_phase(GATE_ABORTING);
+
+    gate_set_inside(is_first);
+    return is_first;
+}
+
+void gate_end_abort(void)
+{
+    store_release(&gate_process.phase, GATE_CLOSED);
+    gate_set_inside(false);
 }
 
 struct thread *gate_enter_slow(void)

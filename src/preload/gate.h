@@ -9,7 +9,7 @@
 #include "sys/lock.h"
 #include "track/track.h"
 
-enum gate_phase { GATE_NEW, GATE_STARTING, GATE_OPEN, GATE_CLOSED };
+enum gate_phase { GATE_NEW, GATE_STARTING, GATE_OPEN, GATE_ABORTING, GATE_CLOSED };
 
 /* The kernel zeroes this page in a child, however it was forked. */
 struct gate_process {
@@ -100,6 +100,11 @@ bool gate_is_own_process(void);
 
 /* Stops counting. True for the one caller that stopped it. */
 bool gate_close(void);
+
+/* As gate_close, but other threads wait at the gate until shortly after gate_end_abort. While the
+ * report is written they would otherwise go on allocating, or exit as if all were well. */
+bool gate_begin_abort(void);
+void gate_end_abort(void);
 
 /* Makes every thread drop its guesses. */
 void gate_forget_guesses(void);

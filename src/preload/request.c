@@ -64,7 +64,7 @@ static COLD void abort_at(const struct limit_rule *rule, size_t size)
 {
     char bytes[DECIMAL_MAX];
 
-    if (!gate_is_own_process() || !gate_close())
+    if (!gate_is_own_process() || !gate_begin_abort())
         return;
     decimal_format(bytes, size);
     complain("an allocation of ", bytes, " bytes passed the limit '", rule->text,
@@ -72,6 +72,7 @@ static COLD void abort_at(const struct limit_rule *rule, size_t size)
     note_limit(rule);
     atomic_fetch_or(&store_header->flags, LEDGER_ABORTED_AT_LIMIT);
     process_finish(128 + SIGABRT);
+    gate_end_abort();
     abort();
 }
 
@@ -136,22 +137,24 @@ void *request_allocate(struct request *request)
 
     limits_release(old);
 
-    const struct limit_rule *rule = limits_are_set ? limits_charge(fresh) : NULL;
-
     /* Whatever the sums say, a program may always give memory back. */
-    if (request->old != NULL && fresh.size <= old.size)
-        rule = NULL;
-
-    /* Past a fatal limit the block is still allocated, so that the report shows who asked. */
-    void *block = rule != NULL && !rule->is_fatal ? refuse(request, rule) : forward(request);
+    bool grows = request->old == NULL || fresh.size > old.size;
+    const struct limit_rule *refusing = limits_are_set ? limits_reserve(fresh, grows) : NULL;
+    const struct limit_rule *broken = NULL;
+    void *block = refusing != NULL ? refuse(request, refusing) : forward(request);
 
     settle_old(thread, request, old, block);
-    if (block == NULL || (fresh.site != 0 && !track_put_weighed(thread, block, fresh)))
-        limits_release(fresh);
+
+    bool is_tracked = block != NULL && fresh.site != 0 && track_put_weighed(thread, block, fresh);
+
+    if (limits_are_set && is_tracked)
+        broken = limits_confirm(fresh);
+    else if (limits_are_set && refusing == NULL)
+        limits_cancel(fresh);
     track_end_move(thread);
     gate_leave();
-    if (block != NULL && rule != NULL)
-        abort_at(rule, fresh.size);
+    if (broken != NULL && grows)
+        abort_at(broken, fresh.size);
     return block;
 }
 
@@ -163,7 +166,7 @@ void request_count_and_leave(struct thread *thread, const void *address, size_t 
     const struct limit_rule *rule = is_tracked && limits_are_set ? limits_charge(block) : NULL;
 
     gate_leave();
-    if (rule != NULL && rule->is_fatal)
+    if (rule != NULL)
         abort_at(rule, size);
 }
 

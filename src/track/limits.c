@@ -39,31 +39,105 @@ static uint64_t weight(struct block block)
     return block.size < largest ? block.size : largest;
 }
 
-static const struct limit_rule *charge(uint8_t number, uint64_t bytes)
+static const struct limit_rule *rule_of(uint8_t number)
+{
+    return &limits.rules->rules[number - 1];
+}
+
+/* The rules of one mode that a block comes under, the narrower first. Either may be 0. */
+struct scope {
+    uint8_t own, total;
+};
+
+static uint8_t if_mode(uint8_t number, bool is_fatal)
+{
+    return number != 0 && rule_of(number)->is_fatal == is_fatal ? number : 0;
+}
+
+static struct scope scope_of(struct block block, bool is_fatal)
+{
+    if (block.site < sites_first)
+        return (struct scope){0};
+    return (struct scope){if_mode(sites_record(block.site)->limit, is_fatal),
+                          if_mode(limits.total, is_fatal)};
+}
+
+/* True if the sum is then past the rule. */
+static bool add(uint8_t number, uint64_t bytes)
+{
+    return number != 0 &&
+           atomic_fetch_add(&limits.live_bytes[number], bytes) + bytes > rule_of(number)->bytes;
+}
+
+static const struct limit_rule *add_to_scope(struct scope scope, uint64_t bytes)
+{
+    bool past_own = add(scope.own, bytes);
+
+    if (add(scope.total, bytes))
+        return rule_of(scope.total);
+    return past_own ? rule_of(scope.own) : NULL;
+}
+
+static bool fits(uint8_t number, uint64_t bytes)
+{
+    return number == 0 ||
+           load_relaxed(&limits.live_bytes[number]) + bytes <= rule_of(number)->bytes;
+}
+
+static bool add_if_it_fits(uint8_t number, uint64_t bytes)
 {
     if (number == 0)
+        return true;
+
+    uint64_t live = load_relaxed(&limits.live_bytes[number]);
+
+    do {
+        if (live + bytes > rule_of(number)->bytes)
+            return false;
+    } while (!atomic_compare_exchange_weak(&limits.live_bytes[number], &live, live + bytes));
+    return true;
+}
+
+const struct limit_rule *limits_reserve(struct block block, bool may_refuse)
+{
+    struct scope scope = scope_of(block, false);
+    uint64_t bytes = weight(block);
+
+    if (!may_refuse) {
+        add_to_scope(scope, bytes);
         return NULL;
+    }
+    /* Looking first keeps what the total refuses out of the category's sum. */
+    if (fits(scope.own, bytes) && !fits(scope.total, bytes))
+        return rule_of(scope.total);
+    if (!add_if_it_fits(scope.own, bytes))
+        return rule_of(scope.own);
+    if (add_if_it_fits(scope.total, bytes))
+        return NULL;
+    add(scope.own, -bytes);
+    return rule_of(scope.total);
+}
 
-    const struct limit_rule *rule = &limits.rules->rules[number - 1];
+void limits_cancel(struct block block)
+{
+    add_to_scope(scope_of(block, false), -weight(block));
+}
 
-    return atomic_fetch_add(&limits.live_bytes[number], bytes) + bytes > rule->bytes ? rule : NULL;
+const struct limit_rule *limits_confirm(struct block block)
+{
+    return add_to_scope(scope_of(block, true), weight(block));
 }
 
 const struct limit_rule *limits_charge(struct block block)
 {
-    if (block.site < sites_first)
-        return NULL;
-
-    const struct limit_rule *total = charge(limits.total, weight(block));
-    const struct limit_rule *own = charge(sites_record(block.site)->limit, weight(block));
-
-    return own == NULL || (total != NULL && total->is_fatal) ? total : own;
+    limits_reserve(block, false);
+    return limits_confirm(block);
 }
 
 void limits_release(struct block block)
 {
     if (!limits_are_set || block.site < sites_first)
         return;
-    charge(limits.total, -weight(block));
-    charge(sites_record(block.site)->limit, -weight(block));
+    add(limits.total, -weight(block));
+    add(sites_record(block.site)->limit, -weight(block));
 }

@@ -1,9 +1,10 @@
 """NMT_LIMIT, on the total, a library and a tag."""
+import os
 import signal
 
 import pytest
 
-from harness import build, detail, held_by, nmt, preloaded
+from harness import LIBRARY, build, detail, held_by, nmt, preloaded, run
 
 
 def limits_c():
@@ -65,3 +66,18 @@ def test_wrong_limit_is_named(limit):
     assert "[CATEGORY:]SIZE[:oom|:fatal]" in limited(limit, "true", status=125).stderr
     result = preloaded(limits_c(), env={"NMT_LIMIT": limit})
     assert "NMT_LIMIT" in result.stderr and result.stdout == "100 more\n"
+
+
+@pytest.mark.parametrize("limit", ["1M:oom", "1M:fatal", "limit_races:1M:oom,2M:fatal"])
+def test_a_request_that_fails_costs_other_threads_nothing(limit):
+    assert limited(limit, build("programs/limit_races.c"), "greedy").stdout == "0 failed\n"
+
+
+@pytest.mark.parametrize("way", ["exit", "_exit", "allocate"])
+def test_other_threads_wait_for_the_abort(way):
+    os.mkfifo("loop")
+    result = run("sh", "-c", 'exec env "$@" 2<>loop <loop', "sh", f"LD_PRELOAD={LIBRARY}",
+                 "NMT_LIMIT=1M", "NMT_OUTPUT=out", build("programs/limit_races.c"), way,
+                 status=-signal.SIGABRT)
+    assert result.stdout == ""
+    assert held_by(detail("out"), "pass_limit") == (2 << 20, 1)
