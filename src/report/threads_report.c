@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "profile/hash.h"
 #include "profile/memory.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -72,6 +73,15 @@ static size_t fill_key(struct builder *builder, const struct thread_dump_task *t
     return count;
 }
 
+static unsigned hash_of(const struct stack_key *key, size_t count)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < count; i++)
+        hash = hash_number(hash, (uintptr_t)key->frames[i]);
+    return (unsigned)hash;
+}
+
 static const struct threads_view_stack *stack_of(struct builder *builder,
                                                  const struct thread_dump_task *task)
 {
@@ -81,16 +91,17 @@ static const struct threads_view_stack *stack_of(struct builder *builder,
     struct stack_key key;
     size_t count = fill_key(builder, task, &key);
     unsigned size = (unsigned)((char *)&key.frames[count] - (char *)&key);
+    unsigned hash = hash_of(&key, count);
     struct stack_entry *entry;
 
-    HASH_FIND(hh, builder->stacks, &key, size, entry);
+    HASH_FIND_BYHASHVALUE(hh, builder->stacks, &key, size, hash, entry);
     if (entry == NULL) {
         const struct stack_key *kept = arena_copy(&builder->arena, &key, size);
 
         entry = arena_allocate(&builder->arena, sizeof *entry);
         entry->stack = (struct threads_view_stack){HASH_COUNT(builder->stacks) + 1, task->end,
                                                    key.hidden_count, count, kept->frames};
-        HASH_ADD_KEYPTR(hh, builder->stacks, kept, size, entry);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, builder->stacks, kept, size, hash, entry);
     }
     return &entry->stack;
 }
@@ -125,7 +136,8 @@ static void add_note(struct notes *notes, const char *code, char *text)
 {
     notes->items =
         memory_grow(notes->items, &notes->capacity, notes->count + 1, sizeof *notes->items);
-    notes->items[notes->count++] = (struct note){.code = code, .text = text};
+    notes->items[notes->count] = (struct note){.code = code};
+    notes->items[notes->count++].text = text;
 }
 
 static void add_notes(const struct builder *builder, struct threads_view *view)
