@@ -7,7 +7,8 @@ HTML_USERS := $(BUILD)/tool/report/html.o $(BUILD)/sanitized/src/report/html.o \
 	$(BUILD)/lint/src/report/html.c.ok
 
 # An element's text begins with the newline after its tag.
-html_hash = $$( (echo; cat $(1)) | sha256sum | cut -c -64 | tr a-f A-F | basenc -d --base16 | base64)
+html_hash = $$( (echo; cat $(1)) | sha256sum | cut -c -64 | tr a-f A-F \
+	| basenc -d --base16 | base64)
 
 $(HTML)/page.js: $(HTML_SCRIPTS)
 	@mkdir -p $(@D)

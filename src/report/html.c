@@ -45,7 +45,9 @@ static void write_notes(FILE *out, const struct view *view)
     fputs(",\n\"notes\":[", out);
     for (size_t i = 0; i < notes.count; i++) {
         json_parts_item(out, i);
+        fprintf(out, "{\"code\":\"%s\",\"text\":", notes.items[i].code);
         html_text_write(out, notes.items[i].text);
+        fputc('}', out);
     }
     fputc(']', out);
     notes_free(&notes);
@@ -69,12 +71,11 @@ static void write_data(FILE *out, const struct view *view, const struct report_o
     fprintf(out, ",\"order\":\"%s\"", orders[view->order]);
     write_flag(out, "isDiff", view->base != NULL);
     write_flag(out, "isAtPeak", view->at_peak);
-    write_flag(out, "isFiltered", view->focus.filter.count > 0);
-    write_flag(out, "hasStacks", view->has_stacks);
     write_flag(out, "hasPeak",
                profile->peak.sites_at_peak_known &&
                    (view->base == NULL || view->base->peak.sites_at_peak_known));
     json_parts_count(out, "peak", profile->peak.known, profile->peak.bytes);
+    json_parts_count(out, "peakError", true, profile->peak.error_bytes);
     json_parts_count(out, "rss", rss_bytes != 0, rss_bytes);
     write_heading(out, view, options->scale);
     write_notes(out, view);

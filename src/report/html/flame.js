@@ -2,7 +2,9 @@
 
 const FRAME_HEIGHT = 20;
 const MIN_FRAME_WIDTH = 1;
-const MIN_LABEL_WIDTH = 28;
+const MIN_LABEL_WIDTH = 36;
+const MODULE_HUES = [30, 48, 208, 158, 10, 186, 82, 228];
+const MATCH_HUE = 290, GREW_HUE = 4, SHRANK_HUE = 214;
 
 function hashOf(text) {
   let hash = 2166136261;
@@ -30,6 +32,7 @@ class Flame {
     this.view = byId('flame-view');
     this.canvas = byId('flame');
     this.matches = null;
+    this.hues = new Map();  // by module, given out as they are first drawn
     this.listenToPointer();
     this.listenToKeys();
     this.view.addEventListener('scroll', () => this.draw());
@@ -40,7 +43,8 @@ class Flame {
   }
 
   listenToPointer() {
-    this.canvas.addEventListener('mousemove', event => this.point(this.nodeAt(event) ?? this.zoomed));
+    this.canvas.addEventListener(
+      'mousemove', event => this.point(this.nodeAt(event) ?? this.zoomed));
     this.canvas.addEventListener('mouseleave', () => this.point(this.zoomed));
     this.canvas.addEventListener('click', event => {
       const node = this.nodeAt(event);
@@ -53,7 +57,8 @@ class Flame {
       const row = this.rows[this.pointed.depth] ?? [];
       return row[row.findIndex(box => box.node === this.pointed) + step]?.node;
     };
-    const below = () => this.rows[this.pointed.depth + 1]?.find(box => box.node.parent === this.pointed);
+    const below = () =>
+      this.rows[this.pointed.depth + 1]?.find(box => box.node.parent === this.pointed);
     onKeys(this.view, {
       ArrowLeft: () => this.walkTo(beside(-1)),
       ArrowRight: () => this.walkTo(beside(1)),
@@ -127,25 +132,33 @@ class Flame {
   }
 
   describe(node) {
-    const {name, module} = labels[node.label], {format, title} = this.measure, root = this.tree.root;
+    const {name, module} = labels[node.label], {format, title} = this.measure,
+                 root = this.tree.root;
     const figures = data.isDiff ? `${formatSigned(node.change, format)}, now ${format(node.now)}`
                                 : `${format(node.now)} (${formatShare(node.now, root.now)})`;
     const hint = root.weight > 0 ? 'Click a frame to zoom in, or use the arrows and Enter.'
-      : data.isDiff ? 'No site changed by this measure.' : 'Nothing to draw: try another measure.';
-    byId('flame-status').replaceChildren(
-      element('b', {}, name), `${title}: ${figures} `,
-      remark(node === root ? hint : module === null ? '' : `in ${module}`));
+      : data.isDiff              ? 'No site changed by this measure.'
+                                 : 'Nothing to draw: try another measure.';
+    byId('flame-status')
+      .replaceChildren(
+        element('b', {}, name), `${title}: ${figures}. `,
+        remark(
+          node === root       ? hint
+            : module === null ? ''
+                              : `In ${module}.`));
   }
 
   colorOf(node) {
     const {name, module} = labels[node.label];
-    if (this.matches?.[node.label] && node.depth > 0) return tint(285, 1);
+    if (this.matches?.[node.label] && node.depth > 0) return tint(MATCH_HUE, 1);
     if (node.weight === 0) return tint(0, 0);
     if (data.isDiff)
-      return tint(node.change > 0 ? 4 : 214, Math.min(1, Math.abs(node.change) / node.weight));
+      return tint(
+        node.change > 0 ? GREW_HUE : SHRANK_HUE, Math.min(1, Math.abs(node.change) / node.weight));
     if (module === null) return tint(0, 0);
-    // A library's frames share a hue; none is the purple of a match.
-    return tint(10 + hashOf(module) % 200, 0.55 + hashOf(name) % 40 / 100);
+    if (!this.hues.has(module))
+      this.hues.set(module, MODULE_HUES[this.hues.size % MODULE_HUES.length]);
+    return tint(this.hues.get(module), 0.5 + hashOf(name) % 30 / 100);
   }
 
   draw() {
@@ -162,8 +175,9 @@ class Flame {
         context.strokeRect(x + 0.5, y + 0.5, shown - 1, FRAME_HEIGHT - 2);
       if (width < MIN_LABEL_WIDTH) continue;
       context.fillStyle = ink;
-      context.fillText(fitText(context, labels[node.label].name, width - 9), x + 4, y + FRAME_HEIGHT / 2);
+      context.fillText(
+        fitText(context, labels[node.label].name, width - 9), Math.round(x) + 4,
+        y + FRAME_HEIGHT / 2);
     }
   }
 }
-

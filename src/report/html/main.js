@@ -2,35 +2,55 @@
 
 function showHeading() {
   const kind = `Native Memory Tracking${data.isDiff ? ': change since a baseline' : ''}`;
-  const notes = [
-    ...data.notes,
-    !data.hasStacks && 'NMT_LEVEL=summary keeps no stacks, so each site is a whole category',
-    data.isFiltered && 'only the sites that --filter chose are counted; the peak and RSS are of everything',
-    data.history?.error && `the chart is incomplete: ${data.history.error}`,
-  ];
   document.title = data.program === null ? kind : `${data.program} \u2013 ${kind}`;
   byId('program').textContent = data.program;
   byId('kind').textContent = kind;
   byId('heading').textContent = data.heading.join('\n');
-  for (const note of notes.filter(Boolean)) byId('notes').append(element('li', {}, `${note}.`));
+}
+
+// Those on missing names can be many and change no figure, so they are folded out of the others'
+// way.
+function showNotes() {
+  const item = ({text}) => element('li', {}, `${text}.`);
+  const isOnNames = note => note.code === 'unnamed_frames';
+  const onNames = data.notes.filter(isOnNames);
+  byId('notes').append(...data.notes.filter(note => !isOnNames(note)).map(item));
+  if (data.history?.error)
+    byId('notes').append(item({text: `the chart is incomplete: ${data.history.error}`}));
+  byId('unnamed').hidden = onNames.length === 0;
+  byId('unnamed').append(
+    element('summary', {}, `Frames have no name in ${counted(onNames.length, 'module')}`),
+    element('ul', {}, ...onNames.map(item)));
 }
 
 function showTotals() {
-  const add = (title, figure, detail, color = '') => byId('totals').append(
-    element('div', {class: 'panel'}, element('dt', {}, title),
-            element('dd', {}, element('b', {class: color}, figure), ' ', remark(detail))));
+  const add = (title, figure, detail, color = '') => byId('totals').append(element(
+    'div', {class: 'panel'}, element('dt', {}, title),
+    element('dd', {}, element('b', {class: color}, figure), ' ', remark(detail))));
   const addSum = (title, list, key, detail) => {
     const {now, change} = list.sum(key);
-    if (data.isDiff) add(title, formatSigned(change, formatBytes), `now ${formatBytes(now)}`, changeClass(change));
-    else add(title, formatBytes(now), detail);
+    if (!data.isDiff)
+      add(title, formatBytes(now), detail);
+    else if (change === 0)
+      add(title, formatBytes(now), 'unchanged');
+    else
+      add(title, formatSigned(change, formatBytes), `to ${formatBytes(now)}`, changeClass(change));
   };
   const {heap, mappings} = lists;
-  addSum(data.isAtPeak ? 'Heap at the peak' : 'Live heap', heap, 'live', counted(heap.sum('blocks').now, 'block'));
-  if (data.peak !== null && !data.isAtPeak) add('Peak', formatBytes(data.peak), '');
+  addSum(
+    data.isAtPeak ? 'Heap at the peak' : 'Live heap', heap, 'live',
+    counted(heap.sum('blocks').now, 'block'));
+  if (data.peak !== null && !data.isAtPeak) {
+    add(
+      data.isDiff ? 'Peak of the target' : 'Peak', formatBytes(data.peak),
+      data.peakError > 0 ? `\u00b1 ${formatBytes(data.peakError)}` : '');
+  }
   addSum('Allocated in all', heap, 'allocated', counted(heap.sum('allocations').now, 'call'));
   if (mappings.length > 0)
-    addSum('Mappings, committed', mappings, 'committed', `of ${formatBytes(mappings.sum('live').now)}`);
-  if (data.rss !== null) add('RSS', formatBytes(data.rss), '');
+    addSum(
+      'Mappings, committed', mappings, 'committed',
+      `${formatBytes(mappings.sum('live').now)} reserved`);
+  if (data.rss !== null) add(data.isDiff ? 'RSS of the target' : 'RSS', formatBytes(data.rss), '');
 }
 
 class Page {
@@ -81,7 +101,8 @@ class Page {
 
   showTree(keepsZoom) {
     const byChange = data.isDiff && byId('width').value === 'change';
-    this.flame.show(new Tree(this.measure, byId('direction').value, byChange), this.measure, keepsZoom);
+    this.flame.show(
+      new Tree(this.measure, byId('direction').value, byChange), this.measure, keepsZoom);
   }
 
   findMatches() {
@@ -93,18 +114,20 @@ class Page {
   // The table has the sites under the zoomed frame that match the search.
   showSites() {
     const {list, key, format} = this.measure, {zoomed, tree} = this.flame, matches = this.matches;
-    const sites = matches === null ? zoomed.sites : zoomed.sites.filter(site => matches.bySite[site]);
+    const sites =
+      matches === null ? zoomed.sites : zoomed.sites.filter(site => matches.bySite[site]);
     const {now, change} = list.sum(key, sites), count = counted(list.countSites(sites), 'site');
     const figure = data.isDiff ? formatSigned(change, format)
                                : `${format(now)} (${formatShare(now, tree.root.now)})`;
     this.table.show(sites);
     byId('matched').textContent = matches === null ? '' : `${figure} in ${count}`;
-    byId('site-count').textContent =
-      count + (zoomed === tree.root ? '' : ` under ${labels[zoomed.label].name}`) +
+    byId('site-count').textContent = count +
+      (zoomed === tree.root ? '' : ` under ${labels[zoomed.label].name}`) +
       (matches === null ? '' : ', matching the search');
   }
 }
 
 showHeading();
+showNotes();
 showTotals();
 const page = new Page();

@@ -2,9 +2,9 @@
 //
 // `texts` holds each string once; others refer to it by index, or by -1 for none. A call is
 // [function, module, file, line, inlined, offset in hex]. A list's `rows` is one array of numbers,
-// with for each site: its FIGURES; in a diff, the baseline's; its category; its index in `ends`; how
-// many stacks it stands for; how many outer calls it shares with the site before; how many more it
-// has; and those, outermost first.
+// with for each site: its FIGURES; in a diff, the baseline's; its category; its index in `ends`;
+// how many stacks it stands for; how many outer calls it shares with the site before; how many more
+// it has; and those, outermost first.
 
 const data = JSON.parse(byId('data').textContent);
 const FIGURES = ['live', 'blocks', 'allocated', 'allocations', 'peak', 'committed'];
@@ -26,7 +26,8 @@ const calls = data.calls.map(([functionText, moduleText, fileText, line, inlined
   const module = path === undefined ? 'generated code' : baseName(path);
   const place = offset === null ? module : `${module}+0x${offset}`;
   const name = data.texts[functionText] ?? (path === undefined ? '[generated code]' : place);
-  return {name, path, place, file: data.texts[fileText], line, inlined, label: labelOf(name, module)};
+  const file = data.texts[fileText], isNamed = functionText >= 0;
+  return {name, isNamed, path, place, file, line, inlined, label: labelOf(name, module)};
 });
 const callLabels = Int32Array.from(calls, call => call.label);
 
@@ -74,7 +75,8 @@ class SiteList {
       larger.set(this.calls);
       this.calls = larger;
     }
-    if (shared > 0) this.calls.copyWithin(start, this.starts[site - 1], this.starts[site - 1] + shared);
+    if (shared > 0)
+      this.calls.copyWithin(start, this.starts[site - 1], this.starts[site - 1] + shared);
     for (let i = start + shared; i < end; i++) this.calls[i] = rows[next++];
     return next;
   }
@@ -110,8 +112,8 @@ class SiteList {
   }
 }
 
-const lists = Object.fromEntries(
-  Object.entries(data.lists).map(([name, list]) => [name, new SiteList(list)]));
+const lists =
+  Object.fromEntries(Object.entries(data.lists).map(([name, list]) => [name, new SiteList(list)]));
 
 function offeredMeasures() {
   const {heap, mappings, arenas} = lists;
@@ -143,7 +145,9 @@ function search(list, text) {
   const byCall = Uint8Array.from(calls, call => byLabel[call.label] || holds(call.file));
   const bySite = new Uint8Array(list.length);
 
-  byCall.forEach((isMatch, call) => { byLabel[callLabels[call]] |= isMatch; });
+  byCall.forEach((isMatch, call) => {
+    byLabel[callLabels[call]] |= isMatch;
+  });
   for (let site = 0; site < list.length; site++) {
     let isMatch = byLabel[list.categoryLabels[site]];
     for (let i = list.starts[site]; !isMatch && i < list.starts[site + 1]; i++)
@@ -152,4 +156,3 @@ function search(list, text) {
   }
   return {byLabel, bySite};
 }
-

@@ -25,8 +25,10 @@ function formatBytes(bytes) {
   return `${bytes.toFixed(unit === 0 || bytes >= 100 ? 0 : bytes >= 10 ? 1 : 2)} ${units[unit]}`;
 }
 
-const formatSigned = (change, format) =>
-  (change > 0 ? '+' : change < 0 ? '\u2212' : '') + format(Math.abs(change));
+const formatSigned = (change, format) => (change > 0     ? '+'
+                                            : change < 0 ? '\u2212'
+                                                         : '') +
+  format(Math.abs(change));
 const changeClass = change => (change > 0 ? 'grew' : change < 0 ? 'shrank' : '');
 
 function formatShare(part, whole) {
@@ -56,4 +58,3 @@ function onKeys(target, actions) {
 }
 
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
-

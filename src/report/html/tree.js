@@ -66,9 +66,10 @@ class Tree {
     }
     groups.delete(NO_LABEL);
     const shared = sites => (sites.length === node.sites.length ? node.sites : sites);
-    node.children = Array.from(groups, ([label, sites]) => this.makeNode(label, node, shared(sites)))
-      .filter(child => child.weight > 0)
-      .sort((a, b) => b.weight - a.weight || a.label - b.label);
+    node.children =
+      Array.from(groups, ([label, sites]) => this.makeNode(label, node, shared(sites)))
+        .filter(child => child.weight > 0)
+        .sort((a, b) => b.weight - a.weight || a.label - b.label);
     return node.children;
   }
 
@@ -85,4 +86,3 @@ class Tree {
     return node;
   }
 }
-
