@@ -1,6 +1,9 @@
 # Installs what is missing of scripts/packages.txt. No other target installs anything.
 
-.PHONY: setup setup-full
+.PHONY: setup setup-build setup-full
+
+setup-build:
+	@scripts/setup.sh build
 
 setup:
 	@scripts/setup.sh build test
@@ -9,6 +12,6 @@ setup-full:
 	@scripts/setup.sh build test full
 
 # In `make -j setup test`, the compiler must not start before its headers are there.
-ifneq ($(filter setup setup-full,$(MAKECMDGOALS)),)
+ifneq ($(filter setup setup-build setup-full,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
