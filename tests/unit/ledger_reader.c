@@ -87,7 +87,7 @@ static void merges_a_library_loaded_twice_but_not_its_successor(void **state)
     assert_int_equal(profile->module_count, 3);
     assert_int_equal(profile->site_count, 3);
     assert_amount(profile->sites[0].figures.live, 630, 7);
-    assert_location(2, 0, 2, 0x110, false);
+    assert_location(1, 0, 2, 0x110, false); /* sites through generated code come last */
 }
 
 static void finds_what_was_live_at_the_peak(void **state)

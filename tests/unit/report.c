@@ -324,6 +324,7 @@ static void every_gap_is_noted_at_the_top(void **state)
         "seccomp",
         "forked",
         "lost_inherited_mappings",
+        "perf_map_refused",
         "summary_level",
         "lost_at_exec",
         "no_room",
