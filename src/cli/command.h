@@ -47,6 +47,7 @@ struct command {
 
 extern const struct command run_command;
 extern const struct command ps_command;
+extern const struct command serve_command;
 extern const struct command collect_command;
 extern const struct command leaks_command;
 extern const struct command scan_command;

@@ -19,6 +19,7 @@ void periodic_start(struct periodic *periodic, struct sweep *sweep, const struct
     *periodic = (struct periodic){
         .sweep = sweep,
         .retention = {.keep = settings->keep, .run = sweep->run},
+        .formats = settings->formats,
         .interval_ns = settings->interval_ns,
         .due_ns = periodic_clock() + settings->interval_ns,
     };
@@ -41,15 +42,26 @@ static bool is_worth_reporting(const struct profile *profile, const struct ledge
            !sweep_is_empty_prelude(profile);
 }
 
-static bool write_report(struct sweep *sweep, const struct ledgers_file *file, struct error *error)
+static bool write_running(struct periodic *periodic, const struct profile *profile, int pid,
+                          struct error *error)
 {
+    if (periodic->formats & 1U << REPORT_PROMETHEUS)
+        textfile_add(&periodic->textfile, profile, pid);
+    return store_write_periodic(&periodic->sweep->store, profile, periodic->formats, error);
+}
+
+static bool write_report(struct periodic *periodic, const struct ledgers_file *file,
+                         struct error *error)
+{
+    struct sweep *sweep = periodic->sweep;
     struct profile *profile = ledgers_load(&sweep->ledgers, file, error);
-    enum store_kind kind = file->status == LEDGERS_RUNNING ? STORE_PERIODIC : STORE_LAST_IF_MISSING;
     bool is_written = profile != NULL;
 
     if (profile != NULL && is_worth_reporting(profile, file)) {
         sweep_name(sweep, profile);
-        is_written = store_write_report(&sweep->store, profile, kind, error);
+        is_written = file->status == LEDGERS_RUNNING
+                         ? write_running(periodic, profile, file->pid, error)
+                         : store_write_report(&sweep->store, profile, STORE_LAST_IF_MISSING, error);
     }
     profile_free(profile);
     return is_written;
@@ -59,28 +71,41 @@ void periodic_add_last(struct periodic *periodic, const struct ledgers_file *fil
 {
     struct error error;
 
-    if (!write_report(periodic->sweep, file, &error)) {
+    if (!write_report(periodic, file, &error)) {
         command_complain("%s; the last report of process %u is lost", error.message,
                          file->name.pid);
         periodic->lost++;
     }
 }
 
-void periodic_add(struct periodic *periodic, const struct ledgers_file *file)
+static void count_loss(struct periodic *periodic, const struct error *error)
 {
-    struct error error;
-
-    if (file->status >= LEDGERS_EXITING || write_report(periodic->sweep, file, &error))
-        return;
     if (periodic->lost_lately++ == 0)
         command_complain("%s; this periodic report is lost, and the next will be tried",
-                         error.message);
+                         error->message);
     periodic->lost++;
     periodic->is_losing = true;
 }
 
+void periodic_add(struct periodic *periodic, const struct ledgers_file *file)
+{
+    struct error error;
+
+    if (file->status < LEDGERS_EXITING && !write_report(periodic, file, &error))
+        count_loss(periodic, &error);
+}
+
+static void write_textfile(struct periodic *periodic)
+{
+    struct error error;
+
+    if (!textfile_write(&periodic->textfile, &periodic->sweep->store, &error))
+        count_loss(periodic, &error);
+}
+
 void periodic_end(struct periodic *periodic)
 {
+    write_textfile(periodic);
     if (!periodic->is_losing && periodic->lost_lately > 0) {
         command_complain("periodic reports are being written again, after the loss of %zu",
                          periodic->lost_lately);
@@ -97,6 +122,8 @@ void periodic_end(struct periodic *periodic)
 
 void periodic_finish(struct periodic *periodic)
 {
+    write_textfile(periodic);
+    textfile_close(&periodic->textfile);
     if (periodic->interval_ns != 0)
         retention_apply(&periodic->retention, &periodic->sweep->store, true);
 }

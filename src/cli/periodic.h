@@ -5,10 +5,13 @@
 
 #include "cli/retention.h"
 #include "cli/sweep.h"
+#include "cli/textfile.h"
 
 struct periodic {
     struct sweep *sweep; /* for its folders, and the names that it knows */
     struct retention retention;
+    struct textfile textfile;
+    unsigned formats;     /* as in struct settings */
     uint64_t interval_ns; /* 0 if no report is ever due */
     uint64_t due_ns;      /* on periodic_clock */
     size_t lost;          /* reports that could not be written */
@@ -36,7 +39,7 @@ void periodic_add_last(struct periodic *periodic, const struct ledgers_file *fil
 
 void periodic_end(struct periodic *periodic);
 
-/* Applies the retention once more, after the run's last reports. */
+/* After the run's last reports: applies the retention once more, and ends the textfile. */
 void periodic_finish(struct periodic *periodic);
 
 #endif

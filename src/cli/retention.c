@@ -1,5 +1,6 @@
 #include "cli/retention.h"
 
+#include "format/forms.h"
 #include "profile/load.h"
 #include "profile/memory.h"
 #include "profile/procfs.h"
@@ -20,7 +21,7 @@ struct retention_file {
     bool is_periodic; /* if not, the rest is unset */
     struct ledger_name image;
     uint64_t taken_ns;
-    uint64_t bytes; /* with its text report */
+    uint64_t bytes; /* with its reports */
     UT_hash_handle hh;
 };
 
@@ -60,9 +61,10 @@ static struct profile *peek(int folder, const char *name)
     return NULL;
 }
 
-static char *text_name(const struct retention_file *file)
+static char *report_name(const struct retention_file *file, enum report_format format)
 {
-    return memory_format("%.*stxt", (int)(strlen(file->name) - strlen("nmt")), file->name);
+    return memory_format("%.*s%s", (int)(strlen(file->name) - strlen("nmt")), file->name,
+                         forms[format].extension);
 }
 
 static uint64_t size_of(int folder, const char *name)
@@ -81,13 +83,17 @@ static void examine(int folder, struct retention_file *file)
         return;
 
     char *expected = store_name(&profile->processes[0], STORE_PERIODIC, "nmt");
-    char *text = text_name(file);
 
     file->is_periodic = strcmp(expected, file->name) == 0;
     file->image = image_of(&profile->processes[0]);
     file->taken_ns = profile->processes[0].taken_ns;
-    file->bytes = size_of(folder, file->name) + size_of(folder, text);
-    free(text);
+    file->bytes = size_of(folder, file->name);
+    for (enum report_format format = 0; format < REPORT_FORMAT_COUNT; format++) {
+        char *report = report_name(file, format);
+
+        file->bytes += size_of(folder, report);
+        free(report);
+    }
     free(expected);
     profile_free(profile);
 }
@@ -172,7 +178,7 @@ static bool has_last_report(int folder, const struct retention_file *file)
     return has;
 }
 
-/* The text goes first: without its snapshot, nothing would show that it is ours. */
+/* The reports go first: without their snapshot, nothing would show that they are ours. */
 static void retire(int folder, struct retention_file *file)
 {
     /* It may have been overwritten since it was listed. */
@@ -180,11 +186,16 @@ static void retire(int folder, struct retention_file *file)
     if (!file->is_periodic)
         return;
 
-    char *text = text_name(file);
+    bool are_gone = true;
 
-    if (unlinkat(folder, text, 0) == 0 || errno == ENOENT)
+    for (enum report_format format = 0; format < REPORT_FORMAT_COUNT; format++) {
+        char *report = report_name(file, format);
+
+        are_gone &= unlinkat(folder, report, 0) == 0 || errno == ENOENT;
+        free(report);
+    }
+    if (are_gone)
         unlinkat(folder, file->name, 0);
-    free(text);
 }
 
 static struct series *find_series(struct series **table, const struct ledger_name *image,

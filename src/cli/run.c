@@ -6,6 +6,7 @@
 #include "cli/store.h"
 #include "cli/supervisor.h"
 #include "format/decimal.h"
+#include "format/forms.h"
 #include "format/settings.h"
 #include "profile/memory.h"
 
@@ -48,6 +49,9 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
 
     if (settings.interval_ns == 0 && command_flag(arguments, "keep") != NULL)
         return fail(error, "--keep bounds the periodic reports, so it needs --every");
+    if (settings.interval_ns == 0 && command_flag(arguments, "format") != NULL)
+        return fail(error, "--format is that of the periodic reports, so it needs --every; after a "
+                           "run, `nmt detail DIR --format FORMAT` writes any");
     if (has_gate && settings.at_exit != SETTINGS_LEAKS)
         return fail(error, "--error-exitcode looks for leaks, so --at-exit can only be leaks");
     if (settings.at_exit == SETTINGS_LEAKS && settings.sample_bytes != 0)
@@ -163,6 +167,7 @@ static const struct flag run_flags[] = {
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},
     {"every", 0, "TIME", "Report at this interval too, such as 30s (NMT_INTERVAL; default off)"},
     {"keep", 0, "LIMIT", "Of those: 100, 500M or 7d (NMT_KEEP; default 1000 and 256M)"},
+    {"format", 0, "LIST", "Of those: " FORMS_NAMES " (NMT_FORMAT)"},
     {"error-exitcode", 0, "N", "Scan for leaks at exit, and exit with N if there is one"},
     {READING_SUPPRESSIONS},
     {0},

@@ -194,35 +194,62 @@ bool store_write_snapshot(struct store *store, const struct profile *profile, en
     return is_whole;
 }
 
-static bool write_text(FILE *out, const struct profile *profile, struct error *error)
+static bool print_report(FILE *out, const struct profile *profile, enum report_format format,
+                         struct error *error)
 {
     const struct profile_scan *scan = &profile->processes[0].scan;
 
-    if (scan->done || scan->problem != NULL) {
+    if (format == REPORT_TEXT && (scan->done || scan->problem != NULL)) {
         if (!report_write(out, profile, &(struct report_options){.kind = REPORT_LEAKS}, error))
             return false;
         fputc('\n', out);
     }
-    return report_write(out, profile, &(struct report_options){0}, error);
+    return report_write(out, profile, &(struct report_options){.format = format}, error);
 }
 
-bool store_write_report(struct store *store, const struct profile *profile, enum store_kind kind,
-                        struct error *error)
+static bool write_format(struct store *store, const struct profile *profile, enum store_kind kind,
+                         enum report_format format, struct error *error)
 {
-    if (!store_write_snapshot(store, profile, kind, error))
-        return false;
-
-    char *name = store_name(&profile->processes[0], kind, "txt");
+    char *name = store_name(&profile->processes[0], kind, forms[format].extension);
     bool is_whole = is_unneeded(store, name, kind);
     struct draft draft;
 
     if (!is_whole) {
         is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
-                   write_text(draft.stream, profile, error);
+                   print_report(draft.stream, profile, format, error);
         is_whole = draft_end(&draft, store, is_whole, error);
     }
     free(name);
     return is_whole;
+}
+
+bool store_write_report(struct store *store, const struct profile *profile, enum store_kind kind,
+                        struct error *error)
+{
+    return store_write_snapshot(store, profile, kind, error) &&
+           write_format(store, profile, kind, REPORT_TEXT, error);
+}
+
+bool store_write_periodic(struct store *store, const struct profile *profile, unsigned formats,
+                          struct error *error)
+{
+    bool is_written = store_write_snapshot(store, profile, STORE_PERIODIC, error);
+
+    for (enum report_format format = 0; is_written && format < REPORT_FORMAT_COUNT; format++) {
+        if ((formats & 1U << format) != 0 && format != REPORT_PROMETHEUS)
+            is_written = write_format(store, profile, STORE_PERIODIC, format, error);
+    }
+    return is_written;
+}
+
+bool store_write_text(struct store *store, const char *name, const char *text, struct error *error)
+{
+    struct draft draft;
+    bool is_begun = draft_begin(&draft, store, name, REPORT_MODE, error);
+
+    if (is_begun)
+        fputs(text, draft.stream);
+    return draft_end(&draft, store, is_begun, error);
 }
 
 static bool copy_used_part(const struct draft *draft, const struct ledgers_file *file,

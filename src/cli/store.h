@@ -41,6 +41,13 @@ bool store_write_snapshot(struct store *store, const struct profile *profile, en
 bool store_write_report(struct store *store, const struct profile *profile, enum store_kind kind,
                         struct error *error);
 
+/* The snapshot, and then a file for each bit of `formats` (format/settings.h) but Prometheus's. */
+bool store_write_periodic(struct store *store, const struct profile *profile, unsigned formats,
+                          struct error *error);
+
+/* Replaces the file of that name. */
+bool store_write_text(struct store *store, const char *name, const char *text, struct error *error);
+
 /* Copies the used part of a ledger that no longer changes. */
 bool store_copy_ledger(struct store *store, const struct ledgers_file *file, struct error *error);
 

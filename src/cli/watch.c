@@ -112,6 +112,7 @@ static int run_watch_run(const struct arguments *arguments)
 static const struct flag watch_flags[] = {
     {"every", 0, "TIME", "The interval, such as 30s; at least 10ms (NMT_INTERVAL)"},
     {"keep", 0, "LIMIT", "A count, size or age: 100, 500M, 7d (NMT_KEEP; default 1000 and 256M)"},
+    {"format", 0, "LIST", FORMS_NAMES " (NMT_FORMAT; default text)"},
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
     {0},
 };
@@ -127,7 +128,8 @@ const struct command watch_command = {
         "The exit status is 0 once they have ended or Ctrl-C is typed, and 2 if a report was "
         "lost.\n",
     .examples = "  nmt watch 4242 --every 30s -o out\n"
-                "  nmt watch 4242 --every 5m --keep 7d -o /var/log/nmt\n",
+                "  nmt watch 4242 --every 5m --keep 7d -o /var/log/nmt\n"
+                "  nmt watch 4242 --every 1m --format pprof,prometheus -o out\n",
     .flags = watch_flags,
     .min_operands = 1,
     .max_operands = 1,
@@ -135,9 +137,13 @@ const struct command watch_command = {
 };
 
 static const struct flag watch_run_flags[] = {
-    {"every", 0, "TIME", "As NMT_INTERVAL"},  {"keep", 0, "LIMIT", "As NMT_KEEP"},
-    {"output", 'o', "DIR", "As NMT_OUTPUT"},  {"ledger-dir", 0, "DIR", "As NMT_LEDGER_DIR"},
-    {"at-exit", 0, "WHAT", "As NMT_AT_EXIT"}, {0},
+    {"every", 0, "TIME", "As NMT_INTERVAL"},
+    {"keep", 0, "LIMIT", "As NMT_KEEP"},
+    {"output", 'o', "DIR", "As NMT_OUTPUT"},
+    {"ledger-dir", 0, "DIR", "As NMT_LEDGER_DIR"},
+    {"at-exit", 0, "WHAT", "As NMT_AT_EXIT"},
+    {"format", 0, "LIST", "As NMT_FORMAT"},
+    {0},
 };
 
 const struct command watch_run_command = {

@@ -213,6 +213,7 @@ static void follow(struct periodic *periodic, const struct ledger_name *root, bo
             rest(&watcher, periodic_pause_ms(periodic, PAUSE_MS), oldest->pid);
     }
     followed_close(&watcher.followed);
+    textfile_close(&periodic->textfile);
     retention_close(&periodic->retention);
     close(watcher.signals);
 }

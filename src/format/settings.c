@@ -1,6 +1,7 @@
 #include "format/settings.h"
 
 #include "format/decimal.h"
+#include "format/forms.h"
 #include "format/ledger.h"
 #include "format/limit_rules.h"
 #include "format/names.h"
@@ -19,14 +20,21 @@ static const char *skip_blanks(const char *text)
     return text + strspn(text, " \t\r\n");
 }
 
-/* `word` is in lower case. strcasecmp would need the locale. */
-static bool is_word(const char *text, const char *word)
+/* Returns what follows the word and its blanks, or NULL. `word` is in lower case. strcasecmp would
+ * need the locale. */
+static const char *skip_word(const char *text, const char *word)
 {
     for (text = skip_blanks(text); *word != '\0'; text++, word++) {
         if ((*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text) != *word)
-            return false;
+            return NULL;
     }
-    return *skip_blanks(text) == '\0';
+    return skip_blanks(text);
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    text = skip_word(text, word);
+    return text != NULL && *text == '\0';
 }
 
 static bool parse_folder(const char **folder, const char *text)
@@ -141,6 +149,25 @@ static bool parse_keep(struct settings *settings, const char *text)
     return true;
 }
 
+static bool parse_formats(struct settings *settings, const char *text)
+{
+    for (unsigned formats = 0;;) {
+        const char *end = NULL;
+        unsigned format = 0;
+
+        while (format < REPORT_FORMAT_COUNT && (end = skip_word(text, forms[format].name)) == NULL)
+            format++;
+        if (end == NULL || (*end != ',' && *end != '\0'))
+            return false;
+        formats |= 1U << format;
+        if (*end == '\0') {
+            settings->formats = formats;
+            return true;
+        }
+        text = end + 1;
+    }
+}
+
 const struct settings settings_defaults = {
     .output = "nmt-reports",
     .ledger_dir = NAMES_DEFAULT_LEDGER_DIR,
@@ -148,6 +175,7 @@ const struct settings settings_defaults = {
     .depth = 32,
     .at_exit = SETTINGS_REPORT,
     .keep = {.count = 1000, .bytes = 256 << 20, .age_ns = SETTINGS_UNBOUNDED},
+    .formats = 1U << REPORT_TEXT,
 };
 
 #define FOLDER "the path of a folder, of at most 3840 bytes and with no line break"
@@ -169,5 +197,6 @@ const struct setting settings_table[] = {
     {"NMT_KEEP", "keep",
      "a count (100), a size (500M) or an age (7d, 30min; not 30m, which could be either), above 0",
      parse_keep},
+    {"NMT_FORMAT", "format", FORMS_NAMES ", or several with commas between", parse_formats},
     {0},
 };

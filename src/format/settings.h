@@ -29,6 +29,7 @@ struct settings {
     enum settings_at_exit at_exit;
     uint64_t interval_ns; /* between periodic reports; 0 for none */
     struct settings_keep keep;
+    unsigned formats; /* of periodic reports: a bit for each enum report_format */
 };
 
 struct setting {

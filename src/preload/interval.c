@@ -1,6 +1,7 @@
 #include "preload/interval.h"
 
 #include "format/decimal.h"
+#include "format/forms.h"
 #include "format/watched.h"
 #include "preload/config.h"
 #include "preload/spawn.h"
@@ -11,6 +12,8 @@
 #include <string.h>
 
 enum { NS_PER_MS = 1000000, CLAIM_ATTEMPTS = 100, FLAG_SIZE = sizeof "--every=ms" + DECIMAL_MAX };
+
+enum { FORMATS_SIZE = sizeof "--format=" FORMS_NAMES };
 
 static const char consequence[] = "no periodic reports";
 
@@ -60,11 +63,23 @@ static char *format_keep(char text[FLAG_SIZE], const struct settings_keep *keep)
     return NULL;
 }
 
+static char *format_formats(char text[FORMATS_SIZE], unsigned formats)
+{
+    char *end = stpcpy(text, "--format=");
+
+    for (unsigned format = 0; format < REPORT_FORMAT_COUNT; format++) {
+        if (formats & 1U << format)
+            end = stpcpy(stpcpy(end, forms[format].name), ",");
+    }
+    end[-1] = '\0';
+    return text;
+}
+
 /* The watcher inherits the lock with the folder's descriptor. */
 static void start_watcher(int folder, uint64_t run)
 {
     const struct settings *settings = &config.settings;
-    char id[FLAG_SIZE], every[FLAG_SIZE], keep[FLAG_SIZE];
+    char id[FLAG_SIZE], every[FLAG_SIZE], keep[FLAG_SIZE], formats[FORMATS_SIZE];
     char *arguments[] = {
         NULL,
         "watch-run",
@@ -75,6 +90,7 @@ static void start_watcher(int folder, uint64_t run)
         config.ledger_dir,
         settings->at_exit == SETTINGS_RAW ? "--at-exit=raw" : "--at-exit=report",
         format_flag(every, "--every=", settings->interval_ns / NS_PER_MS, "ms"),
+        format_formats(formats, settings->formats),
         format_keep(keep, &settings->keep),
         NULL,
     };

@@ -22,15 +22,15 @@ struct claims {
 static bool claim_image(struct claims *claims, const struct profile_process *process,
                         uint32_t image, char *const *target, struct error *error)
 {
-    struct ledger_name key = {process->run, process->pid_namespace, process->start_ticks,
-                              process->pid, image};
-    struct claim *claim;
+    struct claim *claim, *ours = arena_allocate(&claims->arena, sizeof *ours);
 
-    HASH_FIND(hh, claims->table, &key, sizeof key, claim);
+    ours->image = (struct ledger_name){process->run, process->pid_namespace, process->start_ticks,
+                                       process->pid, image};
+    ours->target = target;
+    HASH_FIND(hh, claims->table, &ours->image, sizeof ours->image, claim);
     if (claim == NULL) {
-        claim = arena_allocate(&claims->arena, sizeof *claim);
-        *claim = (struct claim){.image = key, .target = target};
-        HASH_ADD(hh, claims->table, image, sizeof key, claim);
+        HASH_ADD(hh, claims->table, image, sizeof ours->image, ours);
+        return true;
     }
     return claim->target == target ||
            fail(error,

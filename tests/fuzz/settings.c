@@ -21,7 +21,8 @@ static bool is_default(const struct settings *settings)
     return settings->output == usual->output && settings->ledger_dir == usual->ledger_dir &&
            settings->level == usual->level && settings->limit == usual->limit &&
            settings->depth == usual->depth && settings->at_exit == usual->at_exit &&
-           settings->interval_ns == usual->interval_ns && is_default_keep(&settings->keep);
+           settings->interval_ns == usual->interval_ns && is_default_keep(&settings->keep) &&
+           settings->formats == usual->formats;
 }
 
 /* A bound of 0, or one of a kind that was not meant, would delete reports. */
@@ -67,6 +68,7 @@ static void check(const struct settings *settings)
     files_require(settings->level <= SETTINGS_DETAIL);
     files_require(settings->interval_ns == 0 ||
                   (settings->interval_ns >= 10 * MILLISECOND && settings->interval_ns <= YEAR));
+    files_require(settings->formats != 0);
     check_keep(&settings->keep);
     if (settings->limit != NULL)
         check_limit(settings->limit);
