@@ -74,36 +74,62 @@ static void resolve(const struct graph *graph, uint32_t *targets)
     blocks_free(&samples);
 }
 
-/* An earlier leader that this one leads to is no longer one; its followers are marked already. */
-static void follow(struct marker *marker, size_t from, size_t to, size_t leader)
+static void follow(struct marker *marker, size_t from, size_t to, uint8_t verdict)
 {
     for (size_t i = from; i < to; i++) {
         uint32_t node = marker->targets[i];
 
-        if (node == NO_NODE || node == leader)
+        if (node == NO_NODE || marker->verdicts[node] != GRAPH_UNREACHED)
             continue;
-        if (marker->verdicts[node] == GRAPH_LOST)
-            marker->verdicts[node] = GRAPH_INDIRECT;
-        if (marker->verdicts[node] != GRAPH_UNREACHED)
-            continue;
-        marker->verdicts[node] = leader == NO_NODE ? GRAPH_REACHABLE : GRAPH_INDIRECT;
+        marker->verdicts[node] = verdict;
         marker->pending = memory_grow(marker->pending, &marker->pending_capacity,
                                       marker->pending_count + 1, sizeof *marker->pending);
         marker->pending[marker->pending_count++] = node;
     }
 }
 
-/* Marks all that the words lead to. They are the leader's, or with NO_NODE the roots'. */
-static void mark(struct marker *marker, size_t from, size_t to, size_t leader)
+/* Gives the verdict to all that the words lead to, and that has none yet. */
+static void mark(struct marker *marker, size_t from, size_t to, uint8_t verdict)
 {
     const size_t *first_word = marker->graph->first_word;
 
-    follow(marker, from, to, leader);
+    follow(marker, from, to, verdict);
     while (marker->pending_count > 0) {
         size_t node = marker->pending[--marker->pending_count];
 
-        follow(marker, first_word[node], first_word[node + 1], leader);
+        follow(marker, first_word[node], first_word[node + 1], verdict);
     }
+}
+
+static void mark_lost(struct marker *marker, size_t node)
+{
+    const size_t *first_word = marker->graph->first_word;
+
+    marker->verdicts[node] = GRAPH_LOST;
+    mark(marker, first_word[node], first_word[node + 1], GRAPH_INDIRECT);
+}
+
+/* The first pass finds candidates, of which only a later one can lead to an earlier one. So the
+ * second starts afresh from the last, and passes by those that have been reached by then. */
+static void judge_unreached(struct marker *marker)
+{
+    const struct blocks *nodes = &marker->graph->nodes;
+    bool *is_candidate = memory_allocate(nodes->count, sizeof *is_candidate);
+
+    for (size_t i = 0; i < nodes->count; i++) {
+        is_candidate[i] = marker->verdicts[i] == GRAPH_UNREACHED && nodes->items[i].site != 0;
+        if (is_candidate[i])
+            mark_lost(marker, i);
+    }
+    for (size_t i = 0; i < nodes->count; i++) {
+        if (marker->verdicts[i] != GRAPH_REACHABLE)
+            marker->verdicts[i] = GRAPH_UNREACHED;
+    }
+    for (size_t i = nodes->count; i-- > 0;) {
+        if (is_candidate[i] && marker->verdicts[i] == GRAPH_UNREACHED)
+            mark_lost(marker, i);
+    }
+    free(is_candidate);
 }
 
 uint8_t *graph_judge(const struct graph *graph)
@@ -115,13 +141,8 @@ uint8_t *graph_judge(const struct graph *graph)
         return marker.verdicts;
     marker.targets = memory_allocate(graph->word_count, sizeof *marker.targets);
     resolve(graph, marker.targets);
-    mark(&marker, 0, graph->first_word[0], NO_NODE);
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        if (marker.verdicts[i] == GRAPH_UNREACHED && graph->nodes.items[i].site != 0) {
-            marker.verdicts[i] = GRAPH_LOST;
-            mark(&marker, graph->first_word[i], graph->first_word[i + 1], i);
-        }
-    }
+    mark(&marker, 0, graph->first_word[0], GRAPH_REACHABLE);
+    judge_unreached(&marker);
     free(marker.targets);
     free(marker.pending);
     return marker.verdicts;

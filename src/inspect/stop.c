@@ -220,6 +220,7 @@ bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *contex
     return job.succeeded;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes them
 size_t stop_read_vectors(const struct stop_thread *thread, uint64_t words[STOP_VECTOR_WORDS])
 {
     struct iovec room = {words, STOP_VECTOR_WORDS * sizeof *words};
