@@ -9,6 +9,8 @@
 
 #include <pthread.h>
 
+enum { LARGEST_REUSE = 4 };
+
 struct launch {
     void *(*routine)(void *);
     void *argument; /* second: until the thread has started, a leak scan finds it only here */
@@ -19,13 +21,34 @@ struct launch {
 static pthread_key_t key;
 static bool has_key;
 
+static size_t descriptor_size(void)
+{
+    const uint32_t *size = image_function(next.libc, "_thread_db_sizeof_pthread");
+
+    return size != NULL ? *size : 1;
+}
+
 /* The thread's descriptor is the last thing in the mapping. */
 static uintptr_t stack_end(void)
 {
-    const uint32_t *descriptor_size = image_function(next.libc, "_thread_db_sizeof_pthread");
+    return ROUND_UP(cpu_thread_pointer() + descriptor_size(), CPU_PAGE);
+}
 
-    return ROUND_UP(cpu_thread_pointer() + (descriptor_size != NULL ? *descriptor_size : 1),
-                    CPU_PAGE);
+/* glibc may hand out a stack that it kept, of up to four times the size asked for. The descriptor
+ * has its start and size side by side, though at no published offset. */
+static struct range stack_range(size_t wanted)
+{
+    const uintptr_t *words = (const uintptr_t *)cpu_thread_pointer();
+    size_t count = descriptor_size() / sizeof *words;
+    uintptr_t end = stack_end();
+
+    for (size_t i = 0; i + 1 < count; i++) {
+        size_t size = ROUND_UP(words[i + 1], CPU_PAGE);
+
+        if (size >= wanted && size <= wanted * LARGEST_REUSE && words[i] == end - size)
+            return (struct range){words[i], end};
+    }
+    return (struct range){end - wanted, end};
 }
 
 static void forget_stack(void *start)
@@ -42,7 +65,7 @@ static void create_key(void)
 
 static NOINLINE void note_stack(struct launch *launch)
 {
-    struct range range = {stack_end() - launch->stack_size - launch->guard_size, stack_end()};
+    struct range range = stack_range(launch->stack_size + launch->guard_size);
 
     if (gate_open() && pthread_setspecific(key, (void *)range.start) == 0)
         regions_map(range, launch->site, LEDGER_REGION_STACK | LEDGER_REGION_COMMITTED,
