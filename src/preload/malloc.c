@@ -1,5 +1,6 @@
 /* The malloc family. Each wrapper forwards to the next allocator, with its arguments unchanged. The
  * common ones have the fast path inline. */
+#include "preload/callers.h"
 #include "preload/next.h"
 #include "preload/request.h"
 
@@ -73,6 +74,7 @@ EXPORTED void *calloc(size_t count, size_t size)
 static COLD void free_for_loader(void *block)
 {
     gate_note_loader_free(block);
+    callers_forget();
     request_release(block);
 }
 

@@ -1,5 +1,6 @@
 /* C++'s operator new and operator delete. Exceptions pass through these frames, so none of them
  * forwards while it is inside the gate. */
+#include "preload/callers.h"
 #include "preload/next.h"
 #include "preload/operators.h"
 #include "preload/request.h"
@@ -51,7 +52,7 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
 #define REPLACEMENT(name, deleted)                                                                 \
     (operators_is_direct(OPERATOR_##name)                                                          \
          ? NULL                                                                                    \
-         : (__typeof__(&(name)))operators_replacement(                                             \
+         : (__typeof__(&(name)))callers_replacement(                                               \
                OPERATOR_##name, (uintptr_t)__builtin_return_address(0), deleted))
 
 #define DEFINE_NEW(name, symbol, parameters, arguments, alignment)                                 \

@@ -70,3 +70,13 @@ def test_off_under_nmt_run():
     result = nmt("run", "-o", "out", "--level", "off", "--", build(SOURCES[0]), "fork")
     assert result.stdout == "done\n"
     assert not list(Path("ledgers").iterdir()) and not list(Path().glob("out/*"))
+
+
+def test_off_does_not_search_the_loaded_objects_for_each_new_of_a_plugin():
+    plugin = build("programs/string_plugin.cc", "-shared", "-fPIC")
+    result = preloaded(build("programs/searching_host.c", "-rdynamic"), plugin, plugin,
+                       env={"NMT_LEVEL": "off"})
+    (calls, searches), (calls_again, searches_again) = [
+        map(int, line.split()) for line in result.stdout.splitlines()]
+    assert calls == calls_again == 1000 and 0 < searches < 20
+    assert 0 < searches_again < 20, "an unload makes it ask again"
