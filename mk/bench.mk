@@ -1,4 +1,6 @@
-# `make bench BENCH='--rounds 9 lua perl'` passes options to scripts/bench.py.
+# `make bench BENCH='--part overhead --rounds 9 lua perl'` passes options to scripts/bench.py.
+
+BENCH_PROGRAMS := $(patsubst tests/workloads/%.c,$(BUILD)/bench/%,$(wildcard tests/workloads/*.c))
 
 .PHONY: bench bench-leaks
 
@@ -6,9 +8,14 @@ $(BUILD)/bench/%: tests/workloads/%.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -g -pthread -fomit-frame-pointer -o $@ $<
 
-bench: all $(BUILD)/bench/churn $(BUILD)/bench/big_heap
+# It is linked with nmt's own objects, which are as new as nmt is.
+$(BUILD)/bench/printer: tests/workloads/printer.c $(BUILD)/nmt
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $< \
+		$(patsubst src/%.c,$(BUILD)/tool/%.o,$(filter-out src/cli/%,$(TOOL_SOURCES))) $(TOOL_LIBS)
+
+bench: all $(BENCH_PROGRAMS)
 	$(PYTHON) scripts/bench.py --build $(BUILD) $(BENCH)
-	$(if $(BENCH),,$(PYTHON) scripts/bench_leaks.py --build $(BUILD))
 
 bench-leaks: all $(BUILD)/bench/big_heap
-	$(PYTHON) scripts/bench_leaks.py --build $(BUILD)
+	$(PYTHON) scripts/bench.py --build $(BUILD) --part leaks

@@ -1,7 +1,7 @@
 # build/nmt
 
 TOOL_SOURCES := $(call sources,format profile symbols inspect report cli)
-TOOL_LIBS := -ldw -lelf -liberty -ljansson -lmicrohttpd -lunistring -lzstd -lz -lm
+TOOL_LIBS := -ldw -lelf -liberty -ljansson -lmicrohttpd -lunistring -ldeflate -lzstd -lz -lm
 
 $(BUILD)/tool/%.o: src/%.c
 	@mkdir -p $(@D)

@@ -10,6 +10,7 @@
 #include "profile/snapshot.h"
 #include "profile/target.h"
 #include "report/naming.h"
+#include "report/progress.h"
 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", "Write the snapshot to FILE, and remember nothing"},
@@ -84,6 +85,7 @@ static int run(const struct arguments *arguments)
     bool is_taken = profile != NULL && check(profile, target, path, &error);
 
     if (is_taken) {
+        progress_allow(getpgrp());
         naming_complete(profile);
         is_taken = path != NULL ? write_file(profile, path, &error)
                                 : remember(profile, ledger_dir, &error);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "report/printable.h"
+#include "report/progress.h"
 
 enum {
     MAX_FLAGS = 32,
@@ -32,6 +33,7 @@ void command_complain(const char *format, ...)
 {
     va_list values;
 
+    progress_clear();
     fputs("nmt: ", stderr);
     va_start(values, format);
     printable_vline(stderr, format, values);

@@ -12,6 +12,7 @@
 #include "profile/memory.h"
 #include "profile/targets.h"
 #include "report/notes.h"
+#include "report/progress.h"
 #include "report/scale.h"
 
 /* Sets `choice` to the index of the flag's value in `names`, which end with NULL, or to 0 if the
@@ -135,6 +136,7 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
     unsigned format, order;
     int status = reading_parse_focus(arguments, &options->focus);
 
+    progress_allow(getpgrp());
     if (status != EXIT_SUCCESS)
         return status;
     if (!parse_format(arguments, &format))

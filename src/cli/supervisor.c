@@ -6,6 +6,7 @@
 #include "format/watched.h"
 #include "profile/prune.h"
 #include "report/leaks.h"
+#include "report/progress.h"
 #include "report/report.h"
 
 #include <errno.h>
@@ -205,9 +206,14 @@ static int supervise(struct watch *watch)
     for (int step = 0; step < SETTLE_STEPS && !is_settled(&watch->sweep); step++)
         poll(NULL, 0, SETTLE_STEP_MS);
     unlock(watch);
+    /* Not sooner: until now the terminal was the program's. */
+    if (is_awaited)
+        progress_allow(getpgid(getppid()));
+    progress_begin();
 
     bool any_is_left = sweep_all(watch);
 
+    progress_end();
     prune_ledgers(&watch->sweep.ledgers);
 
     int status = is_awaited ? print_sum(watch) : 0;

@@ -8,6 +8,7 @@
 #include "report/html_sites.h"
 #include "report/html_text.h"
 #include "report/json_parts.h"
+#include "report/margin.h"
 #include "report/notes.h"
 #include "report/text_heading.h"
 
@@ -65,6 +66,7 @@ static void write_data(FILE *out, const struct view *view, const struct report_o
     const struct profile *profile = view->profile;
     const char *program = profile->process_count > 0 ? profile->processes[0].executable : NULL;
     uint64_t rss_bytes = usage_rss_bytes(profile);
+    struct margin margin = margin_of(view, &view->before, &view->total);
 
     fputs("{\"program\":", out);
     html_text_write(out, program != NULL ? basename(program) : NULL);
@@ -76,6 +78,8 @@ static void write_data(FILE *out, const struct view *view, const struct report_o
                    (view->base == NULL || view->base->peak.sites_at_peak_known));
     json_parts_count(out, "peak", profile->peak.known, profile->peak.bytes);
     json_parts_count(out, "peakError", true, profile->peak.error_bytes);
+    json_parts_count(out, "liveError", margin_applies(view),
+                     view->base != NULL ? margin.change : margin.live);
     json_parts_count(out, "rss", rss_bytes != 0, rss_bytes);
     write_heading(out, view, options->scale);
     write_notes(out, view);

@@ -12,6 +12,9 @@ const char *leaks_why_unscanned(const struct profile_process *process)
         return NULL;
     if (process->scan.problem != NULL)
         return process->scan.problem;
+    if (process->sample_bytes != 0)
+        return "it was sampled, and a scan must know every block; start it without --sample or "
+               "NMT_SAMPLE";
     switch (process->state) {
     case PROFILE_RUNNING:
         return "it was still running; `nmt leaks PID` scans a live process";

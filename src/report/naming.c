@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "profile/memory.h"
+#include "report/progress.h"
 #include "symbols/symbols.h"
 
 static_assert((int)SYMBOLS_MAX_FRAMES <= (int)PROFILE_MAX_FRAMES, "a location holds every call");
@@ -90,6 +91,7 @@ size_t naming_resolve(struct naming *naming, uint32_t location,
     struct naming_module *module = module_at(naming, place->module);
     struct symbols_frame found[SYMBOLS_MAX_FRAMES];
 
+    progress_note(naming->profile->modules[place->module].path);
     if (module->symbols == NULL)
         module->symbols = open_module(&naming->profile->modules[place->module]);
 
@@ -121,6 +123,7 @@ void naming_complete(struct profile *profile)
     struct naming *naming = naming_open(profile);
     struct profile_frame frames[PROFILE_MAX_FRAMES];
 
+    progress_begin();
     for (uint32_t i = 0; i < profile->location_count; i++) {
         if (profile->locations[i].frame_count == 0)
             profile_name_location(profile, i, frames, naming_resolve(naming, i, frames));
@@ -128,4 +131,5 @@ void naming_complete(struct profile *profile)
     for (uint32_t i = 0; i < profile->module_count; i++)
         profile->modules[i].problem = profile_string(profile, naming_problem(naming, i));
     naming_close(naming);
+    progress_end();
 }

@@ -7,6 +7,7 @@
 #include "profile/folder.h"
 #include "profile/memory.h"
 #include "profile/timeline.h"
+#include "report/progress.h"
 
 /* A series is known by its site's number plus one. */
 enum { TOTAL = 0 };
@@ -189,7 +190,9 @@ bool trend_read(struct trend *trend, const char *folder, const struct focus *foc
 
     reader.processes = memory_allocate(reader.timeline.process_count, sizeof *reader.processes);
     make_room(&reader, 1);
+    progress_begin();
     is_read = is_read && read_series(&reader, folder, error);
+    progress_end();
     if (is_read)
         rank(trend);
     for (size_t i = 0; i < reader.timeline.process_count; i++)

@@ -8,6 +8,7 @@
 #include "profile/memory.h"
 #include "report/change.h"
 #include "report/identity.h"
+#include "report/progress.h"
 #include "report/view_map.h"
 #include "report/view_sites.h"
 
@@ -278,6 +279,7 @@ struct view *view_create(const struct profile *profile, const struct view_option
 {
     struct view *view = memory_allocate(1, sizeof *view);
 
+    progress_begin();
     view->profile = profile;
     view->base = options->base;
     view->sample_bytes = estimate_rate_of(profile);
@@ -312,6 +314,7 @@ struct view *view_create(const struct profile *profile, const struct view_option
     if (options->with_map && view->base == NULL && !view->at_peak)
         view_map_build(view, view->focus.filter.count == 0 && rules == 0 &&
                                  options->max_sites == SIZE_MAX);
+    progress_end();
     return view;
 }
 

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <libiberty/libiberty.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include <zstd.h>
 
 /* glibc 2.36 lacks ELFCOMPRESS_ZSTD. Real DWARF shrinks about fivefold. */
-enum { COMPRESSION_ZSTD = 2, MAX_COMPRESSION_RATIO = 1024 };
+enum { COMPRESSION_ZSTD = 2, MAX_COMPRESSION_RATIO = 1032 };
 
 struct elf_file_buffer {
     struct elf_file_buffer *next;
@@ -173,15 +174,28 @@ static bool is_unwanted(const char *name)
     return true;
 }
 
-/* libelf before 0.189 knows only zlib. A section that fails here stays compressed, and libdw then
- * passes over it. */
+static bool expand(uint32_t type, void *bytes, size_t size, const void *packed, size_t packed_size)
+{
+    if (type == COMPRESSION_ZSTD)
+        return ZSTD_decompress(bytes, size, packed, packed_size) == size;
+
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole = type == ELFCOMPRESS_ZLIB && inflater != NULL &&
+                    libdeflate_zlib_decompress(inflater, packed, packed_size, bytes, size, NULL) ==
+                        LIBDEFLATE_SUCCESS;
+
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
+}
+
+/* libelf before 0.189 does not know zstd, and its zlib takes over twice as long as libdeflate. A
+ * section that fails here stays compressed. */
 static void decompress(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
     size_t prefix = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
     GElf_Chdr compression;
 
-    if (elf_compress(section, 0, 0) >= 0 || gelf_getchdr(section, &compression) == NULL ||
-        compression.ch_type != COMPRESSION_ZSTD)
+    if (gelf_getchdr(section, &compression) == NULL)
         return;
 
     Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
@@ -192,8 +206,8 @@ static void decompress(struct elf_file *file, Elf_Scn *section, GElf_Shdr *heade
 
     struct elf_file_buffer *buffer = malloc(sizeof *buffer + size);
 
-    if (buffer == NULL || ZSTD_decompress(buffer->bytes, size, (char *)raw->d_buf + prefix,
-                                          raw->d_size - prefix) != size) {
+    if (buffer == NULL || !expand(compression.ch_type, buffer->bytes, size,
+                                  (char *)raw->d_buf + prefix, raw->d_size - prefix)) {
         free(buffer);
         return;
     }
@@ -218,6 +232,12 @@ static void drop_unterminated_string(Elf_Scn *section)
         raw->d_size = data->d_size;
 }
 
+static void hide(Elf_Scn *section, GElf_Shdr *header)
+{
+    header->sh_type = SHT_NOBITS;
+    gelf_update_shdr(section, header);
+}
+
 void elf_file_read_dwarf(struct elf_file *file)
 {
     GElf_Shdr header;
@@ -229,12 +249,14 @@ void elf_file_read_dwarf(struct elf_file *file)
      * our copy of the header changes. */
     for (Elf_Scn *section = NULL; (section = next_section(file, section, &header, &name));) {
         if (is_unwanted(name)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
+            hide(section, &header);
             continue;
         }
         if ((header.sh_flags & SHF_COMPRESSED) != 0)
             decompress(file, section, &header);
+        /* Or libdw would try it again, without the check below. */
+        if ((header.sh_flags & SHF_COMPRESSED) != 0)
+            hide(section, &header);
         if (strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_line_str") == 0)
             drop_unterminated_string(section);
     }

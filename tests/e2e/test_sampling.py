@@ -196,3 +196,9 @@ def test_a_process_with_no_sample_says_why_it_shows_nothing():
     track("other", "ls", seed=2, rate="1G")
     result = nmt("diff", "out", "other", "--fail-over", "1M", status=2)
     assert "no allocation was sampled" in result.stderr
+
+
+@pytest.mark.parametrize("at_exit", ["report", "leaks"])
+def test_no_leak_is_claimed_of_a_sampled_run(at_exit):
+    preloaded(build(SPREAD), 64, env={"NMT_AT_EXIT": at_exit, **sampling(1)})
+    assert " sampled, " in nmt("leaks", "out", status=2).stderr

@@ -40,6 +40,8 @@ function showTotals() {
   addSum(
     data.isAtPeak ? 'Heap at the peak' : 'Live heap', heap, 'live',
     counted(heap.sum('blocks').now, 'block'));
+  if (data.liveError !== null)
+    add('Sampling error', `\u00b1 ${formatBytes(data.liveError)}`, 'of that estimate');
   if (data.peak !== null && !data.isAtPeak) {
     add(
       data.isDiff ? 'Peak of the target' : 'Peak', formatBytes(data.peak),

@@ -1,0 +1,34 @@
+"""The resident memory that exact tracking adds, under each allocator."""
+import sys
+from pathlib import Path
+
+from benchmarks.harness import (Options, measure, print_heading, print_row, read, scratch,
+                                tracking)
+from benchmarks.workloads import REAL, WORKLOADS, Workload
+
+ALLOCATORS = {
+    "glibc": "",
+    "jemalloc": "libjemalloc.so.2",
+    "tcmalloc": "libtcmalloc_minimal.so.4",
+    "mimalloc": "libmimalloc.so.2",
+}
+
+
+def extra(options: Options, workload: Workload, library: str) -> str:
+    variables, command = workload.variables(options), workload.command()
+    plain = measure([*variables, f"LD_PRELOAD={library}", *command]).resident_mib
+    with scratch() as out:
+        added = measure([*variables, *tracking(options, out, library), *command]).resident_mib
+        workload.check_tracked(options, out)
+        served_by = Path(read(options, "summary", out)["processes"][0]["allocator"]).name
+    if served_by != (library or "libc.so.6"):
+        sys.exit(f"bench: {served_by} served {workload.line}; is {library} installed?")
+    added -= plain
+    return f"{added / plain:+.1%} ({added:+.1f} on {plain:.0f} MiB)"
+
+
+def main(options: Options) -> None:
+    print_heading("Extra peak resident memory", "Workload", *ALLOCATORS)
+    for name in options.workloads or REAL:
+        print_row(name, *(extra(options, WORKLOADS[name], library)
+                          for library in ALLOCATORS.values()))

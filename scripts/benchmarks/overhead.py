@@ -1,0 +1,68 @@
+"""The time that tracking adds: exact, sampled, and heaptrack's."""
+import sys
+from statistics import geometric_mean, median
+
+from benchmarks.harness import (Options, Sample, in_rounds, measure, print_heading, print_row,
+                                require, scratch, spread, tracking)
+from benchmarks.workloads import REAL, WORKLOADS, Workload
+
+UNTRACKED = "untracked"
+TOOLS = ["nmt", "sampled", "heaptrack"]
+Rounds = list[dict[str, Sample]]
+
+
+def once(options: Options, workload: Workload, tool: str) -> Sample:
+    with scratch() as out:
+        launcher = {
+            UNTRACKED: ["env"],
+            "nmt": tracking(options, out),
+            "sampled": [*tracking(options, out), "NMT_SAMPLE=512K"],
+            "heaptrack": ["heaptrack", "--raw", "-o", str(out / "trace")],
+        }[tool]
+        sample = measure([*workload.variables(options), *launcher, *workload.command()])
+        if tool in ("nmt", "sampled"):
+            workload.check_tracked(options, out)
+        elif tool == "heaptrack" and sum(file.stat().st_size for file in out.iterdir()) < 4096:
+            sys.exit(f"bench: heaptrack recorded next to nothing of {workload.line}")
+        return sample
+
+
+def measure_rounds(options: Options, workload: Workload) -> Rounds:
+    expected = once(options, workload, UNTRACKED).output  # also warms the page cache
+    rounds = in_rounds(options.rounds, [UNTRACKED, *options.tools],
+                       lambda tool: once(options, workload, tool))
+    for samples in rounds:
+        for tool, sample in samples.items():
+            if expected not in sample.output:  # heaptrack adds lines of its own
+                sys.exit(f"bench: {tool} changed the output of {workload.line}")
+    return rounds
+
+
+def ratios(rounds: Rounds, tool: str) -> list[float]:
+    return [samples[tool].seconds / samples[UNTRACKED].seconds for samples in rounds]
+
+
+def added_share(rounds: Rounds) -> str:
+    ours, theirs = (median(ratios(rounds, tool)) - 1 for tool in ("nmt", "heaptrack"))
+    return f"{ours / theirs:.0%}" if theirs > 0 else "unknown"
+
+
+def main(options: Options) -> None:
+    has_both = {"nmt", "heaptrack"} <= set(options.tools)
+    if "heaptrack" in options.tools:
+        require("heaptrack")
+    print_heading("Wall time against the untracked program", "Workload", "Untracked",
+                  *options.tools, *(["nmt's added time, of heaptrack's"] if has_both else []))
+    real = {}
+    for name in options.workloads or WORKLOADS:
+        rounds = measure_rounds(options, WORKLOADS[name])
+        print_row(name, f"{median(samples[UNTRACKED].seconds for samples in rounds):.2f} s",
+                  *(spread(ratios(rounds, tool)) for tool in options.tools),
+                  *([added_share(rounds)] if has_both else []))
+        if name in REAL:
+            real[name] = rounds
+    if real:
+        print(f"\nGeometric mean of {', '.join(real)}:")
+        for tool in options.tools:
+            mean = geometric_mean(median(ratios(rounds, tool)) for rounds in real.values())
+            print(f"  {tool} {mean:.2f}x")

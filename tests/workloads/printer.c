@@ -1,0 +1,35 @@
+// Prints the seconds that a ledger's text report takes, once the ledger is read.
+// usage: printer LEDGER SITES cached|uncached
+#include "profile/target.h"
+#include "report/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static double now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        return fputs("usage: printer LEDGER SITES cached|uncached\n", stderr), 2;
+
+    struct report_options options = {.kind = REPORT_DETAIL,
+                                     .top = strtoul(argv[2], NULL, 10),
+                                     .uncached = strcmp(argv[3], "uncached") == 0};
+    struct error error = {"cannot open /dev/null"};
+    struct profile *profile = target_load(argv[1], NULL, &error);
+    FILE *out = fopen("/dev/null", "w");
+    double start = now();
+
+    if (profile == NULL || out == NULL || !report_write(out, profile, &options, &error))
+        return fprintf(stderr, "printer: %s\n", error.message), 1;
+    printf("%f\n", now() - start);
+    return fclose(out) != 0;
+}
