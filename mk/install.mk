@@ -12,7 +12,7 @@ INSTALLED := $(call installed_in,bin,$(BUILD)/nmt $(BUILD)/nmt-diff) \
 	$(call installed_in,include,include/nmt.h) \
 	$(call installed_in,share/man/man1,$(BUILD)/nmt.1 $(BUILD)/nmt-diff.1) \
 	$(call installed_in,share/man/man3,$(BUILD)/nmt.3) \
-	$(call installed_in,share/nmt,$(wildcard scripts/nmt-alerts.yml)) \
+	$(call installed_in,share/nmt,scripts/nmt-alerts.yml) \
 	$(foreach name,nmt nmt-diff,packaging/completion.bash:share/bash-completion/completions/$(name)) \
 	$(foreach file,README.md LICENSE $(wildcard docs/*.md docs/images/* reports/*),\
 		$(file):share/doc/nmt/$(file))

@@ -17,5 +17,5 @@ rm -rf "$out"
 step "This program compresses logs with zlib, and grows. Who holds the memory when it ends?" \
     "$build/nmt" run -o "$out" -- "$build/demo/log_shipper"
 step "The stacks lead to deflateInit in compress_batch, where one return skips deflateEnd:" \
-    grep -n -B8 -A2 '// the leak' tests/jobs/log_shipper.c
+    grep -n -B8 -A2 the.leak tests/jobs/log_shipper.c
 printf '\n# To look further, try: %s\n' "$build/nmt summary $out"

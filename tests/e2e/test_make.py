@@ -87,7 +87,8 @@ def test_uninstall_removes_what_install_put_and_no_more(tmp_path):
     assert files_in("my prefix") >= {
         "bin/nmt", "bin/nmt-diff", "lib/libnmt.so", "include/nmt.h", "lib/pkgconfig/nmt.pc",
         "share/man/man1/nmt.1", "share/man/man1/nmt-diff.1", "share/man/man3/nmt.3",
-        "share/bash-completion/completions/nmt", "share/doc/nmt/README.md"}
+        "share/bash-completion/completions/nmt", "share/doc/nmt/README.md",
+        "share/nmt/nmt-alerts.yml"}
     Path("my prefix/bin/other").touch()
     make("uninstall", f"PREFIX={tmp_path}/my prefix")
     assert files_in("my prefix") == {"bin/other"}
