@@ -254,13 +254,16 @@ static void add_site(struct prometheus_page *page, const struct view_site *site,
     free(stack.bytes);
 }
 
-/* Notes with one code are next to each other. */
 static void add_notes(struct prometheus_page *page, const struct view *view)
 {
     struct notes notes = notes_collect(view);
 
     for (size_t i = 0; i < notes.count; i++) {
-        if (i == 0 || strcmp(notes.items[i].code, notes.items[i - 1].code) != 0)
+        size_t first = 0;
+
+        while (strcmp(notes.items[first].code, notes.items[i].code) != 0)
+            first++;
+        if (first == i)
             add(page, NOTE_INFO, one_label(page, "code", notes.items[i].code), 1);
     }
     notes_free(&notes);

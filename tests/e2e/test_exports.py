@@ -71,6 +71,12 @@ def test_metrics_are_bounded_by_default():
     assert len(values(text, "nmt_site_live_bytes", "site")) == 20 + 1
 
 
+def test_exports_say_when_figures_are_estimates():
+    nmt("run", "--sample", "4K", "-o", "out", "--", "perl", "-e", "1")
+    assert values(export("prometheus", "out"), "nmt_sample_bytes", "program") == {"perl": 4 * KB}
+    assert "estimate" in nmt("detail", "out", "--format", "folded").stderr
+
+
 def test_a_site_keeps_its_label_in_another_place_and_build():
     Path("elsewhere").mkdir()
     labels = []
