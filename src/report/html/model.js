@@ -126,11 +126,11 @@ function offeredMeasures() {
     data.hasPeak && !data.isAtPeak && bytes(heap, 'peak', 'Bytes at the peak', 'At peak'),
     bytes(heap, 'allocated', 'Allocated bytes', 'Allocated'),
     count(heap, 'allocations', 'Allocations', 'Calls'),
-    bytes(mappings, 'committed', 'Mappings: committed', 'Committed'),
-    bytes(mappings, 'live', 'Mappings: reserved', 'Reserved'),
-    count(mappings, 'blocks', 'Mappings: count', 'Count'),
-    bytes(arenas, 'live', 'Arena blocks: bytes', 'Live'),
-    count(arenas, 'blocks', 'Arena blocks: count', 'Blocks'),
+    bytes(mappings, 'committed', 'Committed mappings', 'Committed'),
+    bytes(mappings, 'live', 'Reserved mappings', 'Reserved'),
+    count(mappings, 'blocks', 'Count of mappings', 'Count'),
+    bytes(arenas, 'live', 'Arena bytes in use', 'Live'),
+    count(arenas, 'blocks', 'Arena blocks in use', 'Blocks'),
   ].filter(measure => measure && (measure.list === heap || measure.list.length > 0));
 }
 
