@@ -67,7 +67,8 @@ const char *stop_refusal_by_yama(long scope, bool may_trace_all)
         return "Yama allows ptrace only with CAP_SYS_PTRACE (kernel.yama.ptrace_scope is 2); run "
                "nmt as root, or `sysctl kernel.yama.ptrace_scope=0`";
     return "Yama allows ptrace only of one's own children (kernel.yama.ptrace_scope is 1); run nmt "
-           "as root, or `sysctl kernel.yama.ptrace_scope=0`, or use `nmt run --at-exit leaks`";
+           "as root, or `sysctl kernel.yama.ptrace_scope=0`. If you are looking for leaks, "
+           "`nmt run --at-exit leaks` needs neither";
 }
 
 /* The files of a process that is not dumpable belong to root. */
