@@ -65,9 +65,11 @@ enum insides_context {
 /* A fiber that the program registered. It is running if a thread's stack pointer lies in its stack,
  * and then its context is stale. */
 struct insides_fiber {
-    uint64_t older;                  /* 0 at the end */
-    _Atomic uint64_t context;        /* 0 while this entry is unused */
-    _Atomic uint64_t thread_pointer; /* of the thread that registered it or last adopted it */
+    uint64_t older;           /* 0 at the end */
+    _Atomic uint64_t context; /* 0 while this entry is unused */
+    /* The serial number of the thread that registered it or last adopted it. A thread pointer or id
+     * would not do: both are reused, and an id changes at fork. */
+    _Atomic uint64_t owner;
     uint64_t stack_start, stack_end;
     uint32_t form; /* enum insides_context */
     char name[64];
@@ -83,6 +85,8 @@ struct insides {
     uint64_t newest_thread;                /* where that insides_thread's address is kept */
     uint64_t newest_fiber;                 /* likewise, an insides_fiber's */
     uint64_t library_start, library_end;   /* with its .bss */
+    /* From a thread's pointer to its serial number, which is 0 until it has had a fiber. */
+    uint64_t serial_offset;
 };
 
 #endif

@@ -65,9 +65,10 @@ void fibers_free(struct fibers *fibers)
 }
 
 void fibers_note_thread(struct fibers *fibers, const struct thread_dump_task *thread,
-                        uint64_t thread_pointer, const struct unwinder_footing *footing)
+                        uint64_t serial, const struct unwinder_footing *footing)
 {
-    ranges_add(&fibers->owners, thread_pointer, thread_pointer + 1, 0, thread);
+    if (serial != 0)
+        ranges_add(&fibers->owners, serial, serial + 1, 0, thread);
     for (size_t i = 0; i < footing->count; i++) {
         const struct range *stack = ranges_find(&fibers->stacks, footing->stack_pointers[i]);
 
@@ -85,7 +86,7 @@ void fibers_end_threads(struct fibers *fibers, bool has_late_thread)
 int fibers_thread_of(const struct fibers *fibers, size_t index)
 {
     const struct fibers_entry *entry = &fibers->entries[index];
-    const struct range *owner = ranges_find(&fibers->owners, entry->shown.thread_pointer);
+    const struct range *owner = ranges_find(&fibers->owners, entry->shown.owner);
 
     if (entry->runner != 0 || owner == NULL)
         return entry->runner;

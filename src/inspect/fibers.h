@@ -10,7 +10,7 @@ struct fibers {
     struct fibers_entry *entries;
     size_t count, capacity;
     struct ranges stacks;
-    struct ranges owners; /* of one byte, at each thread pointer */
+    struct ranges owners; /* of one byte, at each thread's serial number */
     bool has_late_thread;
 };
 
@@ -18,9 +18,9 @@ struct fibers {
 bool fibers_read(struct fibers *fibers, struct peek *peek, uint64_t newest);
 void fibers_free(struct fibers *fibers);
 
-/* `thread` must outlive `fibers`. */
+/* `thread` must outlive `fibers`. `serial` is as in insides_fiber's `owner`, or 0. */
 void fibers_note_thread(struct fibers *fibers, const struct thread_dump_task *thread,
-                        uint64_t thread_pointer, const struct unwinder_footing *footing);
+                        uint64_t serial, const struct unwinder_footing *footing);
 void fibers_end_threads(struct fibers *fibers, bool has_late_thread);
 
 /* The id of the thread that runs the fiber, or else of the one that has it; 0 if there is none. */

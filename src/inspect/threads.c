@@ -28,6 +28,7 @@ struct taking {
     struct images images;
     int ledger;            /* -1 if there is none to use */
     uint64_t newest_fiber; /* 0 if there is no list */
+    uint64_t serial_offset;
 };
 
 static const char *read_name(struct thread_dump *dump, int tid)
@@ -79,6 +80,15 @@ static int compare_fibers(const void *left, const void *right)
     return a->tid != b->tid ? compare_ids(a, b) : strverscmp(a->name, b->name);
 }
 
+static uint64_t read_serial(const struct taking *taking, const struct stop_thread *held)
+{
+    uint64_t address = held->registers.fs_base + taking->serial_offset, serial;
+    bool is_read =
+        taking->newest_fiber != 0 && remote_read(&taking->remote, address, &serial, sizeof serial);
+
+    return is_read ? serial : 0;
+}
+
 static bool take_threads(struct taking *taking, const struct stop *stop, struct unwinder *unwinder,
                          struct fibers *fibers, struct error *error)
 {
@@ -105,7 +115,7 @@ static bool take_threads(struct taking *taking, const struct stop *stop, struct 
 
         struct unwinder_footing footing = unwinder_walk_thread(unwinder, registers, thread);
 
-        fibers_note_thread(fibers, thread, held->registers.fs_base, &footing);
+        fibers_note_thread(fibers, thread, read_serial(taking, held), &footing);
     }
     fibers_end_threads(fibers, has_late_thread);
     return true;
@@ -231,10 +241,12 @@ static void find_fibers(struct taking *taking)
 
     if (taking->ledger < 0)
         return;
-    if (tracker_read(&tracker, &taking->remote, &taking->maps, dump->profile->processes, &error))
+    if (tracker_read(&tracker, &taking->remote, &taking->maps, dump->profile->processes, &error)) {
         taking->newest_fiber = tracker.insides.newest_fiber;
-    else
+        taking->serial_offset = tracker.insides.serial_offset;
+    } else {
         dump->fibers_problem = profile_string(dump->profile, error.message);
+    }
     tracker_free(&tracker);
 }
 

@@ -16,6 +16,14 @@ static _Atomic uint64_t newest;
 static struct nmt_fiber *spare;
 static struct lock lock;
 
+static _Atomic uint64_t last_serial;
+static _Thread_local uint64_t serial __attribute__((tls_model("initial-exec")));
+
+uintptr_t fibers_serial_offset(void)
+{
+    return (uintptr_t)&serial - cpu_thread_pointer();
+}
+
 uintptr_t fibers_start(void)
 {
     if (load_relaxed(&lock.state) != 0)
@@ -58,7 +66,9 @@ struct nmt_fiber *fibers_add(const char *name, enum insides_context form, const 
 
 void fibers_adopt(struct nmt_fiber *fiber)
 {
-    store_relaxed(&fiber->shown.thread_pointer, cpu_thread_pointer());
+    if (serial == 0)
+        serial = ++last_serial;
+    store_release(&fiber->shown.owner, serial);
 }
 
 void fibers_remove(struct nmt_fiber *fiber)

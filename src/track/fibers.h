@@ -17,4 +17,7 @@ void fibers_remove(struct nmt_fiber *fiber);
 /* For a new ledger. Returns the value for insides.newest_fiber. A forked child keeps the fibers. */
 uintptr_t fibers_start(void);
 
+/* For insides.serial_offset. */
+uintptr_t fibers_serial_offset(void);
+
 #endif

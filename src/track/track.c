@@ -36,7 +36,8 @@ static void show_insides(void)
                                .newest_thread = threads_list_address(),
                                .newest_fiber = fibers_start(),
                                .library_start = library.start,
-                               .library_end = library.end};
+                               .library_end = library.end,
+                               .serial_offset = fibers_serial_offset()};
     store_header->insides = (uintptr_t)&insides;
 }
 

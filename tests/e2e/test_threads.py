@@ -319,6 +319,15 @@ def test_fibers(flags):
     assert f'Fiber "server" of thread {process.pid}: running' in text
 
 
+@pytest.mark.parametrize("way", ["exit", "fork"])
+def test_a_thread_on_a_reused_stack_inherits_no_fiber(way):
+    with ready(*tracked("bare", build("programs/threads/heir.c"), way)) as process:
+        report = dump(process.stdout.readline().strip())
+    assert {thread["name"]: list(by_name(thread["fibers"])) for thread in report["threads"]} == {
+        "first": ["of first"], "later": ["of later"]}
+    assert list(by_name(report["fibers_without_thread"])) == ["of earlier"]
+
+
 def test_example_in_the_docs():
     (source,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/threads.md").read_text(), re.S)
     Path("example.c").write_text(source)
