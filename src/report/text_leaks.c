@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "profile/amount.h"
+#include "report/colour.h"
 #include "report/leaks.h"
-#include "report/printable.h"
 #include "report/scale.h"
 #include "report/text.h"
 #include "report/text_heading.h"
@@ -27,10 +27,12 @@ static void write_verdict(const struct text_page *page)
         fputs("Lost: unknown, since no process was scanned\n\n", out);
         return;
     }
-    if (summary.verdict == LEAKS_FOUND)
-        write_amount(page, "Lost: ", amount_all_lost(total));
-    else
+    if (summary.verdict == LEAKS_FOUND) {
+        colour_write(out, COLOUR_GROWTH, "Lost:");
+        write_amount(page, " ", amount_all_lost(total));
+    } else {
         fputs(summary.is_unsure ? "Lost: nothing that was found" : "Lost: nothing", out);
+    }
     if (total->indirect.blocks > 0)
         write_amount(page, ", of which only lost blocks point to ", total->indirect);
     write_amount(page, "\nStill reachable: ", total->reachable);
@@ -59,7 +61,7 @@ static void write_site(const struct text_page *page, const struct view_site *sit
     write_part(page, "indirect", site->figures.indirect);
     write_part(page, "reachable", site->figures.reachable);
     fputs("type=", page->out);
-    printable_write(page->out, site->category);
+    colour_write(page->out, COLOUR_NAME, site->category);
     fputs(")\n\n", page->out);
 }
 
