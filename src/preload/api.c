@@ -144,8 +144,9 @@ static int stack_print(nmt_stack stack, int fd, unsigned options)
         *flag++ = "--show-hidden";
     if (options & NMT_NO_INLINED)
         *flag = "--no-inlined";
-    return fd < 0 ? refuse("nmt_stack_print was given a negative descriptor")
-                  : run_on_ledger(arguments, fd);
+    if (fd < 0 || (!load_relaxed(&sys_confined) && sys_call(SYS_fcntl, fd, F_GETFD) == -EBADF))
+        return refuse("nmt_stack_print was given a descriptor that is not open");
+    return run_on_ledger(arguments, fd);
 }
 
 static int snapshot(const char *path)

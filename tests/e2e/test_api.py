@@ -125,7 +125,7 @@ def test_interned_stack_prints_the_same_from_anywhere():
     assert [names(text)[:names(text).index("main")] for text in texts] == [
         ["inner"], ["nmt_stack_here", "xmalloc", "inner"], [], ["xmalloc"]]
     assert "has no stack" in result.stderr and "missing/now.nmt" in result.stderr
-    assert len(result.stderr.splitlines()) == 4
+    assert len(result.stderr.splitlines()) == 5 and result.stderr.count("is not open") == 2
 
     for target in "now.nmt", "./-", "out":
         assert nmt("stack", target, whole).stdout == texts[0] + "\n"

@@ -32,6 +32,7 @@ int main(void)
     }
     assert(nmt_stack_print(whole + cut, STDOUT_FILENO, 0) == NMT_FAILED);
     assert(nmt_stack_print(whole, -1, 0) == NMT_FAILED);
+    assert(nmt_stack_print(whole, 999, 0) == NMT_FAILED);
     assert(nmt_snapshot("missing/now.nmt") == NMT_FAILED && nmt_snapshot(NULL) == NMT_FAILED);
     assert(nmt_snapshot("now.nmt") == 0 && nmt_snapshot("-") == 0);
 }
