@@ -37,6 +37,7 @@ struct watch {
     char lock_name[NAMES_MAX];
     const char *shown_output;
     const struct focus *focus;
+    bool is_off;
     bool seeks_leaks;
     pid_t program;
     int signal;
@@ -159,7 +160,9 @@ static void print_outcome(const struct watch *watch)
     const struct sweep *sweep = &watch->sweep;
     const char *output = watch->shown_output;
 
-    if (sweep->taken == 0)
+    if (watch->is_off)
+        command_complain("nothing was tracked: the level is off");
+    else if (sweep->taken == 0)
         command_complain("nothing was tracked: no process of this run left a ledger in %s",
                          sweep->ledgers.path);
     else if (sweep->unwritten > 0)
@@ -301,6 +304,7 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
                   .is_raw = settings->at_exit == SETTINGS_RAW,
                   .is_supervisor = true},
         .shown_output = shown_output,
+        .is_off = settings->level == SETTINGS_OFF,
         .focus = &supervisor->focus,
         .seeks_leaks = settings->at_exit == SETTINGS_LEAKS,
     };

@@ -13,10 +13,10 @@ static bool is_in_use(void)
     return load_relaxed(&gate_process.phase) == GATE_CLOSED && next.loader_start != 0;
 }
 
-void *callers_replacement(enum operator_id id, uintptr_t return_address, const void *deleted)
+void *callers_replacement(enum operator_id id, uintptr_t return_address)
 {
     if (!is_in_use())
-        return operators_replacement(id, return_address, deleted);
+        return operators_replacement(id, return_address);
 
     uint64_t key = return_address * OPERATOR_COUNT + id;
     _Atomic uint64_t *slot = &direct[hash_spread(key) >> (64 - SLOT_BITS)];
@@ -24,7 +24,7 @@ void *callers_replacement(enum operator_id id, uintptr_t return_address, const v
     if (load_relaxed(slot) == key)
         return NULL;
 
-    void *replacement = operators_replacement(id, return_address, deleted);
+    void *replacement = operators_replacement(id, return_address);
 
     if (replacement == NULL)
         store_relaxed(slot, key);

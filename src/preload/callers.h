@@ -8,7 +8,7 @@
 #include "preload/operators.h"
 
 /* As operators_replacement. */
-void *callers_replacement(enum operator_id id, uintptr_t return_address, const void *deleted);
+void *callers_replacement(enum operator_id id, uintptr_t return_address);
 
 /* Call whenever the loader frees: other code may then come to the same addresses. */
 void callers_forget(void);

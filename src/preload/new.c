@@ -1,6 +1,7 @@
 /* C++'s operator new and operator delete. Exceptions pass through these frames, so none of them
  * forwards while it is inside the gate. */
 #include "preload/callers.h"
+#include "preload/loans.h"
 #include "preload/next.h"
 #include "preload/operators.h"
 #include "preload/request.h"
@@ -49,23 +50,28 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
     return block;
 }
 
-#define REPLACEMENT(name, deleted)                                                                 \
+#define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
+
+#define REPLACEMENT(name, return_address)                                                          \
     (operators_is_direct(OPERATOR_##name)                                                          \
          ? NULL                                                                                    \
-         : (__typeof__(&(name)))callers_replacement(                                               \
-               OPERATOR_##name, (uintptr_t)__builtin_return_address(0), deleted))
+         : (__typeof__(&(name)))callers_replacement(OPERATOR_##name, return_address))
 
 #define DEFINE_NEW(name, symbol, parameters, arguments, alignment)                                 \
     EXPORTED void *name(size_t size SPREAD parameters) __asm__(symbol);                            \
     void *name(size_t size SPREAD parameters)                                                      \
     {                                                                                              \
-        __typeof__(&(name)) other = REPLACEMENT(name, NULL);                                       \
+        __typeof__(&(name)) other = REPLACEMENT(name, RETURN_ADDRESS);                             \
                                                                                                    \
+        if (other != NULL && operators_depends_on_caller(OPERATOR_##name))                         \
+            return loans_add(other(size SPREAD arguments), RETURN_ADDRESS);                        \
         if (other != NULL)                                                                         \
             return other(size SPREAD arguments);                                                   \
                                                                                                    \
         struct outcome outcome = allocate(size, alignment, CPU_CALLER());                          \
                                                                                                    \
+        if (!operators_is_direct(OPERATOR_##name))                                                 \
+            loans_clear(outcome.block);                                                            \
         if (unlikely(outcome.block == NULL))                                                       \
             other = (__typeof__(other))operators_fallback(OPERATOR_##name, outcome.refused);       \
         if (likely(other == NULL))                                                                 \
@@ -77,7 +83,7 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
     EXPORTED void name(void *block SPREAD parameters) __asm__(symbol);                             \
     void name(void *block SPREAD parameters)                                                       \
     {                                                                                              \
-        __typeof__(&(name)) other = REPLACEMENT(name, block);                                      \
+        __typeof__(&(name)) other = REPLACEMENT(name, loans_caller(block, RETURN_ADDRESS));        \
                                                                                                    \
         if (other != NULL)                                                                         \
             other(block SPREAD arguments);                                                         \

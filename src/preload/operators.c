@@ -45,8 +45,6 @@ void operators_find(void)
 
 enum verdict { VERDICT_UNKNOWN, VERDICT_DIRECT, VERDICT_REPLACED };
 
-static _Atomic bool some_plugin_replaces;
-
 struct search {
     const char *name;
     const struct link_map *before; /* stop here; may be NULL */
@@ -97,7 +95,6 @@ static enum verdict judge(const struct link_map *map)
         (replacement_for(map, OPERATOR_new_object) == NULL &&
          replacement_for(map, OPERATOR_new_array) == NULL))
         return VERDICT_DIRECT;
-    store_relaxed(&some_plugin_replaces, true);
     return VERDICT_REPLACED;
 }
 
@@ -112,10 +109,9 @@ static enum verdict verdict_for(uintptr_t address)
     return load_relaxed(&objects[id]->operators);
 }
 
-void *operators_replacement(enum operator_id id, uintptr_t return_address, const void *deleted)
+void *operators_replacement(enum operator_id id, uintptr_t return_address)
 {
-    bool is_tracking = gate_open();
-
+    gate_open();
     if (operators_is_direct(id))
         return NULL;
     if (next_operators[id] != NULL)
@@ -125,12 +121,10 @@ void *operators_replacement(enum operator_id id, uintptr_t return_address, const
 
         return function != NULL ? function : operators_fallback(id, false);
     }
-    /* A plugin's function that ends by jumping to delete leaves its own caller's address. */
-    if (deleted != NULL && is_tracking && sampler.mean == 0 &&
-        load_relaxed(&some_plugin_replaces) && !shadow_has(deleted)) {
-        void *function = search_loaded(id, false, NULL);
-
-        return function != NULL ? function : search_loaded(OPERATOR_delete_object, false, NULL);
-    }
     return NULL;
+}
+
+bool operators_depends_on_caller(enum operator_id id)
+{
+    return !operators_is_direct(id) && next_operators[id] == NULL;
 }

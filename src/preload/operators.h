@@ -61,9 +61,11 @@ static inline bool operators_is_direct(enum operator_id id)
 /* Call once, after next_find. */
 void operators_find(void);
 
-/* Where a call from `return_address` must be forwarded; NULL if it may be served directly.
- * `deleted` is the block, for a delete. */
-void *operators_replacement(enum operator_id id, uintptr_t return_address, const void *deleted);
+/* Where a call from `return_address` must be forwarded; NULL if it may be served directly. */
+void *operators_replacement(enum operator_id id, uintptr_t return_address);
+
+/* True in a C host. */
+bool operators_depends_on_caller(enum operator_id id);
 
 /* The operator that handles a failure. NULL only if no C++ runtime is loaded. If a limit `refused`
  * the block, it is the runtime's, which asks malloc again: the allocator's own would succeed. */

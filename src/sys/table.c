@@ -46,7 +46,9 @@ static void grow(struct table *table, uintptr_t old)
 {
     unsigned bits = old == 0 ? FIRST_BITS : (old & TABLE_BITS_MASK) + 1;
     size_t size = sizeof(struct table_slot) << bits;
-    void *memory = load_relaxed(&table->slots) == old ? pages_take(&pages_tables, size) : NULL;
+    void *memory = load_relaxed(&table->slots) == old
+                       ? pages_take(table->pool != NULL ? table->pool : &pages_tables, size)
+                       : NULL;
     uintptr_t expected = old;
 
     if (memory == NULL)

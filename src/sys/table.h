@@ -19,6 +19,7 @@ struct table_slot {
 struct table {
     _Atomic uintptr_t slots;
     _Atomic size_t count;
+    struct pages_pool *pool; /* NULL for pages_tables */
 };
 
 enum { TABLE_BITS_MASK = 63 };

@@ -124,3 +124,14 @@ def test_start_takes_at_most_32_mib_more_address_space():
 
     command = ("cat", "/proc/self/status")
     assert 0 < kilobytes(preloaded(*command)) - kilobytes(run(*command)) <= 32 * 1024
+
+
+@pytest.mark.parametrize("env", [{}, {"NMT_LEVEL": "off"}, {"NMT_SAMPLE": "512k"}], ids=str)
+def test_block_goes_back_to_the_plugin_that_gave_it(env):
+    plugin = build("programs/offset_new.cc", "-shared", "-fPIC")
+    script = f"""from ctypes import *
+plugin = CDLL('{plugin}')
+plugin.make.restype, plugin.drop.argtypes = c_void_p, [c_void_p]
+print(len([plugin.drop(block) for block in [plugin.make() for _ in range(1000)]]))"""
+    result = preloaded("/usr/bin/python3", "-c", script, env={"NMT_AT_EXIT": "raw", **env})
+    assert result.stdout == "1000\n"

@@ -140,7 +140,8 @@ def keys_of(value):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_json_key_is_documented(out, command):
-    pages = (ROOT / "docs/reports.md").read_text() + (ROOT / "docs/mappings.md").read_text()
+    pages = "".join((ROOT / f"docs/{page}.md").read_text()
+                    for page in ["reports", "mappings", "sampling"])
     documented = set(re.findall(r"`(\w+)`", pages))
     assert keys_of(json.loads(nmt(command, out, "--format", "json").stdout)) <= documented
 

@@ -1,0 +1,20 @@
+/* In a C host: which call got each block from a plugin's own operator new.
+ *
+ * Such a block must go back to that plugin's delete. The return address alone does not tell, since
+ * a function that ends by jumping to delete leaves its own caller's. */
+#ifndef NMT_PRELOAD_LOANS_H
+#define NMT_PRELOAD_LOANS_H
+
+#include <stdint.h>
+
+/* Returns the block. */
+void *loans_add(void *block, uintptr_t return_address);
+
+/* The address that was given with the block, else `otherwise`. One delete may ask several times, as
+ * the runtime's forms call each other, so asking ends nothing. */
+uintptr_t loans_caller(const void *block, uintptr_t otherwise);
+
+/* Call with each block that we serve ourselves. */
+void loans_clear(const void *block);
+
+#endif
