@@ -9,6 +9,18 @@ enum { ENDED = 1 };
 /* In memory that a forked child keeps, as it does the blocks. */
 static struct table loans = {.pool = &recycler_pool};
 
+/* The linker's: the ends of this library's code. */
+extern INTERNAL const char __ehdr_start[], etext[];
+
+uintptr_t loans_origin(uintptr_t return_address)
+{
+    static _Thread_local uintptr_t origin __attribute__((tls_model("initial-exec")));
+
+    if (return_address < (uintptr_t)__ehdr_start || return_address >= (uintptr_t)etext)
+        origin = return_address;
+    return origin;
+}
+
 void *loans_add(void *block, uintptr_t return_address)
 {
     /* Again if another thread made the table grow meanwhile. */

@@ -7,6 +7,10 @@
 
 #include <stdint.h>
 
+/* The address that a call of new counts as coming from. The runtime's forms jump to each other, and
+ * so may come back to us with our own address; that stands for the thread's call before. */
+uintptr_t loans_origin(uintptr_t return_address);
+
 /* Returns the block. */
 void *loans_add(void *block, uintptr_t return_address);
 

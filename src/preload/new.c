@@ -61,10 +61,13 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
     EXPORTED void *name(size_t size SPREAD parameters) __asm__(symbol);                            \
     void *name(size_t size SPREAD parameters)                                                      \
     {                                                                                              \
-        __typeof__(&(name)) other = REPLACEMENT(name, RETURN_ADDRESS);                             \
+        __typeof__(&(name)) other = REPLACEMENT(name, loans_origin(RETURN_ADDRESS));               \
                                                                                                    \
-        if (other != NULL && operators_depends_on_caller(OPERATOR_##name))                         \
-            return loans_add(other(size SPREAD arguments), RETURN_ADDRESS);                        \
+        if (other != NULL && operators_depends_on_caller(OPERATOR_##name)) {                       \
+            uintptr_t origin = loans_origin(RETURN_ADDRESS);                                       \
+                                                                                                   \
+            return loans_add(other(size SPREAD arguments), origin);                                \
+        }                                                                                          \
         if (other != NULL)                                                                         \
             return other(size SPREAD arguments);                                                   \
                                                                                                    \
