@@ -1,5 +1,6 @@
 #include "preload/loans.h"
 
+#include "preload/next.h"
 #include "sys/recycler.h"
 #include "sys/table.h"
 
@@ -9,14 +10,11 @@ enum { ENDED = 1 };
 /* In memory that a forked child keeps, as it does the blocks. */
 static struct table loans = {.pool = &recycler_pool};
 
-/* The linker's: the ends of this library's code. */
-extern INTERNAL const char __ehdr_start[], etext[];
-
 uintptr_t loans_origin(uintptr_t return_address)
 {
     static _Thread_local uintptr_t origin __attribute__((tls_model("initial-exec")));
 
-    if (return_address < (uintptr_t)__ehdr_start || return_address >= (uintptr_t)etext)
+    if (return_address - next.tracker_start >= next.tracker_size)
         origin = return_address;
     return origin;
 }

@@ -14,6 +14,7 @@ void *next_function(const char *name)
 void next_find(void)
 {
     struct image loader;
+    struct image tracker = {0};
 
     next.malloc = (void *(*)(size_t))next_function("malloc");
     next.free = (void (*)(void *))next_function("free");
@@ -25,7 +26,10 @@ void next_find(void)
     next.valloc = (void *(*)(size_t))next_function("valloc");
     next.pvalloc = (void *(*)(size_t))next_function("pvalloc");
 
-    next.tracker = image_map_at((uintptr_t)next_find);
+    image_at((uintptr_t)next_find, &tracker);
+    next.tracker = tracker.map;
+    next.tracker_start = tracker.start;
+    next.tracker_size = tracker.end - tracker.start;
     next.libc = image_definer(image_first_map(), "gnu_get_libc_version");
     next.allocator = image_map_at((uintptr_t)next.malloc);
     next.first_malloc = image_definer(image_first_map(), "malloc");

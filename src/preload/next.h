@@ -17,6 +17,7 @@ struct next {
     void *(*valloc)(size_t);
     void *(*pvalloc)(size_t);
 
+    uintptr_t tracker_start, tracker_size;
     const struct link_map *tracker;
     const struct link_map *libc;
     const struct link_map *allocator;    /* defines the `malloc` above */
