@@ -3,6 +3,7 @@
 #include "profile/amount.h"
 #include "profile/memory.h"
 #include "profile/procfs.h"
+#include "profile/site_index.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -16,7 +17,8 @@ struct entry {
 };
 
 struct profile_tables {
-    struct entry *strings, *modules, *locations, *tags, *sites;
+    struct entry *strings, *modules, *locations, *tags;
+    struct site_index sites, other_sites;
     size_t process_capacity, module_capacity, location_capacity, tag_capacity;
     size_t site_capacity, other_site_capacity, region_capacity, stack_capacity;
     uint32_t *site_by_id; /* an index plus one, or 0 */
@@ -43,12 +45,6 @@ struct location_key {
 struct tag_key {
     const char *name; /* the profile's one copy */
     uint64_t is_arena;
-};
-
-struct site_key {
-    uint32_t tag;
-    uint16_t kind, end;
-    uint32_t locations[LEDGER_MAX_DEPTH];
 };
 
 static struct key key_of(const void *bytes, size_t size)
@@ -106,7 +102,8 @@ void profile_free(struct profile *profile)
     HASH_CLEAR(hh, profile->tables->modules);
     HASH_CLEAR(hh, profile->tables->locations);
     HASH_CLEAR(hh, profile->tables->tags);
-    HASH_CLEAR(hh, profile->tables->sites);
+    site_index_free(&profile->tables->sites);
+    site_index_free(&profile->tables->other_sites);
     free(profile->tables->site_by_id);
     free(profile->processes);
     free(profile->modules);
@@ -320,30 +317,20 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
 
 static uint32_t intern_site(struct profile *profile, const struct profile_site *site)
 {
-    const size_t head = offsetof(struct site_key, locations);
-    size_t stack_size = site->location_count * sizeof *site->locations;
-    struct site_key bytes;
-
     assert(site->location_count <= LEDGER_MAX_DEPTH);
-    bytes.tag = site->tag;
-    bytes.kind = (uint16_t)site->kind;
-    bytes.end = (uint16_t)site->end;
-    if (stack_size != 0)
-        memcpy(bytes.locations, site->locations, stack_size);
-
-    struct key key = key_of(&bytes, head + stack_size);
-    uint32_t index = find_index(profile->tables->sites, key);
-
-    if (index != PROFILE_NONE)
-        return index;
     bool in_sites = site->kind == LEDGER_KIND_HEAP || profile->has_one_list;
     struct profile_tables *tables = profile->tables;
     struct profile_site **sites = in_sites ? &profile->sites : &profile->other_sites;
     size_t *count = in_sites ? &profile->site_count : &profile->other_site_count;
-    const uint32_t *kept = insert(profile, &tables->sites, key, *count);
+    uint32_t index =
+        site_index_find(in_sites ? &tables->sites : &tables->other_sites, *sites, *count, site);
+
+    if (index < *count)
+        return index;
     struct profile_site copy = *site;
 
-    copy.locations = kept + head / sizeof *kept;
+    copy.locations = arena_copy(&profile->arena, site->locations,
+                                site->location_count * sizeof *site->locations);
     copy.figures = (struct profile_figures){0};
     *sites = memory_grow(*sites, in_sites ? &tables->site_capacity : &tables->other_site_capacity,
                          *count + 1, sizeof copy);

@@ -35,6 +35,7 @@ bool category_is_arena(const struct profile *profile, const struct profile_site 
 const char *category_of(const struct profile *profile, const struct profile_site *site)
 {
     const char *innermost = NULL;
+    uint32_t passed = PROFILE_NONE;
 
     if (site->kind == LEDGER_KIND_STACK)
         return "Thread";
@@ -43,8 +44,9 @@ const char *category_of(const struct profile *profile, const struct profile_site
     for (size_t i = 0; i < site->location_count; i++) {
         uint32_t module = profile->locations[site->locations[i]].module;
 
-        if (module == PROFILE_NONE)
+        if (module == PROFILE_NONE || module == passed)
             continue;
+        passed = module;
 
         const char *name = basename(profile->modules[module].path);
 

@@ -11,88 +11,7 @@
 #include "report/progress.h"
 #include "report/view_map.h"
 #include "report/view_sites.h"
-
-enum list { HEAP, MAPPINGS, ARENA_BLOCKS };
-
-static enum list list_of(const struct view_site *site)
-{
-    if (site->kind == LEDGER_KIND_HEAP)
-        return HEAP;
-    return site->kind == LEDGER_KIND_ARENA_BLOCK ? ARENA_BLOCKS : MAPPINGS;
-}
-
-static uint64_t measure(const struct profile_figures *figures, enum view_order order)
-{
-    switch (order) {
-    case VIEW_BY_BLOCKS:
-        return figures->live.blocks;
-    case VIEW_BY_ALLOCATED:
-        return figures->allocated.bytes;
-    case VIEW_BY_LOST:
-        return amount_all_lost(figures).bytes;
-    default:
-        return figures->live.bytes;
-    }
-}
-
-/* Outside a diff, what was before is zero. */
-static int compare_figures(const struct profile_figures *a, const struct profile_figures *a_before,
-                           const struct profile_figures *b, const struct profile_figures *b_before,
-                           enum view_order order)
-{
-    const uint64_t keys[][4] = {
-        {measure(a_before, order), measure(a, order), measure(b_before, order), measure(b, order)},
-        {a_before->live.bytes, a->live.bytes, b_before->live.bytes, b->live.bytes},
-        {a_before->live.blocks, a->live.blocks, b_before->live.blocks, b->live.blocks},
-        {0, a->live.bytes, 0, b->live.bytes},
-        {0, a->allocated.bytes, 0, b->allocated.bytes},
-        {0, a->allocated.blocks, 0, b->allocated.blocks},
-    };
-    int result = 0;
-
-    for (size_t i = 0; i < sizeof keys / sizeof *keys && result == 0; i++) {
-        result = change_order(change_between(keys[i][0], keys[i][1]),
-                              change_between(keys[i][2], keys[i][3]));
-    }
-    return result;
-}
-
-/* For figures that have mappings: what is committed weighs more than what is reserved. */
-static int compare_mapped(const struct profile_figures *a, const struct profile_figures *a_before,
-                          const struct profile_figures *b, const struct profile_figures *b_before,
-                          enum view_order order)
-{
-    int result = change_order(change_between(a_before->committed_bytes, a->committed_bytes),
-                              change_between(b_before->committed_bytes, b->committed_bytes));
-
-    return order == VIEW_BY_LIVE && result != 0 ? result
-                                                : compare_figures(a, a_before, b, b_before, order);
-}
-
-static int compare_sites(const void *left, const void *right, void *context)
-{
-    const struct view_site *a = left, *b = right;
-    const struct view *view = context;
-
-    if (list_of(a) != list_of(b))
-        return list_of(a) < list_of(b) ? -1 : 1;
-
-    int order = (list_of(a) == MAPPINGS ? compare_mapped : compare_figures)(
-        &a->figures, &a->before, &b->figures, &b->before, view->order);
-
-    return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
-}
-
-static int compare_categories(const void *left, const void *right, void *context)
-{
-    const struct view_category *a = left, *b = right;
-    const struct view *view = context;
-    struct profile_figures sums[] = {usage_sum(&a->usage), usage_sum(&a->usage_before),
-                                     usage_sum(&b->usage), usage_sum(&b->usage_before)};
-    int order = compare_mapped(&sums[0], &sums[1], &sums[2], &sums[3], view->order);
-
-    return order != 0 ? order : strcmp(a->name, b->name);
-}
+#include "report/view_sort.h"
 
 static void sum_sites(struct view *view)
 {
@@ -143,15 +62,15 @@ static void sum_categories(struct view *view)
     for (entry = table; entry != NULL; entry = entry->hh.next)
         view->categories[view->category_count++] = entry->category;
     HASH_CLEAR(hh, table);
-    qsort_r(view->categories, view->category_count, sizeof *view->categories, compare_categories,
-            view);
+    view_sort_categories(view);
 }
 
 /* `rank` is how many of its list are listed before it. */
 static bool is_listed(const struct view *view, const struct view_options *options,
                       const struct view_site *site, size_t rank)
 {
-    bool by_allocated = view->order == VIEW_BY_ALLOCATED && list_of(site) != MAPPINGS;
+    bool by_allocated =
+        view->order == VIEW_BY_ALLOCATED && view_sort_list_of(site) != VIEW_SORT_MAPPINGS;
     struct profile_amount now = by_allocated ? site->figures.allocated : site->figures.live;
     struct profile_amount before = by_allocated ? site->before.allocated : site->before.live;
     uint64_t committed =
@@ -161,7 +80,7 @@ static bool is_listed(const struct view *view, const struct view_options *option
         return false;
     if (view->order == VIEW_BY_LOST)
         now = amount_all_lost(&site->figures);
-    if (view->order == VIEW_BY_LOST && list_of(site) != HEAP)
+    if (view->order == VIEW_BY_LOST && view_sort_list_of(site) != VIEW_SORT_HEAP)
         return false;
     if (options->live_only && amount_is_zero(amount_less(now, before)) && committed == 0)
         return false;
@@ -204,13 +123,14 @@ static void resolve_site(struct view *view, struct view_site *site, size_t max_f
 
 /* Takes the sorted sites of one list off the start of `rest`, and puts the listed ones first. */
 static struct view_list take_list(struct view *view, const struct view_options *options,
-                                  struct view_list *rest, enum list which)
+                                  struct view_list *rest, enum view_sort_list which)
 {
     struct view_list list = {.sites = rest->sites};
     struct view_site *unlisted = memory_allocate(rest->count, sizeof *unlisted);
     size_t unlisted_count = 0;
 
-    for (; list.count < rest->count && list_of(&list.sites[list.count]) == which; list.count++) {
+    for (; list.count < rest->count && view_sort_list_of(&list.sites[list.count]) == which;
+         list.count++) {
         struct view_site site = list.sites[list.count];
 
         if (is_listed(view, options, &site, list.listed_count)) {
@@ -234,12 +154,12 @@ static void list_sites(struct view *view, const struct view_options *options)
 
     view->problems = arena_allocate(&view->arena, module_count * sizeof *view->problems);
 
-    struct view_list heap = take_list(view, options, &rest, HEAP);
+    struct view_list heap = take_list(view, options, &rest, VIEW_SORT_HEAP);
 
     view->site_count = heap.count;
     view->listed_count = heap.listed_count;
-    view->mappings = take_list(view, options, &rest, MAPPINGS);
-    view->arena_blocks = take_list(view, options, &rest, ARENA_BLOCKS);
+    view->mappings = take_list(view, options, &rest, VIEW_SORT_MAPPINGS);
+    view->arena_blocks = take_list(view, options, &rest, VIEW_SORT_ARENA_BLOCKS);
     for (uint32_t i = 0; i < module_count; i++) {
         const char *reason = view->problems[i] != NULL ? naming_problem(view->naming, i) : NULL;
 
@@ -300,7 +220,7 @@ struct view *view_create(const struct profile *profile, const struct view_option
     view->cache =
         frame_cache_open(view->stacks, view->naming, options->format_frame, options->uncached);
     sum_sites(view);
-    qsort_r(view->sites, view->site_count, sizeof *view->sites, compare_sites, view);
+    view_sort_sites(view);
     sum_categories(view);
     list_sites(view, options);
 

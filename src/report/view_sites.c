@@ -65,12 +65,19 @@ static void take_stack(struct view *view, struct view_site *site, const struct p
         changed ? arena_copy(&view->arena, visible, count * sizeof *visible) : source->locations;
 }
 
+/* Has the id, so that sorting seldom needs to look at a site. */
+struct handle {
+    uint64_t id;
+    struct view_site *site;
+};
+
 static int compare_keys(const void *left, const void *right)
 {
-    const struct view_site *a = left, *b = right;
+    const struct handle *one = left, *other = right;
+    const struct view_site *a = one->site, *b = other->site;
 
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
+    if (one->id != other->id)
+        return one->id < other->id ? -1 : 1;
     if (a->location_count != b->location_count)
         return a->location_count < b->location_count ? -1 : 1;
     if (a->location_count == 0)
@@ -81,13 +88,23 @@ static int compare_keys(const void *left, const void *right)
 /* No sum of sites overflows, because the profile's total did not. */
 static void merge_sites(struct view *view)
 {
+    struct handle *handles = memory_allocate(view->site_count, sizeof *handles);
     size_t kept = 0;
 
-    qsort(view->sites, view->site_count, sizeof *view->sites, compare_keys);
+    for (size_t i = 0; i < view->site_count; i++)
+        handles[i] = (struct handle){view->sites[i].id, &view->sites[i]};
+    qsort(handles, view->site_count, sizeof *handles, compare_keys);
+    for (size_t i = 1, first = 0; i < view->site_count; i++) {
+        if (compare_keys(&handles[first], &handles[i]) != 0) {
+            first = i;
+            continue;
+        }
+        amount_add_figures(&handles[first].site->figures, &handles[i].site->figures);
+        handles[i].site->category = NULL;
+    }
+    free(handles);
     for (size_t i = 0; i < view->site_count; i++) {
-        if (kept > 0 && compare_keys(&view->sites[kept - 1], &view->sites[i]) == 0)
-            amount_add_figures(&view->sites[kept - 1].figures, &view->sites[i].figures);
-        else
+        if (view->sites[i].category != NULL)
             view->sites[kept++] = view->sites[i];
     }
     view->site_count = kept;
