@@ -6,9 +6,8 @@ from pathlib import Path
 from benchmarks.harness import (Options, in_rounds, measure, print_heading, print_row, run,
                                 scratch, spread, tracking)
 
-SITES = 100_000
-CACHE_SITES = 10_000  # without the cache, the text of every frame is kept
-PATTERNS = 40_000
+SITES, PATTERNS = 100_000, 34_000
+CACHE_SITES, CACHE_PATTERNS = 10_000, 3_000  # without the cache, every frame's text is kept
 
 
 def check_report(path: Path) -> str:
@@ -40,15 +39,19 @@ def time_cache(options: Options, ledger: Path) -> None:
     ways = ["cached", "uncached"]
     rounds = in_rounds(options.rounds, ways, lambda way: float(
         run([options.program("printer"), ledger, CACHE_SITES, way])))
-    print_heading(f"The printer alone, on {CACHE_SITES:,} of those sites", *ways,
+    print_heading(f"The printer alone, on {CACHE_SITES:,} sites", *ways,
                   "The cache is faster by")
     print_row(*(spread((times[way] for times in rounds), " s") for way in ways),
               spread(times["uncached"] / times["cached"] for times in rounds))
 
 
+def record(options: Options, out: Path, patterns: int) -> Path:
+    run([*tracking(options, out), options.program("patterns"), patterns])
+    [ledger] = out.iterdir()
+    return ledger
+
+
 def main(options: Options) -> None:
     with scratch() as folder:
-        run([*tracking(options, folder / "out"), options.program("patterns"), PATTERNS])
-        [ledger] = (folder / "out").glob("*.ledger")
-        time_detail(options, ledger, folder / "report.txt")
-        time_cache(options, ledger)
+        time_detail(options, record(options, folder / "large", PATTERNS), folder / "report.txt")
+        time_cache(options, record(options, folder / "small", CACHE_PATTERNS))
