@@ -120,11 +120,11 @@ struct profile_amount {
  * `allocated` is 0. Only the heap has a peak. */
 struct profile_figures {
     struct profile_amount live, allocated;
-    double live_variance, allocated_variance; /* of the bytes, if sampled; see estimate.h */
     struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
     uint64_t committed_bytes; /* of mappings and stacks: the part of `live` that is accessible */
     /* The parts of `live` that a leak scan judged. `indirect` is what only lost blocks point to. */
     struct profile_amount reachable, lost, indirect;
+    double live_variance, allocated_variance; /* of the bytes, if sampled; see estimate.h */
 };
 
 /* Both fields are the key. */
