@@ -16,7 +16,7 @@ $(BUILD)/sanitized/src/%.o: src/%.c
 
 $(BUILD)/sanitized/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) -MMD -MP $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
+	$(CC) $(PROJECT_FLAGS) $(WERROR) -MMD -MP $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/sanitized/libunit.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SOURCES) $(UNIT_SUPPORT))
 	rm -f $@

@@ -67,7 +67,8 @@ static void put_blocks(struct blocks_item *put, bool dense)
         struct block stale[SHADOW_MAX_STALE];
 
         put[i] = (struct blocks_item){address, size, site};
-        assert_int_equal(shadow_put_slow((void *)address, (struct block){site, size}, stale), 0);
+        assert_int_equal(
+            shadow_put_slow((void *)address, (struct block){.site = site, .size = size}, stale), 0);
         address += dense || room >= 32 ? room : 32;
     }
 }

@@ -37,10 +37,10 @@ static struct profile *create_sibling(uint8_t libz_build_id, uint64_t bytes)
     stack[0] =
         profile_add_location(profile, &(struct profile_location){.module = libz, .offset = 0x110});
     profile_add_process(profile, &(struct profile_process){.pid = 43, .command = "sibling"});
-    profile_add_site(profile,
-                     &(struct profile_site){.locations = stack,
-                                            .location_count = 2,
-                                            .figures = {{bytes, 1}, {bytes, 1}, {0, 0}, 0}});
+    profile_add_site(
+        profile, &(struct profile_site){.locations = stack,
+                                        .location_count = 2,
+                                        .figures = {.live = {bytes, 1}, .allocated = {bytes, 1}}});
     return profile;
 }
 

@@ -22,7 +22,8 @@
 #define STACK(...)                                                                                 \
     .locations = (uint32_t[]){__VA_ARGS__},                                                        \
     .location_count = sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t)
-#define HOLDS(bytes, blocks) .figures = {{bytes, blocks}, {bytes, blocks}, {bytes, blocks}, 0}
+#define HOLDS(bytes, blocks)                                                                       \
+    .figures = {.live = {bytes, blocks}, .allocated = {bytes, blocks}, .at_peak = {bytes, blocks}}
 #define ADD_SITE(profile, ...) profile_add_site(profile, &(struct profile_site){__VA_ARGS__})
 #define RENDER(profile, ...) render(profile, (struct report_options){__VA_ARGS__})
 #define PARSE(profile, ...) parse(RENDER(profile, .format = REPORT_JSON, __VA_ARGS__))
