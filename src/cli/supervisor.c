@@ -48,7 +48,8 @@ static bool is_program(const struct watch *watch, const struct ledgers_file *fil
     return file->name.pid == (uint32_t)watch->program;
 }
 
-/* Returns whether there were any. The program's own waits until we hear what killed it. */
+/* Returns whether there were any. The program's own waits until we hear how it ended, which also
+ * frees the terminal for progress. */
 static bool sweep_finished(struct watch *watch)
 {
     struct sweep *sweep = &watch->sweep;
@@ -59,7 +60,8 @@ static bool sweep_finished(struct watch *watch)
     ledgers_scan(&sweep->ledgers);
     for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
         if (file.status < LEDGERS_EXITED ||
-            (file.status == LEDGERS_KILLED && is_program(watch, &file))) {
+            ((file.status == LEDGERS_KILLED || file.status == LEDGERS_EXITED) &&
+             is_program(watch, &file))) {
             ledgers_close_file(&file);
             continue;
         }

@@ -43,13 +43,14 @@ static void *work(void *unused)
 int main(int count, char **arguments)
 {
     const char *mode = count > 1 ? arguments[1] : "";
+    int thread_count = strcmp(mode, "threads") == 0 ? 4 : 0;
     pthread_t threads[4];
     int status;
 
     work(NULL);
-    for (int i = 0; i < 4 && strcmp(mode, "threads") == 0; i++)
+    for (int i = 0; i < thread_count; i++)
         CHECK(pthread_create(&threads[i], NULL, work, NULL) == 0);
-    for (int i = 0; i < 4 && strcmp(mode, "threads") == 0; i++)
+    for (int i = 0; i < thread_count; i++)
         CHECK(pthread_join(threads[i], NULL) == 0);
     if (strcmp(mode, "fork") == 0 && fork() == 0)
         work(NULL);
