@@ -296,7 +296,7 @@ static void peaks_say_what_is_known(void **state)
     struct error error;
 
     ADD_SITE(profile, STACK(place(profile, "/a", 1, "f")),
-             .figures = {{1024, 1}, {8192, 8}, {4096, 4}, 0});
+             .figures = {.live = {1024, 1}, .allocated = {8192, 8}, .at_peak = {4096, 4}});
     profile->peak = (struct profile_peak){true, true, 4096, 4, 65537};
 
     const char *text = RENDER(profile, .kind = REPORT_SUMMARY);
