@@ -97,7 +97,7 @@ enum scrape_result scrape_write(struct scrape *scrape, FILE *out, enum report_fo
     struct ledgers ledgers;
 
     /* Each time, since a service manager may have made the folder anew. */
-    if (!ledgers_open(&ledgers, scrape->ledger_dir, error))
+    if (!ledgers_open_if_any(&ledgers, scrape->ledger_dir, error))
         return SCRAPE_FAILED;
     if (scrape->names.sum != NULL && scrape->names.sum->location_count > MAX_NAMED_LOCATIONS)
         scrape_close(scrape);

@@ -38,14 +38,19 @@ static bool serve(struct scrape *scrape, const char *address, uint16_t port, str
     sigset_t stops;
     int stop;
 
-    if (!ledgers_open(&ledgers, scrape->ledger_dir, error))
+    if (!ledgers_open_if_any(&ledgers, scrape->ledger_dir, error))
         return false;
+
+    bool has_folder = ledgers.folder >= 0;
+
     ledgers_close(&ledgers);
     take_signals(&stops);
     if (!http_start(&http, address, port, error))
         return false;
     command_complain("serving %s/ for the processes in %s; Ctrl-C stops", http.url,
                      scrape->ledger_dir);
+    if (!has_folder)
+        command_complain("there is no folder %s yet, so the pages are empty", scrape->ledger_dir);
     if (!http.is_loopback)
         command_complain("whoever reaches that port can read command lines, paths and names");
     sigwait(&stops, &stop);

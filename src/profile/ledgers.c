@@ -29,9 +29,16 @@ bool ledgers_open(struct ledgers *ledgers, const char *path, struct error *error
     return true;
 }
 
+bool ledgers_open_if_any(struct ledgers *ledgers, const char *path, struct error *error)
+{
+    *ledgers = (struct ledgers){.path = path, .folder = -1};
+    return (access(path, F_OK) != 0 && errno == ENOENT) || ledgers_open(ledgers, path, error);
+}
+
 void ledgers_close(struct ledgers *ledgers)
 {
-    close(ledgers->folder);
+    if (ledgers->folder >= 0)
+        close(ledgers->folder);
     free(ledgers->names);
 }
 

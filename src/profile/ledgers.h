@@ -47,6 +47,8 @@ const char *ledgers_folder(const char *setting);
 
 /* Opens the folder and scans it. `path` must outlive `ledgers`. */
 bool ledgers_open(struct ledgers *ledgers, const char *path, struct error *error);
+/* The same, but a folder that does not exist has no ledgers, and its descriptor is -1. */
+bool ledgers_open_if_any(struct ledgers *ledgers, const char *path, struct error *error);
 void ledgers_scan(struct ledgers *ledgers);
 void ledgers_close(struct ledgers *ledgers);
 

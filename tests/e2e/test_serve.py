@@ -147,7 +147,18 @@ def test_bad_flags_are_named():
         assert "in use" in nmt("serve", "--port", served.port, status=2).stderr
     assert "0 to 65535" in nmt("serve", "--port", 65536, status=2).stderr
     assert "IP address" in nmt("serve", "--address", "no such", status=2).stderr
-    assert "missing" in nmt("serve", "--port", 0, "--ledger-dir", "missing", status=2).stderr
+    Path("plain").touch()
+    assert "plain" in nmt("serve", "--port", 0, "--ledger-dir", "plain", status=2).stderr
+
+
+def test_the_ledger_folder_may_come_later():
+    with server("--ledger-dir", "later") as served:
+        assert "no folder later yet" in served.stderr.readline()
+        assert values(page(served.port), "nmt_serve_processes", None) == {None: 0}
+        assert fetch(served.port, "/debug/pprof/heap")[0] == fetch(served.port, "/")[0] == 200
+        with puppet() as host:
+            Path("later").symlink_to(ledgers()[0].parent)
+            assert list(values(page(served.port), "nmt_running", "pid")) == [str(host.pid)]
 
 
 @pytest.mark.full
