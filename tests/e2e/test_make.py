@@ -89,6 +89,9 @@ def test_uninstall_removes_what_install_put_and_no_more(tmp_path):
         "share/man/man1/nmt.1", "share/man/man1/nmt-diff.1", "share/man/man3/nmt.3",
         "share/bash-completion/completions/nmt", "share/doc/nmt/README.md",
         "share/nmt/nmt-alerts.yml"}
+    for page in Path("my prefix/share/doc/nmt").rglob("*.md"):
+        for link in re.findall(r"\]\((?!https?:)([^)#\s]+)[^)\s]*\)", page.read_text()):
+            assert (page.parent / link).exists(), (page.name, link)
     Path("my prefix/bin/other").touch()
     make("uninstall", f"PREFIX={tmp_path}/my prefix")
     assert files_in("my prefix") == {"bin/other"}
