@@ -122,7 +122,7 @@ static int final_status(int program_status, int findings, int leak_status)
 
 static int run_program(const struct arguments *arguments)
 {
-    struct supervisor supervisor;
+    struct supervisor supervisor = {.is_quiet = command_flag(arguments, "quiet") != NULL};
     struct child child;
     struct error error;
     int leak_status;
@@ -154,7 +154,7 @@ static int run_program(const struct arguments *arguments)
     return final_status(status, wait_for_reports(&child), leak_status);
 }
 
-/* One for each entry of settings_table, and two for the gate. */
+/* One for each entry of settings_table, two for the gate, and --quiet. */
 static const struct flag run_flags[] = {
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
     {"level", 0, "LEVEL", "off, summary (categories only) or detail (NMT_LEVEL; default detail)"},
@@ -170,6 +170,7 @@ static const struct flag run_flags[] = {
     {"format", 0, "LIST", "Of those: " FORMS_NAMES " (NMT_FORMAT)"},
     {"error-exitcode", 0, "N", "Scan for leaks at exit, and exit with N if there is one"},
     {READING_SUPPRESSIONS},
+    {"quiet", 0, NULL, "At the end, print only a leak scan's result and problems"},
     {0},
 };
 

@@ -38,6 +38,7 @@ struct watch {
     const char *shown_output;
     const struct focus *focus;
     bool is_off;
+    bool is_quiet;
     bool seeks_leaks;
     pid_t program;
     int signal;
@@ -140,6 +141,8 @@ static int print_sum(const struct watch *watch)
     enum leaks_verdict verdict = LEAKS_UNSURE;
     struct error error;
 
+    if (watch->is_quiet && !watch->seeks_leaks)
+        return 0;
     if (sweep->is_sum_partial) {
         command_complain("the run had too many processes to be summed here");
     } else if (sweep->sum != NULL && !report_check(sweep->sum, &options, &error)) {
@@ -170,7 +173,7 @@ static void print_outcome(const struct watch *watch)
     else if (sweep->unwritten > 0)
         command_complain("%zu of %zu reports could not be written to %s", sweep->unwritten,
                          sweep->taken, output);
-    else
+    else if (!watch->is_quiet)
         command_complain("the %s are in %s; `nmt %s %s` shows every site",
                          sweep->is_raw ? "ledgers" : "reports", output,
                          watch->seeks_leaks ? "leaks" : "detail", output);
@@ -308,6 +311,7 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
         .shown_output = shown_output,
         .is_off = settings->level == SETTINGS_OFF,
         .focus = &supervisor->focus,
+        .is_quiet = supervisor->is_quiet,
         .seeks_leaks = settings->at_exit == SETTINGS_LEAKS,
     };
 

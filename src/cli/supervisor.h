@@ -20,6 +20,7 @@ enum {
 
 struct supervisor {
     struct focus focus; /* of what is printed and judged at the end; the caller sets it */
+    bool is_quiet;      /* the caller sets it: only leaks and problems are printed */
     uint64_t run;
     pid_t pid;
     int channel;

@@ -288,6 +288,12 @@ def test_the_script_records_compares_and_updates():
     script(*gate, "--", service(GROWN))
 
 
+def test_the_script_names_no_folder_that_it_removes():
+    assert script("base.nmt", "--", service()).stderr == (
+        "nmt-diff: recorded the baseline base.nmt\n")
+    assert script("base.nmt", "--", service()).stderr == ""
+
+
 def test_the_script_takes_processes_and_folders():
     with serving() as process:
         script("live.nmt", process.pid)

@@ -66,6 +66,12 @@ def test_nor_under_jemalloc(scene):
         assert lost(leaks(process.pid)["total"]) == (1111, 1, 0, 0)
 
 
+def test_a_quiet_run_still_shows_its_leaks():
+    printed = nmt("run", "--quiet", "--error-exitcode", 7, "-o", "out", "--", program("roots"),
+                  "odd_pointers", input="", status=7).stderr
+    assert "Lost: " in printed and "reports are in" not in printed
+
+
 LOSSES = {
     "shapes": (100 + 300 + 2**20, 3, 900 + 300, 10),
     "freed": (12000, 12, 0, 0),
