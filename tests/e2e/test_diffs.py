@@ -148,7 +148,7 @@ def test_text_has_signed_deltas_and_new_and_vanished_sites():
 def test_json_keys_are_documented():
     report = diff(record("a", service()), "a")
     documented = "".join((ROOT / f"docs/{page}.md").read_text()
-                         for page in ("reports", "mappings", "diffs"))
+                         for page in ("reports", "mappings", "diffs", "sampling"))
     for key in set(re.findall(r'"(\w+)": ', json.dumps(report))):
         assert f"`{key}`" in documented
 
