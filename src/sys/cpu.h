@@ -86,6 +86,16 @@ static inline _Bool cpu_follows_call(const uint8_t *address)
     return address[-5] == CALL_RELATIVE;
 }
 
+/* For the word's only writer. A plain load of an untouched page would map the zero page, and the
+ * store after it would fault a second time. */
+static inline uint32_t cpu_load_for_writing(_Atomic uint32_t *word)
+{
+    uint32_t value = 0;
+
+    __asm__ volatile("xaddl %0, %1" : "+r"(value), "+m"(*(uint32_t *)word) : : "cc");
+    return value;
+}
+
 /* For any number of writers. `pair` is two uint64_t, aligned to 16, that change in one piece. */
 static inline void cpu_add_pair(void *pair, uint64_t first, uint64_t second)
 {

@@ -51,9 +51,12 @@ static inline bool sampler_takes(struct sampler_stream *stream, size_t size)
     return size >= sampler.mean || sampler_takes_slow(stream, size);
 }
 
+/* Neighbours share a cache line of the filter, so that it takes little of the host's cache. */
 ALWAYS_INLINE _Atomic uint16_t *sampler_filter_of(const void *address)
 {
-    return &sampler.filter[hash_spread((uintptr_t)address) >> (64 - SAMPLER_FILTER_BITS)];
+    uintptr_t line = (uintptr_t)address >> 6;
+
+    return &sampler.filter[(line + (line >> SAMPLER_FILTER_BITS)) % LENGTH(sampler.filter)];
 }
 
 /* True if the block is known not to be tracked. */

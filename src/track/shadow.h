@@ -60,11 +60,9 @@ ALWAYS_INLINE uint32_t shadow_start_cell(const void *address, site_id site, size
 }
 
 /* False if that takes more than one or two stores: then call shadow_put_slow. */
-ALWAYS_INLINE bool shadow_put(const void *address, struct block block)
+ALWAYS_INLINE bool shadow_put_in(shadow_cell *cell, const void *address, struct block block)
 {
-    shadow_cell *cell = shadow_cell_of(address);
-
-    if (unlikely(cell == NULL || load_relaxed(cell) != 0))
+    if (unlikely(cell == NULL || cpu_load_for_writing(cell) != 0))
         return false;
     if (block.size >= SHADOW_SPILLS_ONE) {
         if (unlikely(block.size >> SHADOW_SPILL_BITS != 0 || load_relaxed(cell + 1) != 0))
@@ -74,6 +72,11 @@ ALWAYS_INLINE bool shadow_put(const void *address, struct block block)
     }
     store_release(cell, shadow_start_cell(address, block.site, block.size));
     return true;
+}
+
+ALWAYS_INLINE bool shadow_put(const void *address, struct block block)
+{
+    return shadow_put_in(shadow_cell_of(address), address, block);
 }
 
 enum { SHADOW_MAX_STALE = 3 };

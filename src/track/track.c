@@ -151,7 +151,7 @@ void track_count_free(struct thread *thread, const void *address, struct block b
 bool track_put_weighed(struct thread *thread, const void *address, struct block block)
 {
     sampler_note(address, 1);
-    return track_put(thread, address, sampler_weigh(block));
+    return track_put(thread, shadow_cell_of(address), address, sampler_weigh(block));
 }
 
 void track_free_slow(struct thread *thread, const void *address)

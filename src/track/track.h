@@ -44,9 +44,10 @@ ALWAYS_INLINE site_id track_plain_site(struct thread *thread, struct cpu_caller 
 }
 
 /* Notes and counts a block, after the real allocation. False if it stays untracked. */
-ALWAYS_INLINE bool track_put(struct thread *thread, const void *address, struct block block)
+ALWAYS_INLINE bool track_put(struct thread *thread, shadow_cell *cell, const void *address,
+                             struct block block)
 {
-    if (unlikely(!shadow_put(address, block)) && !track_put_slow(thread, address, block))
+    if (unlikely(!shadow_put_in(cell, address, block)) && !track_put_slow(thread, address, block))
         return false;
     counters_count(&thread->counters, block, true);
     return true;
@@ -56,13 +57,19 @@ ALWAYS_INLINE bool track_put(struct thread *thread, const void *address, struct 
 ALWAYS_INLINE void track_allocation(struct thread *thread, const void *address, size_t size,
                                     struct cpu_caller caller)
 {
-    track_put(thread, address,
+    shadow_cell *cell = shadow_cell_of(address);
+
+    /* The cell is often a cache miss, which checking the stack can hide. */
+    __builtin_prefetch((const void *)cell, 1);
+    track_put(thread, cell, address,
               (struct block){.site = track_plain_site(thread, caller), .size = size});
 }
 
 /* Call either before the real free; the first only where there is no limit. */
 ALWAYS_INLINE void track_free(struct thread *thread, const void *address)
 {
+    /* The allocator's miss on the block's header can overlap with ours on its cell. */
+    __builtin_prefetch((const char *)address - sizeof(size_t), 1);
     counters_count(&thread->counters, shadow_take(address), false);
 }
 
