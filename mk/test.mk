@@ -7,7 +7,7 @@ UNIT_SOURCES := $(filter-out src/cli/main.c src/preload/%,$(sort $(TOOL_SOURCES)
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 # What the end-to-end tests need to have been built; other files in mk/ add to it.
-.PHONY: test test-full test-unit test-programs
+.PHONY: test test-build test-full test-unit test-programs
 test-programs: all
 
 $(BUILD)/sanitized/src/%.o: src/%.c
@@ -25,6 +25,8 @@ $(BUILD)/sanitized/libunit.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SOURC
 $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libunit.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(TOOL_LIBS)
+
+test-build: $(UNIT_TESTS) test-programs
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do echo $$test; $$test; done

@@ -3,7 +3,9 @@
 
 __attribute__((noipa)) void *operator new(size_t size)
 {
-    return static_cast<char *>(malloc(size + 24)) + 24;
+    char *header = static_cast<char *>(malloc(size + 24));
+
+    return header + 24;
 }
 
 __attribute__((noipa)) void operator delete(void *block) noexcept

@@ -64,7 +64,9 @@ static void check_sites(const struct profile *profile)
         for (uint32_t j = 0; j < site->location_count; j++)
             files_require(site->locations[j] < profile->location_count);
     }
-    files_require(memcmp(&total, &profile->total, sizeof total) == 0);
+    /* The variances are floating-point sums, which depend on their order. */
+    files_require(
+        memcmp(&total, &profile->total, offsetof(struct profile_figures, live_variance)) == 0);
     files_require(total.at_peak.bytes ==
                   (profile->peak.sites_at_peak_known ? profile->peak.bytes : 0));
 }
