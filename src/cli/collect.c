@@ -70,18 +70,6 @@ static int collect(struct sweep *sweep, const struct ledger_name *name)
     return sweep->unwritten == 0 ? EXIT_SUCCESS : COMMAND_FAILED;
 }
 
-/* We inherit the host's mask. Reading a ledger needs SIGBUS; a failed write should be an error. */
-static void prepare_signals(void)
-{
-    sigset_t signals;
-
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGBUS);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
 static int run_collect(const struct arguments *arguments)
 {
     const char *path = arguments->operands[0];
@@ -90,7 +78,7 @@ static int run_collect(const struct arguments *arguments)
     struct error error;
     int status = COMMAND_FAILED;
 
-    prepare_signals();
+    command_prepare_signals();
     if (!names_parse_ledger(base_name, &name)) {
         command_complain("%s is not named as a ledger is; `nmt detail` reads any copy", path);
         return COMMAND_FAILED;

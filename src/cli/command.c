@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -209,4 +210,15 @@ int command_main(const struct command *command, int argc, char **argv)
     free(arguments.flags);
     free(arguments.operands);
     return status;
+}
+
+void command_prepare_signals(void)
+{
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGBUS);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
 }

@@ -81,4 +81,8 @@ __attribute__((format(printf, 1, 2))) void command_complain(const char *format, 
 /* Complains that --NAME "must be ACCEPTED", and returns the command's status for bad usage. */
 int command_bad_value(const struct arguments *arguments, const char *name, const char *accepted);
 
+/* For a command that the library starts, and which so inherits a mask of all signals. Reading a
+ * ledger needs SIGBUS, and a failed write should be an error. */
+void command_prepare_signals(void);
+
 #endif

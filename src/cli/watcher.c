@@ -1,5 +1,6 @@
 #include "cli/watcher.h"
 
+#include "cli/command.h"
 #include "cli/followed.h"
 #include "profile/procfs.h"
 #include "profile/prune.h"
@@ -151,16 +152,11 @@ static void rest(struct watcher *watcher, int milliseconds, int pid)
         watcher->stop_ns = periodic_clock() + (watcher->is_attending ? STOP_DELAY_NS : 0);
 }
 
-/* Reading a ledger needs SIGBUS, and a failed write should be an error. */
 static int take_signals(void)
 {
     sigset_t signals;
 
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGBUS);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    command_prepare_signals();
 
     /* nohup's ignored SIGHUP would reach a signalfd once it was blocked. */
     struct sigaction hangup;
