@@ -20,11 +20,6 @@ static inline void pair_add(struct ledger_pair *pair, uint64_t bytes, uint64_t b
     *(volatile pair_vector *)pair = *(pair_vector *)pair + (pair_vector){bytes, blocks};
 }
 
-static inline void pair_add_block(struct ledger_pair *pair, uint64_t bytes)
-{
-    pair_add(pair, bytes, 1);
-}
-
 static inline void pair_store_difference(struct ledger_pair *result, const struct ledger_pair *left,
                                          const struct ledger_pair *right)
 {

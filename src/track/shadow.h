@@ -74,11 +74,6 @@ ALWAYS_INLINE bool shadow_put_in(shadow_cell *cell, const void *address, struct 
     return true;
 }
 
-ALWAYS_INLINE bool shadow_put(const void *address, struct block block)
-{
-    return shadow_put_in(shadow_cell_of(address), address, block);
-}
-
 enum { SHADOW_MAX_STALE = 3 };
 
 /* Returns the number of records that were in the way, of blocks whose free was never seen, and

@@ -36,9 +36,9 @@ static void *churn(void *unused)
 
         for (int i = 0; !stop && (i < 2000 || (id == MAX_SITES && seen == reads)); i++) {
             taking->site = site;
-            pair_add_block(&taking->allocated, BLOCK);
+            pair_add(&taking->allocated, BLOCK, 1);
             giving->site = site;
-            pair_add_block(&giving->freed, BLOCK);
+            pair_add(&giving->freed, BLOCK, 1);
         }
     }
     return unused;

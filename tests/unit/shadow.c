@@ -37,7 +37,9 @@ static int reset(void **state)
 
 static int put(uintptr_t address, struct block block, struct block *stale)
 {
-    return shadow_put((void *)address, block) ? 0 : shadow_put_slow((void *)address, block, stale);
+    return shadow_put_in(shadow_cell_of((void *)address), (void *)address, block)
+               ? 0
+               : shadow_put_slow((void *)address, block, stale);
 }
 
 static void assert_block(struct block found, struct block expected)
