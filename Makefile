@@ -4,10 +4,11 @@ BUILD := build
 CFLAGS ?= -O2 -g
 # CI sets WERROR=-Werror; a newer compiler's new warning should not stop a user's build.
 WERROR ?=
-PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -Isrc -Iinclude -Wall -Wextra
+INCLUDES := -Iinclude -Isrc -Isrc/library -Isrc/tool
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE $(INCLUDES) -Wall -Wextra
 SOURCE_FLAGS := $(PROJECT_FLAGS) -Wconversion $(WERROR) -MMD -MP
 
-sources = $(sort $(foreach folder,$(1),$(wildcard src/$(folder)/*.c)))
+sources = $(sort $(shell find $(addprefix src/,$(1)) -name '*.c'))
 
 .PHONY: all clean
 .DELETE_ON_ERROR:

@@ -12,7 +12,7 @@ $(BUILD)/bench/%: tests/workloads/%.c
 $(BUILD)/bench/printer: tests/workloads/printer.c $(BUILD)/nmt
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $< \
-		$(patsubst src/%.c,$(BUILD)/tool/%.o,$(filter-out src/cli/%,$(TOOL_SOURCES))) $(TOOL_LIBS)
+		$(patsubst %.c,$(BUILD)/plain/%.o,$(filter-out src/tool/cli/main.c,$(TOOL_SOURCES))) $(TOOL_LIBS)
 
 bench: all $(BENCH_PROGRAMS)
 	$(PYTHON) scripts/bench.py --build $(BUILD) $(BENCH)

@@ -5,7 +5,7 @@
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 60
 FUZZ_NAMES := $(filter-out seeds,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
-FUZZ_SOURCES := $(call sources,format profile) tests/unit/support/builder.c tests/unit/support/files.c
+FUZZ_SOURCES := $(call sources,format $(addprefix tool/,base proc profile symbols files targets)) tests/unit/support/builder.c tests/unit/support/files.c
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/objects/%.o)
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 

@@ -1,10 +1,11 @@
-# The page of the HTML report: the files of src/report/html as one, and that as a C initializer.
+# The page of the HTML report: the files of $(PAGE) as one, and that as a C initializer.
 # The page's Content-Security-Policy names its one script and its one style by their hashes.
 
+PAGE := src/tool/output/html/page
 HTML := $(BUILD)/html
-HTML_SCRIPTS := $(patsubst %,src/report/html/%.js,text model tree flame table chart main)
-HTML_USERS := $(BUILD)/tool/report/html.o $(BUILD)/sanitized/src/report/html.o \
-	$(BUILD)/lint/src/report/html.c.ok
+HTML_SCRIPTS := $(patsubst %,$(PAGE)/%.js,text model tree flame table chart main)
+HTML_USERS := $(foreach kind,plain sanitized,$(BUILD)/$(kind)/src/tool/output/html/html.o) \
+	$(BUILD)/lint/src/tool/output/html/html.c.ok
 
 # An element's text begins with the newline after its tag.
 html_hash = $$( (echo; cat $(1)) | sha256sum | cut -c -64 | tr a-f A-F \
@@ -14,7 +15,7 @@ $(HTML)/page.js: $(HTML_SCRIPTS)
 	@mkdir -p $(@D)
 	cat $^ >$@
 
-$(HTML)/page.html: src/report/html/page.html src/report/html/page.css $(HTML)/page.js
+$(HTML)/page.html: $(PAGE)/page.html $(PAGE)/page.css $(HTML)/page.js
 	sed -e "s|@STYLE_HASH@|$(call html_hash,$(word 2,$^))|" -e '/^<style>$$/r $(word 2,$^)' \
 	    -e "s|@SCRIPT_HASH@|$(call html_hash,$(word 3,$^))|" -e '/^<script>$$/r $(word 3,$^)' $< >$@
 

@@ -2,7 +2,7 @@
 
 PREFIX ?= /usr/local
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
-VERSION := $(shell sed -n 's/.*VERSION_TEXT "\(.*\)"/\1/p' src/cli/version.h)
+VERSION := $(shell sed -n 's/.*VERSION_TEXT "\(.*\)"/\1/p' src/tool/cli/version.h)
 
 # Each is FILE:PLACE, with the place under the prefix. Both targets read this one list.
 installed_in = $(foreach file,$(2),$(file):$(1)/$(notdir $(file)))
@@ -27,12 +27,12 @@ REFRESH_LOADER = $(if $(filter /usr/local /usr/local/,$(INSTALL_ROOT)),\
 # Part of `all`, so that `sudo make install` leaves nothing of root's in the build folder.
 all: $(BUILD)/nmt.pc $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3
 
-$(BUILD)/nmt.pc: packaging/nmt.pc.in src/cli/version.h
+$(BUILD)/nmt.pc: packaging/nmt.pc.in src/tool/cli/version.h
 	@mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' $< >$@
 
 $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1: $(BUILD)/%.1: packaging/%.1.in $(BUILD)/% $(BUILD)/nmt
-$(BUILD)/nmt.3: packaging/nmt.3.in include/nmt.h src/cli/version.h
+$(BUILD)/nmt.3: packaging/nmt.3.in include/nmt.h src/tool/cli/version.h
 $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3: packaging/manual.awk
 	@mkdir -p $(@D)
 	awk -v build=$(BUILD) -v version=$(VERSION) -f packaging/manual.awk packaging/$(@F).in >$@

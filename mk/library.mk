@@ -1,6 +1,6 @@
 # build/libnmt.so, and its checking build for the tests.
 
-LIBRARY_SOURCES := $(call sources,format sys unwind track preload)
+LIBRARY_SOURCES := $(call sources,format library)
 # -fno-builtin-*: the compiler must not reason about the functions that we define.
 # -O2 whatever CFLAGS says, since wrappers that forward rely on tail calls.
 LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
@@ -8,11 +8,11 @@ LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-ta
 # -z now: binding a symbol lazily takes kilobytes of the host's stack.
 LIBRARY_LINK := -shared -Wl,-soname,libnmt.so,-z,now,-z,defs,-z,nodelete,--as-needed
 
-$(BUILD)/library/%.o: src/%.c
+$(BUILD)/preloaded/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -c -o $@ $<
 
-$(BUILD)/libnmt.so: $(LIBRARY_SOURCES:src/%.c=$(BUILD)/library/%.o)
+$(BUILD)/libnmt.so: $(LIBRARY_SOURCES:%.c=$(BUILD)/preloaded/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
 
 $(BUILD)/checking/%.o: %.c

@@ -8,7 +8,7 @@ FORMATTED_FILES := $(COMPILED_FILES) $(call files_named,*.h)
 TIDY_SETTINGS := .clang-tidy $(call files_named,.clang-tidy)
 
 # Test programs may define _GNU_SOURCE themselves, and use attributes that only gcc knows.
-TEST_TIDY_FLAGS := -Isrc -Iinclude -Itests -Wall -Wextra -Wno-unknown-attributes
+TEST_TIDY_FLAGS := $(INCLUDES) -Itests -Itests/unit -Wall -Wextra -Wno-unknown-attributes
 TIDY_FLAGS = $(PROJECT_FLAGS)
 $(BUILD)/lint/tests/%.c.ok: TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE= $(TEST_TIDY_FLAGS)
 $(BUILD)/lint/tests/%.cc.ok: TIDY_FLAGS = -std=gnu++17 -fsized-deallocation $(TEST_TIDY_FLAGS)

@@ -1,11 +1,12 @@
-# tests/unit/NAME.c is a cmocka program, linked with all the sources that can run under ASan and
+# tests/unit/FOLDER/NAME.c is a cmocka program, linked with all the sources that can run under ASan and
 # UBSan. tests/e2e is run by pytest; tests marked `full` need a heavy install.
 
 PYTHON ?= /usr/bin/python3
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-UNIT_SOURCES := $(filter-out src/cli/main.c src/preload/%,$(sort $(TOOL_SOURCES) $(LIBRARY_SOURCES)))
+UNIT_SOURCES := $(filter-out src/tool/cli/main.c src/library/preload/%,$(sort $(TOOL_SOURCES) $(LIBRARY_SOURCES)))
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,\
+	$(filter-out $(UNIT_SUPPORT),$(wildcard tests/unit/*/*.c)))
 # What the end-to-end tests need to have been built; other files in mk/ add to it.
 .PHONY: test test-build test-full test-unit test-programs
 test-programs: all
@@ -16,7 +17,7 @@ $(BUILD)/sanitized/src/%.o: src/%.c
 
 $(BUILD)/sanitized/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(WERROR) -MMD -MP $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
+	$(CC) $(PROJECT_FLAGS) -Itests/unit $(WERROR) -MMD -MP $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/sanitized/libunit.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SOURCES) $(UNIT_SUPPORT))
 	rm -f $@

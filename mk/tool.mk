@@ -1,11 +1,11 @@
 # build/nmt
 
-TOOL_SOURCES := $(call sources,format profile symbols inspect report cli)
+TOOL_SOURCES := $(call sources,format tool)
 TOOL_LIBS := -ldw -lelf -liberty -ljansson -lmicrohttpd -lunistring -ldeflate -lzstd -lz -lm
 
-$(BUILD)/tool/%.o: src/%.c
+$(BUILD)/plain/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/nmt: $(TOOL_SOURCES:src/%.c=$(BUILD)/tool/%.o)
+$(BUILD)/nmt: $(TOOL_SOURCES:%.c=$(BUILD)/plain/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)

@@ -1,5 +1,5 @@
 /* The forms that a report can take: the values of --format and of NMT_FORMAT. Each has a printer in
- * report/report.c. Nothing here allocates. */
+ * output/report.c. Nothing here allocates. */
 #ifndef NMT_FORMAT_FORMS_H
 #define NMT_FORMAT_FORMS_H
 

@@ -1,7 +1,7 @@
 /* The input is the content of a snapshot's sections, each after its size in two bytes. They are
  * compressed and given right checksums here, which no mutation would achieve. */
+#include "files/snapshot_format.h"
 #include "fuzz.h"
-#include "profile/snapshot_format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,9 +1,9 @@
 /* Writes the first inputs of each target into TARGET/, under the current folder. */
 #include "../unit/support/builder.h"
 #include "../unit/support/files.h"
+#include "base/memory.h"
+#include "files/snapshot_format.h"
 #include "format/names.h"
-#include "profile/memory.h"
-#include "profile/snapshot_format.h"
 
 #include <string.h>
 

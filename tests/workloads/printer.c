@@ -1,7 +1,7 @@
 // Prints the seconds that a ledger's text report takes, once the ledger is read.
 // usage: printer LEDGER SITES cached|uncached
-#include "profile/target.h"
-#include "report/report.h"
+#include "output/report.h"
+#include "targets/target.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef NMT_TESTS_CHECKS_H
 #define NMT_TESTS_CHECKS_H
 
-#include "profile/error.h"
+#include "base/error.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 #include "files.h"
 
+#include "base/memory.h"
 #include "builder.h"
+#include "files/snapshot.h"
+#include "files/snapshot_format.h"
 #include "profile/amount.h"
-#include "profile/memory.h"
-#include "profile/snapshot.h"
-#include "profile/snapshot_format.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef NMT_TESTS_FILES_H
 #define NMT_TESTS_FILES_H
 
-#include "profile/load.h"
+#include "files/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>

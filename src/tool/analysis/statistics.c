@@ -1,0 +1,142 @@
+#include "analysis/statistics.h"
+
+#include <assert.h>
+
+static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 20, "each needs a name below");
+
+const struct statistics_name statistics_ends[LEDGER_END_COUNT] = {
+    [LEDGER_END_COMPLETE] = {"complete", "complete"},
+    [LEDGER_END_DEPTH] = {"depth", "deeper than NMT_DEPTH"},
+    [LEDGER_END_NO_MODULE] = {"generated_code", "called from generated code"},
+    [LEDGER_END_NO_UNWIND_DATA] = {"no_unwind_data", "no unwind data"},
+    [LEDGER_END_UNSUPPORTED_RULE] = {"unsupported_rule", "unsupported unwind rule"},
+    [LEDGER_END_BAD_STACK] = {"bad_stack", "unreadable stack"},
+    [LEDGER_END_NO_ROOM] = {"no_room", "no room to record it"},
+};
+
+static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
+    [LEDGER_UNTRACKED_BLOCKS] = {"dropped_blocks", "blocks dropped"},
+    [LEDGER_UNTRACKED_BYTES] = {"dropped_bytes", "size of the dropped blocks"},
+    [LEDGER_SPILLED_UPDATES] = {"spilled_updates", "updates without a counter"},
+    [LEDGER_NESTED_ALLOCATIONS] = {"nested_allocations", "nested allocations"},
+    [LEDGER_UNKNOWN_FREES] = {"unknown_frees", "frees of unknown blocks"},
+    [LEDGER_UNSEEN_FREES] = {"unseen_frees", "frees that were not seen"},
+    [LEDGER_DROPPED_NAMES] = {"dropped_names", "exported names dropped"},
+    [LEDGER_WALKS] = {"walks", "stacks walked, not predicted"},
+    [LEDGER_RULES_COMPILED] = {"rules_compiled", "unwind rules compiled"},
+    [LEDGER_MODULES_UNLOADED] = {"modules_unloaded", "modules unloaded"},
+    [LEDGER_UNTRACKED_CHILDREN] = {"untracked_children", "children not tracked"},
+    [LEDGER_DROPPED_REGIONS] = {"dropped_mappings", "mappings dropped"},
+    [LEDGER_DROPPED_TAGS] = {"dropped_tags", "tags dropped"},
+    [LEDGER_DROPPED_ARENA_BLOCKS] = {"dropped_arena_blocks", "arena blocks dropped"},
+    [LEDGER_REFUSED_AT_LIMIT] = {"refused_at_limit", "allocations refused at a limit"},
+    [LEDGER_CAPTURES_COMPLETE] = {"captures_complete", "captures to the entry point"},
+    [LEDGER_CAPTURES_FULL] = {"captures_full", "captures that filled the buffer"},
+    [LEDGER_CAPTURES_NO_UNWIND_DATA] = {"captures_no_unwind_data", "captures: no unwind data"},
+    [LEDGER_CAPTURES_UNREADABLE_STACK] = {"captures_unreadable_stack",
+                                          "captures: unreadable stack"},
+    [LEDGER_CAPTURES_THREAD_EXITING] = {"captures_thread_exiting", "captures: thread exiting"},
+};
+
+uint64_t statistics_event(const struct profile *profile, enum ledger_event event)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        sum += profile->processes[i].events[event];
+    return sum;
+}
+
+static uint64_t gauge(const struct profile *profile, enum ledger_gauge which)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        sum += profile->processes[i].gauges[which];
+    return sum;
+}
+
+static struct statistics_section tables(const struct profile *profile)
+{
+    uint64_t stack_slots = gauge(profile, LEDGER_STACK_TABLE_SLOTS);
+    uint64_t rule_slots = gauge(profile, LEDGER_RULE_TABLE_SLOTS);
+    uint64_t counter_sets = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        counter_sets += profile->processes[i].counter_sets;
+    return (struct statistics_section){
+        {"tables", "Tables"},
+        {
+            {{"stacks", "distinct stacks"}, profile->site_count + profile->other_site_count, false},
+            {{"frames", "distinct frames"}, profile->location_count, false},
+            {{"modules", "modules"}, profile->module_count, false},
+            {{"stack_table_slots", "stack table slots"}, stack_slots, false},
+            {{"rule_table_slots", "rule table slots"}, rule_slots, false},
+            {{"counter_sets", "counter sets"}, counter_sets, false},
+        },
+    };
+}
+
+static struct statistics_section memory(const struct profile *profile)
+{
+    uint64_t table_bytes = gauge(profile, LEDGER_TABLE_BYTES);
+    uint64_t shadow_bytes = gauge(profile, LEDGER_SHADOW_BYTES);
+    uint64_t ledger_bytes = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        ledger_bytes += profile->processes[i].ledger_bytes;
+    return (struct statistics_section){
+        {"memory", "The tracker's memory"},
+        {
+            {{"ledger_bytes", "ledger, in use"}, ledger_bytes, true},
+            {{"table_bytes", "tables, address space"}, table_bytes, true},
+            {{"shadow_bytes", "shadow map, address space"}, shadow_bytes, true},
+        },
+    };
+}
+
+static struct statistics_section events(const struct profile *profile)
+{
+    struct statistics_section section = {.name = {"events", "Events"}};
+
+    for (enum ledger_event event = 0; event < LEDGER_EVENT_COUNT; event++) {
+        section.rows[event] = (struct statistics_row){
+            event_names[event], statistics_event(profile, event), event == LEDGER_UNTRACKED_BYTES};
+    }
+    return section;
+}
+
+static struct statistics_section cache(struct frame_cache_counts counts)
+{
+    return (struct statistics_section){
+        {"frame_cache", "Frame-text cache, when every site is printed"},
+        {
+            {{"requests", "frames printed"}, counts.requests, false},
+            {{"hits", "hits"}, counts.hits, false},
+            {{"lookups", "look-ups"}, counts.lookups, false},
+            {{"arena_bytes", "arena"}, counts.bytes, true},
+        },
+    };
+}
+
+static void count_stack(struct statistics_stacks *stacks, const struct profile_site *site)
+{
+    stacks->sites++;
+    stacks->allocated_blocks += site->figures.allocated.blocks;
+}
+
+void statistics_collect(struct statistics *statistics, const struct view *view)
+{
+    const struct profile *profile = view->profile;
+
+    *statistics = (struct statistics){
+        .sections = {tables(profile), memory(profile), events(profile),
+                     cache(frame_cache_counts(view->cache))},
+    };
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
+        const struct profile_site *site = profile_any_site(profile, i);
+
+        count_stack(&statistics->by_depth[site->location_count], site);
+        count_stack(&statistics->by_end[site->end], site);
+    }
+}

@@ -1,0 +1,43 @@
+/* The tracker's figures about itself, summed over a profile's processes, with their names. */
+#ifndef NMT_ANALYSIS_STATISTICS_H
+#define NMT_ANALYSIS_STATISTICS_H
+
+#include "query/view.h"
+
+enum { STATISTICS_SECTIONS = 4, STATISTICS_MAX_ROWS = LEDGER_EVENT_COUNT };
+
+struct statistics_name {
+    const char *key;   /* in JSON */
+    const char *label; /* in text */
+};
+
+struct statistics_row {
+    struct statistics_name name;
+    uint64_t value;
+    bool is_bytes;
+};
+
+struct statistics_section {
+    struct statistics_name name;
+    struct statistics_row rows[STATISTICS_MAX_ROWS + 1]; /* end with a NULL key */
+};
+
+struct statistics_stacks {
+    uint64_t sites, allocated_blocks;
+};
+
+struct statistics {
+    struct statistics_section sections[STATISTICS_SECTIONS];
+    struct statistics_stacks by_depth[LEDGER_MAX_DEPTH + 1];
+    struct statistics_stacks by_end[LEDGER_END_COUNT];
+};
+
+/* Why a stack has no more frames. */
+extern const struct statistics_name statistics_ends[LEDGER_END_COUNT];
+
+/* The frame-text cache's figures are those of the view's listed sites. */
+void statistics_collect(struct statistics *statistics, const struct view *view);
+
+uint64_t statistics_event(const struct profile *profile, enum ledger_event event);
+
+#endif

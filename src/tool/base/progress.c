@@ -1,0 +1,129 @@
+#include "base/progress.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LINE_COLUMNS = 80, REDRAW_NS = 200000000, NS_PER_SECOND = 1000000000 };
+
+static struct {
+    pid_t group; /* 0 unless progress is allowed */
+    unsigned depth;
+    pthread_t thread;
+    bool has_thread;
+
+    pthread_mutex_t lock; /* for the rest */
+    pthread_cond_t ended;
+    bool has_ended;
+    size_t frames;
+    char module[LINE_COLUMNS];
+    int drawn_columns;
+} progress = {.lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER};
+
+void progress_allow(pid_t group)
+{
+    progress.group = isatty(STDERR_FILENO) ? group : 0;
+}
+
+/* Spaces, since not every terminal knows escapes. */
+static void erase(void)
+{
+    if (progress.drawn_columns > 0)
+        dprintf(STDERR_FILENO, "\r%*s\r", progress.drawn_columns, "");
+    progress.drawn_columns = 0;
+}
+
+/* A line that wrapped could not be taken back, so it is cut, and kept to ASCII. */
+static void draw(void)
+{
+    char line[LINE_COLUMNS];
+    struct winsize size = {0};
+
+    if (progress.frames == 0 || tcgetpgrp(STDERR_FILENO) != progress.group)
+        return;
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+
+    size_t room = size.ws_col > 0 && size.ws_col < sizeof line ? size.ws_col : sizeof line;
+
+    if (snprintf(line, room, "nmt: naming frame %zu, in %s", progress.frames, progress.module) < 0)
+        return;
+    for (char *next = line; *next != '\0'; next++) {
+        if (!isascii(*next) || iscntrl(*next))
+            *next = '?';
+    }
+    progress.drawn_columns = dprintf(STDERR_FILENO, "\r%-*s", progress.drawn_columns, line) - 1;
+}
+
+static struct timespec time_in(long ns)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    ns += time.tv_nsec;
+    return (struct timespec){time.tv_sec + ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+}
+
+static void *keep_drawing(void *unused)
+{
+    struct timespec due = time_in(NS_PER_SECOND);
+
+    pthread_mutex_lock(&progress.lock);
+    while (!progress.has_ended) {
+        if (pthread_cond_clockwait(&progress.ended, &progress.lock, CLOCK_MONOTONIC, &due) != 0) {
+            draw();
+            due = time_in(REDRAW_NS);
+        }
+    }
+    erase();
+    pthread_mutex_unlock(&progress.lock);
+    return unused;
+}
+
+void progress_begin(void)
+{
+    sigset_t all, before;
+
+    if (progress.depth++ > 0 || progress.group == 0)
+        return;
+    progress.has_ended = false;
+    progress.frames = 0;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    progress.has_thread = pthread_create(&progress.thread, NULL, keep_drawing, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void progress_end(void)
+{
+    if (--progress.depth > 0 || !progress.has_thread)
+        return;
+    pthread_mutex_lock(&progress.lock);
+    progress.has_ended = true;
+    pthread_cond_signal(&progress.ended);
+    pthread_mutex_unlock(&progress.lock);
+    pthread_join(progress.thread, NULL);
+    progress.has_thread = false;
+}
+
+void progress_note(const char *module_path)
+{
+    if (!progress.has_thread)
+        return;
+    pthread_mutex_lock(&progress.lock);
+    progress.frames++;
+    snprintf(progress.module, sizeof progress.module, "%s", basename(module_path));
+    pthread_mutex_unlock(&progress.lock);
+}
+
+void progress_clear(void)
+{
+    pthread_mutex_lock(&progress.lock);
+    erase();
+    pthread_mutex_unlock(&progress.lock);
+}

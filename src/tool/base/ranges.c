@@ -1,0 +1,72 @@
+#include "base/ranges.h"
+
+#include <libiberty/libiberty.h>
+#include <stdlib.h>
+
+void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t rank,
+                const void *value)
+{
+    if (start >= end || ranges->count == UINT32_MAX)
+        return;
+    if (ranges->count == ranges->capacity) {
+        ranges->capacity = 2 * ranges->capacity + 16;
+        ranges->items = XRESIZEVEC(struct range, ranges->items, ranges->capacity);
+    }
+    ranges->items[ranges->count] = (struct range){
+        .start = start, .end = end, .value = value, .rank = rank, .order = (uint32_t)ranges->count};
+    ranges->count++;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct range *first = left, *second = right;
+
+    if (first->start != second->start)
+        return first->start < second->start ? -1 : 1;
+    /* A search runs backwards. */
+    return (first->order < second->order) - (first->order > second->order);
+}
+
+void ranges_sort(struct ranges *ranges)
+{
+    struct range *items = ranges->items;
+
+    if (ranges->count == 0)
+        return;
+    qsort(items, ranges->count, sizeof *items, compare_ranges);
+    for (uint32_t i = 0; i < ranges->count; i++) {
+        uint32_t earlier = i;
+
+        while (earlier != 0 && items[earlier - 1].end <= items[i].start)
+            earlier = items[earlier - 1].earlier;
+        items[i].earlier = earlier;
+    }
+}
+
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+    const struct range *best = NULL;
+    size_t low = 0, high = ranges->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (ranges->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (size_t next = low; next != 0; next = ranges->items[next - 1].earlier) {
+        const struct range *range = &ranges->items[next - 1];
+
+        if (address < range->end && (best == NULL || range->rank > best->rank))
+            best = range;
+    }
+    return best;
+}
+
+void ranges_free(struct ranges *ranges)
+{
+    free(ranges->items);
+    *ranges = (struct ranges){0};
+}

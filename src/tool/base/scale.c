@@ -1,0 +1,61 @@
+#include "base/scale.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+enum { SPELLINGS = 3 };
+
+static const struct unit {
+    const char *names[SPELLINGS]; /* the first is printed */
+    uint64_t bytes;
+    enum report_scale smaller;
+} units[] = {
+    [REPORT_B] = {{"B", "byte", "bytes"}, 1, REPORT_B},
+    [REPORT_KB] = {{"KB", "K", "KiB"}, 1 << 10, REPORT_B},
+    [REPORT_MB] = {{"MB", "M", "MiB"}, 1 << 20, REPORT_KB},
+    [REPORT_GB] = {{"GB", "G", "GiB"}, 1 << 30, REPORT_MB},
+};
+
+uint64_t scale_unit(enum report_scale scale)
+{
+    return units[scale].bytes;
+}
+
+static struct scale_text format(uint64_t bytes, enum report_scale scale, bool round_up)
+{
+    const struct unit *unit = &units[scale];
+    struct scale_text amount;
+
+    while (bytes > 0 && bytes < unit->bytes)
+        unit = &units[unit->smaller];
+
+    uint64_t rest = bytes % unit->bytes;
+    bool carry = round_up ? rest > 0 : 2 * rest >= unit->bytes;
+
+    snprintf(amount.text, sizeof amount.text, "%" PRIu64 "%s", bytes / unit->bytes + carry,
+             unit->names[0]);
+    return amount;
+}
+
+struct scale_text scale_format(uint64_t bytes, enum report_scale scale)
+{
+    return format(bytes, scale, false);
+}
+
+struct scale_text scale_format_bound(uint64_t bytes, enum report_scale scale)
+{
+    return format(bytes, scale, true);
+}
+
+bool scale_parse(const char *text, enum report_scale *scale)
+{
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
+        for (size_t spelling = 0; spelling < SPELLINGS; spelling++) {
+            if (strcasecmp(text, units[i].names[spelling]) == 0) {
+                *scale = (enum report_scale)i;
+                return true;
+            }
+        }
+    }
+    return false;
+}

@@ -1,0 +1,48 @@
+/* What the commands that read a TARGET and print a report have in common. */
+#ifndef NMT_CLI_READING_H
+#define NMT_CLI_READING_H
+
+#include "cli/command.h"
+#include "output/report.h"
+#include "query/focus.h"
+
+/* The fields of a `struct flag`. A command lists those that mean something to it. */
+#define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
+#define READING_ANY_FORMAT "format", 0, "FORMAT", FORMS_NAMES " (default text)"
+#define READING_OUTPUT "output", 'o', "FILE", "Write to FILE, not to standard output"
+#define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
+#define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"
+#define READING_LEDGER_DIR "ledger-dir", 0, "DIR", "Where to look for an ended process's ledger"
+#define READING_HIDE "hide", 0, "PATTERN", "Hide leading frames of this function or library too"
+#define READING_SHOW_HIDDEN "show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"
+#define READING_FILTER "filter", 0, "PATTERN", "Only stacks with this function, file or module"
+#define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
+#define READING_SUPPRESSIONS "suppressions", 0, "FILE", "Leave out stacks that match a leak:PATTERN"
+#define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
+#define READING_SORT "sort", 0, "BY", "live (bytes; the default), blocks or allocated"
+
+#define READING_TARGET_HELP                                                                        \
+    "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
+    "means its newest run, with all of that run's processes summed.\n"
+
+#define READING_TARGETS_HELP READING_TARGET_HELP "Several targets are summed too.\n"
+
+/* Reads --hide, --show-hidden, --filter, --categories, --suppressions and --group. Returns an exit
+ * status, having complained. Whatever that is, reading_free_focus must follow. */
+int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
+void reading_free_focus(struct focus *focus);
+
+/* Reads all of those flags and --top, in the same way; reading_free_focus must follow. */
+int reading_parse_options(const struct arguments *arguments, struct report_options *options);
+
+/* Checks that -o names a file, and none of the operands. Returns an exit status. */
+int reading_check_output(const struct arguments *arguments);
+
+/* Prints the view where -o says. */
+bool reading_print(const struct arguments *arguments, const struct view *view,
+                   const struct report_options *options, struct error *error);
+
+/* Prints a report of the operands' sum, as those flags and --top ask. Returns the exit status. */
+int reading_report(const struct arguments *arguments, enum report_kind kind);
+
+#endif

@@ -1,0 +1,108 @@
+#include "cli/reading.h"
+#include "format/decimal.h"
+#include "serve/http.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#define DEFAULT_ADDRESS "127.0.0.1"
+#define DEFAULT_PORT "9668"
+
+static const char *flag_or(const struct arguments *arguments, const char *name,
+                           const char *otherwise)
+{
+    const char *value = command_flag(arguments, name);
+
+    return value != NULL ? value : otherwise;
+}
+
+/* Before the server's thread starts, which inherits the mask. Reading a ledger needs SIGBUS, and
+ * nohup's ignored SIGHUP would reach sigwait once it was blocked. */
+static void take_signals(sigset_t *stops)
+{
+    struct sigaction hangup;
+
+    sigemptyset(stops);
+    sigaddset(stops, SIGINT);
+    sigaddset(stops, SIGTERM);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(stops, SIGHUP);
+    sigprocmask(SIG_SETMASK, stops, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static bool serve(struct scrape *scrape, const char *address, uint16_t port, struct error *error)
+{
+    struct http http = {.scrape = scrape};
+    struct ledgers ledgers;
+    sigset_t stops;
+    int stop;
+
+    if (!ledgers_open_if_any(&ledgers, scrape->ledger_dir, error))
+        return false;
+
+    bool has_folder = ledgers.folder >= 0;
+
+    ledgers_close(&ledgers);
+    take_signals(&stops);
+    if (!http_start(&http, address, port, error))
+        return false;
+    command_complain("serving %s/ for the processes in %s; Ctrl-C stops", http.url,
+                     scrape->ledger_dir);
+    if (!has_folder)
+        command_complain("there is no folder %s yet, so the pages are empty", scrape->ledger_dir);
+    if (!http.is_loopback)
+        command_complain("whoever reaches that port can read command lines, paths and names");
+    sigwait(&stops, &stop);
+    http_stop(&http);
+    scrape_close(scrape);
+    return true;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct scrape scrape = {.ledger_dir = ledgers_folder(command_flag(arguments, "ledger-dir"))};
+    struct error error;
+    uint64_t port;
+    const char *end = decimal_parse(flag_or(arguments, "port", DEFAULT_PORT), &port);
+
+    if (end == NULL || *end != '\0' || port > UINT16_MAX)
+        return command_bad_value(arguments, "port", "a number from 0 to 65535");
+
+    int status = reading_parse_options(arguments, &scrape.options);
+
+    if (status == EXIT_SUCCESS &&
+        !serve(&scrape, flag_or(arguments, "address", DEFAULT_ADDRESS), (uint16_t)port, &error)) {
+        command_complain("%s", error.message);
+        status = COMMAND_FAILED;
+    }
+    reading_free_focus(&scrape.options.focus);
+    return status;
+}
+
+static const struct flag flags[] = {
+    {"address", 0, "IP", "Where to listen (default " DEFAULT_ADDRESS "); 0.0.0.0 or :: for all"},
+    {"port", 0, "N", "The port (default " DEFAULT_PORT "); 0 for any that is free"},
+    {"top", 0, "N", "Sites and categories of each process in /metrics (default 20)"},
+    {READING_GROUP},
+    {READING_HIDE},
+    {READING_SHOW_HIDDEN},
+    {"ledger-dir", 0, "DIR", "The ledger folder (NMT_LEDGER_DIR; default /dev/shm)"},
+    {0},
+};
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "Serve metrics, heap profiles and a report over HTTP",
+    .description = "It covers the running processes that `nmt ps` lists, as they come and go:\n\n"
+                   "  /                   the HTML report of them all\n"
+                   "  /metrics            for Prometheus, process by process\n"
+                   "  /debug/pprof/heap   for pprof and its collectors\n\n"
+                   "Add ?pid=PID for one process. There is no password and no TLS.\n",
+    .examples =
+        "  nmt serve\n"
+        "  go tool pprof -top 'http://localhost:" DEFAULT_PORT "/debug/pprof/heap?pid=4158'\n"
+        "  nmt serve --address 0.0.0.0 --top 50\n",
+    .flags = flags,
+    .run = run,
+};

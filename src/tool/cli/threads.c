@@ -1,0 +1,102 @@
+#include "inspect/threads/threads.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/threads_report.h"
+#include "base/memory.h"
+#include "cli/reading.h"
+#include "files/output.h"
+#include "format/decimal.h"
+#include "format/quantity.h"
+
+#define DEFAULT_TIMEOUT "200ms"
+
+static const uint64_t least_timeout_ns = UINT64_C(1000000);
+static const uint64_t most_timeout_ns = UINT64_C(60000000000);
+
+static const struct flag flags[] = {
+    {"thread", 0, "NAME|TID", "Only this thread and its fibers; may be repeated"},
+    {"timeout", 0, "TIME", "How long to wait for a thread to stop; " DEFAULT_TIMEOUT " by default"},
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_HIDE},
+    {READING_SHOW_HIDDEN},
+    {"no-inlined", 0, NULL, "Leave out inlined calls"},
+    {0},
+};
+
+static int parse_request(const struct arguments *arguments, struct threads_request *request)
+{
+    const char *timeout = command_flag(arguments, "timeout");
+    uint64_t pid;
+    const char *end = decimal_parse(arguments->operands[0], &pid);
+
+    if (end == NULL || *end != '\0' || pid > INT_MAX) {
+        command_complain("%s is not a process id; only a running process has threads",
+                         arguments->operands[0]);
+        return COMMAND_FAILED;
+    }
+    request->pid = (int)pid;
+    if (!quantity_parse_duration(timeout ? timeout : DEFAULT_TIMEOUT, &request->timeout_ns) ||
+        request->timeout_ns < least_timeout_ns || request->timeout_ns > most_timeout_ns)
+        return command_bad_value(arguments, "timeout", "a time from 1ms to 60s");
+    request->wanted = (const char **)memory_allocate(arguments->flag_count, sizeof(const char *));
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (strcmp(arguments->flags[i].flag->name, "thread") == 0)
+            request->wanted[request->wanted_count++] = arguments->flags[i].value;
+    }
+    return EXIT_SUCCESS;
+}
+
+static bool report(const struct arguments *arguments, const struct threads_request *request,
+                   const struct report_options *options, struct error *error)
+{
+    struct thread_dump dump;
+    struct output output;
+    bool is_done = threads_take(&dump, request, error) &&
+                   output_open(&output, command_flag(arguments, "output"), error);
+
+    if (is_done) {
+        threads_report_write(output.stream, &dump, options,
+                             command_flag(arguments, "no-inlined") == NULL);
+        is_done = output_commit(&output, error);
+    }
+    threads_free(&dump);
+    return is_done;
+}
+
+static int run(const struct arguments *arguments)
+{
+    struct report_options options = {0};
+    struct threads_request request = {0};
+    struct error error;
+    int status = reading_parse_options(arguments, &options);
+
+    if (status == EXIT_SUCCESS)
+        status = parse_request(arguments, &request);
+    if (status == EXIT_SUCCESS && !report(arguments, &request, &options, &error)) {
+        command_complain("%s", error.message);
+        status = COMMAND_FAILED;
+    }
+    free((void *)request.wanted);
+    reading_free_focus(&options.focus);
+    return status;
+}
+
+const struct command threads_command = {
+    .name = "threads",
+    .operands = "PID",
+    .summary = "Show the stack of every thread and registered fiber",
+    .description =
+        "Stops the process for a moment, as a debugger would and with the same permission,\n"
+        "and prints its stacks with equal ones grouped. The process need not be tracked,\n"
+        "except for its fibers to be listed.\n",
+    .examples = "  nmt threads 4158\n"
+                "  nmt threads 4158 --thread worker --format json\n",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

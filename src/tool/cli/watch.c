@@ -1,0 +1,162 @@
+#include "base/memory.h"
+#include "cli/configure.h"
+#include "collect/watcher.h"
+#include "format/decimal.h"
+#include "targets/target.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool read_settings(const struct arguments *arguments, struct settings *settings,
+                          struct error *error)
+{
+    if (!configure_settings(arguments, settings, error))
+        return false;
+    return settings->interval_ns != 0 ||
+           fail(error, "`nmt %s` needs an interval, such as --every 30s", arguments->command->name);
+}
+
+static bool parse_number(const char *text, uint64_t most, uint64_t *number)
+{
+    const char *end = decimal_parse(text, number);
+
+    return end != NULL && *end == '\0' && *number != 0 && *number <= most;
+}
+
+/* The oldest process stands for its whole run. That takes in daemons, which have lost their parent.
+ */
+static bool is_oldest(const struct ledgers *ledgers, const struct ledger_name *name)
+{
+    for (size_t i = 0; i < ledgers->count; i++) {
+        if (ledgers->names[i].run == name->run)
+            return ledgers_same_process(&ledgers->names[i], name);
+    }
+    return false;
+}
+
+static int visit(struct sweep *sweep, struct ledger_name root, const struct settings *settings)
+{
+    struct periodic periodic;
+
+    sweep->run = root.run;
+    if (is_oldest(&sweep->ledgers, &root))
+        root.pid = 0;
+    periodic_start(&periodic, sweep, settings);
+    periodic.due_ns = periodic_clock();
+    watcher_visit(&periodic, &root);
+    if (periodic.lost == 0)
+        return EXIT_SUCCESS;
+    command_complain("%zu of the reports could not be written to %s", periodic.lost,
+                     settings->output);
+    return COMMAND_FAILED;
+}
+
+static int run_watch(const struct arguments *arguments)
+{
+    const char *operand = arguments->operands[0];
+    struct sweep sweep = {0};
+    struct settings settings;
+    struct ledger_name root;
+    struct error error;
+    char *folder = NULL;
+    int status = COMMAND_FAILED;
+    uint64_t pid;
+
+    if (!parse_number(operand, INT_MAX, &pid)) {
+        command_complain("'%s' is not a process id; `nmt ps` lists what is tracked", operand);
+    } else if (!read_settings(arguments, &settings, &error) ||
+               (folder = target_find_running((int)pid, &root, &error)) == NULL ||
+               !ledgers_open(&sweep.ledgers, folder, &error)) {
+        command_complain("%s", error.message);
+    } else {
+        sweep.store = (struct store){settings.output,
+                                     store_make_folder(settings.output, "output folder", &error)};
+        if (sweep.store.folder < 0) {
+            command_complain("%s; choose another with -o", error.message);
+        } else {
+            command_complain("writing reports of process %s to %s until it ends; Ctrl-C stops",
+                             operand, settings.output);
+            status = visit(&sweep, root, &settings);
+        }
+        sweep_close(&sweep);
+    }
+    free(folder);
+    return status;
+}
+
+static int run_watch_run(const struct arguments *arguments)
+{
+    struct sweep sweep = {.store.folder = -1};
+    struct settings settings;
+    struct periodic periodic;
+    struct error error;
+
+    if (!parse_number(arguments->operands[0], UINT64_MAX, &sweep.run)) {
+        command_complain("'%s' is not the id of a run", arguments->operands[0]);
+        return COMMAND_FAILED;
+    }
+    if (!read_settings(arguments, &settings, &error) ||
+        !ledgers_open(&sweep.ledgers, settings.ledger_dir, &error)) {
+        command_complain("no periodic reports: %s", error.message);
+        return COMMAND_FAILED;
+    }
+    sweep.store.path = settings.output;
+    sweep.is_raw = settings.at_exit == SETTINGS_RAW;
+    periodic_start(&periodic, &sweep, &settings);
+    watcher_attend(&periodic);
+    sweep_close(&sweep);
+    return periodic.lost == 0 && sweep.unwritten == 0 ? EXIT_SUCCESS : COMMAND_FAILED;
+}
+
+static const struct flag watch_flags[] = {
+    {"every", 0, "TIME", "The interval, such as 30s; at least 10ms (NMT_INTERVAL)"},
+    {"keep", 0, "LIMIT", "A count, size or age: 100, 500M, 7d (NMT_KEEP; default 1000 and 256M)"},
+    {"format", 0, "LIST", FORMS_NAMES " (NMT_FORMAT; default text)"},
+    {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
+    {0},
+};
+
+const struct command watch_command = {
+    .name = "watch",
+    .operands = "PID",
+    .summary = "Write periodic reports of a process that is already tracked",
+    .description =
+        "The process and its descendants each get a text report and a snapshot: now, at each\n"
+        "interval, and when they end. Older ones are removed as --keep says. The process is\n"
+        "neither signalled nor paused, and may be in a container.\n\n"
+        "The exit status is 0 once they have ended or Ctrl-C is typed, and 2 if a report was "
+        "lost.\n",
+    .examples = "  nmt watch 4242 --every 30s -o out\n"
+                "  nmt watch 4242 --every 5m --keep 7d -o /var/log/nmt\n"
+                "  nmt watch 4242 --every 1m --format pprof,prometheus -o out\n",
+    .flags = watch_flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run_watch,
+};
+
+static const struct flag watch_run_flags[] = {
+    {"every", 0, "TIME", "As NMT_INTERVAL"},
+    {"keep", 0, "LIMIT", "As NMT_KEEP"},
+    {"output", 'o', "DIR", "As NMT_OUTPUT"},
+    {"ledger-dir", 0, "DIR", "As NMT_LEDGER_DIR"},
+    {"at-exit", 0, "WHAT", "As NMT_AT_EXIT"},
+    {"format", 0, "LIST", "As NMT_FORMAT"},
+    {0},
+};
+
+const struct command watch_run_command = {
+    .name = "watch-run",
+    .operands = "RUN",
+    .summary = "Write the periodic reports of a whole run",
+    .description =
+        "libnmt.so starts this when NMT_INTERVAL is set and the run has no watcher. RUN is the\n"
+        "last number in the names of the run's ledgers. It ends when the run does.\n",
+    .examples = "  nmt watch-run 1740906847000000000 --every 30s -o out\n",
+    .flags = watch_run_flags,
+    .min_operands = 1,
+    .max_operands = 1,
+    .hidden = true,
+    .run = run_watch_run,
+};

@@ -1,0 +1,129 @@
+#include "collect/periodic.h"
+
+#include "cli/command.h"
+
+#include <time.h>
+
+enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
+
+uint64_t periodic_clock(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+void periodic_start(struct periodic *periodic, struct sweep *sweep, const struct settings *settings)
+{
+    *periodic = (struct periodic){
+        .sweep = sweep,
+        .retention = {.keep = settings->keep, .run = sweep->run},
+        .formats = settings->formats,
+        .interval_ns = settings->interval_ns,
+        .due_ns = periodic_clock() + settings->interval_ns,
+    };
+}
+
+int periodic_pause_ms(const struct periodic *periodic, int most_ms)
+{
+    uint64_t now = periodic_clock();
+
+    if (periodic->interval_ns == 0 || periodic->due_ns > now + (uint64_t)most_ms * NS_PER_MS)
+        return most_ms;
+    return periodic->due_ns > now ? (int)((periodic->due_ns - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
+}
+
+/* A running process may say otherwise for a moment, in a call of exec that then fails. A last
+ * report written then would hide all its later ones. */
+static bool is_worth_reporting(const struct profile *profile, const struct ledgers_file *file)
+{
+    return (file->status != LEDGERS_RUNNING || profile->processes[0].state == PROFILE_RUNNING) &&
+           !sweep_is_empty_prelude(profile);
+}
+
+static bool write_running(struct periodic *periodic, const struct profile *profile, int pid,
+                          struct error *error)
+{
+    if (periodic->formats & 1U << REPORT_PROMETHEUS)
+        textfile_add(&periodic->textfile, profile, pid);
+    return store_write_periodic(&periodic->sweep->store, profile, periodic->formats, error);
+}
+
+static bool write_report(struct periodic *periodic, const struct ledgers_file *file,
+                         struct error *error)
+{
+    struct sweep *sweep = periodic->sweep;
+    struct profile *profile = ledgers_load(&sweep->ledgers, file, error);
+    bool is_written = profile != NULL;
+
+    if (profile != NULL && is_worth_reporting(profile, file)) {
+        sweep_name(sweep, profile);
+        is_written = file->status == LEDGERS_RUNNING
+                         ? write_running(periodic, profile, file->pid, error)
+                         : store_write_report(&sweep->store, profile, STORE_LAST_IF_MISSING, error);
+    }
+    profile_free(profile);
+    return is_written;
+}
+
+void periodic_add_last(struct periodic *periodic, const struct ledgers_file *file)
+{
+    struct error error;
+
+    if (!write_report(periodic, file, &error)) {
+        command_complain("%s; the last report of process %u is lost", error.message,
+                         file->name.pid);
+        periodic->lost++;
+    }
+}
+
+static void count_loss(struct periodic *periodic, const struct error *error)
+{
+    if (periodic->lost_lately++ == 0)
+        command_complain("%s; this periodic report is lost, and the next will be tried",
+                         error->message);
+    periodic->lost++;
+    periodic->is_losing = true;
+}
+
+void periodic_add(struct periodic *periodic, const struct ledgers_file *file)
+{
+    struct error error;
+
+    if (file->status < LEDGERS_EXITING && !write_report(periodic, file, &error))
+        count_loss(periodic, &error);
+}
+
+static void write_textfile(struct periodic *periodic)
+{
+    struct error error;
+
+    if (!textfile_write(&periodic->textfile, &periodic->sweep->store, &error))
+        count_loss(periodic, &error);
+}
+
+void periodic_end(struct periodic *periodic)
+{
+    write_textfile(periodic);
+    if (!periodic->is_losing && periodic->lost_lately > 0) {
+        command_complain("periodic reports are being written again, after the loss of %zu",
+                         periodic->lost_lately);
+        periodic->lost_lately = 0;
+    }
+    periodic->is_losing = false;
+    retention_apply(&periodic->retention, &periodic->sweep->store, false);
+
+    /* Those that we were too slow for are skipped, so the rest keep their rhythm. */
+    uint64_t late_ns = periodic_clock() - periodic->due_ns;
+
+    periodic->due_ns += (late_ns / periodic->interval_ns + 1) * periodic->interval_ns;
+}
+
+void periodic_finish(struct periodic *periodic)
+{
+    write_textfile(periodic);
+    textfile_close(&periodic->textfile);
+    if (periodic->interval_ns != 0)
+        retention_apply(&periodic->retention, &periodic->sweep->store, true);
+}

@@ -1,0 +1,14 @@
+/* Gets libnmt.so into the program that `nmt run` starts. */
+#ifndef NMT_COLLECT_PRELOAD_H
+#define NMT_COLLECT_PRELOAD_H
+
+#include "base/error.h"
+
+/* Finds the library, beside our executable or in ../lib, and puts it first in LD_PRELOAD. */
+bool preload_set_environment(struct error *error);
+
+/* Complains if the loader will not preload it into `command`, which is searched for in PATH, or
+ * into its interpreter. */
+void preload_check_program(const char *command);
+
+#endif

@@ -1,0 +1,356 @@
+#include "collect/supervisor.h"
+
+#include "analysis/leaks.h"
+#include "base/progress.h"
+#include "cli/command.h"
+#include "collect/child.h"
+#include "collect/watcher.h"
+#include "format/watched.h"
+#include "output/report.h"
+#include "targets/prune.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* Between sweeps. The pause doubles while they find nothing. */
+    MIN_PAUSE_MS = 25,
+    MAX_PAUSE_MS = 400,
+    /* The last sweep waits this long for processes that are in the middle of exec or exit. */
+    SETTLE_STEP_MS = 2,
+    SETTLE_STEPS = 100,
+};
+
+struct watch {
+    struct sweep sweep;
+    struct periodic periodic;
+    int channel;
+    int lock;
+    char lock_name[NAMES_MAX];
+    const char *shown_output;
+    const struct focus *focus;
+    bool is_off;
+    bool is_quiet;
+    bool seeks_leaks;
+    pid_t program;
+    int signal;
+};
+
+static bool is_program(const struct watch *watch, const struct ledgers_file *file)
+{
+    return file->name.pid == (uint32_t)watch->program;
+}
+
+/* Returns whether there were any. The program's own waits until we hear how it ended, which also
+ * frees the terminal for progress. */
+static bool sweep_finished(struct watch *watch)
+{
+    struct sweep *sweep = &watch->sweep;
+    size_t taken_before = sweep->taken;
+    bool any_stays = sweep->unwritten > 0;
+    struct ledgers_file file;
+
+    ledgers_scan(&sweep->ledgers);
+    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
+        if (file.status < LEDGERS_EXITED ||
+            ((file.status == LEDGERS_KILLED || file.status == LEDGERS_EXITED) &&
+             is_program(watch, &file))) {
+            ledgers_close_file(&file);
+            continue;
+        }
+        any_stays = any_stays || file.status == LEDGERS_KILLED;
+        sweep_add(sweep, &file, 0);
+    }
+    sweep_flush(sweep);
+    if (any_stays && sweep->taken > taken_before)
+        prune_ledgers(&sweep->ledgers);
+    return sweep->taken > taken_before;
+}
+
+static void report_running(struct watch *watch)
+{
+    struct ledgers_file file;
+
+    for (size_t cursor = 0; sweep_next(&watch->sweep, &cursor, &file);) {
+        periodic_add(&watch->periodic, &file);
+        ledgers_close_file(&file);
+    }
+    periodic_end(&watch->periodic);
+}
+
+static bool is_settled(struct sweep *sweep)
+{
+    struct ledgers_file file;
+
+    ledgers_scan(&sweep->ledgers);
+    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
+        ledgers_close_file(&file);
+        if (file.status == LEDGERS_RELEASED || file.status == LEDGERS_EXITING)
+            return false;
+    }
+    return true;
+}
+
+/* Returns whether any process of the run is left. */
+static bool sweep_all(struct watch *watch)
+{
+    struct sweep *sweep = &watch->sweep;
+    struct ledgers_file file;
+    bool any_is_left = false;
+
+    ledgers_scan(&sweep->ledgers);
+    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
+        any_is_left = any_is_left || file.status < LEDGERS_EXITING;
+        sweep_add(sweep, &file, is_program(watch, &file) ? (uint32_t)watch->signal : 0);
+    }
+    sweep_flush(sweep);
+    return any_is_left;
+}
+
+/* `nmt run` returns when we exit, so a child of ours goes on with a daemon's periodic reports. */
+static void leave_watcher(struct watch *watch)
+{
+    pid_t pid = fork();
+
+    if (pid < 0)
+        command_complain("periodic reports end here: cannot start a process: %s", strerror(errno));
+    if (pid != 0)
+        return;
+    setsid();
+    prctl(PR_SET_NAME, "nmt");
+    watch->sweep.is_supervisor = false;
+    if (chdir("/") == 0)
+        watcher_attend(&watch->periodic);
+    _exit(EXIT_SUCCESS);
+}
+
+/* Returns bits of the exit status. */
+static int print_sum(const struct watch *watch)
+{
+    const struct sweep *sweep = &watch->sweep;
+    struct report_options options = {.kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF,
+                                     .focus = *watch->focus};
+    enum leaks_verdict verdict = LEAKS_UNSURE;
+    struct error error;
+
+    if (watch->is_quiet && !watch->seeks_leaks)
+        return 0;
+    if (sweep->is_sum_partial) {
+        command_complain("the run had too many processes to be summed here");
+    } else if (sweep->sum != NULL && !report_check(sweep->sum, &options, &error)) {
+        command_complain("%s", error.message);
+    } else if (sweep->sum != NULL) {
+        struct view *view = report_view(sweep->sum, &options);
+
+        report_print(stderr, view, &options);
+        if (watch->seeks_leaks)
+            verdict = leaks_judge(view).verdict;
+        view_free(view);
+    }
+    if (!watch->seeks_leaks || (verdict == LEAKS_NONE && sweep->damaged == 0))
+        return 0;
+    return verdict == LEAKS_FOUND ? SUPERVISOR_LEAKS : SUPERVISOR_UNSURE;
+}
+
+static void print_outcome(const struct watch *watch)
+{
+    const struct sweep *sweep = &watch->sweep;
+    const char *output = watch->shown_output;
+
+    if (watch->is_off)
+        command_complain("nothing was tracked: the level is off");
+    else if (sweep->taken == 0)
+        command_complain("nothing was tracked: no process of this run left a ledger in %s",
+                         sweep->ledgers.path);
+    else if (sweep->unwritten > 0)
+        command_complain("%zu of %zu reports could not be written to %s", sweep->unwritten,
+                         sweep->taken, output);
+    else if (!watch->is_quiet)
+        command_complain("the %s are in %s; `nmt %s %s` shows every site",
+                         sweep->is_raw ? "ledgers" : "reports", output,
+                         watch->seeks_leaks ? "leaks" : "detail", output);
+}
+
+static bool receive(int channel, int *message)
+{
+    return read(channel, message, sizeof *message) == sizeof *message;
+}
+
+static void unlock(struct watch *watch)
+{
+    unlinkat(watch->sweep.ledgers.folder, watch->lock_name, 0);
+    close(watch->lock);
+}
+
+static int supervise(struct watch *watch)
+{
+    struct pollfd channel = {.fd = watch->channel, .events = POLLIN};
+
+    if (!receive(watch->channel, &watch->program)) {
+        unlock(watch);
+        return EXIT_SUCCESS;
+    }
+    for (int pause = MIN_PAUSE_MS;
+         poll(&channel, 1, periodic_pause_ms(&watch->periodic, pause)) <= 0;) {
+        if (sweep_finished(watch))
+            pause = MIN_PAUSE_MS;
+        else if (pause < MAX_PAUSE_MS)
+            pause *= 2;
+        if (periodic_pause_ms(&watch->periodic, 1) == 0)
+            report_running(watch);
+    }
+
+    /* If `nmt run` was killed, the program may live on, and the user expects no more output. */
+    bool is_awaited = receive(watch->channel, &watch->signal);
+
+    for (int step = 0; step < SETTLE_STEPS && !is_settled(&watch->sweep); step++)
+        poll(NULL, 0, SETTLE_STEP_MS);
+    unlock(watch);
+    /* Not sooner: until now the terminal was the program's. */
+    if (is_awaited)
+        progress_allow(getpgid(getppid()));
+    progress_begin();
+
+    bool any_is_left = sweep_all(watch);
+
+    progress_end();
+    prune_ledgers(&watch->sweep.ledgers);
+
+    int status = is_awaited ? print_sum(watch) : 0;
+
+    if (is_awaited)
+        print_outcome(watch);
+    if (!any_is_left)
+        periodic_finish(&watch->periodic);
+    /* Even if none is left: a daemon that has just been forked may have no ledger yet. */
+    if (watch->periodic.interval_ns != 0)
+        leave_watcher(watch);
+    return status | (watch->sweep.unwritten == 0 ? 0 : SUPERVISOR_UNWRITTEN);
+}
+
+/* Until it is locked the file looks stale, so it may be pruned under us. */
+static bool lock(struct watch *watch, struct error *error)
+{
+    const struct ledgers *ledgers = &watch->sweep.ledgers;
+    struct stat status;
+
+    names_format_supervisor(watch->lock_name, watch->sweep.run);
+    for (;;) {
+        watch->lock = openat(ledgers->folder, watch->lock_name,
+                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (watch->lock < 0 || flock(watch->lock, LOCK_EX) != 0 || fchmod(watch->lock, 0644) != 0 ||
+            fstat(watch->lock, &status) != 0)
+            return fail(error, "cannot write to the ledger folder %s: %s", ledgers->path,
+                        strerror(errno));
+        if (status.st_nlink > 0)
+            return true;
+        close(watch->lock);
+    }
+}
+
+static _Noreturn void become_supervisor(struct watch *watch)
+{
+    static char buffer[BUFSIZ];
+    sigset_t signals;
+
+    /* Reading a ledger needs SIGBUS. The rest stay blocked: what ends the program must not end us.
+     */
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGBUS);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    prctl(PR_SET_NAME, "nmt supervisor");
+    /* SIGKILL of the program's group should leave us to write its last report. */
+    if (watch->periodic.interval_ns != 0)
+        setpgid(0, 0);
+    child_close_inherited();
+    setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
+    _exit(supervise(watch));
+}
+
+static bool fork_supervisor(struct supervisor *supervisor, struct watch *watch, struct error *error)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) != 0 || (supervisor->pid = fork()) < 0) {
+        error_set(error, "cannot start a process: %s", strerror(errno));
+        unlock(watch);
+        return false;
+    }
+    if (supervisor->pid == 0) {
+        close(ends[1]);
+        watch->channel = ends[0];
+        become_supervisor(watch);
+    }
+    close(ends[0]);
+    close(watch->lock);
+    supervisor->channel = ends[1];
+    return true;
+}
+
+bool supervisor_start(struct supervisor *supervisor, const struct settings *settings,
+                      const char *shown_output, struct error *error)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    supervisor->run = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+
+    struct watch watch = {
+        .sweep = {.store = {settings->output, -1},
+                  .run = supervisor->run,
+                  .is_raw = settings->at_exit == SETTINGS_RAW,
+                  .is_supervisor = true},
+        .shown_output = shown_output,
+        .is_off = settings->level == SETTINGS_OFF,
+        .focus = &supervisor->focus,
+        .is_quiet = supervisor->is_quiet,
+        .seeks_leaks = settings->at_exit == SETTINGS_LEAKS,
+    };
+
+    if (!ledgers_open(&watch.sweep.ledgers, settings->ledger_dir, error))
+        return false;
+    periodic_start(&watch.periodic, &watch.sweep, settings);
+    if (settings->interval_ns != 0) {
+        struct flock claim = watched_lock(supervisor->run, F_RDLCK);
+
+        /* Where this fails, so does the library's attempt, and it says so. */
+        fcntl(watch.sweep.ledgers.folder, F_OFD_SETLK, &claim);
+    }
+
+    bool is_started = lock(&watch, error) && fork_supervisor(supervisor, &watch, error);
+
+    ledgers_close(&watch.sweep.ledgers);
+    return is_started;
+}
+
+/* A supervisor that has died is noticed by its status. */
+static void send_message(const struct supervisor *supervisor, int message)
+{
+    ssize_t written = write(supervisor->channel, &message, sizeof message);
+
+    (void)written;
+}
+
+void supervisor_follow(const struct supervisor *supervisor, pid_t program)
+{
+    send_message(supervisor, program);
+}
+
+void supervisor_finish(const struct supervisor *supervisor, int signal)
+{
+    send_message(supervisor, signal);
+    close(supervisor->channel);
+}
+
+void supervisor_cancel(const struct supervisor *supervisor)
+{
+    close(supervisor->channel);
+}

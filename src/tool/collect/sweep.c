@@ -1,0 +1,180 @@
+#include "collect/sweep.h"
+
+#include "cli/command.h"
+#include "profile/merge.h"
+#include "symbols/naming.h"
+
+/* These bound our memory under a server that forks for ever. */
+enum { MAX_BATCH_SITES = 100000, MAX_SUM_PROCESSES = 100000 };
+
+bool sweep_next(struct sweep *sweep, size_t *cursor, struct ledgers_file *file)
+{
+    while (*cursor < sweep->ledgers.count) {
+        const struct ledger_name *name = &sweep->ledgers.names[(*cursor)++];
+        struct error ignored;
+
+        if (name->run != sweep->run || !ledgers_open_file(&sweep->ledgers, name, file, &ignored))
+            continue;
+        if (!ledgers_is_set_aside(file))
+            return true;
+        ledgers_close_file(file);
+    }
+    return false;
+}
+
+static void finish_reported(struct sweep *sweep, struct ledgers_file *file)
+{
+    /* An exiting process may be about to give its ledger to `nmt collect`. */
+    if (file->status == LEDGERS_KILLED || (file->status == LEDGERS_EXITING && sweep->is_supervisor))
+        ledgers_set_aside(file);
+    else if (file->status >= LEDGERS_EXITING)
+        ledgers_remove(&sweep->ledgers, file);
+    ledgers_close_file(file);
+    sweep->taken++;
+}
+
+static void finish_unwritten(struct sweep *sweep, struct ledgers_file *file,
+                             const struct error *error)
+{
+    if (sweep->unwritten++ == 0)
+        command_complain("%s; the ledger stays for now, and `nmt detail %s/%s` reads it",
+                         error->message, sweep->ledgers.path, file->base_name);
+    if (sweep->is_supervisor && file->status >= LEDGERS_EXITING)
+        ledgers_set_aside(file);
+    ledgers_close_file(file);
+    sweep->taken++;
+}
+
+static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
+                           const struct error *error)
+{
+    command_complain("%s", error->message);
+    sweep->damaged++;
+    if (file->status >= LEDGERS_EXITING)
+        ledgers_set_aside(file);
+    ledgers_close_file(file);
+    sweep->taken++;
+}
+
+bool sweep_is_empty_prelude(const struct profile *profile)
+{
+    const struct profile_process *process = &profile->processes[0];
+
+    return process->state == PROFILE_REPLACED && (process->flags & LEDGER_FORKED) != 0 &&
+           profile->total.allocated.blocks == 0 && process->events[LEDGER_UNTRACKED_BLOCKS] == 0;
+}
+
+/* The module's exports are left out: the sum would add them again each time. */
+static void remember_name(struct profile *sum, const struct profile *profile, uint32_t index)
+{
+    struct profile_location location = profile->locations[index];
+
+    if (location.module == PROFILE_NONE)
+        return;
+
+    struct profile_module module = profile->modules[location.module];
+
+    module.export_count = 0;
+    location.module = profile_add_module(sum, &module);
+    profile_add_location(sum, &location);
+}
+
+void sweep_name(struct sweep *sweep, struct profile *profile)
+{
+    if (sweep->sum == NULL)
+        sweep->sum = profile_create();
+    merge_take_names(profile, sweep->sum);
+    naming_complete(profile);
+    for (uint32_t i = 0; i < profile->location_count; i++)
+        remember_name(sweep->sum, profile, i);
+}
+
+static bool add_to_sum(struct sweep *sweep, struct profile *profile, struct error *error)
+{
+    if (sweep->keeps_no_sum) {
+        sweep_name(sweep, profile);
+        return true;
+    }
+    if (sweep->sum == NULL)
+        sweep->sum = profile_create();
+    return merge_add(sweep->sum, profile, error);
+}
+
+void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct profile *profile)
+{
+    struct error error;
+
+    if (sweep_is_empty_prelude(profile)) {
+        profile_free(profile);
+        finish_reported(sweep, file);
+    } else if (!sweep->is_raw && !add_to_sum(sweep, profile, &error)) {
+        profile_free(profile);
+        finish_damaged(sweep, file, &error);
+    } else {
+        sweep->batch[sweep->batch_count++] = (struct sweep_item){*file, profile};
+        sweep->batch_sites += profile->site_count;
+        if (sweep->batch_count == SWEEP_BATCH || sweep->batch_sites > MAX_BATCH_SITES)
+            sweep_flush(sweep);
+    }
+}
+
+void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
+{
+    struct error error;
+
+    /* A copy holds no lock, so that of a running process would read as a killed one's. */
+    if (sweep->is_raw && file->status != LEDGERS_RUNNING) {
+        if (store_copy_ledger(&sweep->store, file, &error))
+            finish_reported(sweep, file);
+        else
+            finish_unwritten(sweep, file, &error);
+        return;
+    }
+
+    struct profile *profile = ledgers_load(&sweep->ledgers, file, &error);
+
+    if (profile == NULL) {
+        finish_damaged(sweep, file, &error);
+        return;
+    }
+    if (profile->processes[0].state == PROFILE_ENDED)
+        profile->processes[0].signal = signal;
+    sweep_add_loaded(sweep, file, profile);
+}
+
+static bool write_reports(struct sweep *sweep, struct profile *profile, struct error *error)
+{
+    if (sweep->is_raw)
+        return store_write_snapshot(&sweep->store, profile, STORE_LAST, error);
+    merge_take_names(profile, sweep->sum);
+    return store_write_report(&sweep->store, profile, STORE_LAST, error);
+}
+
+void sweep_flush(struct sweep *sweep)
+{
+    if (sweep->batch_count > 0 && !sweep->is_raw)
+        naming_complete(sweep->sum);
+    for (size_t i = 0; i < sweep->batch_count; i++) {
+        struct sweep_item *item = &sweep->batch[i];
+        struct error error;
+
+        if (write_reports(sweep, item->profile, &error))
+            finish_reported(sweep, &item->file);
+        else
+            finish_unwritten(sweep, &item->file, &error);
+        profile_free(item->profile);
+    }
+    sweep->batch_count = sweep->batch_sites = 0;
+    if (sweep->sum != NULL && sweep->sum->process_count > MAX_SUM_PROCESSES) {
+        profile_free(sweep->sum);
+        sweep->sum = NULL;
+        sweep->is_sum_partial = true;
+    }
+}
+
+void sweep_close(struct sweep *sweep)
+{
+    profile_free(sweep->sum);
+    store_close(&sweep->store);
+    ledgers_close(&sweep->ledgers);
+}

@@ -1,0 +1,71 @@
+#include "collect/textfile.h"
+
+#include "base/buffer.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+void textfile_add(struct textfile *textfile, const struct profile *profile, int pid)
+{
+    if (textfile->next == NULL)
+        textfile->next = prometheus_open();
+    prometheus_add(textfile->next, profile, pid, &(struct report_options){0});
+}
+
+/* A name is held by a lock on that byte of the folder, which takes only shared locks: so lock, and
+ * then look for a rival. Where the filesystem has no locks, none is seen. */
+static bool try_slot(int folder, off_t slot)
+{
+    struct flock ours = {.l_type = F_RDLCK, .l_start = slot, .l_len = 1};
+    struct flock rival = {.l_type = F_WRLCK, .l_start = slot, .l_len = 1};
+
+    if (fcntl(folder, F_OFD_SETLK, &ours) != 0 || fcntl(folder, F_OFD_GETLK, &rival) != 0 ||
+        rival.l_type == F_UNLCK || rival.l_len != 1)
+        return true;
+    ours.l_type = F_UNLCK;
+    fcntl(folder, F_OFD_SETLK, &ours);
+    return false;
+}
+
+static void claim_name(struct textfile *textfile, const struct store *store)
+{
+    int slot = 1;
+
+    textfile->claim = openat(store->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (!try_slot(textfile->claim, slot))
+        slot++;
+    textfile->name = slot == 1 ? memory_format("nmt.prom") : memory_format("nmt-%d.prom", slot);
+}
+
+bool textfile_write(struct textfile *textfile, struct store *store, struct error *error)
+{
+    bool have_ended = textfile->next == NULL;
+    struct buffer text;
+
+    if (!have_ended) {
+        prometheus_close(textfile->shown);
+        textfile->shown = textfile->next;
+        textfile->next = NULL;
+    }
+    if (textfile->shown == NULL)
+        return true;
+    if (textfile->name == NULL)
+        claim_name(textfile, store);
+    prometheus_write_page(buffer_open(&text), textfile->shown, have_ended);
+
+    bool is_written = store_write_text(store, textfile->name, buffer_close(&text), error);
+
+    free(text.bytes);
+    return is_written;
+}
+
+void textfile_close(struct textfile *textfile)
+{
+    if (textfile->name != NULL && textfile->claim >= 0)
+        close(textfile->claim);
+    prometheus_close(textfile->next);
+    prometheus_close(textfile->shown);
+    free(textfile->name);
+    *textfile = (struct textfile){0};
+}

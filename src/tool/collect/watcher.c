@@ -1,0 +1,225 @@
+#include "collect/watcher.h"
+
+#include "cli/command.h"
+#include "collect/followed.h"
+#include "proc/procfs.h"
+#include "targets/prune.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    PAUSE_MS = 100, /* between looks at the ledger folder */
+    /* A parent may be gone before the child that it forked has made a ledger. */
+    LINGER_MS = 200,
+    /* The lock on a ledger can outlast its process by a moment. */
+    SETTLE_MS = 5,
+};
+
+#define STOP_DELAY_NS UINT64_C(5000000000)
+
+struct watcher {
+    struct periodic *periodic;
+    struct followed followed;
+    bool is_attending;
+    bool borrows_stderr;
+    int signals;
+    uint64_t stop_ns; /* on periodic_clock; UINT64_MAX until a signal comes */
+};
+
+static bool may_sweep(const struct watcher *watcher, const struct ledgers_file *file)
+{
+    const struct sweep *sweep = watcher->periodic->sweep;
+    char supervisor[NAMES_MAX];
+
+    names_format_supervisor(supervisor, sweep->run);
+    /* With `raw`, the next image moves the ledger of the one that it replaced. */
+    return watcher->is_attending && !(sweep->is_raw && file->status == LEDGERS_REPLACED) &&
+           faccessat(sweep->ledgers.folder, supervisor, F_OK, 0) != 0;
+}
+
+static void report_ended(struct watcher *watcher, struct ledgers_file *file)
+{
+    bool is_reported = file->stat.st_nlink == 0 || ledgers_is_set_aside(file);
+
+    if (!is_reported && may_sweep(watcher, file)) {
+        struct ledgers_file given = *file;
+
+        file->descriptor = -1;
+        sweep_add(watcher->periodic->sweep, &given, 0);
+        return;
+    }
+    /* Whoever else reports it writes to the run's own folder, which a visitor's need not be. */
+    if (!watcher->is_attending)
+        periodic_add_last(watcher->periodic, file);
+    ledgers_close_file(file);
+}
+
+/* Returns the oldest ledger whose process has not ended, or NULL. */
+static const struct ledgers_file *look(struct watcher *watcher)
+{
+    struct sweep *sweep = watcher->periodic->sweep;
+    const struct ledgers_file *oldest = NULL;
+    bool is_due = periodic_pause_ms(watcher->periodic, 1) == 0;
+    size_t taken_before = sweep->taken;
+
+    followed_update(&watcher->followed);
+    for (struct followed_ledger *ledger = watcher->followed.table; ledger != NULL;
+         ledger = ledger->hh.next) {
+        if (!followed_is_open(ledger))
+            continue;
+        if (ledger->file.status >= LEDGERS_EXITED) {
+            report_ended(watcher, &ledger->file);
+            continue;
+        }
+        if (oldest == NULL)
+            oldest = &ledger->file;
+        if (is_due)
+            periodic_add(watcher->periodic, &ledger->file);
+    }
+    sweep_flush(sweep);
+    if (sweep->taken > taken_before)
+        prune_ledgers(&sweep->ledgers);
+    if (is_due && oldest != NULL)
+        periodic_end(watcher->periodic);
+    return oldest;
+}
+
+static bool has_as_stderr(int pid, const struct stat *ours)
+{
+    char *path = memory_format("/proc/%d/fd/2", pid);
+    struct stat theirs;
+    bool has =
+        stat(path, &theirs) == 0 && theirs.st_dev == ours->st_dev && theirs.st_ino == ours->st_ino;
+
+    free(path);
+    return has;
+}
+
+/* A process that is ending has closed its descriptors, but its last report may need a message. */
+static bool is_stderr_in_use(const struct watcher *watcher)
+{
+    struct stat ours;
+
+    if (fstat(STDERR_FILENO, &ours) != 0 || S_ISREG(ours.st_mode))
+        return true;
+    for (struct followed_ledger *ledger = watcher->followed.table; ledger != NULL;
+         ledger = ledger->hh.next) {
+        struct ledger_name identity;
+        int pid = ledger->file.pid;
+
+        if (followed_is_open(ledger) && pid != 0 &&
+            (has_as_stderr(pid, &ours) || procfs_identify(pid, &identity) == PROCFS_GONE))
+            return true;
+    }
+    return false;
+}
+
+/* Whoever reads the other end of a pipe waits until we close it too. */
+static void release_stderr(struct watcher *watcher)
+{
+    if (!watcher->borrows_stderr || is_stderr_in_use(watcher))
+        return;
+
+    int plug = open("/", O_PATH | O_CLOEXEC);
+
+    dup2(plug, STDERR_FILENO);
+    close(plug);
+    watcher->borrows_stderr = false;
+}
+
+/* Ends early at a signal, or when the process does. A pid of 0 gives a descriptor of -1, which poll
+ * passes by. */
+static void rest(struct watcher *watcher, int milliseconds, int pid)
+{
+    struct pollfd events[] = {{.fd = watcher->signals, .events = POLLIN},
+                              {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN}};
+    struct signalfd_siginfo signal;
+
+    poll(events, 2, milliseconds);
+    if (events[1].fd >= 0)
+        close(events[1].fd);
+    if (events[1].revents != 0)
+        poll(NULL, 0, SETTLE_MS);
+    if (read(watcher->signals, &signal, sizeof signal) > 0 && watcher->stop_ns == UINT64_MAX)
+        watcher->stop_ns = periodic_clock() + (watcher->is_attending ? STOP_DELAY_NS : 0);
+}
+
+static int take_signals(void)
+{
+    sigset_t signals;
+
+    command_prepare_signals();
+
+    /* nohup's ignored SIGHUP would reach a signalfd once it was blocked. */
+    struct sigaction hangup;
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+/* One for each process. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void follow(struct periodic *periodic, const struct ledger_name *root, bool is_attending)
+{
+    struct watcher watcher = {
+        .periodic = periodic,
+        .followed = {.ledgers = &periodic->sweep->ledgers, .root = *root},
+        .is_attending = is_attending,
+        .borrows_stderr = is_attending,
+        .signals = take_signals(),
+        .stop_ns = UINT64_MAX,
+    };
+
+    allow_many_descriptors();
+    periodic->sweep->keeps_no_sum = true;
+    for (bool has_lingered = false; periodic_clock() < watcher.stop_ns;) {
+        const struct ledgers_file *oldest = look(&watcher);
+
+        if (oldest == NULL && has_lingered)
+            break;
+        has_lingered = oldest == NULL;
+        if (oldest == NULL)
+            periodic_finish(periodic);
+        release_stderr(&watcher);
+        if (oldest == NULL)
+            rest(&watcher, LINGER_MS, 0);
+        else
+            rest(&watcher, periodic_pause_ms(periodic, PAUSE_MS), oldest->pid);
+    }
+    followed_close(&watcher.followed);
+    textfile_close(&periodic->textfile);
+    retention_close(&periodic->retention);
+    close(watcher.signals);
+}
+
+void watcher_visit(struct periodic *periodic, const struct ledger_name *root)
+{
+    follow(periodic, root, false);
+}
+
+void watcher_attend(struct periodic *periodic)
+{
+    follow(periodic, &(struct ledger_name){.run = periodic->sweep->run}, true);
+}

@@ -1,0 +1,105 @@
+#include "files/ledger_code.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct ledger_code_range {
+    uint32_t offset;
+    uint64_t start, end;
+    const char *name;
+};
+
+void ledger_code_add_range(struct ledger_code_list *list, uint32_t offset,
+                           const struct ledger_code *record)
+{
+    list->ranges = memory_grow(list->ranges, &list->range_capacity, list->range_count + 1,
+                               sizeof *list->ranges);
+    list->ranges[list->range_count++] = (struct ledger_code_range){
+        offset, record->start, record->end, arena_string(&list->generated.arena, record->name)};
+}
+
+void ledger_code_add_site(struct ledger_code_list *list, struct ledger_code_site site)
+{
+    struct arena *arena = &list->generated.arena;
+
+    site.site.locations = site.locations =
+        arena_copy(arena, site.locations, site.site.location_count * sizeof *site.locations);
+    site.frames = arena_copy(arena, site.frames, site.frame_count * sizeof *site.frames);
+    list->sites = memory_grow(list->sites, &list->site_capacity, list->site_count + 1, sizeof site);
+    list->sites[list->site_count++] = site;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct ledger_code_range *a = left, *b = right;
+
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    uint32_t a = ((const struct ledger_code_site *)left)->tally->span.offset;
+    uint32_t b = ((const struct ledger_code_site *)right)->tally->span.offset;
+
+    return (a > b) - (a < b);
+}
+
+/* Returns the index of the first range that is left. */
+static size_t register_before(struct ledger_code_list *list, size_t next, uint32_t offset)
+{
+    for (; next < list->range_count && list->ranges[next].offset < offset; next++) {
+        const struct ledger_code_range *range = &list->ranges[next];
+
+        generated_register(&list->generated, range->start, range->end, range->name);
+    }
+    return next;
+}
+
+/* The records of a live ledger are not always found in their order. */
+static void replay(struct ledger_code_list *list)
+{
+    size_t next = 0;
+
+    qsort(list->sites, list->site_count, sizeof *list->sites, compare_sites);
+    if (list->range_count > 0)
+        qsort(list->ranges, list->range_count, sizeof *list->ranges, compare_ranges);
+    for (size_t i = 0; i < list->site_count; i++) {
+        const struct ledger_code_site *site = &list->sites[i];
+
+        next = register_before(list, next, site->tally->span.offset);
+        for (size_t j = 0; j < site->frame_count; j++) {
+            struct ledger_code_frame *frame = &site->frames[j];
+
+            frame->place = generated_ask(&list->generated, frame->address, frame->exact);
+        }
+    }
+    register_before(list, next, UINT32_MAX);
+}
+
+void ledger_code_locate(struct ledger_code_list *list, struct profile *profile,
+                        struct profile_process *process)
+{
+    if (list->site_count == 0)
+        return;
+    replay(list);
+    if (!generated_read_perf_map(&list->generated, process))
+        process->flags |= LEDGER_PERF_MAP_REFUSED;
+    for (size_t i = 0; i < list->site_count; i++) {
+        const struct ledger_code_site *site = &list->sites[i];
+
+        for (size_t j = 0; j < site->frame_count; j++) {
+            const struct ledger_code_frame *frame = &site->frames[j];
+
+            site->locations[frame->depth] =
+                generated_add_location(profile, frame->place, frame->address, frame->exact);
+        }
+    }
+}
+
+void ledger_code_free(struct ledger_code_list *list)
+{
+    free(list->sites);
+    free(list->ranges);
+    generated_free(&list->generated);
+}

@@ -1,0 +1,318 @@
+#include "files/ledger_counts.h"
+
+#include "base/memory.h"
+#include "format/pair.h"
+#include "profile/amount.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How often a live ledger is read again: a site whose frees moved while it was read, the sites that
+ * gained a counter, and the peak if it was raised. */
+enum { WINDOW_ATTEMPTS = 8, SITE_PASSES = 32, PEAK_PASSES = 3 };
+
+/* One of a site's counters. Links are numbered from 1. */
+struct ledger_link {
+    uint32_t offset, next;
+};
+
+static struct profile_amount load_amount(const struct ledger_pair *pair)
+{
+    struct ledger_pair value = pair_load(pair);
+
+    return (struct profile_amount){value.bytes, value.blocks};
+}
+
+static const struct ledger_counter *counter_of(const struct ledger_counts *counts, uint32_t link)
+{
+    return ledger_view_at(counts->view, counts->links[link].offset);
+}
+
+static bool add_tally(struct ledger_counts *counts, struct ledger_span span)
+{
+    const volatile struct ledger_site *site = ledger_view_at(counts->view, span.offset);
+    uint32_t id = site->id;
+    uint8_t kind = site->kind;
+
+    if (id < counts->first_site || id >= LEDGER_MAX_SITES)
+        return input_damaged(counts->view->input, "a site's id is out of range");
+    if (kind >= LEDGER_KIND_COUNT)
+        return input_damaged(counts->view->input, "a site has an impossible kind");
+    size_t slot = id - counts->first_site;
+    size_t known = counts->id_count;
+
+    counts->tally_by_id =
+        memory_grow(counts->tally_by_id, &counts->id_count, slot + 1, sizeof(uint32_t));
+    memset(counts->tally_by_id + known, 0, (counts->id_count - known) * sizeof(uint32_t));
+    if (counts->tally_by_id[slot] != 0)
+        return input_damaged(counts->view->input, "two sites have the same id");
+
+    counts->tallies = memory_grow(counts->tallies, &counts->tally_capacity, counts->tally_count + 1,
+                                  sizeof *counts->tallies);
+    counts->tallies[counts->tally_count++] =
+        (struct ledger_tally){.span = span, .id = id, .kind = kind, .stale = true};
+    counts->tally_by_id[slot] = (uint32_t)counts->tally_count;
+    return true;
+}
+
+struct ledger_tally *ledger_counts_find(const struct ledger_counts *counts, uint32_t id)
+{
+    size_t slot = (size_t)id - counts->first_site;
+
+    if (slot >= counts->id_count || counts->tally_by_id[slot] == 0)
+        return NULL;
+    return &counts->tallies[counts->tally_by_id[slot] - 1];
+}
+
+static void link_counter(struct ledger_counts *counts, struct ledger_tally *tally, uint32_t offset)
+{
+    size_t link = ++counts->link_count;
+
+    counts->links =
+        memory_grow(counts->links, &counts->link_capacity, link + 1, sizeof *counts->links);
+    counts->links[link] = (struct ledger_link){offset, tally->first_link};
+    tally->first_link = (uint32_t)link;
+    tally->stale = !tally->settled;
+}
+
+/* Links the counters at the start of `unused` that have come into use, and drops them from it. */
+static bool take_counters(struct ledger_counts *counts, struct ledger_span *unused)
+{
+    const uint32_t step = sizeof(struct ledger_counter);
+
+    for (; unused->size >= step; unused->offset += step, unused->size -= step) {
+        const struct ledger_counter *counter = ledger_view_at(counts->view, unused->offset);
+        uint32_t id = counter->site;
+        struct ledger_tally *tally = id == 0 ? NULL : ledger_counts_find(counts, id);
+
+        /* In a live ledger such a site is newer than our scan. */
+        if (tally == NULL && !counts->view->live &&
+            !(amount_is_zero(load_amount(&counter->allocated)) &&
+              amount_is_zero(load_amount(&counter->freed))))
+            return input_damaged(counts->view->input, "a counter belongs to no site");
+        if (id == 0)
+            break;
+        if (tally != NULL && tally->kind != LEDGER_KIND_HEAP)
+            return input_damaged(counts->view->input, "a counter's site is not of the heap");
+        if (tally != NULL)
+            link_counter(counts, tally, unused->offset);
+    }
+    return true;
+}
+
+static void add_unused(struct ledger_spans *unused, struct ledger_span span)
+{
+    const size_t line = alignof(struct ledger_counter);
+    size_t first = (span.offset + sizeof(struct ledger_counters) + line - 1) / line * line;
+    size_t end = (size_t)span.offset + span.size;
+
+    if (first >= end)
+        return;
+    unused->items = memory_grow(unused->items, &unused->capacity, unused->count + 1, sizeof span);
+    unused->items[unused->count++] =
+        (struct ledger_span){(uint32_t)first, (uint32_t)(end - first), span.type};
+}
+
+static bool find_counters(struct ledger_counts *counts)
+{
+    const struct ledger_spans *records = &counts->view->records;
+
+    if (counts->view->live && !ledger_view_scan(counts->view))
+        return false;
+    for (; counts->records_seen < records->count; counts->records_seen++) {
+        if (records->items[counts->records_seen].type == LEDGER_COUNTERS)
+            add_unused(&counts->unused, records->items[counts->records_seen]);
+    }
+    for (size_t i = counts->unused.count; i-- > 0;) {
+        struct ledger_span *unused = &counts->unused.items[i];
+
+        if (!take_counters(counts, unused))
+            return false;
+        if (unused->size < sizeof(struct ledger_counter))
+            *unused = counts->unused.items[--counts->unused.count];
+    }
+    return true;
+}
+
+enum side { ALLOCATED, FREED };
+
+/* False if the sum overflows. */
+static bool sum_side(const struct ledger_counts *counts, const struct ledger_tally *tally,
+                     enum side side, struct profile_amount *sum)
+{
+    const struct ledger_site *site = ledger_view_at(counts->view, tally->span.offset);
+
+    *sum = load_amount(side == FREED ? &site->spill_freed : &site->spill_allocated);
+    for (uint32_t link = tally->first_link; link != 0; link = counts->links[link].next) {
+        const struct ledger_counter *counter = counter_of(counts, link);
+
+        if (!amount_add(sum, load_amount(side == FREED ? &counter->freed : &counter->allocated)))
+            return false;
+    }
+    /* Keeps the sides in order on processors that reorder loads. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return true;
+}
+
+/* Taking the frees first keeps live from being negative, but inflates it by what is freed while we
+ * read, which is much if we are descheduled. The second look at the frees measures that. */
+static bool read_site(const struct ledger_counts *counts, struct ledger_tally *tally)
+{
+    uint64_t narrowest = 0;
+
+    for (int attempt = 0; attempt == 0 || (attempt < WINDOW_ATTEMPTS && narrowest != 0);
+         attempt++) {
+        struct profile_amount freed, allocated, freed_after;
+
+        if (!sum_side(counts, tally, FREED, &freed) ||
+            !sum_side(counts, tally, ALLOCATED, &allocated) ||
+            !sum_side(counts, tally, FREED, &freed_after))
+            return input_damaged(counts->view->input, "a site's counters overflow");
+        uint64_t window = freed_after.bytes - freed.bytes + freed_after.blocks - freed.blocks;
+
+        if (attempt != 0 && window >= narrowest)
+            continue;
+        narrowest = window;
+        tally->overdrawn = amount_exceeds(freed, allocated);
+        tally->figures.allocated = allocated;
+        tally->figures.live = amount_less(allocated, tally->overdrawn ? allocated : freed);
+    }
+    tally->stale = false;
+    return true;
+}
+
+/* A site's figures stand once the next search finds no counter that they missed. One that comes
+ * into use after that changes nothing of what was true when they were read. */
+static bool read_sites(struct ledger_counts *counts)
+{
+    bool unsettled = true;
+
+    if (!find_counters(counts))
+        return false;
+    for (int pass = 0; pass < SITE_PASSES && unsettled; pass++) {
+        for (size_t i = 0; i < counts->tally_count; i++) {
+            if (counts->tallies[i].stale && !read_site(counts, &counts->tallies[i]))
+                return false;
+        }
+        if (counts->view->live && !find_counters(counts))
+            return false;
+        unsettled = false;
+        for (size_t i = 0; i < counts->tally_count; i++) {
+            struct ledger_tally *tally = &counts->tallies[i];
+
+            tally->settled = !tally->stale;
+            unsettled = unsettled || tally->stale;
+            if (tally->settled && tally->overdrawn)
+                return input_damaged(counts->view->input,
+                                     "a site freed more than it allocated, as also happens in a "
+                                     "copy made while the process ran");
+        }
+    }
+    return true;
+}
+
+static struct profile_amount site_at_peak(const struct ledger_counts *counts,
+                                          const struct ledger_tally *tally, uint64_t epoch)
+{
+    struct profile_amount sum = {0};
+
+    for (uint32_t link = tally->first_link; link != 0; link = counts->links[link].next) {
+        const struct ledger_counter *counter = counter_of(counts, link);
+        struct profile_amount now =
+            amount_less(load_amount(&counter->allocated), load_amount(&counter->freed));
+
+        /* A counter is stamped before it changes, so the stamp is read after the figures. */
+        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        amount_add(&sum, counter->peak_epoch == epoch ? load_amount(&counter->at_peak) : now);
+    }
+    /* Threads learn of a new peak at slightly different times, so a free may be in the sum without
+     * its allocation. And a live site may have allocated more since it was read. */
+    if ((int64_t)sum.bytes < 0 || (int64_t)sum.blocks < 0)
+        return (struct profile_amount){0};
+    return amount_exceeds(sum, tally->figures.allocated) ? tally->figures.allocated : sum;
+}
+
+static bool read_sites_at_peak(struct ledger_counts *counts)
+{
+    for (int pass = 0; pass < PEAK_PASSES; pass++) {
+        uint64_t epoch = ledger_view_header(counts->view)->peak_epoch;
+
+        if (counts->view->live && !find_counters(counts))
+            return false;
+        for (size_t i = 0; i < counts->tally_count; i++)
+            counts->tallies[i].figures.at_peak = site_at_peak(counts, &counts->tallies[i], epoch);
+        if (ledger_view_header(counts->view)->peak_epoch == epoch)
+            break;
+    }
+    return true;
+}
+
+/* The stated bound, widened if the sites' sum is further than that from the header's figure, as
+ * when the peak rises all the while that we read. */
+static uint64_t peak_error(const struct ledger_header *header, uint64_t shown, uint64_t present)
+{
+    uint64_t sets = header->counter_sets;
+    uint64_t bound = sets > 1 ? 2 * sets * header->peak_batch : 0;
+    uint64_t recorded = header->peak_bytes;
+
+    /* A process may be caught between counting a block and raising the peak. */
+    if (recorded < present)
+        recorded = present;
+    uint64_t distance = shown > recorded ? shown - recorded : recorded - shown;
+
+    return distance <= bound ? bound : bound + distance;
+}
+
+static bool read_peak(struct ledger_counts *counts)
+{
+    bool by_site = ledger_view_header(counts->view)->events[LEDGER_SPILLED_UPDATES] == 0;
+    struct profile_figures total = {0};
+
+    if (by_site && !read_sites_at_peak(counts))
+        return false;
+    for (size_t i = 0; i < counts->tally_count; i++) {
+        if (counts->tallies[i].kind == LEDGER_KIND_HEAP &&
+            !amount_add_figures(&total, &counts->tallies[i].figures))
+            return input_damaged(counts->view->input, "its totals overflow");
+    }
+    const struct ledger_header *header = ledger_view_header(counts->view);
+    struct profile_amount peak = total.at_peak;
+
+    if (!by_site) {
+        peak.bytes = header->peak_bytes;
+        if (peak.bytes < total.live.bytes)
+            peak.bytes = total.live.bytes;
+    } else if (total.live.bytes > peak.bytes) {
+        peak = total.live;
+        for (size_t i = 0; i < counts->tally_count; i++) {
+            if (counts->tallies[i].kind == LEDGER_KIND_HEAP)
+                counts->tallies[i].figures.at_peak = counts->tallies[i].figures.live;
+        }
+    }
+    counts->peak =
+        (struct profile_peak){.known = true,
+                              .sites_at_peak_known = by_site,
+                              .bytes = peak.bytes,
+                              .blocks = peak.blocks,
+                              .error_bytes = peak_error(header, peak.bytes, total.live.bytes)};
+    return true;
+}
+
+bool ledger_counts_read(struct ledger_counts *counts)
+{
+    const struct ledger_spans *records = &counts->view->records;
+
+    for (size_t i = 0; i < records->count; i++) {
+        if (records->items[i].type == LEDGER_SITE && !add_tally(counts, records->items[i]))
+            return false;
+    }
+    return read_sites(counts) && read_peak(counts);
+}
+
+void ledger_counts_free(struct ledger_counts *counts)
+{
+    free(counts->tallies);
+    free(counts->tally_by_id);
+    free(counts->links);
+    free(counts->unused.items);
+}

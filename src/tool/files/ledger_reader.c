@@ -1,0 +1,430 @@
+#include "files/ledger_reader.h"
+
+#include "base/memory.h"
+#include "files/ledger_code.h"
+#include "files/ledger_counts.h"
+#include "files/ledger_regions.h"
+#include "files/ledger_view.h"
+#include "files/verdicts.h"
+#include "proc/liveness.h"
+#include "profile/amount.h"
+#include "profile/estimate.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum { RECENT_BITS = 16, MAX_SITE_MODULES = 2 * LEDGER_MAX_DEPTH };
+
+/* A module as it was loaded at one address. */
+struct placement {
+    uint64_t start, end, bias;
+    uint32_t module; /* in the profile */
+    bool present;
+};
+
+struct reader {
+    const struct input *input;
+    struct profile *profile;
+    struct profile_process process;
+    struct ledger_view view;
+    struct ledger_counts counts;
+    struct ledger_map map;
+    struct ledger_code_list code;
+
+    struct placement *placements; /* by id */
+    size_t placement_count;
+    uint32_t tags[LEDGER_MAX_TAGS]; /* the profile's number for each id; 0 if it has no record */
+    uint32_t text_offsets[LEDGER_TEXT_COUNT];
+    char *copy; /* of the record that is being decoded */
+    size_t copy_capacity;
+    /* Guesses, by address. Stacks share most of their frames, so this spares most look-ups. */
+    uint32_t recent_locations[1 << RECENT_BITS];
+};
+
+/* No record but one of counters or regions is longer, and none is copied further. */
+enum { MAX_COPY = 1 << 20 };
+
+static const void *copy_record(struct reader *reader, struct ledger_span *span)
+{
+    if (span->size > MAX_COPY)
+        span->size = MAX_COPY;
+    reader->copy = memory_grow(reader->copy, &reader->copy_capacity, span->size, 1);
+    return memcpy(reader->copy, ledger_view_at(&reader->view, span->offset), span->size);
+}
+
+/* `text` lies in the copy of the record. */
+static bool check_text(const struct reader *reader, struct ledger_span span, const char *text)
+{
+    return memchr(text, '\0', span.size - (size_t)(text - reader->copy)) != NULL ||
+           input_damaged(reader->input, "a text has no end");
+}
+
+static bool decode_text(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_text *text = copy_record(reader, &span);
+    const char **fields[LEDGER_TEXT_COUNT] = {
+        [LEDGER_TEXT_LIMIT] = &reader->process.limit,
+        [LEDGER_TEXT_EXECUTABLE] = &reader->process.executable,
+        [LEDGER_TEXT_COMMAND] = &reader->process.command,
+        [LEDGER_TEXT_OUTPUT] = &reader->process.output,
+        [LEDGER_TEXT_OUTPUT_SETTING] = &reader->process.output_setting,
+        [LEDGER_TEXT_ALLOCATOR] = &reader->process.allocator,
+        [LEDGER_TEXT_EXEC] = &reader->process.exec_program,
+    };
+
+    if (text->key >= LEDGER_TEXT_COUNT)
+        return input_damaged(reader->input, "a text is of no known kind");
+    if (!check_text(reader, span, text->text))
+        return false;
+    if (span.offset > reader->text_offsets[text->key]) {
+        reader->text_offsets[text->key] = span.offset;
+        *fields[text->key] = profile_string(reader->profile, text->text);
+    }
+    return true;
+}
+
+static const struct placement *find_placement(const struct reader *reader, uint32_t id)
+{
+    return id < reader->placement_count && reader->placements[id].present ? &reader->placements[id]
+                                                                          : NULL;
+}
+
+static bool decode_module(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_module *record = copy_record(reader, &span);
+    size_t known = reader->placement_count;
+
+    const struct placement *earlier = find_placement(reader, record->id);
+
+    /* Two threads that meet a module at once both record it. */
+    if (earlier != NULL && earlier->start == record->start && earlier->end == record->end &&
+        earlier->bias == record->bias)
+        return true;
+    if (record->id == 0 || record->id >= LEDGER_MAX_MODULES || earlier != NULL)
+        return input_damaged(reader->input, "a module's id is out of range or repeated");
+    if (record->build_id_size > LEDGER_MAX_BUILD_ID || record->start > record->end)
+        return input_damaged(reader->input, "a module has an impossible build id or range");
+    if (!check_text(reader, span, record->path))
+        return false;
+
+    struct profile_module module = {.path = record->path,
+                                    .build_id_size = record->build_id_size,
+                                    .file_size = record->file_size,
+                                    .file_mtime_ns = record->file_mtime_ns,
+                                    .flags = record->flags};
+
+    memcpy(module.build_id, record->build_id, record->build_id_size);
+    uint32_t index = profile_add_module(reader->profile, &module);
+
+    /* Of a library that was loaded more than once, the last place is the one still mapped. */
+    reader->profile->modules[index].start = record->start;
+    reader->profile->modules[index].end = record->end;
+    reader->placements = memory_grow(reader->placements, &reader->placement_count, record->id + 1,
+                                     sizeof *reader->placements);
+    memset(reader->placements + known, 0,
+           (reader->placement_count - known) * sizeof *reader->placements);
+    reader->placements[record->id] =
+        (struct placement){record->start, record->end, record->bias, index, true};
+    return true;
+}
+
+static bool decode_symbol(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_symbol *symbol = copy_record(reader, &span);
+    const struct placement *placement = find_placement(reader, symbol->module);
+
+    if (placement == NULL)
+        return input_damaged(reader->input, "a symbol belongs to no module");
+    if (!check_text(reader, span, symbol->name))
+        return false;
+    profile_add_export(reader->profile, placement->module,
+                       &(struct profile_export){symbol->offset, symbol->size, symbol->name});
+    return true;
+}
+
+static bool decode_tag(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_tag *record = copy_record(reader, &span);
+
+    if (record->id == 0 || record->id >= LEDGER_MAX_TAGS)
+        return input_damaged(reader->input, "a tag's id is out of range");
+    if (!check_text(reader, span, record->name))
+        return false;
+    uint32_t tag = profile_add_tag(reader->profile,
+                                   &(struct profile_tag){record->name, record->is_arena != 0});
+
+    if (reader->tags[record->id] != 0 && reader->tags[record->id] != tag)
+        return input_damaged(reader->input, "two tags have the same id");
+    reader->tags[record->id] = tag;
+    return true;
+}
+
+static bool decode_code(struct reader *reader, struct ledger_span span)
+{
+    const struct ledger_code *record = copy_record(reader, &span);
+
+    if (record->start >= record->end)
+        return input_damaged(reader->input, "generated code has an impossible range");
+    if (!check_text(reader, span, record->name))
+        return false;
+    ledger_code_add_range(&reader->code, span.offset, record);
+    return true;
+}
+
+static bool decode_all(struct reader *reader, enum ledger_type type,
+                       bool (*decode)(struct reader *reader, struct ledger_span span))
+{
+    const struct ledger_spans *records = &reader->view.records;
+
+    for (size_t i = 0; i < records->count; i++) {
+        if (records->items[i].type == type && !decode(reader, records->items[i]))
+            return false;
+    }
+    return true;
+}
+
+/* PROFILE_NONE for generated code. */
+static uint32_t locate(struct reader *reader, const uint16_t *modules, size_t module_count,
+                       uint64_t address, bool exact)
+{
+    struct profile_location location = {.module = PROFILE_NONE, .exact = exact, .address = address};
+
+    for (size_t i = 0; i < module_count; i++) {
+        const struct placement *placement = &reader->placements[modules[i]];
+
+        if (address >= placement->start && address < placement->end) {
+            location.module = placement->module;
+            location.offset = address - placement->bias;
+            break;
+        }
+    }
+    if (location.module == PROFILE_NONE)
+        return PROFILE_NONE;
+    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
+    uint32_t *recent = &reader->recent_locations[hash >> (64 - RECENT_BITS)];
+
+    if (*recent < reader->profile->location_count) {
+        const struct profile_location *guess = &reader->profile->locations[*recent];
+
+        if (guess->offset == location.offset && guess->module == location.module &&
+            guess->exact == exact)
+            return *recent;
+    }
+    *recent = profile_add_location(reader->profile, &location);
+    return *recent;
+}
+
+/* Returns the site's module ids, or NULL if the site is damaged. */
+static const uint16_t *check_site(const struct reader *reader, const struct ledger_site *record,
+                                  size_t size)
+{
+    if (record->tag >= LEDGER_MAX_TAGS || (record->tag != 0 && reader->tags[record->tag] == 0) ||
+        record->end >= LEDGER_END_COUNT || record->module_count > MAX_SITE_MODULES ||
+        offsetof(struct ledger_site, words) + record->word_count * sizeof(uint64_t) +
+                record->module_count * sizeof(uint16_t) >
+            size)
+        return NULL;
+    const uint16_t *modules = (const uint16_t *)(record->words + record->word_count);
+
+    for (size_t i = 0; i < record->module_count; i++) {
+        if (find_placement(reader, modules[i]) == NULL)
+            return NULL;
+    }
+    return modules;
+}
+
+static bool keep_site(struct reader *reader, struct ledger_tally *tally,
+                      const struct profile_site *site)
+{
+    if (site->kind == LEDGER_KIND_CAPTURE) {
+        profile_add_stack(reader->profile,
+                          &(struct profile_stack){0, tally->id, site->locations,
+                                                  site->location_count, site->end});
+        return true;
+    }
+    uint32_t index = profile_add_site(reader->profile, site);
+
+    if (site->kind == LEDGER_KIND_HEAP)
+        profile_set_ledger_site(reader->profile, tally->id, index);
+    else
+        tally->other_site = index;
+    return index != PROFILE_NONE || input_damaged(reader->input, "its totals overflow");
+}
+
+static bool decode_site(struct reader *reader, struct ledger_tally *tally)
+{
+    struct ledger_span span = tally->span;
+    const struct ledger_site *record = copy_record(reader, &span);
+    const uint16_t *modules = check_site(reader, record, span.size);
+    uint32_t stack[LEDGER_MAX_DEPTH];
+    struct profile_site site = {
+        .locations = stack, .kind = tally->kind, .end = record->end, .figures = tally->figures};
+    struct ledger_code_frame generated[LEDGER_MAX_DEPTH];
+    size_t generated_count = 0;
+    bool exact = false;
+
+    if (modules == NULL)
+        return input_damaged(reader->input, "a site has an impossible tag, length or module");
+    site.tag = reader->tags[record->tag];
+    if (ledger_regions_have_kind(site.kind))
+        site.figures = (struct profile_figures){0};
+    else if (site.kind != LEDGER_KIND_CAPTURE && amount_is_zero(site.figures.allocated))
+        return true; /* such as the catch-all site, which is recorded before it is needed */
+    if (site.kind == LEDGER_KIND_HEAP)
+        estimate_set_variances(&site.figures, reader->process.sample_bytes);
+    for (size_t i = 0; i < record->word_count; i++) {
+        uint64_t address = record->words[i] >> LEDGER_WORD_SHIFT;
+
+        if (address < LEDGER_FIRST_ADDRESS) {
+            exact = exact || address == LEDGER_NEXT_IS_EXACT;
+            continue;
+        }
+        if (site.location_count == LEDGER_MAX_DEPTH)
+            return input_damaged(reader->input, "a stack has too many frames");
+        uint32_t location = locate(reader, modules, record->module_count, address, exact);
+
+        if (location == PROFILE_NONE)
+            generated[generated_count++] =
+                (struct ledger_code_frame){address, site.location_count, .exact = exact};
+        stack[site.location_count++] = location;
+        exact = false;
+    }
+    if (generated_count == 0)
+        return keep_site(reader, tally, &site);
+    ledger_code_add_site(&reader->code,
+                         (struct ledger_code_site){tally, site, stack, generated, generated_count});
+    return true;
+}
+
+static bool read_records(void *context)
+{
+    struct reader *reader = context;
+
+    /* Regions and counters come first, so that they are all read within as short a time as can be.
+     */
+    if (!ledger_regions_read(&reader->map) || !ledger_counts_read(&reader->counts) ||
+        !decode_all(reader, LEDGER_TEXT, decode_text) ||
+        !decode_all(reader, LEDGER_TAG, decode_tag) ||
+        !decode_all(reader, LEDGER_MODULE, decode_module) ||
+        !decode_all(reader, LEDGER_SYMBOL, decode_symbol) ||
+        !decode_all(reader, LEDGER_CODE, decode_code))
+        return false;
+    for (size_t i = 0; i < reader->counts.tally_count; i++) {
+        if (!decode_site(reader, &reader->counts.tallies[i]))
+            return false;
+    }
+    ledger_code_locate(&reader->code, reader->profile, &reader->process);
+    for (size_t i = 0; i < reader->code.site_count; i++) {
+        if (!keep_site(reader, reader->code.sites[i].tally, &reader->code.sites[i].site))
+            return false;
+    }
+    reader->profile->peak = reader->counts.peak;
+    estimate_widen_peak(&reader->profile->peak, reader->process.sample_bytes);
+    reader->process.regions_unsettled = reader->map.unsettled;
+    return ledger_regions_add(&reader->map, &reader->counts, reader->profile);
+}
+
+static bool read_header(const struct input *input, struct ledger_header *header)
+{
+    /* A newer version's header may be of any size. */
+    if (!input_read(input, header, offsetof(struct ledger_header, first_record), 0) ||
+        !input_check_version(input, "ledger", header->version, LEDGER_VERSION) ||
+        !input_read(input, header, sizeof *header, 0))
+        return false;
+    if (header->first_record < sizeof *header || header->first_record % LEDGER_ALIGNMENT != 0 ||
+        header->state > LEDGER_EXECUTING || header->depth < 1 || header->depth > LEDGER_MAX_DEPTH ||
+        header->pid > INT_MAX || header->first_site > LEDGER_MAX_SITES ||
+        header->sample_bytes > LEDGER_MAX_SAMPLE_BYTES)
+        return input_damaged(input, "its header holds an impossible value");
+    return ledger_view_check_used(input, header->used, header->first_record);
+}
+
+static enum profile_state state_of(const struct ledger_header *header, bool live)
+{
+    if (header->state == LEDGER_EXITED)
+        return header->flags & LEDGER_ABORTED_AT_LIMIT ? PROFILE_ABORTED : PROFILE_EXITED;
+    /* While the lock is held, an exec has not happened yet, and may fail. */
+    if (live)
+        return PROFILE_RUNNING;
+    return header->state == LEDGER_EXECUTING ? PROFILE_LOST_AT_EXEC : PROFILE_ENDED;
+}
+
+static struct profile_process process_of(const struct ledger_header *header, bool live)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct profile_process process = {
+        .run = header->run,
+        .pid_namespace = header->pid_namespace,
+        .start_ticks = header->start_ticks,
+        .pid = header->pid,
+        .parent_pid = header->parent_pid,
+        .uid = header->uid,
+        .image = header->image,
+        .started_ns = header->started_ns,
+        .ended_ns = header->ended_ns,
+        .taken_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
+        .state = state_of(header, live),
+        .exit_status = header->exit_status,
+        .flags = header->flags,
+        .depth = header->depth,
+        .counter_sets = header->counter_sets,
+        .peak_batch = header->peak_batch,
+        .sample_bytes = header->sample_bytes,
+        .ledger_bytes = header->used,
+    };
+
+    for (size_t i = 0; i < LEDGER_SLOTS; i++) {
+        process.events[i] = header->events[i];
+        process.gauges[i] = header->gauges[i];
+    }
+    return process;
+}
+
+static bool is_our_pid_namespace(uint64_t inode)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == inode;
+}
+
+bool ledger_reader_load(const struct input *input, enum load_extent extent, struct profile *profile)
+{
+    /* The lock before the header, or a process that exits in between would seem to be killed. */
+    bool live = liveness_is_held(input->descriptor);
+    struct ledger_header header;
+
+    if (!read_header(input, &header))
+        return false;
+    struct profile_process process = process_of(&header, live);
+
+    if (extent == LOAD_PROCESSES) {
+        profile_add_process(profile, &process);
+        return true;
+    }
+    struct reader *reader = memory_allocate(1, sizeof *reader);
+
+    reader->input = input;
+    reader->profile = profile;
+    reader->process = process;
+    reader->view =
+        (struct ledger_view){.input = input, .live = live, .scanned = header.first_record};
+    reader->counts = (struct ledger_counts){.view = &reader->view, .first_site = header.first_site};
+    reader->map.view = &reader->view;
+    bool done = ledger_view_read(&reader->view, read_records, reader);
+
+    profile_add_process(profile, &reader->process);
+    if (live && is_our_pid_namespace(header.pid_namespace))
+        profile_set_live_pid(profile, (int)header.pid);
+    ledger_counts_free(&reader->counts);
+    ledger_regions_free(&reader->map);
+    ledger_code_free(&reader->code);
+    free(reader->placements);
+    free(reader->copy);
+    free(reader);
+    return done && verdicts_load(input, profile);
+}

@@ -1,0 +1,352 @@
+#include "files/snapshot.h"
+
+#include "base/memory.h"
+#include "files/snapshot_format.h"
+#include "profile/amount.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+enum { COMPRESSION_LEVEL = 1, MAX_NUMBER_SIZE = 10 };
+
+struct buffer {
+    uint8_t *bytes;
+    size_t size, capacity;
+};
+
+static void reserve(struct buffer *buffer, size_t size)
+{
+    if (buffer->bytes == NULL || size > buffer->capacity - buffer->size)
+        buffer->bytes = memory_grow(buffer->bytes, &buffer->capacity, buffer->size + size, 1);
+}
+
+static void put_bytes(struct buffer *buffer, const void *bytes, size_t size)
+{
+    reserve(buffer, size);
+    memcpy(buffer->bytes + buffer->size, bytes, size);
+    buffer->size += size;
+}
+
+static void put(struct buffer *buffer, uint64_t number)
+{
+    reserve(buffer, MAX_NUMBER_SIZE);
+    for (; number >= 0x80; number >>= 7)
+        buffer->bytes[buffer->size++] = (uint8_t)(number | 0x80);
+    buffer->bytes[buffer->size++] = (uint8_t)number;
+}
+
+static void put_text(struct buffer *buffer, const char *text)
+{
+    put(buffer, text != NULL);
+    if (text != NULL)
+        put_bytes(buffer, text, strlen(text) + 1);
+}
+
+static void put_amount(struct buffer *buffer, struct profile_amount amount)
+{
+    put(buffer, amount.bytes);
+    put(buffer, amount.blocks);
+}
+
+static void put_process(struct buffer *buffer, const struct profile_process *process)
+{
+    put(buffer, process->run);
+    put(buffer, process->pid_namespace);
+    put(buffer, process->start_ticks);
+    put(buffer, process->pid);
+    put(buffer, process->parent_pid);
+    put(buffer, process->uid);
+    put(buffer, process->image);
+    put(buffer, process->started_ns);
+    put(buffer, process->ended_ns);
+    put(buffer, process->taken_ns);
+    put(buffer, process->state);
+    put(buffer, (uint32_t)process->exit_status);
+    put(buffer, process->signal);
+    put(buffer, process->flags);
+    put(buffer, process->depth);
+    put(buffer, process->counter_sets);
+    put(buffer, process->peak_batch);
+    put(buffer, process->ledger_bytes);
+    for (size_t i = 0; i < LEDGER_SLOTS; i++)
+        put(buffer, process->events[i]);
+    for (size_t i = 0; i < LEDGER_SLOTS; i++)
+        put(buffer, process->gauges[i]);
+    put_text(buffer, process->executable);
+    put_text(buffer, process->command);
+    put_text(buffer, process->output);
+    put_text(buffer, process->output_setting);
+    put_text(buffer, process->allocator);
+    put_text(buffer, process->exec_program);
+}
+
+static void put_module(struct buffer *buffer, const struct profile_module *module)
+{
+    put_text(buffer, module->path);
+    put(buffer, module->build_id_size);
+    put_bytes(buffer, module->build_id, module->build_id_size);
+    put(buffer, module->file_size);
+    put(buffer, module->file_mtime_ns);
+    put(buffer, module->flags);
+    put(buffer, module->start);
+    put(buffer, module->end);
+    put_text(buffer, module->problem);
+    put(buffer, module->export_count);
+    for (size_t i = 0; i < module->export_count; i++) {
+        put(buffer, module->exports[i].offset);
+        put(buffer, module->exports[i].size);
+        put_text(buffer, module->exports[i].name);
+    }
+}
+
+static void put_location(struct buffer *buffer, const struct profile_location *location)
+{
+    put(buffer, location->module == PROFILE_NONE ? 0 : location->module + 1);
+    put(buffer, location->exact);
+    put(buffer, location->offset);
+    /* The bias, which repeats and so compresses. */
+    put(buffer, location->address - location->offset);
+    put(buffer, location->frame_count);
+    for (uint32_t i = 0; i < location->frame_count; i++) {
+        const struct profile_frame *frame = &location->frames[i];
+
+        put_text(buffer, frame->function);
+        put_text(buffer, frame->file);
+        put(buffer, frame->line);
+        put(buffer, (frame->inlined ? SNAPSHOT_INLINED : 0U) |
+                        (frame->has_function_offset ? SNAPSHOT_HAS_FUNCTION_OFFSET : 0U));
+        put(buffer, frame->function_offset);
+    }
+}
+
+static void put_site(struct buffer *buffer, const struct profile_site *site)
+{
+    put(buffer, site->kind);
+    put(buffer, site->tag);
+    put(buffer, site->end);
+    put(buffer, site->location_count);
+    for (uint32_t i = 0; i < site->location_count; i++)
+        put(buffer, site->locations[i]);
+    put_amount(buffer, site->figures.live);
+    put_amount(buffer, site->figures.allocated);
+    if (site->kind == LEDGER_KIND_HEAP)
+        put_amount(buffer, site->figures.at_peak);
+    else
+        put(buffer, site->figures.committed_bytes);
+}
+
+static void put_stack(struct buffer *buffer, const struct profile_stack *stack)
+{
+    put(buffer, stack->process);
+    put(buffer, stack->id);
+    put(buffer, stack->end);
+    put(buffer, stack->location_count);
+    for (uint32_t i = 0; i < stack->location_count; i++)
+        put(buffer, stack->locations[i]);
+}
+
+static void put_tag(struct buffer *buffer, const struct profile_tag *tag)
+{
+    put_text(buffer, tag->name);
+    put(buffer, tag->is_arena);
+}
+
+static void put_region(struct buffer *buffer, const struct profile_region *region)
+{
+    put(buffer, region->process);
+    put(buffer, region->start);
+    put(buffer, region->end - region->start);
+    put(buffer, region->serial);
+    put(buffer, region->flags);
+    put(buffer, region->site == PROFILE_NONE ? 0 : region->site + 1);
+}
+
+static void put_process_extras(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        put(buffer, i);
+        put(buffer, profile->processes[i].rss_bytes);
+        put(buffer, profile->processes[i].regions_unsettled);
+        put_text(buffer, profile->processes[i].limit);
+    }
+}
+
+static void put_scans(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_scan *scan = &profile->processes[i].scan;
+
+        if (!scan->done && scan->problem == NULL)
+            continue;
+        put(buffer, i);
+        put(buffer, scan->pause_ns);
+        put(buffer, scan->unreadable_bytes);
+        put_text(buffer, scan->problem);
+    }
+}
+
+static void put_verdicts(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const struct profile_figures *figures = &profile->sites[i].figures;
+
+        if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
+            continue;
+        put(buffer, i);
+        put_amount(buffer, figures->reachable);
+        put_amount(buffer, figures->lost);
+        put_amount(buffer, figures->indirect);
+    }
+}
+
+static void put_rates(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->process_count; i++) {
+        if (profile->processes[i].sample_bytes != 0) {
+            put(buffer, i);
+            put(buffer, profile->processes[i].sample_bytes);
+        }
+    }
+}
+
+static void put_deviations(struct buffer *buffer, const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->site_count; i++) {
+        const struct profile_figures *figures = &profile->sites[i].figures;
+
+        if (figures->allocated_variance > 0) {
+            put(buffer, i);
+            put(buffer, (uint64_t)llround(sqrt(figures->live_variance)));
+            put(buffer, (uint64_t)llround(sqrt(figures->allocated_variance)));
+        }
+    }
+}
+
+static void put_peak(struct buffer *buffer, const struct profile_peak *peak)
+{
+    if (!peak->known)
+        put(buffer, SNAPSHOT_NO_PEAK);
+    else
+        put(buffer, peak->sites_at_peak_known ? SNAPSHOT_PEAK_BY_SITE : SNAPSHOT_TOTAL_PEAK);
+    put(buffer, peak->bytes);
+    put(buffer, peak->blocks);
+    put(buffer, peak->error_bytes);
+}
+
+static void put_content(struct buffer *buffer, const struct profile *profile, enum snapshot_tag tag)
+{
+    switch (tag) {
+    case SNAPSHOT_PROCESSES:
+        for (size_t i = 0; i < profile->process_count; i++)
+            put_process(buffer, &profile->processes[i]);
+        break;
+    case SNAPSHOT_MODULES:
+        for (size_t i = 0; i < profile->module_count; i++)
+            put_module(buffer, &profile->modules[i]);
+        break;
+    case SNAPSHOT_LOCATIONS:
+        for (size_t i = 0; i < profile->location_count; i++)
+            put_location(buffer, &profile->locations[i]);
+        break;
+    case SNAPSHOT_SITES:
+        for (size_t i = 0; i < profile->site_count; i++)
+            put_site(buffer, &profile->sites[i]);
+        break;
+    case SNAPSHOT_PEAK:
+        put_peak(buffer, &profile->peak);
+        break;
+    case SNAPSHOT_TAGS:
+        for (size_t i = 0; i < profile->tag_count; i++)
+            put_tag(buffer, &profile->tags[i]);
+        break;
+    case SNAPSHOT_OTHER_SITES:
+        for (size_t i = 0; i < profile->other_site_count; i++)
+            put_site(buffer, &profile->other_sites[i]);
+        break;
+    case SNAPSHOT_REGIONS:
+        for (size_t i = 0; i < profile->region_count; i++)
+            put_region(buffer, &profile->regions[i]);
+        break;
+    case SNAPSHOT_PROCESS_EXTRAS:
+        put_process_extras(buffer, profile);
+        break;
+    case SNAPSHOT_STACKS:
+        for (size_t i = 0; i < profile->stack_count; i++)
+            put_stack(buffer, &profile->stacks[i]);
+        break;
+    case SNAPSHOT_SCANS:
+        put_scans(buffer, profile);
+        break;
+    case SNAPSHOT_VERDICTS:
+        put_verdicts(buffer, profile);
+        break;
+    case SNAPSHOT_RATES:
+        put_rates(buffer, profile);
+        break;
+    case SNAPSHOT_DEVIATIONS:
+        put_deviations(buffer, profile);
+        break;
+    case SNAPSHOT_END:
+    case SNAPSHOT_TAG_COUNT:
+        break;
+    }
+}
+
+/* Appends a section to the file; false if it would be too large to be read back. */
+static bool put_section(struct buffer *file, enum snapshot_tag tag, const struct buffer *content)
+{
+    struct snapshot_section section = {.tag = tag};
+    size_t room = ZSTD_compressBound(content->size);
+
+    if (room > SNAPSHOT_MAX_CONTENT)
+        return false;
+    reserve(file, sizeof section + room);
+    uint8_t *frame = file->bytes + file->size + sizeof section;
+    size_t size = ZSTD_compress(frame, room, content->bytes, content->size, COMPRESSION_LEVEL);
+
+    /* With room for the worst case, nothing else can go wrong. */
+    if (ZSTD_isError(size))
+        memory_exhausted();
+    section.size = (uint32_t)size;
+    section.checksum = snapshot_checksum(&section, frame);
+    put_bytes(file, &section, sizeof section);
+    file->size += size;
+    return true;
+}
+
+static bool put_file(struct buffer *file, const struct profile *profile)
+{
+    static const enum snapshot_tag order[] = SNAPSHOT_ORDER;
+    struct snapshot_header header = {.magic = SNAPSHOT_MAGIC, .version = SNAPSHOT_VERSION};
+    struct buffer content = {0};
+    bool fits = profile->process_count <= SNAPSHOT_MAX_PROCESSES;
+
+    put_bytes(file, &header, sizeof header);
+    for (size_t i = 0; fits && i < sizeof order / sizeof *order; i++) {
+        content.size = 0;
+        put_content(&content, profile, order[i]);
+        fits = put_section(file, order[i], &content);
+    }
+    free(content.bytes);
+    return fits;
+}
+
+bool snapshot_write(const struct profile *profile, FILE *stream, const char *name,
+                    struct error *error)
+{
+    struct buffer file = {0};
+    bool done = true;
+
+    if (!put_file(&file, profile))
+        done = fail(error,
+                    "cannot write %s: a snapshot holds at most %d processes, and 1 GiB each of "
+                    "names and stacks; a lower NMT_DEPTH makes it smaller",
+                    name, SNAPSHOT_MAX_PROCESSES);
+    else if (fwrite(file.bytes, 1, file.size, stream) != file.size || fflush(stream) != 0)
+        done = fail(error, "cannot write %s: %s", name, strerror(errno));
+    free(file.bytes);
+    return done;
+}

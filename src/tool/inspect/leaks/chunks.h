@@ -1,0 +1,23 @@
+/* What a leak scan must know of glibc's malloc. Where the heap is not as expected, because a thread
+ * was stopped inside malloc or glibc has changed, more is taken for a root, never less. */
+#ifndef NMT_INSPECT_LEAKS_CHUNKS_H
+#define NMT_INSPECT_LEAKS_CHUNKS_H
+
+#include "inspect/leaks/scene.h"
+
+/* A block lies this far into its chunk, whose first word is the last of the block before. */
+enum { CHUNKS_HEADER = 16 };
+
+/* Takes the main arena's free lists out of the tidy roots. They point to chunks, and so into the
+ * last bytes of live blocks. */
+void chunks_remove_bins(struct scene *scene);
+
+/* Looks at what lies between the tracked blocks of glibc's heaps. Chunks in use, such as those of
+ * an RTLD_DEEPBIND library, go to `unseen`. What is no chunk, such as memory that the program took
+ * with sbrk, goes to `roots`. */
+void chunks_walk(struct scene *scene);
+
+/* How much of a block in one of glibc's heaps the program may use; 0 if that is not known. */
+uint64_t chunks_usable_size(struct scene *scene, const struct blocks_item *block);
+
+#endif

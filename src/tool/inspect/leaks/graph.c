@@ -1,0 +1,165 @@
+#include "inspect/leaks/graph.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* A search looks first at every STRIDEth node, in a copy that is small enough to stay cached. */
+enum { STRIDE = 64, BATCH = 32 };
+
+#define NO_NODE UINT32_MAX
+
+struct marker {
+    const struct graph *graph;
+    uint32_t *targets; /* the node that each word points into */
+    uint8_t *verdicts;
+    uint32_t *pending; /* a list may be millions deep, so there is no recursion */
+    size_t pending_count, pending_capacity;
+};
+
+size_t graph_rank(const struct blocks_item *nodes, size_t count, uint64_t address)
+{
+    size_t low = 0;
+
+    if (count == 0)
+        return 0;
+    for (; count > 1; count -= count / 2)
+        low += nodes[low + count / 2].address <= address ? count / 2 : 0;
+    return low + (nodes[low].address <= address);
+}
+
+/* Moves each index to the last of `width` items, from there on, that starts at or below its word.
+ * The searches take each step together, so that their waits for memory overlap. */
+static void narrow(const struct blocks *list, size_t width, const uint64_t *words, size_t *found,
+                   size_t count)
+{
+    for (; width > 1; width -= width / 2) {
+        for (size_t i = 0; i < count; i++) {
+            size_t next = MIN(found[i] + width / 2, list->count - 1);
+
+            /* Arithmetic, since a branch would be mispredicted half the time. */
+            found[i] += (next - found[i]) * (list->items[next].address <= words[i]);
+        }
+    }
+}
+
+static void resolve_batch(const struct blocks *nodes, const struct blocks *samples,
+                          const uint64_t *words, uint32_t *targets, size_t count)
+{
+    size_t found[BATCH] = {0};
+
+    narrow(samples, samples->count, words, found, count);
+    for (size_t i = 0; i < count; i++)
+        found[i] *= STRIDE;
+    narrow(nodes, STRIDE, words, found, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct blocks_item *node = &nodes->items[found[i]];
+        uint64_t offset = words[i] - node->address;
+
+        targets[i] = offset == 0 || offset < node->size ? (uint32_t)found[i] : NO_NODE;
+    }
+}
+
+static void resolve(const struct graph *graph, uint32_t *targets)
+{
+    struct blocks samples = {.count = (graph->nodes.count + STRIDE - 1) / STRIDE};
+
+    samples.items = memory_allocate(samples.count, sizeof *samples.items);
+    for (size_t i = 0; i < samples.count; i++)
+        samples.items[i] = graph->nodes.items[i * STRIDE];
+    for (size_t i = 0; i < graph->word_count; i += BATCH)
+        resolve_batch(&graph->nodes, &samples, graph->words + i, targets + i,
+                      MIN(graph->word_count - i, BATCH));
+    blocks_free(&samples);
+}
+
+static void follow(struct marker *marker, size_t from, size_t to, uint8_t verdict)
+{
+    for (size_t i = from; i < to; i++) {
+        uint32_t node = marker->targets[i];
+
+        if (node == NO_NODE || marker->verdicts[node] != GRAPH_UNREACHED)
+            continue;
+        marker->verdicts[node] = verdict;
+        marker->pending = memory_grow(marker->pending, &marker->pending_capacity,
+                                      marker->pending_count + 1, sizeof *marker->pending);
+        marker->pending[marker->pending_count++] = node;
+    }
+}
+
+/* Gives the verdict to all that the words lead to, and that has none yet. */
+static void mark(struct marker *marker, size_t from, size_t to, uint8_t verdict)
+{
+    const size_t *first_word = marker->graph->first_word;
+
+    follow(marker, from, to, verdict);
+    while (marker->pending_count > 0) {
+        size_t node = marker->pending[--marker->pending_count];
+
+        follow(marker, first_word[node], first_word[node + 1], verdict);
+    }
+}
+
+static void mark_lost(struct marker *marker, size_t node)
+{
+    const size_t *first_word = marker->graph->first_word;
+
+    marker->verdicts[node] = GRAPH_LOST;
+    mark(marker, first_word[node], first_word[node + 1], GRAPH_INDIRECT);
+}
+
+/* The first pass finds candidates, of which only a later one can lead to an earlier one. So the
+ * second starts afresh from the last, and passes by those that have been reached by then. */
+static void judge_unreached(struct marker *marker)
+{
+    const struct blocks *nodes = &marker->graph->nodes;
+    bool *is_candidate = memory_allocate(nodes->count, sizeof *is_candidate);
+
+    for (size_t i = 0; i < nodes->count; i++) {
+        is_candidate[i] = marker->verdicts[i] == GRAPH_UNREACHED && nodes->items[i].site != 0;
+        if (is_candidate[i])
+            mark_lost(marker, i);
+    }
+    for (size_t i = 0; i < nodes->count; i++) {
+        if (marker->verdicts[i] != GRAPH_REACHABLE)
+            marker->verdicts[i] = GRAPH_UNREACHED;
+    }
+    for (size_t i = nodes->count; i-- > 0;) {
+        if (is_candidate[i] && marker->verdicts[i] == GRAPH_UNREACHED)
+            mark_lost(marker, i);
+    }
+    free(is_candidate);
+}
+
+uint8_t *graph_judge(const struct graph *graph)
+{
+    struct marker marker = {.graph = graph};
+
+    marker.verdicts = memory_allocate(graph->nodes.count, sizeof *marker.verdicts);
+    if (graph->nodes.count == 0)
+        return marker.verdicts;
+    marker.targets = memory_allocate(graph->word_count, sizeof *marker.targets);
+    resolve(graph, marker.targets);
+    mark(&marker, 0, graph->first_word[0], GRAPH_REACHABLE);
+    judge_unreached(&marker);
+    free(marker.targets);
+    free(marker.pending);
+    return marker.verdicts;
+}
+
+void graph_add_word(struct graph *graph, uint64_t word)
+{
+    if (graph->word_count == graph->word_capacity)
+        graph->words =
+            memory_grow(graph->words, &graph->word_capacity, graph->word_count + 1, sizeof word);
+    graph->words[graph->word_count++] = word;
+}
+
+void graph_free(struct graph *graph)
+{
+    blocks_free(&graph->nodes);
+    free(graph->words);
+    free(graph->first_word);
+    *graph = (struct graph){0};
+}

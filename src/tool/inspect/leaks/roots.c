@@ -1,0 +1,172 @@
+#include "inspect/leaks/roots.h"
+
+#include "inspect/leaks/chunks.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    WORD = sizeof(uint64_t),
+    REGISTER_WORDS = sizeof(struct user_regs_struct) / WORD,
+    ALLOCATOR_STACK = 32 << 10, /* more than any realloc uses */
+    MAX_THREAD_STATES = 1 << 22,
+};
+
+/* The thread's general registers, then the others. Returns their number. */
+static size_t read_registers(const struct stop_thread *thread,
+                             uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS])
+{
+    memcpy(words, &thread->registers, sizeof thread->registers);
+    return REGISTER_WORDS + stop_read_vectors(thread, words + REGISTER_WORDS);
+}
+
+void roots_add_if_launch(struct scene *scene, uint64_t address)
+{
+    const struct insides *insides = &scene->tracker.insides;
+    struct {
+        uint64_t routine, argument;
+    } launch;
+
+    if (spans_contain(&scene->tracker.spans, address) &&
+        (address < insides->library_start || address >= insides->library_end) &&
+        spans_contain(&scene->window.written, address) &&
+        remote_read(&scene->remote, address, &launch, sizeof launch))
+        graph_add_word(&scene->graph, launch.argument & GRAPH_ADDRESS_MASK);
+}
+
+static void add_registers(struct scene *scene, const struct stop_thread *thread)
+{
+    uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS];
+
+    if (scene_is_running(scene, thread)) {
+        for (size_t i = read_registers(thread, words); i-- > 0;) {
+            roots_add_if_launch(scene, words[i]);
+            if (words[i] != 0 && !spans_contain(&scene->dormant, words[i]))
+                graph_add_word(&scene->graph, words[i] & GRAPH_ADDRESS_MASK);
+        }
+    } else if (thread->state == STOP_HELD) {
+        /* Its stack and its TLS may be blocks. */
+        graph_add_word(&scene->graph, scene->exiting.stack_pointer);
+        graph_add_word(&scene->graph, thread->registers.fs_base);
+    }
+}
+
+/* Makes a root of what may be a block of about `size` bytes that has no record. */
+static void add_unrecorded(struct scene *scene, uint64_t address, uint64_t size)
+{
+    const struct blocks *blocks = &scene->graph.nodes;
+    size_t rank = graph_rank(blocks->items, blocks->count, address);
+    uint64_t end = address + size + size / 4 + 2 * CHUNKS_HEADER;
+
+    if (!spans_contain(&scene->heaps.all, address) ||
+        (rank > 0 && blocks_end(&blocks->items[rank - 1]) > address))
+        return;
+    if (rank < blocks->count)
+        end = MIN(end, blocks->items[rank].address);
+    spans_add(&scene->roots, address / WORD * WORD, end / WORD * WORD);
+}
+
+/* Only the allocator's frames know where the contents went, perhaps by the chunk's header. */
+static void add_realloc_target(struct scene *scene, const struct stop_thread *thread, uint64_t size)
+{
+    uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS + ALLOCATOR_STACK / WORD];
+    size_t count = read_registers(thread, words);
+    uint64_t top = thread->registers.rsp / WORD * WORD;
+
+    for (uint64_t offset = 0; offset < ALLOCATOR_STACK; offset += WORD)
+        words[count++] = window_word(&scene->window, top + offset);
+    for (size_t i = 0; i < count; i++) {
+        add_unrecorded(scene, words[i], size);
+        add_unrecorded(scene, words[i] + CHUNKS_HEADER, size);
+    }
+}
+
+static void add_moving_blocks(struct scene *scene)
+{
+    struct insides_thread state = {0};
+    uint64_t largest = 0;
+
+    remote_read(&scene->remote, scene->tracker.insides.newest_thread, &state.older, WORD);
+    for (int count = 0; state.older != 0 && count < MAX_THREAD_STATES; count++) {
+        if (!remote_read(&scene->remote, state.older, &state, sizeof state))
+            break;
+        if (state.moving != 0) {
+            add_unrecorded(scene, state.moving, state.moving_size);
+            largest = MAX(largest, MAX(state.moving_size, WORD));
+        }
+    }
+    /* Any thread may be the owner, whose id is that of another pid namespace for all we know. */
+    for (size_t i = 0; largest > 0 && i < scene->stop->count; i++) {
+        if (scene_is_running(scene, &scene->stop->threads[i]))
+            add_realloc_target(scene, &scene->stop->threads[i], largest);
+    }
+}
+
+/* What reached them in the parent, such as its other threads, may not have come through fork. */
+static void add_inherited_blocks(struct scene *scene)
+{
+    for (size_t i = 0; i < scene->graph.nodes.count; i++) {
+        if (scene->graph.nodes.items[i].site < scene->tracker.first_site)
+            graph_add_word(&scene->graph, scene->graph.nodes.items[i].address);
+    }
+}
+
+static void add_epoll_set(struct scene *scene, const char *descriptor)
+{
+    char name[sizeof "fdinfo/" + NAME_MAX], line[256];
+
+    snprintf(name, sizeof name, "fdinfo/%s", descriptor);
+
+    FILE *file = remote_file(&scene->remote, name);
+
+    if (file == NULL)
+        return;
+    while (fgets(line, sizeof line, file) != NULL) {
+        const char *data = strstr(line, " data:");
+
+        if (data != NULL)
+            graph_add_word(&scene->graph,
+                           strtoull(data + strlen(" data:"), NULL, 16) & GRAPH_ADDRESS_MASK);
+    }
+    fclose(file);
+}
+
+/* A server may leave its one pointer to a connection with the kernel, as an event's data. */
+static void add_epoll_sets(struct scene *scene)
+{
+    static const char epoll[] = "anon_inode:[eventpoll]";
+    int descriptor = openat(scene->remote.folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = descriptor >= 0 ? fdopendir(descriptor) : NULL;
+
+    if (folder == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        char target[sizeof epoll] = "";
+
+        if (readlinkat(descriptor, entry->d_name, target, sizeof target) > 0 &&
+            memcmp(target, epoll, sizeof epoll) == 0)
+            add_epoll_set(scene, entry->d_name);
+    }
+    closedir(folder);
+}
+
+void roots_find(struct scene *scene)
+{
+    const struct spans *written = &scene->window.written;
+
+    for (size_t i = 0; i < written->count; i++)
+        spans_add(&scene->roots, written->items[i].start, written->items[i].end);
+    spans_remove(&scene->roots, &scene->tracker.spans, NULL);
+    spans_remove(&scene->roots, &scene->heaps.all, NULL);
+    spans_remove(&scene->roots, &scene->dormant, NULL);
+    chunks_remove_bins(scene);
+    for (size_t i = 0; i < scene->stop->count; i++)
+        add_registers(scene, &scene->stop->threads[i]);
+    add_moving_blocks(scene);
+    add_inherited_blocks(scene);
+    add_epoll_sets(scene);
+}

@@ -1,0 +1,157 @@
+#include "inspect/leaks/scan.h"
+
+#include "base/memory.h"
+#include "files/load.h"
+#include "inspect/leaks/capture.h"
+#include "inspect/leaks/chunks.h"
+#include "inspect/leaks/dormant.h"
+#include "inspect/leaks/roots.h"
+#include "profile/amount.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 2, NS_PER_SECOND = 1000000000 };
+
+struct scan {
+    struct scene scene;
+    int ledger;
+};
+
+static bool check_threads(const struct stop *stop, struct error *error)
+{
+    for (size_t i = 0; i < stop->count; i++) {
+        if (stop->threads[i].state == STOP_LATE)
+            return fail(error,
+                        "thread %d of process %d did not stop within %d s; it may be waiting for "
+                        "a disk or for a child of vfork, so try again",
+                        stop->threads[i].tid, stop->pid, PATIENCE_SECONDS);
+    }
+    return true;
+}
+
+static bool check_exact(int pid, int ledger, struct error *error)
+{
+    struct ledger_header header;
+
+    /* One that cannot be read is reported when it is loaded. */
+    if (pread(ledger, &header, sizeof header, 0) != sizeof header || header.sample_bytes == 0)
+        return true;
+    return fail(error,
+                "process %d is sampled, so most of its blocks are unknown and their pointers "
+                "cannot be followed; start it without --sample or NMT_SAMPLE",
+                pid);
+}
+
+static bool read_scene(struct scene *scene, int ledger, struct error *error)
+{
+    char *name = memory_format("the ledger of process %d", scene->stop->pid);
+
+    scene->profile = load_descriptor(ledger, name, LOAD_ALL, error);
+    free(name);
+    if (scene->profile == NULL || !remote_open(&scene->remote, scene->stop->pid, error))
+        return false;
+
+    const struct profile_process *process = &scene->profile->processes[0];
+
+    if (!maps_read(&scene->maps, &scene->remote, MAPS_SIZES, error) ||
+        !tracker_read(&scene->tracker, &scene->remote, &scene->maps, process, error) ||
+        !blocks_read(&scene->graph.nodes, &scene->remote, &scene->tracker, error))
+        return false;
+    if (scene->graph.nodes.count > INT32_MAX)
+        return fail(error, "process %d has more than the 2 billion blocks that a scan can take",
+                    scene->stop->pid);
+    scene->malloc_is_glibc =
+        tracker_serves_glibc(&scene->tracker) ||
+        (process->allocator != NULL && strcmp(basename(process->allocator), "libc.so.6") == 0);
+    heaps_find(&scene->heaps, &scene->remote, &scene->maps, &scene->graph.nodes, scene->profile);
+    window_open(&scene->window, &scene->remote, &scene->maps);
+    return true;
+}
+
+static bool copy_pointers(const struct stop *stop, void *context, struct error *error)
+{
+    struct scan *scan = context;
+    struct scene *scene = &scan->scene;
+
+    scene->stop = stop;
+    if (!check_threads(stop, error) || !read_scene(scene, scan->ledger, error))
+        return false;
+    dormant_find(scene);
+    roots_find(scene);
+    chunks_walk(scene);
+    capture_all(scene);
+    /* Whatever could not be read would make blocks look lost. */
+    return stop_still_holds(stop) ||
+           fail(error, "process %d was killed during the scan", stop->pid);
+}
+
+static void judge(const struct graph *graph, struct verdicts *verdicts)
+{
+    uint8_t *judged = graph_judge(graph);
+    uint32_t *places = memory_allocate(LEDGER_MAX_SITES, sizeof *places); /* an index plus one */
+    size_t capacity = 0;
+
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        const struct blocks_item *block = &graph->nodes.items[i];
+
+        if (block->site == 0 || judged[i] == GRAPH_REACHABLE)
+            continue;
+        if (places[block->site] == 0) {
+            verdicts->items = memory_grow(verdicts->items, &capacity, verdicts->count + 1,
+                                          sizeof *verdicts->items);
+            verdicts->items[verdicts->count++] = (struct verdict){.site = block->site};
+            places[block->site] = (uint32_t)verdicts->count;
+        }
+
+        struct verdict *verdict = &verdicts->items[places[block->site] - 1];
+
+        amount_add(judged[i] == GRAPH_LOST ? &verdict->lost : &verdict->indirect,
+                   (struct profile_amount){block->size, 1});
+    }
+    free(places);
+    free(judged);
+}
+
+static void free_scene(struct scene *scene)
+{
+    remote_close(&scene->remote);
+    maps_free(&scene->maps);
+    tracker_free(&scene->tracker);
+    heaps_free(&scene->heaps);
+    window_close(&scene->window);
+    graph_free(&scene->graph);
+    blocks_free(&scene->unseen);
+    spans_free(&scene->dormant);
+    spans_free(&scene->roots);
+}
+
+struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
+                             struct verdicts *verdicts, struct error *error)
+{
+    struct scan scan = {
+        .scene = {.exiting = exiting, .remote = {.folder = -1, .memory = -1, .pagemap = -1}},
+        .ledger = ledger,
+    };
+    struct scene *scene = &scan.scene;
+    uint64_t patience_ns = (uint64_t)PATIENCE_SECONDS * NS_PER_SECOND, pause_ns;
+
+    *verdicts = (struct verdicts){0};
+    if (check_exact(pid, ledger, error) &&
+        stop_visit(pid, patience_ns, copy_pointers, &scan, &pause_ns, error)) {
+        judge(&scene->graph, verdicts);
+        spans_tidy(&scene->window.unreadable);
+        verdicts->scan = (struct profile_scan){
+            .done = true,
+            .pause_ns = pause_ns,
+            .unreadable_bytes = spans_bytes(&scene->window.unreadable),
+        };
+        profile_set_live_pid(scene->profile, pid);
+    } else {
+        profile_free(scene->profile);
+        scene->profile = NULL;
+    }
+    free_scene(scene);
+    return scene->profile;
+}

@@ -1,0 +1,99 @@
+#include "inspect/rss/resident.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* The present pages of one mapping. */
+struct census {
+    bool is_anonymous;
+    struct spans *certain;
+    uint64_t certain_bytes, shared_file_bytes;
+    struct spans doubtful; /* shared through fork, or the zero page */
+};
+
+static void count_page(void *context, uint64_t page, uint64_t entry)
+{
+    struct census *census = context;
+    /* Some kernels call the huge zero page a file's. */
+    bool is_file = (entry & REMOTE_FILE) && !census->is_anonymous;
+
+    if (!(entry & REMOTE_PRESENT))
+        return;
+    if (!is_file && !(entry & REMOTE_EXCLUSIVE)) {
+        spans_add(&census->doubtful, page, page + SPANS_PAGE);
+        return;
+    }
+    spans_add(census->certain, page, page + SPANS_PAGE);
+    census->certain_bytes += SPANS_PAGE;
+    if (!(entry & REMOTE_EXCLUSIVE))
+        census->shared_file_bytes += SPANS_PAGE;
+}
+
+static uint64_t excess(uint64_t value, uint64_t over)
+{
+    return value > over ? value - over : 0;
+}
+
+/* Returns how many bytes were added. */
+static uint64_t add_unless_zeros(struct spans *pages, const struct remote *remote, struct span span)
+{
+    static const char zeros[SPANS_PAGE];
+    char bytes[16 * SPANS_PAGE];
+    uint64_t added = 0;
+
+    for (uint64_t start = span.start; start < span.end; start += sizeof bytes) {
+        size_t got = remote_read_some(remote, start, bytes, MIN(span.end - start, sizeof bytes));
+
+        for (size_t offset = 0; offset + SPANS_PAGE <= got; offset += SPANS_PAGE) {
+            if (memcmp(bytes + offset, zeros, SPANS_PAGE) != 0) {
+                spans_add(pages, start + offset, start + offset + SPANS_PAGE);
+                added += SPANS_PAGE;
+            }
+        }
+    }
+    return added;
+}
+
+/* A device's own pages are doubtful too, and reading them may have effects. */
+static bool is_safe_to_read(const struct maps_entry *entry)
+{
+    return !entry->shared && strncmp(entry->name, "/dev/", strlen("/dev/")) != 0;
+}
+
+static uint64_t add_mapping(struct spans *pages, const struct remote *remote,
+                            const struct maps_entry *entry)
+{
+    struct census census = {.is_anonymous = maps_is_anonymous(entry), .certain = pages};
+
+    remote_visit_pages(remote, (struct span){entry->start, entry->end}, count_page, &census);
+
+    /* How much of the doubtful is real. The first estimate is too low if the mapping has grown. */
+    uint64_t real = MAX(excess(entry->resident, census.certain_bytes),
+                        excess(entry->resident_shared, census.shared_file_bytes));
+    bool is_all_real = real >= spans_bytes(&census.doubtful);
+    uint64_t unplaced = is_all_real ? 0 : real;
+
+    for (size_t i = 0; i < census.doubtful.count; i++) {
+        struct span span = census.doubtful.items[i];
+
+        if (is_all_real)
+            spans_add(pages, span.start, span.end);
+        else if (unplaced > 0 && is_safe_to_read(entry))
+            unplaced = excess(unplaced, add_unless_zeros(pages, remote, span));
+    }
+    spans_free(&census.doubtful);
+    return unplaced;
+}
+
+uint64_t resident_find(struct spans *pages, const struct remote *remote, const struct maps *maps)
+{
+    uint64_t unplaced = 0;
+
+    /* This passes by reservations of any size, hugetlbfs and most devices. */
+    for (size_t i = 0; i < maps->count; i++) {
+        if (maps->entries[i].resident > 0)
+            unplaced += add_mapping(pages, remote, &maps->entries[i]);
+    }
+    spans_tidy(pages);
+    return unplaced;
+}

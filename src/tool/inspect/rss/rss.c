@@ -1,0 +1,295 @@
+#include "inspect/rss/rss.h"
+
+#include "base/memory.h"
+#include "inspect/rss/bss.h"
+#include "inspect/rss/pins.h"
+#include "inspect/rss/resident.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Each part takes its memory out of `rest`, so no byte is in two, and they add up to the total. */
+struct account {
+    struct residency *residency;
+    const struct profile *profile;
+    struct remote remote;
+    struct maps maps;
+    struct tracker tracker;
+    struct blocks blocks;
+    struct spans rest;
+    size_t file_capacity, gap_capacity;
+};
+
+/* Frees `spans`. */
+static void take(struct account *account, enum residency_part part, struct spans *spans)
+{
+    uint64_t before = spans_bytes(&account->rest);
+
+    spans_tidy(spans);
+    spans_remove(&account->rest, spans, NULL);
+    account->residency->parts[part] += before - spans_bytes(&account->rest);
+    spans_free(spans);
+}
+
+static void take_heap(struct account *account)
+{
+    struct residency *residency = account->residency;
+    struct spans resident = {0};
+    struct heaps heaps = {0};
+
+    residency->heap_is_blind =
+        account->profile->processes[0].sample_bytes != 0 ||
+        (account->profile->processes[0].flags & (LEDGER_BLIND_MALLOC | LEDGER_BLIND_JEMALLOC)) != 0;
+    if (residency->heap_is_blind) {
+        for (size_t i = 0; i < account->blocks.count; i++) {
+            const struct blocks_item *block = &account->blocks.items[i];
+
+            spans_add(&heaps.all, block->address, blocks_end(block));
+        }
+    } else {
+        heaps_find(&heaps, &account->remote, &account->maps, &account->blocks, account->profile);
+    }
+    spans_remove(&account->rest, &heaps.all, &resident);
+
+    struct pins_input input = {account->profile, &account->tracker, &account->blocks, &heaps};
+    uint64_t live = pins_measure(&residency->heap, &input, &resident);
+
+    residency->parts[RESIDENCY_HEAP_LIVE] = live;
+    residency->parts[RESIDENCY_HEAP_FREE] = spans_bytes(&resident) - live;
+    spans_free(&resident);
+    heaps_free(&heaps);
+}
+
+static void take_stacks(struct account *account)
+{
+    const struct profile *profile = account->profile;
+    struct spans spans = {0};
+
+    for (size_t i = 0; i < account->maps.count; i++) {
+        const struct maps_entry *entry = &account->maps.entries[i];
+
+        if (strcmp(entry->name, "[stack]") == 0)
+            spans_add(&spans, entry->start, entry->end);
+    }
+    take(account, RESIDENCY_STACKS, &spans);
+    account->residency->main_stack = account->residency->parts[RESIDENCY_STACKS];
+    for (size_t i = 0; i < profile->region_count; i++) {
+        if (profile->regions[i].flags & LEDGER_REGION_STACK)
+            spans_add(&spans, profile->regions[i].start, profile->regions[i].end);
+    }
+    take(account, RESIDENCY_STACKS, &spans);
+}
+
+static void take_mappings(struct account *account)
+{
+    const struct profile *profile = account->profile;
+    struct residency *residency = account->residency;
+    struct spans spans = {0};
+
+    residency->mappings = memory_allocate(profile->other_site_count, sizeof *residency->mappings);
+    for (size_t i = 0; i < profile->region_count; i++) {
+        const struct profile_region *region = &profile->regions[i];
+        uint64_t bytes = spans_bytes_within(&account->rest, region->start, region->end);
+
+        if (region->flags & (LEDGER_REGION_STACK | LEDGER_REGION_ALLOCATOR))
+            continue;
+        spans_add(&spans, region->start, region->end);
+        if (region->site == PROFILE_NONE) {
+            residency->inherited_mapped += bytes;
+            continue;
+        }
+        residency->mappings[region->site].bytes += bytes;
+        if (region->flags & LEDGER_REGION_FILE)
+            residency->mappings[region->site].file_bytes += bytes;
+    }
+    take(account, RESIDENCY_MAPPED, &spans);
+}
+
+/* The kernel shows shared anonymous memory as a deleted /dev/zero. */
+static bool is_file(const struct maps_entry *entry)
+{
+    return (entry->name[0] == '/' && strcmp(entry->name, "/dev/zero") != 0) ||
+           strcmp(entry->name, "[vdso]") == 0;
+}
+
+static void add_file(struct account *account, struct residency_file file)
+{
+    struct residency *residency = account->residency;
+
+    if (file.bytes == 0)
+        return;
+    file.path = arena_string(&residency->arena, file.path);
+    residency->files = memory_grow(residency->files, &account->file_capacity,
+                                   residency->file_count + 1, sizeof file);
+    residency->files[residency->file_count++] = file;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    const struct residency_file *a = left, *b = right;
+
+    return strcmp(a->path, b->path);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    const struct residency_file *a = left, *b = right;
+
+    return a->bytes != b->bytes ? (a->bytes < b->bytes ? 1 : -1) : compare_paths(a, b);
+}
+
+static void merge_files(struct residency *residency)
+{
+    struct residency_file *files = residency->files;
+    size_t kept = 0;
+
+    if (residency->file_count == 0)
+        return;
+    qsort(files, residency->file_count, sizeof *files, compare_paths);
+    for (size_t i = 0; i < residency->file_count; i++) {
+        if (kept > 0 && compare_paths(&files[kept - 1], &files[i]) == 0) {
+            files[kept - 1].bytes += files[i].bytes;
+            files[kept - 1].bss_bytes += files[i].bss_bytes;
+        } else {
+            files[kept++] = files[i];
+        }
+    }
+    residency->file_count = kept;
+    qsort(files, kept, sizeof *files, compare_files);
+}
+
+static void take_files(struct account *account)
+{
+    const struct maps *maps = &account->maps;
+    struct spans spans = {0};
+
+    for (const struct maps_entry *entry = maps->entries; entry < maps->entries + maps->count;
+         entry++) {
+        if (is_file(entry)) {
+            uint64_t bytes = spans_bytes_within(&account->rest, entry->start, entry->end);
+
+            add_file(account, (struct residency_file){entry->name, bytes, 0});
+            spans_add(&spans, entry->start, entry->end);
+        }
+    }
+    take(account, RESIDENCY_FILES, &spans);
+}
+
+static void take_bss(struct account *account)
+{
+    const struct maps *maps = &account->maps;
+    struct spans all = {0};
+    uint64_t reached = 0;
+
+    for (const struct maps_entry *entry = maps->entries; entry < maps->entries + maps->count;
+         entry++) {
+        struct spans bss = {0};
+
+        bss_find(&bss, &account->remote, maps, entry);
+        for (size_t i = 0; i < bss.count; i++) {
+            struct span span = {MAX(bss.items[i].start, reached), bss.items[i].end};
+            uint64_t bytes = spans_bytes_within(&account->rest, span.start, span.end);
+
+            add_file(account, (struct residency_file){entry->name, bytes, bytes});
+            spans_add(&all, span.start, span.end);
+            reached = MAX(reached, span.end);
+        }
+        spans_free(&bss);
+    }
+    take(account, RESIDENCY_FILES, &all);
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+    const struct residency_gap *a = left, *b = right;
+
+    if (a->bytes != b->bytes)
+        return a->bytes < b->bytes ? 1 : -1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+static void take_rest(struct account *account)
+{
+    struct residency *residency = account->residency;
+    const struct spans *rest = &account->rest;
+
+    for (size_t i = 0; i < account->maps.count; i++) {
+        const struct maps_entry *entry = &account->maps.entries[i];
+        struct residency_gap gap = {.bytes = spans_bytes_within(rest, entry->start, entry->end)};
+
+        if (gap.bytes == 0)
+            continue;
+
+        size_t last = spans_search(rest, entry->end);
+
+        if (last == rest->count || rest->items[last].start >= entry->end)
+            last--;
+        gap.start = MAX(entry->start, rest->items[spans_search(rest, entry->start)].start);
+        gap.end = MIN(entry->end, rest->items[last].end);
+        gap.name = entry->name[0] != '\0' ? arena_string(&residency->arena, entry->name) : NULL;
+        residency->gaps = memory_grow(residency->gaps, &account->gap_capacity,
+                                      residency->gap_count + 1, sizeof gap);
+        residency->gaps[residency->gap_count++] = gap;
+    }
+    if (residency->gap_count > 0)
+        qsort(residency->gaps, residency->gap_count, sizeof *residency->gaps, compare_gaps);
+    residency->parts[RESIDENCY_UNEXPLAINED] = spans_bytes(rest) + residency->unplaced;
+}
+
+/* The pages come before any other read, which could add to them. */
+static bool read_process(struct account *account, struct error *error)
+{
+    struct residency *residency = account->residency;
+
+    if (!remote_open(&account->remote, residency->pid, error) ||
+        !maps_read(&account->maps, &account->remote, MAPS_SIZES, error))
+        return false;
+    residency->unplaced = resident_find(&account->rest, &account->remote, &account->maps);
+    residency->total = spans_bytes(&account->rest) + residency->unplaced;
+    for (size_t i = 0; i < account->maps.count; i++) {
+        residency->earlier_total += account->maps.entries[i].resident;
+        residency->swapped += account->maps.entries[i].swapped;
+        residency->hugetlb += account->maps.entries[i].hugetlb;
+    }
+    return tracker_read(&account->tracker, &account->remote, &account->maps,
+                        &account->profile->processes[0], error) &&
+           blocks_read(&account->blocks, &account->remote, &account->tracker, error);
+}
+
+bool rss_measure(struct residency *residency, int pid, const struct profile *profile,
+                 struct error *error)
+{
+    struct account account = {.residency = residency, .profile = profile};
+
+    *residency = (struct residency){.pid = pid};
+
+    bool is_done = read_process(&account, error);
+
+    if (is_done) {
+        take(&account, RESIDENCY_TRACKER, &account.tracker.spans);
+        take_heap(&account);
+        take_stacks(&account);
+        take_mappings(&account);
+        take_files(&account);
+        take_bss(&account);
+        merge_files(residency);
+        take_rest(&account);
+        is_done = remote_check(&account.remote, error);
+    }
+    spans_free(&account.rest);
+    blocks_free(&account.blocks);
+    tracker_free(&account.tracker);
+    maps_free(&account.maps);
+    remote_close(&account.remote);
+    return is_done;
+}
+
+void rss_free(struct residency *residency)
+{
+    free(residency->heap.pins);
+    free(residency->mappings);
+    free(residency->files);
+    free(residency->gaps);
+    arena_free(&residency->arena);
+}

@@ -1,0 +1,110 @@
+#include "inspect/threads/code_names.h"
+
+#include "base/memory.h"
+#include "files/ledger_view.h"
+#include "symbols/generated.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+struct namer {
+    struct profile *profile;
+    struct ledger_view view;
+    struct generated generated;
+    const struct generated_place **places; /* by location; NULL if it is not in question */
+};
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct ledger_span *a = left, *b = right;
+
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static void register_code(struct namer *namer, struct ledger_span span)
+{
+    const struct ledger_code *record = ledger_view_at(&namer->view, span.offset);
+    uint64_t start = record->start, end = record->end;
+    char name[LEDGER_MAX_TEXT];
+    size_t room = MIN(span.size - offsetof(struct ledger_code, name), sizeof name - 1);
+
+    *(char *)mempcpy(name, record->name, room) = '\0';
+    if (start < end)
+        generated_register(&namer->generated, start, end, name);
+}
+
+static bool read_records(void *context)
+{
+    struct namer *namer = context;
+    struct ledger_spans *records = &namer->view.records;
+
+    if (!ledger_view_scan(&namer->view))
+        return false;
+    if (records->count > 0)
+        qsort(records->items, records->count, sizeof *records->items, compare_spans);
+    for (size_t i = 0; i < records->count; i++) {
+        if (records->items[i].type == LEDGER_CODE)
+            register_code(namer, records->items[i]);
+    }
+    return true;
+}
+
+/* If the ledger has been damaged since it was loaded, the code merely has no names. */
+static void read_registered(struct namer *namer, int ledger)
+{
+    struct error error;
+    struct input input = {.descriptor = ledger, .name = "the ledger", .error = &error};
+    struct ledger_header header;
+
+    if (!input_read(&input, &header, sizeof header, 0))
+        return;
+    namer->view = (struct ledger_view){&input, .live = true, .scanned = header.first_record};
+    ledger_view_read(&namer->view, read_records, namer);
+    namer->view = (struct ledger_view){0};
+}
+
+static void visit_generated(struct namer *namer, const struct thread_dump *dump,
+                            void (*visit)(struct namer *namer, uint32_t *location))
+{
+    for (size_t i = 0; i < dump->thread_count + dump->fiber_count; i++) {
+        const struct thread_dump_task *task =
+            i < dump->thread_count ? &dump->threads[i] : &dump->fibers[i - dump->thread_count];
+
+        for (uint32_t j = 0; j < task->location_count; j++) {
+            if (namer->profile->locations[task->locations[j]].module == PROFILE_NONE)
+                visit(namer, &task->locations[j]);
+        }
+    }
+}
+
+static void ask(struct namer *namer, uint32_t *location) // NOLINT(readability-non-const-parameter)
+{
+    const struct profile_location *at = &namer->profile->locations[*location];
+
+    namer->places[*location] = generated_ask(&namer->generated, at->offset, at->exact);
+}
+
+static void replace(struct namer *namer, uint32_t *location)
+{
+    const struct profile_location *at = &namer->profile->locations[*location];
+
+    *location =
+        generated_add_location(namer->profile, namer->places[*location], at->offset, at->exact);
+}
+
+void code_names_apply(struct thread_dump *dump, int ledger)
+{
+    struct namer namer = {.profile = dump->profile};
+
+    namer.places = (const struct generated_place **)memory_allocate(dump->profile->location_count,
+                                                                    sizeof(void *));
+    if (ledger >= 0)
+        read_registered(&namer, ledger);
+    visit_generated(&namer, dump, ask);
+    dump->is_perf_map_refused =
+        !generated_read_perf_map(&namer.generated, dump->profile->processes);
+    visit_generated(&namer, dump, replace);
+    free((void *)namer.places);
+    generated_free(&namer.generated);
+}

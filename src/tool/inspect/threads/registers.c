@@ -1,0 +1,212 @@
+#include "inspect/threads/registers.h"
+
+#include <dwarf.h>
+#include <ucontext.h>
+
+enum {
+    MAX_OPERANDS = 16,
+    WORD_BITS = 64,
+    CODE_SEGMENT_32 = 0x23,
+    CALLEE_SAVED = 1 << 3 | 1 << REGISTERS_FRAME | 0xf << 12, /* rbx, rbp, r12 to r15 */
+};
+
+/* Evaluates the DWARF expressions of one frame. */
+struct machine {
+    const struct registers *registers;
+    struct peek *peek;
+    uint64_t frame_address; /* the CFA */
+    uint64_t operands[MAX_OPERANDS];
+    size_t count;
+    enum ledger_end failure;
+};
+
+bool registers_of_thread(struct registers *registers, const struct user_regs_struct *held)
+{
+    *registers = (struct registers){
+        {held->rax, held->rdx, held->rcx, held->rbx, held->rsi, held->rdi, held->rbp, held->rsp,
+         held->r8, held->r9, held->r10, held->r11, held->r12, held->r13, held->r14, held->r15,
+         held->rip},
+        (1U << REGISTERS_COUNT) - 1,
+    };
+    return held->cs != CODE_SEGMENT_32;
+}
+
+static bool read_ucontext(struct registers *registers, struct peek *peek, uint64_t context)
+{
+    static const int places[REGISTERS_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    gregset_t saved;
+
+    if (!peek_read(peek, context + offsetof(ucontext_t, uc_mcontext.gregs), saved, sizeof saved))
+        return false;
+    for (int i = 0; i < REGISTERS_COUNT; i++)
+        registers->values[i] = (uint64_t)saved[places[i]];
+    registers->known = CALLEE_SAVED | 1U << REGISTERS_STACK | 1U << REGISTERS_PC;
+    return true;
+}
+
+bool registers_of_fiber(struct registers *registers, struct peek *peek,
+                        const struct insides_fiber *fiber)
+{
+    struct {
+        uint64_t pc, stack_pointer, frame_pointer;
+    } saved;
+
+    *registers = (struct registers){0};
+    if (fiber->form == INSIDES_UCONTEXT)
+        return read_ucontext(registers, peek, fiber->context);
+    if (!peek_read(peek, fiber->context, &saved, sizeof saved))
+        return false;
+    registers_set(registers, REGISTERS_PC, saved.pc);
+    registers_set(registers, REGISTERS_STACK, saved.stack_pointer);
+    registers_set(registers, REGISTERS_FRAME, saved.frame_pointer);
+    return true;
+}
+
+static bool push(struct machine *machine, uint64_t value)
+{
+    if (machine->count == MAX_OPERANDS)
+        return false;
+    machine->operands[machine->count++] = value;
+    return true;
+}
+
+static bool pop(struct machine *machine, uint64_t *value)
+{
+    if (machine->count == 0)
+        return false;
+    *value = machine->operands[--machine->count];
+    return true;
+}
+
+static bool push_register(struct machine *machine, uint64_t number, uint64_t offset)
+{
+    return registers_has(machine->registers, number) &&
+           push(machine, machine->registers->values[number] + offset);
+}
+
+static bool dereference(struct machine *machine)
+{
+    uint64_t address, value;
+
+    if (!pop(machine, &address))
+        return false;
+    if (peek_word(machine->peek, address, &value))
+        return push(machine, value);
+    machine->failure = LEDGER_END_BAD_STACK;
+    return false;
+}
+
+static bool combine(struct machine *machine, uint8_t operation)
+{
+    uint64_t left, right;
+
+    if (!pop(machine, &right) || !pop(machine, &left))
+        return false;
+    switch (operation) {
+    case DW_OP_plus:
+        return push(machine, left + right);
+    case DW_OP_minus:
+        return push(machine, left - right);
+    case DW_OP_mul:
+        return push(machine, left * right);
+    case DW_OP_and:
+        return push(machine, left & right);
+    case DW_OP_shl:
+        return right < WORD_BITS && push(machine, left << right);
+    case DW_OP_ge:
+        return push(machine, (int64_t)left >= (int64_t)right);
+    default:
+        return false;
+    }
+}
+
+/* What compilers, the PLT, signal frames and the assembly in crypto libraries use. */
+static bool execute(struct machine *machine, const Dwarf_Op *op)
+{
+    uint64_t dropped;
+
+    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+        return push(machine, (uint64_t)op->atom - DW_OP_lit0);
+    if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+        return push(machine, op->number);
+    if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+        return push_register(machine, (uint64_t)op->atom - DW_OP_breg0, op->number);
+    switch (op->atom) {
+    case DW_OP_bregx:
+        return push_register(machine, op->number, op->number2);
+    case DW_OP_regx:
+        return push_register(machine, op->number, 0);
+    case DW_OP_call_frame_cfa:
+        return push(machine, machine->frame_address);
+    case DW_OP_plus_uconst:
+        return push(machine, op->number) && combine(machine, DW_OP_plus);
+    case DW_OP_deref:
+        return dereference(machine);
+    case DW_OP_drop:
+        return pop(machine, &dropped);
+    case DW_OP_stack_value:
+        return true;
+    default:
+        return combine(machine, op->atom);
+    }
+}
+
+static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count)
+{
+    machine->count = 0;
+    machine->failure = LEDGER_END_UNSUPPORTED_RULE;
+    for (size_t i = 0; i < count; i++) {
+        if (!execute(machine, &ops[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Leaves the failure LEDGER_END_COMPLETE where the rules say that there is no such value. */
+static bool recover(struct machine *machine, Dwarf_Frame *rules, int number, uint64_t *value)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+
+    machine->failure = LEDGER_END_UNSUPPORTED_RULE;
+    if (dwarf_frame_register(rules, number, room, &ops, &count) != 0)
+        return false;
+    if (count == 0) {
+        /* By the ABI and not by libdw's defaults, which have rax in the place of rbx. */
+        machine->failure = LEDGER_END_COMPLETE;
+        *value = machine->registers->values[number];
+        return (CALLEE_SAVED >> number & 1) != 0 &&
+               registers_has(machine->registers, (uint64_t)number);
+    }
+
+    bool is_value = ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx;
+
+    return evaluate(machine, ops, count) && (is_value || dereference(machine)) &&
+           pop(machine, value);
+}
+
+bool registers_unwind(struct registers *registers, Dwarf_Frame *rules, struct peek *peek,
+                      enum ledger_end *end)
+{
+    struct machine machine = {registers, peek, .failure = LEDGER_END_UNSUPPORTED_RULE};
+    struct registers caller = {0};
+    uint64_t value;
+    Dwarf_Op *ops;
+    size_t count;
+
+    if (dwarf_frame_cfa(rules, &ops, &count) != 0 || !evaluate(&machine, ops, count) ||
+        !pop(&machine, &machine.frame_address) || !recover(&machine, rules, REGISTERS_PC, &value)) {
+        *end = machine.failure;
+        return false;
+    }
+    registers_set(&caller, REGISTERS_PC, value);
+    registers_set(&caller, REGISTERS_STACK, machine.frame_address);
+    for (int number = 0; number < REGISTERS_PC; number++) {
+        if (recover(&machine, rules, number, &value))
+            registers_set(&caller, number, value);
+    }
+    *registers = caller;
+    return true;
+}

@@ -1,0 +1,42 @@
+/* A process's mappings, as the kernel lists them. */
+#ifndef NMT_PROC_MAPS_H
+#define NMT_PROC_MAPS_H
+
+#include "base/arena.h"
+#include "proc/remote.h"
+
+struct maps_entry {
+    uint64_t start, end;
+    uint64_t offset, inode;
+    bool readable, writable, executable, shared;
+    bool deleted;
+    /* A path, without " (deleted)"; a label such as "[heap]"; or "". Users' text. */
+    const char *name;
+
+    /* In bytes, with MAPS_SIZES. Pages of hugetlbfs are no part of `resident`. */
+    uint64_t resident, resident_shared, swapped, hugetlb;
+};
+
+struct maps {
+    struct maps_entry *entries; /* in order, and apart */
+    size_t count, capacity;
+    struct arena names;
+};
+
+enum maps_extent {
+    MAPS_RANGES,
+    MAPS_SIZES, /* for which the kernel walks all page tables */
+};
+
+/* Free `maps` even after a failure. */
+bool maps_read(struct maps *maps, const struct remote *remote, enum maps_extent extent,
+               struct error *error);
+void maps_free(struct maps *maps);
+
+/* NULL if the address is not mapped. */
+const struct maps_entry *maps_find(const struct maps *maps, uint64_t address);
+
+/* Whether it is private memory with no file behind it, as are the brk heap and the stack. */
+bool maps_is_anonymous(const struct maps_entry *entry);
+
+#endif

@@ -1,0 +1,244 @@
+#include "proc/stop.h"
+
+#include "base/memory.h"
+#include "proc/stop_refusal.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum { POLL_NS = 50000, REAP_NS = 100000000, NS_PER_SECOND = 1000000000 };
+
+struct job {
+    struct stop stop;
+    uint64_t patience_ns, pause_ns;
+    stop_visitor *visit;
+    void *context;
+    struct error *error;
+    bool succeeded;
+};
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct stop_thread *a = left, *b = right;
+
+    return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+static DIR *list_threads(int pid)
+{
+    char *path = memory_format("/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+
+    free(path);
+    return folder;
+}
+
+static bool seize(struct job *job, int tid)
+{
+    struct stop *stop = &job->stop;
+    struct stop_thread thread = {.tid = tid, .state = STOP_LATE};
+
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0) {
+        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+        thread.deadline_ns = now_ns() + job->patience_ns;
+    } else if (stop_refusal_explain(stop->pid, tid, errno, job->error)) {
+        return false;
+    } else {
+        thread.state = STOP_ENDED;
+    }
+    stop->threads = memory_grow(stop->threads, &stop->capacity, stop->count + 1, sizeof thread);
+    stop->threads[stop->count++] = thread;
+    return true;
+}
+
+static bool seize_new_threads(struct job *job)
+{
+    struct stop *stop = &job->stop;
+    DIR *folder = list_threads(stop->pid);
+    size_t known = stop->count;
+    bool allowed = true;
+
+    if (folder == NULL)
+        return fail(job->error, "cannot list the threads of process %d: %s", stop->pid,
+                    errno == ENOENT ? "it has ended" : strerror(errno));
+    for (const struct dirent *entry; allowed && (entry = readdir(folder)) != NULL;) {
+        struct stop_thread key = {.tid = (int)strtol(entry->d_name, NULL, 10)};
+
+        if (key.tid > 0 &&
+            (known == 0 || !bsearch(&key, stop->threads, known, sizeof key, compare_threads)))
+            allowed = seize(job, key.tid);
+    }
+    closedir(folder);
+    if (stop->count > 0)
+        qsort(stop->threads, stop->count, sizeof *stop->threads, compare_threads);
+    return allowed;
+}
+
+/* WNOWAIT, because a signal that the thread was about to take is dropped once its stop has been
+ * consumed, unless we live to hand it back. */
+static void poll_thread(int pid, struct stop_thread *thread)
+{
+    siginfo_t news = {0};
+    int options = WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL;
+
+    if (waitid(P_PID, (id_t)thread->tid, &news, options) != 0) {
+        thread->state = STOP_ENDED;
+    } else if (news.si_pid == 0) {
+        /* The end of a first thread is not reported while others live. */
+        if (thread->tid == pid && stop_refusal_has_ended(pid, pid))
+            thread->state = STOP_ENDED;
+    } else {
+        bool is_held = news.si_code == CLD_TRAPPED &&
+                       ptrace(PTRACE_GETREGS, thread->tid, NULL, &thread->registers) == 0;
+
+        thread->state = is_held ? STOP_HELD : STOP_ENDED;
+        thread->signal = news.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : news.si_status;
+    }
+}
+
+static void await_threads(struct stop *stop)
+{
+    for (size_t i = 0; i < stop->count; i++) {
+        struct stop_thread *thread = &stop->threads[i];
+
+        while (thread->state == STOP_LATE) {
+            poll_thread(stop->pid, thread);
+            if (thread->state != STOP_LATE || now_ns() > thread->deadline_ns)
+                break;
+            nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        }
+    }
+}
+
+/* A thread can start another until it stops, so the list is whole once a pass adds nothing. */
+static bool hold(struct job *job)
+{
+    struct stop *stop = &job->stop;
+
+    for (size_t known = SIZE_MAX; known != stop->count;) {
+        known = stop->count;
+        if (!seize_new_threads(job))
+            return false;
+        await_threads(stop);
+    }
+    for (size_t i = 0; i < stop->count; i++) {
+        if (stop->threads[i].state != STOP_ENDED)
+            return true;
+    }
+    return fail(job->error, "process %d has ended", stop->pid);
+}
+
+/* A late thread cannot be detached. The kernel does that when its tracer, this thread, ends. */
+static void *trace(void *argument)
+{
+    struct job *job = argument;
+    uint64_t started_ns = now_ns();
+
+    job->succeeded = hold(job) && job->visit(&job->stop, job->context, job->error);
+    for (size_t i = 0; i < job->stop.count; i++) {
+        const struct stop_thread *thread = &job->stop.threads[i];
+
+        if (thread->state == STOP_HELD)
+            ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
+    }
+    job->pause_ns = now_ns() - started_ns;
+    return NULL;
+}
+
+static void reap_ended_threads(int pid)
+{
+    DIR *folder = list_threads(pid);
+
+    if (folder == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+        id_t tid = (id_t)strtoul(entry->d_name, NULL, 10);
+        siginfo_t news = {0};
+
+        if (tid != 0 && waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+            news.si_pid != 0 && news.si_code != CLD_TRAPPED)
+            waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
+    }
+    closedir(folder);
+}
+
+/* A thread that calls exec kills the others and waits until their tracer has reaped them. It holds
+ * a lock meanwhile that PTRACE_SEIZE needs, so the tracer itself may be unable to. */
+static void await_tracer(pthread_t tracer, int pid)
+{
+    for (;;) {
+        uint64_t until_ns = now_ns() + REAP_NS;
+        struct timespec until = {(time_t)(until_ns / NS_PER_SECOND),
+                                 (long)(until_ns % NS_PER_SECOND)};
+
+        if (pthread_clockjoin_np(tracer, NULL, CLOCK_MONOTONIC, &until) != ETIMEDOUT)
+            return;
+        reap_ended_threads(pid);
+    }
+}
+
+bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *context,
+                uint64_t *pause_ns, struct error *error)
+{
+    struct job job = {{.pid = pid}, patience_ns, 0, visit, context, error, false};
+    sigset_t suspending, before;
+    pthread_t tracer;
+
+    /* Ctrl-Z must not leave the process held for as long as nmt is suspended. */
+    sigemptyset(&suspending);
+    sigaddset(&suspending, SIGTSTP);
+    sigaddset(&suspending, SIGTTIN);
+    sigaddset(&suspending, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &suspending, &before);
+
+    int cause = pthread_create(&tracer, NULL, trace, &job);
+
+    if (cause == 0)
+        await_tracer(tracer, pid);
+    else
+        error_set(error, "cannot start a thread: %s", strerror(cause));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(job.stop.threads);
+    *pause_ns = job.pause_ns;
+    return job.succeeded;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes them
+size_t stop_read_vectors(const struct stop_thread *thread, uint64_t words[STOP_VECTOR_WORDS])
+{
+    struct iovec room = {words, STOP_VECTOR_WORDS * sizeof *words};
+
+    /* The second set is all that a processor without XSAVE has. */
+    if (ptrace(PTRACE_GETREGSET, thread->tid, (long)NT_X86_XSTATE, &room) != 0 &&
+        ptrace(PTRACE_GETREGSET, thread->tid, (long)NT_PRFPREG, &room) != 0)
+        return 0;
+    return room.iov_len / sizeof *words;
+}
+
+bool stop_still_holds(const struct stop *stop)
+{
+    struct user_regs_struct registers;
+
+    for (size_t i = 0; i < stop->count; i++) {
+        if (stop->threads[i].state == STOP_HELD)
+            return ptrace(PTRACE_GETREGS, stop->threads[i].tid, NULL, &registers) == 0;
+    }
+    return false;
+}

@@ -1,0 +1,54 @@
+/* Holds every thread of another process still, with ptrace.
+ *
+ * No signal is sent and none is lost, a process that was stopped stays stopped, and the kernel lets
+ * the threads go if nmt dies. docs/leaks.md lists the calls that see EINTR. */
+#ifndef NMT_PROC_STOP_H
+#define NMT_PROC_STOP_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum stop_state {
+    STOP_HELD,
+    STOP_LATE, /* still in the kernel when its time was up: waiting for a disk, or in vfork */
+    STOP_ENDED,
+};
+
+struct stop_thread {
+    int tid;
+    enum stop_state state;
+    struct user_regs_struct registers; /* if it is held */
+
+    uint64_t deadline_ns; /* private, like `signal` */
+    int signal;
+};
+
+struct stop {
+    int pid;
+    struct stop_thread *threads; /* by id, with those that began meanwhile */
+    size_t count, capacity;
+};
+
+/* Runs on a thread of its own. It should do only what needs the process still. */
+typedef bool stop_visitor(const struct stop *stop, void *context, struct error *error);
+
+/* Gives each thread `patience_ns` to stop, calls `visit`, and lets go. Sets `pause_ns` to
+ * how long the first was held. Fails if `visit` does, if the process has ended, or if ptrace is not
+ * allowed; the message then has the cause and the remedy. The process must not be our child. */
+bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *context,
+                uint64_t *pause_ns, struct error *error);
+
+/* Room for the state of every extension that x86-64 has. */
+enum { STOP_VECTOR_WORDS = 2048 };
+
+/* For a visitor: a held thread's floating-point and vector registers, in the layout of XSAVE.
+ * Returns how many words it filled; 0 if the thread has been killed. */
+size_t stop_read_vectors(const struct stop_thread *thread, uint64_t words[STOP_VECTOR_WORDS]);
+
+/* For a visitor: false if the process has been killed, which no stop prevents. */
+bool stop_still_holds(const struct stop *stop);
+
+#endif

@@ -1,0 +1,198 @@
+#include "profile/merge.h"
+
+#include "base/memory.h"
+#include "profile/amount.h"
+
+#include <stdlib.h>
+
+static bool called_exec(const struct profile *part)
+{
+    return part->process_count == 1 && (part->processes[0].state == PROFILE_REPLACED ||
+                                        part->processes[0].state == PROFILE_LOST_AT_EXEC);
+}
+
+/* Processes peak at different times, so their peaks do not add. */
+static void forget_peak(struct profile *sum)
+{
+    if (sum->peak.sites_at_peak_known) {
+        for (size_t i = 0; i < sum->site_count; i++)
+            sum->sites[i].figures.at_peak = (struct profile_amount){0};
+    }
+    sum->total.at_peak = (struct profile_amount){0};
+    sum->peak = (struct profile_peak){0};
+}
+
+/* The images of one process follow each other, so its peak is that of the largest. */
+static bool continues(const struct profile *sum, const struct profile *part)
+{
+    const struct profile_process *first = &sum->processes[0], *next = &part->processes[0];
+
+    return sum->peak.known && part->peak.known && first->pid == next->pid &&
+           first->start_ticks == next->start_ticks && first->run == next->run &&
+           first->pid_namespace == next->pid_namespace && first->image != next->image;
+}
+
+/* Returns the index in `sum` of each of `part`'s locations. */
+static uint32_t *add_locations(struct profile *sum, const struct profile *part)
+{
+    uint32_t *modules = memory_allocate(part->module_count, sizeof *modules);
+    uint32_t *locations = memory_allocate(part->location_count, sizeof *locations);
+
+    for (size_t i = 0; i < part->module_count; i++)
+        modules[i] = profile_add_module(sum, &part->modules[i]);
+    for (size_t i = 0; i < part->location_count; i++) {
+        struct profile_location location = part->locations[i];
+
+        if (location.module != PROFILE_NONE)
+            location.module = modules[location.module];
+        locations[i] = profile_add_location(sum, &location);
+    }
+    free(modules);
+    return locations;
+}
+
+/* Returns `sum`'s number for each of `part`'s, and for 0. */
+static uint32_t *add_tags(struct profile *sum, const struct profile *part)
+{
+    uint32_t *tags = memory_allocate(part->tag_count + 1, sizeof *tags);
+
+    for (size_t i = 0; i < part->tag_count; i++)
+        tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
+    return tags;
+}
+
+/* What `part`'s indexes are in `sum`. */
+struct translation {
+    uint32_t *locations, *tags, *other_sites;
+    bool with_live, with_peak;
+};
+
+static uint32_t add_site(struct profile *sum, struct profile_site site,
+                         const struct translation *translation)
+{
+    uint32_t stack[LEDGER_MAX_DEPTH];
+
+    for (uint32_t i = 0; i < site.location_count; i++)
+        stack[i] = translation->locations[site.locations[i]];
+    site.locations = stack;
+    site.tag = translation->tags[site.tag];
+    if (!translation->with_live)
+        site.figures =
+            (struct profile_figures){.allocated = site.figures.allocated,
+                                     .allocated_variance = site.figures.allocated_variance,
+                                     .at_peak = site.figures.at_peak};
+    if (!translation->with_peak)
+        site.figures.at_peak = (struct profile_amount){0};
+    return profile_add_site(sum, &site);
+}
+
+/* `part`'s processes are the last of `sum`'s. */
+static void add_regions(struct profile *sum, const struct profile *part, const uint32_t *sites)
+{
+    for (size_t i = 0; i < part->region_count; i++) {
+        struct profile_region region = part->regions[i];
+
+        region.process += (uint32_t)(sum->process_count - part->process_count);
+        if (region.site != PROFILE_NONE)
+            region.site = sites[region.site];
+        profile_add_region(sum, &region);
+    }
+}
+
+static void add_stack(struct profile *sum, const struct profile *part, struct profile_stack stack,
+                      const struct translation *translation)
+{
+    uint32_t locations[LEDGER_MAX_DEPTH];
+
+    for (uint32_t i = 0; i < stack.location_count; i++)
+        locations[i] = translation->locations[stack.locations[i]];
+    stack.locations = locations;
+    stack.process += (uint32_t)(sum->process_count - part->process_count);
+    profile_add_stack(sum, &stack);
+}
+
+static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
+{
+    struct translation translation = {
+        .locations = add_locations(sum, part),
+        .tags = add_tags(sum, part),
+        .other_sites = memory_allocate(part->other_site_count, sizeof(uint32_t)),
+        .with_live = !called_exec(part),
+        .with_peak = with_peak && sum->peak.sites_at_peak_known,
+    };
+
+    for (size_t i = 0; i < part->site_count; i++)
+        add_site(sum, part->sites[i], &translation);
+    for (size_t i = 0; i < part->other_site_count; i++)
+        translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
+    for (size_t i = 0; i < part->stack_count; i++)
+        add_stack(sum, part, part->stacks[i], &translation);
+    if (translation.with_live)
+        add_regions(sum, part, translation.other_sites);
+    free(translation.locations);
+    free(translation.tags);
+    free(translation.other_sites);
+}
+
+bool merge_add(struct profile *sum, const struct profile *part, struct error *error)
+{
+    struct profile_figures total = profile_sum_totals(sum), more = profile_sum_totals(part);
+
+    if (!amount_add_figures(&total, &more))
+        return fail(error, "the processes' totals add up to more than 2^64; one is damaged");
+    if (part->process_count == 0)
+        return true;
+
+    bool one_process = sum->process_count == 0 || continues(sum, part);
+    bool takes_peak =
+        one_process && (sum->process_count == 0 || part->peak.bytes > sum->peak.bytes);
+
+    if (!one_process || takes_peak)
+        forget_peak(sum);
+    if (takes_peak)
+        sum->peak = part->peak;
+    for (size_t i = 0; i < part->process_count; i++)
+        profile_add_process(sum, &part->processes[i]);
+    add_sites(sum, part, takes_peak);
+    return true;
+}
+
+static void take_name(struct profile *profile, uint32_t index, const struct profile *named,
+                      const uint32_t *modules)
+{
+    struct profile_location key = profile->locations[index];
+    uint32_t module = key.module;
+
+    if (module != PROFILE_NONE) {
+        key.module = modules[module];
+        if (key.module == PROFILE_NONE)
+            return;
+    }
+    uint32_t found = profile_find_location(named, &key);
+
+    if (found == PROFILE_NONE || named->locations[found].frame_count == 0)
+        return;
+    const struct profile_location *source = &named->locations[found];
+
+    profile_name_location(profile, index, source->frames, source->frame_count);
+    if (module == PROFILE_NONE || profile->modules[module].problem != NULL)
+        return;
+    for (uint32_t i = 0; i < source->frame_count; i++) {
+        if (source->frames[i].function == NULL)
+            profile->modules[module].problem =
+                profile_string(profile, named->modules[key.module].problem);
+    }
+}
+
+void merge_take_names(struct profile *profile, const struct profile *named)
+{
+    uint32_t *modules = memory_allocate(profile->module_count, sizeof *modules);
+
+    for (size_t i = 0; i < profile->module_count; i++)
+        modules[i] = profile_find_module(named, &profile->modules[i]);
+    for (uint32_t i = 0; i < profile->location_count; i++) {
+        if (profile->locations[i].frame_count == 0)
+            take_name(profile, i, named, modules);
+    }
+    free(modules);
+}

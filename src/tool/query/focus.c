@@ -1,0 +1,196 @@
+#include "query/focus.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "query/category.h"
+#include "query/wrappers.h"
+
+/* How many nameless functions in a row are taken for the insides of the wrapper above them. */
+enum { MAX_INSIDES = 2 };
+
+struct verdict {
+    bool is_known;
+    bool matches_filter;
+    bool is_nameless, is_copier;
+    bool is_wrapper; /* by default, in all its calls */
+    uint8_t call_count, hidden_calls;
+    uint16_t rule;        /* the first rule for categories that matches; their count if none does */
+    uint16_t suppression; /* likewise */
+};
+
+struct focus_judge {
+    const struct focus *focus;
+    const struct profile *profile;
+    struct naming *naming;
+    struct verdict *verdicts; /* by location */
+    size_t count, capacity;
+};
+
+struct focus_judge *focus_open(const struct focus *focus, const struct profile *profile,
+                               struct naming *naming)
+{
+    struct focus_judge *judge = memory_allocate(1, sizeof *judge);
+
+    *judge = (struct focus_judge){.focus = focus, .profile = profile, .naming = naming};
+    return judge;
+}
+
+void focus_close(struct focus_judge *judge)
+{
+    free(judge->verdicts);
+    free(judge);
+}
+
+/* As in LeakSanitizer, a module is matched by its path. */
+static uint16_t first_suppression(const struct suppressions *suppressions,
+                                  const struct profile_module *module,
+                                  const struct profile_frame *calls, size_t count)
+{
+    size_t first =
+        suppressions_match(suppressions, module != NULL ? module->path : NULL, suppressions->count);
+
+    for (size_t i = 0; i < count; i++) {
+        first = suppressions_match(suppressions, calls[i].function, first);
+        first = suppressions_match(suppressions, calls[i].file, first);
+    }
+    return (uint16_t)first;
+}
+
+static struct verdict examine(const struct focus_judge *judge, uint32_t location)
+{
+    const struct focus *focus = judge->focus;
+    uint32_t index = judge->profile->locations[location].module;
+    const struct profile_module *module =
+        index != PROFILE_NONE ? &judge->profile->modules[index] : NULL;
+    const char *module_name = module != NULL ? basename(module->path) : NULL;
+    /* Not the program: a pattern meant for its functions would often match its name. */
+    const char *library =
+        module != NULL && (module->flags & LEDGER_MODULE_EXECUTABLE) == 0 ? module_name : NULL;
+    bool hides_module = pattern_any_matches(focus->hide, library);
+    struct profile_frame calls[PROFILE_MAX_FRAMES];
+    size_t count = naming_resolve(judge->naming, location, calls);
+    const char *outermost = calls[count - 1].function;
+    struct verdict verdict = {
+        .is_known = true,
+        .matches_filter = pattern_any_matches(focus->filter, module_name),
+        .is_nameless = outermost == NULL && module != NULL,
+        .is_copier = outermost != NULL && wrappers_may_call(outermost),
+        .is_wrapper = true,
+        .call_count = (uint8_t)count,
+        .suppression = first_suppression(&focus->suppressions, module, calls, count),
+        .rule =
+            (uint16_t)category_rules_match(&focus->categories, library, focus->categories.count),
+    };
+
+    for (size_t i = 0; i < count; i++) {
+        const char *function = calls[i].function;
+
+        verdict.rule = (uint16_t)category_rules_match(&focus->categories, function, verdict.rule);
+        verdict.matches_filter |= pattern_any_matches(focus->filter, function) ||
+                                  pattern_any_matches(focus->filter, calls[i].file);
+        if (verdict.hidden_calls < i)
+            continue;
+
+        bool is_wrapper = function != NULL && wrappers_include(function);
+
+        verdict.is_wrapper &= is_wrapper;
+        if (is_wrapper || hides_module || pattern_any_matches(focus->hide, function))
+            verdict.hidden_calls++;
+    }
+    return verdict;
+}
+
+static struct verdict verdict_of(struct focus_judge *judge, uint32_t location)
+{
+    if (location >= judge->count) {
+        size_t count = judge->profile->location_count;
+
+        judge->verdicts =
+            memory_grow(judge->verdicts, &judge->capacity, count, sizeof *judge->verdicts);
+        memset(judge->verdicts + judge->count, 0, (count - judge->count) * sizeof *judge->verdicts);
+        judge->count = count;
+    }
+    if (!judge->verdicts[location].is_known)
+        judge->verdicts[location] = examine(judge, location);
+    return judge->verdicts[location];
+}
+
+static bool passes_filter(struct focus_judge *judge, const struct profile_site *site)
+{
+    if (judge->focus->filter.count == 0)
+        return true;
+    for (size_t i = 0; i < site->location_count; i++) {
+        if (verdict_of(judge, site->locations[i]).matches_filter)
+            return true;
+    }
+    return false;
+}
+
+size_t focus_suppression_of(struct focus_judge *judge, const struct profile_site *site)
+{
+    size_t first = judge->focus->suppressions.count;
+
+    if (first == 0 || !passes_filter(judge, site))
+        return first;
+    for (size_t i = 0; i < site->location_count; i++) {
+        size_t rule = verdict_of(judge, site->locations[i]).suppression;
+
+        if (rule < first)
+            first = rule;
+    }
+    return first;
+}
+
+bool focus_accepts(struct focus_judge *judge, const struct profile_site *site)
+{
+    return passes_filter(judge, site) &&
+           focus_suppression_of(judge, site) == judge->focus->suppressions.count;
+}
+
+const char *focus_category_of(struct focus_judge *judge, const struct profile_site *site)
+{
+    const struct category_rules *rules = &judge->focus->categories;
+    size_t first = rules->count;
+
+    for (size_t i = 0; i < site->location_count && first > 0 && !category_is_given(site); i++) {
+        size_t rule = verdict_of(judge, site->locations[i]).rule;
+
+        if (rule < first)
+            first = rule;
+    }
+    return first < rules->count ? rules->items[first].name : category_of(judge->profile, site);
+}
+
+/* Whether the location at `index` works for a wrapper further up: strdup under xstrdup, or a
+ * stripped library's static function under its exported wrapper. */
+static bool is_inside_wrapper(struct focus_judge *judge, const struct profile_site *site,
+                              uint32_t index)
+{
+    const struct profile_location *places = judge->profile->locations;
+    const uint32_t *stack = site->locations + index;
+    uint32_t left = site->location_count - index;
+
+    if (verdict_of(judge, stack[0]).is_copier)
+        return left > 1 && verdict_of(judge, stack[1]).hidden_calls > 0;
+    for (uint32_t i = 1; i <= MAX_INSIDES && i < left; i++) {
+        if (!verdict_of(judge, stack[i - 1]).is_nameless ||
+            places[stack[i]].module != places[stack[0]].module)
+            return false;
+        if (verdict_of(judge, stack[i]).is_wrapper)
+            return true;
+    }
+    return false;
+}
+
+struct focus_start focus_start_of(struct focus_judge *judge, const struct profile_site *site)
+{
+    for (uint32_t i = 0; i < site->location_count && !judge->focus->show_hidden; i++) {
+        struct verdict verdict = verdict_of(judge, site->locations[i]);
+
+        if (verdict.hidden_calls < verdict.call_count && !is_inside_wrapper(judge, site, i))
+            return (struct focus_start){i, verdict.hidden_calls};
+    }
+    return (struct focus_start){0};
+}

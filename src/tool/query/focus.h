@@ -1,0 +1,54 @@
+/* What a report looks at: which stacks, from which frame on, and how they are grouped. */
+#ifndef NMT_QUERY_FOCUS_H
+#define NMT_QUERY_FOCUS_H
+
+#include "base/pattern.h"
+#include "query/category_rules.h"
+#include "query/suppressions.h"
+#include "symbols/naming.h"
+
+enum focus_group {
+    FOCUS_BY_STACK,
+    FOCUS_BY_FUNCTION, /* the first that is not hidden */
+    FOCUS_BY_LIBRARY,  /* the category */
+};
+
+/* Zeroed, it takes every stack and hides the wrappers of wrappers.h. */
+struct focus {
+    bool show_hidden;
+    struct patterns hide;   /* more functions and libraries to hide */
+    struct patterns filter; /* if there are any, only stacks with a frame that matches one */
+    enum focus_group group;
+    struct category_rules categories;
+    struct suppressions suppressions; /* no stack with a frame that matches one */
+};
+
+/* Where a stack begins to be shown. */
+struct focus_start {
+    uint32_t location; /* how many of its locations are hidden whole */
+    uint32_t call;     /* how many inlined calls of the next one are hidden */
+};
+
+/* Applies a focus to the sites of one profile, which may grow meanwhile. Each location is named and
+ * judged once, when it is first needed. The arguments must outlive the result. */
+struct focus_judge;
+
+struct focus_judge *focus_open(const struct focus *focus, const struct profile *profile,
+                               struct naming *naming);
+void focus_close(struct focus_judge *judge);
+
+/* Whether the site passes the filter, and no suppression matches it. */
+bool focus_accepts(struct focus_judge *judge, const struct profile_site *site);
+
+/* The index of the first suppression that hides the site; their count if none does, or if the
+ * filter leaves it out anyway. */
+size_t focus_suppression_of(struct focus_judge *judge, const struct profile_site *site);
+
+/* As category_of, but a site that no tag places goes to the first rule that any of its frames
+ * matches. */
+const char *focus_category_of(struct focus_judge *judge, const struct profile_site *site);
+
+/* Only leading frames are hidden. A stack that would lose them all loses none. */
+struct focus_start focus_start_of(struct focus_judge *judge, const struct profile_site *site);
+
+#endif

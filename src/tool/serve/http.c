@@ -1,0 +1,215 @@
+#include "serve/http.h"
+
+#include "base/buffer.h"
+#include "base/printable.h"
+#include "format/decimal.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <limits.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MAX_CONNECTIONS = 32, IDLE_SECONDS = 30 };
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+/* Collectors look for Go's heap profile under either name. */
+static const struct route {
+    const char *path;
+    enum report_format format;
+    const char *content_type;
+} routes[] = {
+    {"/", REPORT_HTML, "text/html; charset=utf-8"},
+    {"/metrics", REPORT_PROMETHEUS, "text/plain; version=0.0.4; charset=utf-8"},
+    {"/debug/pprof/heap", REPORT_PPROF, "application/octet-stream"},
+    {"/debug/pprof/allocs", REPORT_PPROF, "application/octet-stream"},
+};
+
+/* Takes the body over. */
+static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
+                             const char *content_type, struct buffer *body)
+{
+    char *bytes = buffer_close(body);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(body->size, bytes, MHD_RESPMEM_MUST_FREE);
+
+    if (response == NULL)
+        memory_exhausted();
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
+                              const char *reason)
+{
+    struct buffer body;
+
+    printable_line(buffer_open(&body), "%s", reason);
+    return reply(connection, status, PLAIN_TEXT, &body);
+}
+
+static bool is_loopback(const char *address)
+{
+    struct in6_addr six;
+    struct in_addr four;
+
+    if (inet_pton(AF_INET, address, &four) == 1)
+        return ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, address, &six) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&six) ||
+               (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
+    return strcasecmp(address, "localhost") == 0;
+}
+
+/* A web page can point its own name at 127.0.0.1 and so read us, but the browser then sends that
+ * name. Any port will do, since a tunnel may lead here. */
+static bool is_for_loopback(struct MHD_Connection *connection)
+{
+    const char *host =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
+
+    if (host == NULL)
+        return true;
+
+    bool has_bracket = *host == '[';
+    const char *start = host + has_bracket;
+    char *name = memory_format("%.*s", (int)strcspn(start, has_bracket ? "]" : ":"), start);
+    bool is_ours = is_loopback(name);
+
+    free(name);
+    return is_ours;
+}
+
+/* Sets 0 if there is none. */
+static bool parse_pid(struct MHD_Connection *connection, uint64_t *pid)
+{
+    const char *text = NULL;
+
+    *pid = 0;
+    if (MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "pid", strlen("pid"),
+                                      &text, NULL) == MHD_NO)
+        return true;
+    text = text != NULL ? decimal_parse(text, pid) : NULL;
+    return text != NULL && *text == '\0' && *pid != 0 && *pid <= INT_MAX;
+}
+
+static enum MHD_Result follow(struct http *http, struct MHD_Connection *connection,
+                              const struct route *route)
+{
+    struct buffer body;
+    struct error error;
+    uint64_t pid;
+
+    if (!parse_pid(connection, &pid))
+        return refuse(connection, MHD_HTTP_BAD_REQUEST, "pid must be a process id");
+    /* Go answers this with the change over that time, for which a whole profile must not pass. */
+    if (MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds") != NULL)
+        return refuse(connection, MHD_HTTP_BAD_REQUEST,
+                      "seconds is not supported; fetch two profiles and compare them");
+
+    enum scrape_result result =
+        scrape_write(http->scrape, buffer_open(&body), route->format, (int)pid, &error);
+
+    if (result == SCRAPE_WRITTEN)
+        return reply(connection, MHD_HTTP_OK, route->content_type, &body);
+    free(buffer_close(&body));
+    return refuse(connection,
+                  result == SCRAPE_NO_PROCESS ? MHD_HTTP_NOT_FOUND : MHD_HTTP_INTERNAL_SERVER_ERROR,
+                  error.message);
+}
+
+/* Answering at the first call, before any body is read, makes the library close the connection
+ * afterwards. So no idle client holds one of the few. */
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_size, // NOLINT(readability-non-const-parameter)
+                              void **request)
+{
+    struct http *http = context;
+
+    (void)version, (void)upload, (void)upload_size, (void)request;
+    if (http->is_loopback && !is_for_loopback(connection))
+        return refuse(connection, MHD_HTTP_FORBIDDEN,
+                      "on loopback, the Host header must be localhost or a loopback address");
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "only GET and HEAD are answered");
+    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {
+        if (strcmp(path, routes[i].path) == 0)
+            return follow(http, connection, &routes[i]);
+    }
+    return refuse(connection, MHD_HTTP_NOT_FOUND,
+                  "there is no such page; try /, /metrics or /debug/pprof/heap");
+}
+
+/* Returns a descriptor, or -1 with errno set. `place` gains the port that was chosen. */
+static int listen_at(struct addrinfo *place)
+{
+    int listener = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    if (listener >= 0 &&
+        (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+         bind(listener, place->ai_addr, place->ai_addrlen) != 0 ||
+         listen(listener, SOMAXCONN) != 0 ||
+         getsockname(listener, place->ai_addr, &place->ai_addrlen) != 0)) {
+        int cause = errno;
+
+        close(listener);
+        errno = cause;
+        return -1;
+    }
+    return listener;
+}
+
+static void describe(struct http *http, const struct addrinfo *place)
+{
+    char host[NI_MAXHOST] = "", port[sizeof "65535"] = "";
+
+    getnameinfo(place->ai_addr, place->ai_addrlen, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    snprintf(http->url, sizeof http->url,
+             place->ai_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+    http->is_loopback = is_loopback(host);
+}
+
+bool http_start(struct http *http, const char *address, uint16_t port, struct error *error)
+{
+    struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *place;
+    char service[DECIMAL_MAX];
+
+    decimal_format(service, port);
+    if (getaddrinfo(strcasecmp(address, "localhost") == 0 ? "127.0.0.1" : address, service, &hints,
+                    &place) != 0)
+        return fail(error, "--address is '%s'; it must be an IP address, such as 0.0.0.0 or ::1",
+                    address);
+
+    int listener = listen_at(place);
+
+    if (listener < 0)
+        error_set(error, "cannot listen on port %u of %s: %s; see --port and --address", port,
+                  address, strerror(errno));
+    describe(http, place);
+    freeaddrinfo(place);
+    if (listener < 0)
+        return false;
+    http->daemon = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, http,
+        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    return http->daemon != NULL || fail(error, "cannot start the server: %s", strerror(errno));
+}
+
+void http_stop(struct http *http)
+{
+    MHD_stop_daemon(http->daemon);
+}

@@ -1,0 +1,126 @@
+#include "serve/scrape.h"
+
+#include "cli/command.h"
+#include "output/export/prometheus.h"
+#include "profile/merge.h"
+
+/* On a machine that runs new builds for ever, the names are forgotten when there are this many. */
+enum { MAX_NAMED_LOCATIONS = 500000 };
+
+struct harvest {
+    struct prometheus_page *page; /* or else */
+    struct profile *sum;
+    size_t count, unreadable;
+    struct error problem; /* with the last that was unreadable */
+};
+
+static bool take(struct scrape *scrape, struct harvest *harvest, const struct ledgers *ledgers,
+                 const struct ledgers_file *file)
+{
+    struct profile *profile = ledgers_load(ledgers, file, &harvest->problem);
+    bool is_read = profile != NULL;
+
+    /* It may have ended since it was opened. */
+    if (is_read && profile->processes[0].state == PROFILE_RUNNING) {
+        sweep_name(&scrape->names, profile);
+        if (harvest->page != NULL)
+            prometheus_add(harvest->page, profile, file->pid, &scrape->options);
+        else
+            is_read = merge_add(harvest->sum, profile, &harvest->problem);
+        harvest->count += is_read;
+    }
+    profile_free(profile);
+    return is_read;
+}
+
+/* Only a process's last image is opened: an earlier one may not have let go of its ledger yet. */
+static void take_all(struct scrape *scrape, struct harvest *harvest, const struct ledgers *ledgers,
+                     int pid)
+{
+    for (size_t i = 0; i < ledgers->count; i++) {
+        const struct ledger_name *name = &ledgers->names[i];
+        struct ledgers_file file;
+        struct error not_ours;
+
+        if ((i + 1 < ledgers->count && ledgers_same_process(name, name + 1)) ||
+            !ledgers_open_file(ledgers, name, &file, &not_ours))
+            continue;
+
+        bool is_wanted = pid == 0 || pid == (file.pid != 0 ? file.pid : (int)name->pid);
+
+        if (file.status == LEDGERS_RUNNING && is_wanted && !take(scrape, harvest, ledgers, &file))
+            harvest->unreadable++;
+        ledgers_close_file(&file);
+    }
+}
+
+static void write_metrics(FILE *out, const struct harvest *harvest)
+{
+    fprintf(out,
+            "# HELP nmt_serve_processes Running processes in this scrape.\n"
+            "# TYPE nmt_serve_processes gauge\n"
+            "nmt_serve_processes %zu\n"
+            "# HELP nmt_serve_unreadable_ledgers Running processes that are missing from it.\n"
+            "# TYPE nmt_serve_unreadable_ledgers gauge\n"
+            "nmt_serve_unreadable_ledgers %zu\n",
+            harvest->count, harvest->unreadable);
+    prometheus_write_page(out, harvest->page, false);
+}
+
+static enum scrape_result answer(struct scrape *scrape, FILE *out, const struct harvest *harvest,
+                                 enum report_format format, int pid, struct error *error)
+{
+    struct report_options options = scrape->options;
+
+    if (pid != 0 && harvest->unreadable > 0) {
+        *error = harvest->problem;
+        return SCRAPE_FAILED;
+    }
+    if (pid != 0 && harvest->count == 0) {
+        error_set(error, "no running process %d has a ledger in %s; `nmt ps` lists what is tracked",
+                  pid, scrape->ledger_dir);
+        return SCRAPE_NO_PROCESS;
+    }
+    if (harvest->page != NULL) {
+        write_metrics(out, harvest);
+        return SCRAPE_WRITTEN;
+    }
+    options.format = format;
+    options.top = 0;
+    return report_write(out, harvest->sum, &options, error) ? SCRAPE_WRITTEN : SCRAPE_FAILED;
+}
+
+enum scrape_result scrape_write(struct scrape *scrape, FILE *out, enum report_format format,
+                                int pid, struct error *error)
+{
+    struct harvest harvest = {0};
+    struct ledgers ledgers;
+
+    /* Each time, since a service manager may have made the folder anew. */
+    if (!ledgers_open_if_any(&ledgers, scrape->ledger_dir, error))
+        return SCRAPE_FAILED;
+    if (scrape->names.sum != NULL && scrape->names.sum->location_count > MAX_NAMED_LOCATIONS)
+        scrape_close(scrape);
+    if (format == REPORT_PROMETHEUS)
+        harvest.page = prometheus_open();
+    else
+        harvest.sum = profile_create();
+    take_all(scrape, &harvest, &ledgers, pid);
+    ledgers_close(&ledgers);
+    if (pid == 0 && harvest.unreadable > scrape->unreadable)
+        command_complain("%s; its process is left out", harvest.problem.message);
+    if (pid == 0)
+        scrape->unreadable = harvest.unreadable;
+
+    enum scrape_result result = answer(scrape, out, &harvest, format, pid, error);
+
+    prometheus_close(harvest.page);
+    profile_free(harvest.sum);
+    return result;
+}
+
+void scrape_close(struct scrape *scrape)
+{
+    profile_free(scrape->names.sum);
+    scrape->names.sum = NULL;
+}

@@ -1,0 +1,27 @@
+/* What `nmt serve` answers with: reports of the running processes of a ledger folder, read anew
+ * for each request. A frame is named once. */
+#ifndef NMT_SERVE_SCRAPE_H
+#define NMT_SERVE_SCRAPE_H
+
+#include "collect/sweep.h"
+#include "output/report.h"
+
+struct scrape {
+    /* Set by the caller, with the rest zeroed. */
+    const char *ledger_dir;
+    struct report_options options; /* `top` is for Prometheus alone */
+
+    struct sweep names; /* used only for sweep_name */
+    size_t unreadable;  /* ledgers, in the latest scrape of all */
+};
+
+enum scrape_result { SCRAPE_WRITTEN, SCRAPE_NO_PROCESS, SCRAPE_FAILED };
+
+/* Of the process `pid`, or of all if that is 0: in Prometheus's format each by itself, in others
+ * their sum. `error` is set unless the result is SCRAPE_WRITTEN. */
+enum scrape_result scrape_write(struct scrape *scrape, FILE *out, enum report_format format,
+                                int pid, struct error *error);
+
+void scrape_close(struct scrape *scrape);
+
+#endif

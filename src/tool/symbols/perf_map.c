@@ -1,0 +1,182 @@
+#include "symbols/perf_map.h"
+
+#include "base/memory.h"
+#include "proc/procfs.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A file's time is taken from a clock that lags by up to a tick. And a runtime may write a last
+ * line after the tracker has seen it exit. */
+#define TICK_NS UINT64_C(10000000)
+#define EXIT_NS UINT64_C(10000000000)
+
+/* The process, as we can reach it. */
+struct owner {
+    const struct profile_process *process;
+    int pid;   /* our id for it; 0 if it is gone */
+    uid_t uid; /* as we number users, and since any change of user */
+};
+
+static int open_tmp(const struct owner *owner)
+{
+    char *path = memory_format("/proc/%d/root/tmp", owner->pid);
+    /* A link in a container would lead to our files, not to its own. */
+    int folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    free(path);
+    if (folder < 0 && owner->process->pid_namespace == procfs_own_namespace())
+        folder = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return folder;
+}
+
+static struct owner owner_of(const struct profile_process *process)
+{
+    struct owner owner = {.process = process, .uid = process->uid};
+    struct stat status;
+
+    procfs_find(&(struct ledger_name){.pid_namespace = process->pid_namespace,
+                                      .start_ticks = process->start_ticks,
+                                      .pid = process->pid},
+                &owner.pid);
+
+    char *path = memory_format("/proc/%d", owner.pid);
+
+    if (stat(path, &status) == 0)
+        owner.uid = status.st_uid;
+    free(path);
+    return owner;
+}
+
+/* Whether a later program with the same process id may have written the file. */
+static bool may_be_successors(const struct owner *owner, uint64_t modified_ns)
+{
+    const struct profile_process *process = owner->process;
+    struct ledger_name successor;
+
+    if (process->state == PROFILE_LOST_AT_EXEC)
+        return true;
+    if (owner->pid != 0)
+        return false;
+    if (process->ended_ns != 0)
+        return modified_ns > process->ended_ns + EXIT_NS;
+    return procfs_identify((int)process->pid, &successor) != PROCFS_GONE;
+}
+
+static bool is_acceptable(const struct owner *owner, const struct stat *file)
+{
+    uint64_t modified_ns =
+        (uint64_t)file->st_mtim.tv_sec * 1000000000 + (uint64_t)file->st_mtim.tv_nsec;
+
+    return S_ISREG(file->st_mode) && file->st_size <= PERF_MAP_MAX_SIZE &&
+           (file->st_uid == owner->uid || file->st_uid == owner->process->uid) &&
+           modified_ns + TICK_NS >= owner->process->started_ns &&
+           !may_be_successors(owner, modified_ns);
+}
+
+/* Returns what follows the number and its blanks, or NULL. */
+static char *parse_number(char *text, uint64_t *number)
+{
+    if (!isxdigit((unsigned char)*text))
+        return NULL;
+    errno = 0;
+    *number = strtoull(text, &text, 16);
+    return errno == 0 && isblank((unsigned char)*text) ? text + strspn(text, " \t") : NULL;
+}
+
+/* V8 writes "JS:*name", with a mark for the compiler that made the code. Without the mark, a
+ * function keeps its name when it is compiled again. */
+static void drop_tier_mark(char *name)
+{
+    static const char *const prefixes[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
+
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) != 0)
+            continue;
+
+        char *mark = name + strlen(prefixes[i]);
+        const char *rest = mark + strspn(mark, "*~^+'");
+
+        memmove(mark, rest, strlen(rest) + 1);
+    }
+}
+
+/* A line with no end may be only the start of what is being written. */
+static bool parse_line(char *line, size_t length, struct perf_map_entry *entry)
+{
+    uint64_t size = 0;
+
+    if (line[length - 1] != '\n' || strlen(line) != length)
+        return false;
+    while (length > 0 && isspace((unsigned char)line[length - 1]))
+        line[--length] = '\0';
+
+    char *name = parse_number(line + strspn(line, " \t"), &entry->start);
+
+    if (name == NULL || (name = parse_number(name, &size)) == NULL)
+        return false;
+    if (strlen(name) >= LEDGER_MAX_TEXT)
+        name[LEDGER_MAX_TEXT - 1] = '\0';
+    drop_tier_mark(name);
+    entry->name = name;
+    entry->end = entry->start + size;
+    return entry->end > entry->start;
+}
+
+static bool read_lines(FILE *file, off_t size, perf_map_visitor *visit, void *context)
+{
+    struct perf_map_entry entry;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool is_accepted = true;
+
+    for (ssize_t length; is_accepted && size > 0 && (length = getline(&line, &capacity, file)) > 0;
+         size -= length)
+        is_accepted = !parse_line(line, (size_t)length, &entry) || visit(context, &entry);
+    free(line);
+    return is_accepted && !ferror(file);
+}
+
+/* `found` is an O_PATH descriptor, so nothing has been opened that is not checked here. */
+static bool read_found(const struct owner *owner, int found, perf_map_visitor *visit, void *context)
+{
+    struct stat status;
+
+    if (fstat(found, &status) != 0 || !is_acceptable(owner, &status))
+        return false;
+
+    char *path = memory_format("/proc/self/fd/%d", found);
+    FILE *file = fopen(path, "re");
+    bool is_read = file != NULL && read_lines(file, status.st_size, visit, context);
+
+    if (file != NULL)
+        fclose(file);
+    free(path);
+    return is_read;
+}
+
+bool perf_map_read(const struct profile_process *process, perf_map_visitor *visit, void *context)
+{
+    struct owner owner = owner_of(process);
+    int folder = open_tmp(&owner);
+
+    if (folder < 0)
+        return true;
+
+    char *name = memory_format("perf-%" PRIu32 ".map", process->pid);
+    int found = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    bool is_read = found < 0 || read_found(&owner, found, visit, context);
+
+    if (found >= 0)
+        close(found);
+    free(name);
+    close(folder);
+    return is_read;
+}

@@ -1,0 +1,169 @@
+#include "targets/baselines.h"
+
+#include "base/memory.h"
+#include "files/load.h"
+#include "files/snapshot.h"
+#include "proc/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { WEEK_SECONDS = 7 * 24 * 60 * 60 };
+
+/* The name of the process's first ledger, and .UID.baseline. */
+static char *suffix(void)
+{
+    return memory_format(".%u.baseline", geteuid());
+}
+
+static char *name_of(const struct profile *profile)
+{
+    const struct profile_process *process = &profile->processes[0];
+    char ledger[NAMES_MAX], *ending = suffix();
+
+    names_format_ledger(ledger, &(struct ledger_name){.run = process->run,
+                                                      .pid_namespace = process->pid_namespace,
+                                                      .start_ticks = process->start_ticks,
+                                                      .pid = process->pid});
+
+    char *name = memory_format("%s%s", ledger, ending);
+
+    free(ending);
+    return name;
+}
+
+bool baselines_same_image(const struct profile *one, const struct profile *other)
+{
+    if (one->process_count != 1 || other->process_count != 1)
+        return false;
+
+    const struct profile_process *a = one->processes, *b = other->processes;
+
+    return a->run == b->run && a->pid_namespace == b->pid_namespace && a->pid == b->pid &&
+           a->start_ticks == b->start_ticks && a->image == b->image &&
+           a->started_ns == b->started_ns;
+}
+
+bool baselines_store(const struct ledgers *ledgers, const struct profile *profile,
+                     struct error *error)
+{
+    char *name = name_of(profile);
+    char *path = memory_format("%s/%s", ledgers->path, name);
+    /* A draft's name begins as a baseline's does, so one that is left behind is pruned too. */
+    char *draft = memory_format("%s.XXXXXX", path);
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    FILE *stream = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    bool is_stored = false;
+
+    if (stream == NULL) {
+        error_set(error, "cannot keep a baseline in %s: %s; -o FILE puts it elsewhere",
+                  ledgers->path, strerror(errno));
+    } else {
+        is_stored = snapshot_write(profile, stream, path, error);
+        if ((fclose(stream) != 0 && is_stored) || (is_stored && rename(draft, path) != 0))
+            is_stored = fail(error, "cannot write %s: %s", path, strerror(errno));
+    }
+    if (!is_stored && descriptor >= 0)
+        unlink(draft);
+    free(draft);
+    free(path);
+    free(name);
+    return is_stored;
+}
+
+/* Anyone may put a file in the folder, and so could make a gate pass. Root trusts only its own. */
+static bool is_ours(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) && status->st_nlink == 1 && status->st_uid == geteuid();
+}
+
+static struct profile *load_named(const struct ledgers *ledgers, const char *name,
+                                  struct error *error)
+{
+    int descriptor = openat(ledgers->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct profile *base = NULL;
+    struct stat status;
+
+    if (descriptor < 0 && errno == ENOENT) {
+        error_set(error, "no baseline of this process is remembered in %s", ledgers->path);
+        return NULL;
+    }
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        error_set(error, "cannot read %s/%s: %s", ledgers->path, name, strerror(errno));
+    else if (!is_ours(&status))
+        error_set(error, "%s/%s is not a baseline that you took", ledgers->path, name);
+    else
+        base = load_descriptor(descriptor, name, LOAD_ALL, error);
+    if (descriptor >= 0)
+        close(descriptor);
+    return base;
+}
+
+struct profile *baselines_load(const struct ledgers *ledgers, const struct profile *profile,
+                               struct error *error)
+{
+    char *name = name_of(profile);
+    struct profile *base = load_named(ledgers, name, error);
+
+    free(name);
+    if (base == NULL || baselines_same_image(base, profile))
+        return base;
+    error_set(error, "the remembered baseline is of a program that exec has since replaced");
+    profile_free(base);
+    return NULL;
+}
+
+static bool is_of_use(const struct ledgers *ledgers, const struct ledger_name *process,
+                      const struct stat *status)
+{
+    int pid;
+
+    for (size_t i = 0; i < ledgers->count; i++) {
+        if (ledgers_same_process(&ledgers->names[i], process))
+            return true;
+    }
+
+    enum procfs_presence presence = procfs_find(process, &pid);
+
+    return presence == PROCFS_PRESENT ||
+           (presence == PROCFS_UNKNOWN && time(NULL) - status->st_mtime < WEEK_SECONDS);
+}
+
+static void prune_file(const struct ledgers *ledgers, const char *name, const char *ending)
+{
+    const char *end = strstr(name, ending);
+    struct ledger_name process;
+    struct stat status;
+
+    if (end == NULL)
+        return;
+
+    char *ledger = memory_format("%.*s", (int)(end - name), name);
+
+    if (names_parse_ledger(ledger, &process) &&
+        fstatat(ledgers->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_ours(&status) &&
+        !is_of_use(ledgers, &process, &status))
+        unlinkat(ledgers->folder, name, 0);
+    free(ledger);
+}
+
+void baselines_prune(const struct ledgers *ledgers)
+{
+    DIR *folder = opendir(ledgers->path);
+
+    if (folder == NULL)
+        return;
+
+    char *ending = suffix();
+
+    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
+        prune_file(ledgers, entry->d_name, ending);
+    free(ending);
+    closedir(folder);
+}

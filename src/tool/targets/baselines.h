@@ -1,0 +1,24 @@
+/* The baselines that `nmt baseline PID` remembers: snapshots in the ledger folder, with mode 0600.
+ *
+ * Each is named after its user and after the process as its ledger names it, with its start time
+ * and run, so a reused pid finds none. Each user has one for a process. */
+#ifndef NMT_TARGETS_BASELINES_H
+#define NMT_TARGETS_BASELINES_H
+
+#include "targets/ledgers.h"
+
+/* Whether both are of one image of one process. */
+bool baselines_same_image(const struct profile *one, const struct profile *other);
+
+/* These take a profile of one process. To be stored, it should be named. */
+bool baselines_store(const struct ledgers *ledgers, const struct profile *profile,
+                     struct error *error);
+/* The baseline of the profile's process; NULL if there is none. */
+struct profile *baselines_load(const struct ledgers *ledgers, const struct profile *profile,
+                               struct error *error);
+
+/* Removes our baselines that nothing can be compared with: neither their process nor a ledger of it
+ * is left. Where it cannot be told whether a process exists, they go after a week. */
+void baselines_prune(const struct ledgers *ledgers);
+
+#endif

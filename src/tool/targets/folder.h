@@ -1,0 +1,15 @@
+/* Reads an output folder. */
+#ifndef NMT_TARGETS_FOLDER_H
+#define NMT_TARGETS_FOLDER_H
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* The sum of the newest run: the latest state of each image of each process, from the files named
+ * *.nmt. Their names mean nothing more. Hidden files are passed by, and so are snapshots of several
+ * processes, which are sums already. A watcher may add and retire files meanwhile.
+ *
+ * NULL if there is no such file, or if one is damaged: a smaller sum would be a wrong one. */
+struct profile *folder_load(const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,264 @@
+#include "targets/ledgers.h"
+
+#include "base/memory.h"
+#include "files/load.h"
+#include "proc/liveness.h"
+#include "proc/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *ledgers_folder(const char *setting)
+{
+    if (setting == NULL)
+        setting = getenv("NMT_LEDGER_DIR");
+    return setting != NULL && *setting != '\0' ? setting : NAMES_DEFAULT_LEDGER_DIR;
+}
+
+bool ledgers_open(struct ledgers *ledgers, const char *path, struct error *error)
+{
+    *ledgers = (struct ledgers){.path = path};
+    ledgers->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (ledgers->folder < 0)
+        return fail(error, "cannot open the ledger folder %s: %s", path, strerror(errno));
+    ledgers_scan(ledgers);
+    return true;
+}
+
+bool ledgers_open_if_any(struct ledgers *ledgers, const char *path, struct error *error)
+{
+    *ledgers = (struct ledgers){.path = path, .folder = -1};
+    return (access(path, F_OK) != 0 && errno == ENOENT) || ledgers_open(ledgers, path, error);
+}
+
+void ledgers_close(struct ledgers *ledgers)
+{
+    if (ledgers->folder >= 0)
+        close(ledgers->folder);
+    free(ledgers->names);
+}
+
+/* The run is left out: a process that execs under a nested `nmt run` changes runs. */
+static int compare_images(const void *left_name, const void *right_name)
+{
+    const struct ledger_name *left = left_name, *right = right_name;
+
+    if (left->start_ticks != right->start_ticks)
+        return left->start_ticks < right->start_ticks ? -1 : 1;
+    if (left->pid_namespace != right->pid_namespace)
+        return left->pid_namespace < right->pid_namespace ? -1 : 1;
+    if (left->pid != right->pid)
+        return left->pid < right->pid ? -1 : 1;
+    return (left->image > right->image) - (left->image < right->image);
+}
+
+bool ledgers_same_process(const struct ledger_name *left, const struct ledger_name *right)
+{
+    return left->pid == right->pid && left->start_ticks == right->start_ticks &&
+           left->pid_namespace == right->pid_namespace;
+}
+
+static bool exists(const struct ledgers *ledgers, const struct ledger_name *name)
+{
+    char base_name[NAMES_MAX];
+    struct stat stat;
+
+    names_format_ledger(base_name, name);
+    return fstatat(ledgers->folder, base_name, &stat, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static bool is_listed(const struct ledgers *ledgers, size_t sorted, const struct ledger_name *name)
+{
+    return sorted > 0 &&
+           bsearch(name, ledgers->names, sorted, sizeof *name, compare_images) != NULL;
+}
+
+static void append(struct ledgers *ledgers, const struct ledger_name *name)
+{
+    ledgers->names =
+        memory_grow(ledgers->names, &ledgers->capacity, ledgers->count + 1, sizeof *name);
+    ledgers->names[ledgers->count++] = *name;
+}
+
+static void sort(struct ledgers *ledgers)
+{
+    if (ledgers->count > 0)
+        qsort(ledgers->names, ledgers->count, sizeof *ledgers->names, compare_images);
+}
+
+/* Of two files that appear during a scan, readdir may return the later alone. If a sweep then
+ * removed it, the earlier image would seem to have had no successor. */
+static void add_missed_images(struct ledgers *ledgers)
+{
+    size_t sorted = ledgers->count;
+
+    for (size_t i = 0; i < sorted; i++) {
+        struct ledger_name earlier = ledgers->names[i];
+
+        while (earlier.image-- > 0 && !is_listed(ledgers, sorted, &earlier) &&
+               exists(ledgers, &earlier))
+            append(ledgers, &earlier);
+    }
+}
+
+void ledgers_scan(struct ledgers *ledgers)
+{
+    struct dirent **entries = NULL;
+    int count = scandirat(ledgers->folder, ".", &entries, NULL, NULL);
+
+    ledgers->count = 0;
+    for (int i = 0; i < count; i++) {
+        struct ledger_name name;
+
+        if (names_parse_ledger(entries[i]->d_name, &name))
+            append(ledgers, &name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+    sort(ledgers);
+    add_missed_images(ledgers);
+    sort(ledgers);
+}
+
+bool ledgers_check_file(const struct stat *stat, const char *name, struct error *error)
+{
+    if (!S_ISREG(stat->st_mode) || stat->st_nlink > 1)
+        return fail(error, "%s is a link or a special file, so it is not taken for a ledger", name);
+    if (geteuid() != 0 && stat->st_uid != geteuid())
+        return fail(error, "%s belongs to user %u; run nmt as that user or as root", name,
+                    stat->st_uid);
+    return true;
+}
+
+static uint32_t read_state(int descriptor)
+{
+    uint32_t state = LEDGER_RUNNING;
+
+    if (pread(descriptor, &state, sizeof state, offsetof(struct ledger_header, state)) < 0)
+        return LEDGER_RUNNING;
+    return state;
+}
+
+static bool has_successor(const struct ledgers *ledgers, struct ledger_name name)
+{
+    name.image++;
+    return is_listed(ledgers, ledgers->count, &name) || exists(ledgers, &name);
+}
+
+/* The process moves on while we look, so what it changes last is read first. */
+static enum ledgers_status find_status(const struct ledgers *ledgers, struct ledgers_file *file)
+{
+    bool is_held = liveness_is_held(file->descriptor);
+    enum procfs_presence presence = procfs_find(&file->name, &file->pid);
+    uint32_t state = read_state(file->descriptor);
+
+    /* A child of a raw clone can hold its parent's lock. */
+    is_held = is_held && presence != PROCFS_GONE;
+    if (state == LEDGER_EXITED)
+        return is_held ? LEDGERS_EXITING : LEDGERS_EXITED;
+    if (has_successor(ledgers, file->name))
+        return LEDGERS_REPLACED;
+    if (is_held)
+        return LEDGERS_RUNNING;
+    if (presence == PROCFS_PRESENT || (state == LEDGER_EXECUTING && file->pid != 0))
+        return LEDGERS_RELEASED;
+    return state == LEDGER_EXECUTING ? LEDGERS_LOST_AT_EXEC : LEDGERS_KILLED;
+}
+
+void ledgers_renew(const struct ledgers *ledgers, struct ledgers_file *file)
+{
+    file->status = find_status(ledgers, file);
+
+    /* After the status: another sweep may have removed this ledger, and then the successor that we
+     * looked for. */
+    if (fstat(file->descriptor, &file->stat) != 0)
+        file->stat.st_nlink = 0;
+}
+
+static bool refuse(const struct ledgers *ledgers, struct ledgers_file *file, int cause,
+                   struct error *error)
+{
+    error_set(error, "cannot open %s/%s: %s", ledgers->path, file->base_name,
+              cause == ELOOP ? "it is a symbolic link, which is not taken for a ledger"
+                             : strerror(cause));
+    ledgers_close_file(file);
+    errno = cause;
+    return false;
+}
+
+bool ledgers_open_file(const struct ledgers *ledgers, const struct ledger_name *name,
+                       struct ledgers_file *file, struct error *error)
+{
+    *file = (struct ledgers_file){.name = *name};
+    names_format_ledger(file->base_name, name);
+    file->descriptor = openat(ledgers->folder, file->base_name,
+                              O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (file->descriptor < 0 || fstat(file->descriptor, &file->stat) != 0)
+        return refuse(ledgers, file, errno, error);
+    if (!ledgers_check_file(&file->stat, file->base_name, error)) {
+        ledgers_close_file(file);
+        errno = EPERM;
+        return false;
+    }
+    ledgers_renew(ledgers, file);
+    return file->stat.st_nlink > 0 || refuse(ledgers, file, ENOENT, error);
+}
+
+void ledgers_close_file(struct ledgers_file *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    file->descriptor = -1;
+}
+
+static void apply_status(struct profile *profile, const struct ledgers_file *file)
+{
+    struct profile_process *process = &profile->processes[0];
+
+    if (file->status == LEDGERS_REPLACED)
+        profile_mark_replaced(profile);
+    else if (file->status == LEDGERS_RELEASED || file->status == LEDGERS_LOST_AT_EXEC)
+        process->state = PROFILE_LOST_AT_EXEC;
+    else if (file->status == LEDGERS_KILLED)
+        process->state = PROFILE_ENDED;
+    else if (file->status != LEDGERS_EXITED && file->pid != 0)
+        profile_set_live_pid(profile, file->pid);
+}
+
+struct profile *ledgers_load(const struct ledgers *ledgers, const struct ledgers_file *file,
+                             struct error *error)
+{
+    char *path = memory_format("%s/%s", ledgers->path, file->base_name);
+    struct profile *profile = load_descriptor(file->descriptor, path, LOAD_ALL, error);
+
+    if (profile != NULL && (load_format_of(file->descriptor) != LOAD_LEDGER ||
+                            profile->processes[0].pid != file->name.pid ||
+                            profile->processes[0].run != file->name.run)) {
+        error_set(error, "%s is not the ledger of the process in its name", path);
+        profile_free(profile);
+        profile = NULL;
+    }
+    if (profile != NULL)
+        apply_status(profile, file);
+    free(path);
+    return profile;
+}
+
+void ledgers_remove(const struct ledgers *ledgers, const struct ledgers_file *file)
+{
+    unlinkat(ledgers->folder, file->base_name, 0);
+}
+
+void ledgers_set_aside(const struct ledgers_file *file)
+{
+    fchmod(file->descriptor, S_IRUSR);
+}
+
+bool ledgers_is_set_aside(const struct ledgers_file *file)
+{
+    return (file->stat.st_mode & S_IWUSR) == 0;
+}

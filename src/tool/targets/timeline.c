@@ -1,0 +1,291 @@
+#include "targets/timeline.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/growth.h"
+#include "base/memory.h"
+#include "files/load.h"
+
+#define NEVER UINT64_MAX
+
+/* One image of one process. */
+struct life {
+    uint64_t started_ns, ended_ns;
+    size_t first, last;  /* the instants of its snapshots; SIZE_MAX if it has none */
+    struct life *origin; /* the first image of its process */
+    size_t event;        /* of an origin: the process's latest so far, plus one */
+};
+
+struct member {
+    char *path;
+    struct profile_process process; /* its strings are gone */
+};
+
+struct builder {
+    struct timeline *timeline;
+    struct member *members;
+    size_t member_count, member_capacity;
+    struct life *lives;
+};
+
+bool timeline_load(const char *path, enum load_extent extent, struct profile **profile,
+                   struct error *error)
+{
+    struct stat status;
+
+    *profile = load_path(path, extent, error);
+    return *profile != NULL || (lstat(path, &status) != 0 && errno == ENOENT);
+}
+
+static bool add_member(struct builder *builder, const char *folder, const char *name, uint64_t run,
+                       struct error *error)
+{
+    char *path = memory_format("%s/%s", folder, name);
+    struct profile *profile;
+    bool is_readable = timeline_load(path, LOAD_PROCESSES, &profile, error);
+
+    if (profile != NULL && profile->process_count == 1 && profile->processes[0].run == run) {
+        builder->members = memory_grow(builder->members, &builder->member_capacity,
+                                       builder->member_count + 1, sizeof *builder->members);
+        builder->members[builder->member_count++] = (struct member){path, profile->processes[0]};
+    } else {
+        free(path);
+    }
+    profile_free(profile);
+    return is_readable;
+}
+
+static bool list_members(struct builder *builder, const char *folder, uint64_t run,
+                         struct error *error)
+{
+    DIR *listing = opendir(folder);
+    bool is_readable = true;
+
+    if (listing == NULL)
+        return fail(error, "cannot read %s: %s", folder, strerror(errno));
+    for (struct dirent *entry; is_readable && (entry = readdir(listing)) != NULL;) {
+        if (fnmatch("*.nmt", entry->d_name, FNM_PERIOD) == 0)
+            is_readable = add_member(builder, folder, entry->d_name, run, error);
+    }
+    closedir(listing);
+    return is_readable;
+}
+
+static bool is_same_process(const struct profile_process *a, const struct profile_process *b)
+{
+    return a->pid_namespace == b->pid_namespace && a->start_ticks == b->start_ticks &&
+           a->pid == b->pid;
+}
+
+static int order_of(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct profile_process *a = &((const struct member *)left)->process;
+    const struct profile_process *b = &((const struct member *)right)->process;
+    const uint64_t pairs[][2] = {
+        {a->pid_namespace, b->pid_namespace},
+        {a->start_ticks, b->start_ticks},
+        {a->pid, b->pid},
+        {a->image, b->image},
+        {a->started_ns, b->started_ns},
+        {a->taken_ns, b->taken_ns},
+    };
+
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        if (pairs[i][0] != pairs[i][1])
+            return order_of(pairs[i][0], pairs[i][1]);
+    }
+    return 0;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct timeline_event *a = left, *b = right;
+
+    return a->ns != b->ns ? order_of(a->ns, b->ns) : order_of(a->process, b->process);
+}
+
+static int compare_instants(const void *left, const void *right)
+{
+    const struct timeline_event *a = left, *b = right;
+
+    return a->instant != b->instant ? order_of(a->instant, b->instant) : compare_times(a, b);
+}
+
+static void end_by(struct life *life, uint64_t ns)
+{
+    if (ns < life->ended_ns)
+        life->ended_ns = ns;
+}
+
+static void take_members(struct builder *builder)
+{
+    struct timeline *timeline = builder->timeline;
+    struct member *members = builder->members;
+    struct life *life = NULL;
+
+    qsort(members, builder->member_count, sizeof *members, compare_members);
+    for (size_t i = 0; i < builder->member_count; i++) {
+        const struct profile_process *process = &members[i].process;
+        const struct profile_process *before = i > 0 ? &members[i - 1].process : NULL;
+        bool goes_on = before != NULL && is_same_process(before, process);
+
+        if (!goes_on || before->image != process->image ||
+            before->started_ns != process->started_ns) {
+            struct life *next = &builder->lives[timeline->process_count++];
+
+            *next = (struct life){process->started_ns, NEVER, SIZE_MAX, SIZE_MAX, next, 0};
+            if (goes_on) {
+                end_by(life, process->started_ns);
+                next->origin = life->origin;
+            }
+            life = next;
+        } else if (before->taken_ns == process->taken_ns && process->state == PROFILE_RUNNING) {
+            continue; /* a copy */
+        }
+        if (process->state != PROFILE_RUNNING) {
+            end_by(life, process->ended_ns != 0 ? process->ended_ns : process->taken_ns);
+            continue;
+        }
+        timeline->events[timeline->event_count++] = (struct timeline_event){
+            .process = timeline->process_count - 1,
+            .path = memory_format("%s", members[i].path),
+            .ns = process->taken_ns,
+        };
+    }
+}
+
+/* The event after the longest pause between `from` and `to`. */
+static size_t find_pause(const struct timeline_event *events, size_t from, size_t to)
+{
+    size_t best = to;
+
+    for (size_t i = to; i > from; i--) {
+        if (events[i].ns - events[i - 1].ns > events[best].ns - events[best - 1].ns)
+            best = i;
+    }
+    return best;
+}
+
+static void close_round(struct builder *builder, size_t start, size_t end)
+{
+    struct timeline *timeline = builder->timeline;
+
+    for (size_t i = start; i < end; i++) {
+        struct life *life = &builder->lives[timeline->events[i].process];
+
+        life->last = timeline->events[i].instant = timeline->instant_count;
+        if (life->first == SIZE_MAX)
+            life->first = life->last;
+    }
+    timeline->instants_ns[timeline->instant_count++] = timeline->events[end - 1].ns;
+}
+
+/* A round has ended, somewhere in between, when a process appears a second time. */
+static void find_rounds(struct builder *builder)
+{
+    struct timeline *timeline = builder->timeline;
+    size_t start = 0;
+
+    qsort(timeline->events, timeline->event_count, sizeof *timeline->events, compare_times);
+    for (size_t i = 0; i < timeline->event_count; i++) {
+        struct life *life = builder->lives[timeline->events[i].process].origin;
+
+        if (life->event > start && timeline->events[life->event - 1].ns < timeline->events[i].ns) {
+            size_t end = find_pause(timeline->events, life->event - 1, i);
+
+            close_round(builder, start, end);
+            start = end;
+        }
+        life->event = i + 1;
+    }
+    if (start < timeline->event_count)
+        close_round(builder, start, timeline->event_count);
+}
+
+/* The first instant at which the process is gone. One that left no word may have missed a round. */
+static size_t end_of(const struct timeline *timeline, const struct life *life)
+{
+    size_t instant = life->last;
+
+    if (life->ended_ns == NEVER)
+        return instant + 2;
+    while (instant < timeline->instant_count && timeline->instants_ns[instant] < life->ended_ns)
+        instant++;
+    return instant;
+}
+
+/* Retention may have deleted a part of the first round, and a run that is over may have been
+ * stopping its workers during the last. Neither is a change in what the program holds. */
+static void trim(const struct builder *builder)
+{
+    struct timeline *timeline = builder->timeline;
+    bool is_cut = false, is_over = true, is_stopping = false;
+
+    for (size_t i = 0; i < timeline->process_count; i++) {
+        const struct life *life = &builder->lives[i];
+
+        if (life->first == SIZE_MAX)
+            continue;
+        is_cut |= life->first == 1 && life->started_ns < timeline->instants_ns[0];
+        is_over &= life->ended_ns != NEVER;
+        is_stopping |= end_of(timeline, life) == timeline->instant_count - 1;
+    }
+    if (is_over && is_stopping && timeline->instant_count > GROWTH_MIN_INSTANTS)
+        timeline->instant_count--;
+    if (is_cut && timeline->instant_count > GROWTH_MIN_INSTANTS)
+        timeline->first_instant = 1;
+}
+
+static void add_ends(const struct builder *builder)
+{
+    struct timeline *timeline = builder->timeline;
+
+    for (size_t i = 0; i < timeline->process_count; i++) {
+        if (builder->lives[i].first != SIZE_MAX) {
+            timeline->events[timeline->event_count++] = (struct timeline_event){
+                .instant = end_of(timeline, &builder->lives[i]), .process = i, .ns = NEVER};
+        }
+    }
+    qsort(timeline->events, timeline->event_count, sizeof *timeline->events, compare_instants);
+}
+
+bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run, struct error *error)
+{
+    struct builder builder = {.timeline = timeline};
+    bool is_listed = list_members(&builder, folder, run, error);
+    size_t count = builder.member_count;
+
+    *timeline = (struct timeline){0};
+    if (is_listed && count > 0) {
+        timeline->events = memory_allocate(2 * count, sizeof *timeline->events);
+        timeline->instants_ns = memory_allocate(count, sizeof *timeline->instants_ns);
+        builder.lives = memory_allocate(count, sizeof *builder.lives);
+        take_members(&builder);
+        find_rounds(&builder);
+        add_ends(&builder);
+        trim(&builder);
+    }
+    for (size_t i = 0; i < count; i++)
+        free(builder.members[i].path);
+    free(builder.members);
+    free(builder.lives);
+    return is_listed;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->event_count; i++)
+        free(timeline->events[i].path);
+    free(timeline->events);
+    free(timeline->instants_ns);
+}

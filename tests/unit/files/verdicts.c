@@ -1,0 +1,117 @@
+/* The result of a scan, from the end of a ledger through snapshots and sums. */
+#include "files/verdicts.h"
+
+#include "proc/stop_refusal.h"
+#include "profile/merge.h"
+#include "support/builder.h"
+#include "support/checks.h"
+#include "support/files.h"
+
+#include <unistd.h>
+
+static struct error error;
+
+/* The sample's first site holds 600 bytes in 6 blocks, and the other 100 in 1. */
+static int scanned_ledger(struct profile_scan scan, struct profile_amount indirect)
+{
+    struct builder builder;
+    struct verdict items[] = {
+        {builder_sample(&builder).sites[0]->id, {100, 1}, indirect},
+        {LEDGER_MAX_SITES - 1, {5, 1}, {0, 0}},
+    };
+    int ledger = files_of(builder.header, builder.header->used);
+
+    builder_close(&builder);
+    assert_true(verdicts_append(&(struct verdicts){scan, items, scan.done ? 2 : 0}, ledger));
+    return ledger;
+}
+
+static struct profile *load(int ledger)
+{
+    struct profile *profile = load_descriptor(ledger, "sample", LOAD_ALL, &error);
+
+    close(ledger);
+    return profile;
+}
+
+static struct profile *through_snapshot(struct profile *profile)
+{
+    size_t size;
+    char *bytes = files_snapshot(profile, &size);
+    struct profile *loaded = files_load(bytes, size, LOAD_ALL, &error);
+
+    free(bytes);
+    profile_free(profile);
+    return loaded;
+}
+
+static void a_sum_keeps_what_was_judged_and_what_failed(void **state)
+{
+    struct profile *parts[] = {
+        load(scanned_ledger((struct profile_scan){true, 7, 4096, NULL},
+                            (struct profile_amount){200, 2})),
+        load(scanned_ledger((struct profile_scan){.problem = "no"}, (struct profile_amount){0})),
+    };
+    struct profile *sum = profile_create();
+
+    (void)state;
+    for (size_t i = 0; i < 2; i++) {
+        assert_true(merge_add(sum, parts[i], &error));
+        profile_free(parts[i]);
+    }
+    sum = through_snapshot(sum);
+    assert_int_equal(sum->total.live.bytes, 1400);
+    assert_amount(sum->total.lost, 100, 1);
+    assert_amount(sum->sites[0].figures.indirect, 200, 2);
+    assert_int_equal(sum->total.reachable.bytes, 400);
+    assert_true(sum->processes[0].scan.done);
+    assert_int_equal(sum->processes[0].scan.pause_ns, 7);
+    assert_int_equal(sum->processes[0].scan.unreadable_bytes, 4096);
+    assert_false(sum->processes[1].scan.done);
+    assert_string_equal(sum->processes[1].scan.problem, "no");
+    profile_free(sum);
+}
+
+static void a_site_loses_no_more_than_it_holds(void **state)
+{
+    struct profile *profile = load(scanned_ledger((struct profile_scan){.done = true},
+                                                  (struct profile_amount){UINT64_MAX, 1}));
+
+    (void)state;
+    assert_amount(profile->total.indirect, 500, 1);
+    profile->sites[0].figures.lost.bytes++;
+    assert_null(through_snapshot(profile));
+    assert_contains(error.message, "lost blocks are malformed");
+}
+
+static void an_impossible_count_is_damage(void **state)
+{
+    int ledger = scanned_ledger((struct profile_scan){.done = true}, (struct profile_amount){0});
+
+    (void)state;
+    assert_int_equal(pwrite(ledger, &(uint32_t){3}, 4, lseek(ledger, 0, SEEK_END) - 16), 4);
+    assert_null(load(ledger));
+    assert_contains(error.message, "leak scan has an impossible size");
+}
+
+static void each_scope_of_yama_has_its_remedy(void **state)
+{
+    (void)state;
+    assert_null(stop_refusal_by_yama(0, false));
+    assert_contains(stop_refusal_by_yama(1, false), "--at-exit leaks");
+    assert_contains(stop_refusal_by_yama(2, false), "as root");
+    assert_null(stop_refusal_by_yama(2, true));
+    assert_contains(stop_refusal_by_yama(3, true), "reboot");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sum_keeps_what_was_judged_and_what_failed),
+        cmocka_unit_test(a_site_loses_no_more_than_it_holds),
+        cmocka_unit_test(an_impossible_count_is_damage),
+        cmocka_unit_test(each_scope_of_yama_has_its_remedy),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
