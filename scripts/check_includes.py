@@ -1,33 +1,45 @@
-"""Checks that includes run one way between the folders of src/."""
+"""Checks the layout of src/: includes run one way, and no folder grows too large."""
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# A folder may include itself, `format`, and the folders in later layers of its own program.
-PROGRAMS = [
-    [{"preload"}, {"track"}, {"unwind"}, {"sys"}],
-    [{"cli"}, {"report", "inspect"}, {"symbols"}, {"profile"}],
-]
-INCLUDE = re.compile(r'\s*#\s*include\s*"([^"/]+)/')
+# From the bottom up. A folder may include itself, `format`, and the layers before its own.
+# Folders that share a layer do not know of each other.
+PROGRAMS = {
+    "library": ["sys", "unwind", "track", "startup", "preload", "exported"],
+    "tool": ["base", "proc", "profile", "symbols", "files", "targets", "inspect",
+             "inspect/leaks inspect/rss inspect/threads", "query", "analysis",
+             "output/text output/json", "output/html output/export", "output",
+             "collect", "serve top", "cli"],
+}
+MAX_SOURCES = 25
+INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)/[^"/]+"')
 
 
-def allowed_from(folder: str) -> set[str]:
-    allowed = {folder, "format"}
-    for layers in PROGRAMS:
-        for depth, layer in enumerate(layers):
-            if folder in layer:
-                allowed.update(*layers[depth + 1:])
+def allowed_includes(source: Path) -> dict[Path, set[str]]:
+    allowed = {source / "format": {"format"}}
+    for program, layers in PROGRAMS.items():
+        below = {"format"}
+        for layer in layers:
+            allowed |= {source / program / folder: below | {folder} for folder in layer.split()}
+            below |= set(layer.split())
     return allowed
 
 
 def violations(source: Path) -> Iterator[str]:
-    for path in sorted(source.glob("*/**/*.[ch]")):
-        folder = path.relative_to(source).parts[0]
+    allowed = allowed_includes(source)
+    for folder in allowed:
+        if len(list(folder.glob("*.c"))) > MAX_SOURCES:
+            yield f"{folder}: more than {MAX_SOURCES} .c files; split it by job"
+    for path in sorted(source.glob("**/*.[ch]")):
+        if path.parent not in allowed:
+            yield f"{path}: its folder has no place in {Path(__file__).name}"
+            continue
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
             match = INCLUDE.match(line)
-            if match and match[1] not in allowed_from(folder):
-                yield f"{path}:{number}: {folder} may not include {match[1]}"
+            if match and match[1] not in allowed[path.parent]:
+                yield f"{path}:{number}: {path.parent} may not include {match[1]}"
 
 
 if __name__ == "__main__":

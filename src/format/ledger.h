@@ -127,7 +127,8 @@ struct ledger_header {
     uint32_t pid;           /* in that namespace */
     uint32_t parent_pid;
     uint32_t uid;
-    uint32_t image; /* how many tracked images this process had before, each replaced by exec */
+    uint32_t
+        exec_number; /* how many tracked images this process had before, each replaced by exec */
 
     _Atomic uint32_t state;
     _Atomic int32_t exit_status;
@@ -141,7 +142,7 @@ struct ledger_header {
     uint32_t first_site; /* lower ids belong to the ancestors of a forked process */
     uint32_t unused;
 
-    uint64_t insides; /* the address, in the process, of its struct insides; see insides.h */
+    uint64_t remote_layout; /* the address, in the process, of its struct remote_layout */
     /* Odd while the regions are being changed. A reader of a live ledger tries again if it was odd
      * or has moved. If the process died then, regions may overlap, and the newer one holds. */
     _Atomic uint64_t region_sequence;

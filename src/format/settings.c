@@ -1,15 +1,15 @@
 #include "format/settings.h"
 
 #include "format/decimal.h"
-#include "format/forms.h"
+#include "format/file_names.h"
 #include "format/ledger.h"
 #include "format/limit_rules.h"
-#include "format/names.h"
+#include "format/output_formats.h"
 #include "format/quantity.h"
 
 #include <string.h>
 
-enum { MAX_FOLDER = LEDGER_MAX_TEXT - 2 * NAMES_MAX };
+enum { MAX_FOLDER = LEDGER_MAX_TEXT - 2 * FILE_NAMES_MAX };
 
 #define MIN_TIME_NS UINT64_C(10000000)
 #define MAX_INTERVAL_NS (UINT64_C(1000000000) * 60 * 60 * 24 * 365)
@@ -155,7 +155,8 @@ static bool parse_formats(struct settings *settings, const char *text)
         const char *end = NULL;
         unsigned format = 0;
 
-        while (format < REPORT_FORMAT_COUNT && (end = skip_word(text, forms[format].name)) == NULL)
+        while (format < REPORT_FORMAT_COUNT &&
+               (end = skip_word(text, output_formats[format].name)) == NULL)
             format++;
         if (end == NULL || (*end != ',' && *end != '\0'))
             return false;
@@ -170,7 +171,7 @@ static bool parse_formats(struct settings *settings, const char *text)
 
 const struct settings settings_defaults = {
     .output = "nmt-reports",
-    .ledger_dir = NAMES_DEFAULT_LEDGER_DIR,
+    .ledger_dir = FILE_NAMES_DEFAULT_LEDGER_DIR,
     .level = SETTINGS_DETAIL,
     .depth = 32,
     .at_exit = SETTINGS_REPORT,
@@ -197,6 +198,6 @@ const struct setting settings_table[] = {
     {"NMT_KEEP", "keep",
      "a count (100), a size (500M) or an age (7d, 30min; not 30m, which could be either), above 0",
      parse_keep},
-    {"NMT_FORMAT", "format", FORMS_NAMES ", or several with commas between", parse_formats},
+    {"NMT_FORMAT", "format", OUTPUT_FORMAT_NAMES ", or several with commas between", parse_formats},
     {0},
 };

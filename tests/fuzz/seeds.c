@@ -3,7 +3,7 @@
 #include "../unit/support/files.h"
 #include "base/memory.h"
 #include "files/snapshot_format.h"
-#include "format/names.h"
+#include "format/file_names.h"
 
 #include <string.h>
 
@@ -64,13 +64,14 @@ int main(void)
         "256", " 32\r\n", "Report", "raw",    "/tmp/out", "summary", "off",
         "30s", "10ms",    "365d",   "1.5GiB", "30min",    "30m",     "1G, libz:200M:oom",
     };
-    char name[NAMES_MAX];
+    char name[FILE_NAMES_MAX];
 
     write_ledgers();
     write_snapshots();
     for (size_t i = 0; i < sizeof values / sizeof *values; i++)
         write_seed("settings", values[i], strlen(values[i]));
-    names_format_ledger(name, &(struct ledger_name){UINT64_MAX, 4026531836, 1234, UINT32_MAX, 1});
+    file_names_format_ledger(name,
+                             &(struct ledger_name){UINT64_MAX, 4026531836, 1234, UINT32_MAX, 1});
     write_seed("names", name, strlen(name));
     return 0;
 }

@@ -42,7 +42,7 @@ static _Unwind_Reason_Code compare(struct _Unwind_Context *context, void *argume
     struct comparison *comparison = argument;
     uintptr_t theirs = _Unwind_GetIP(context);
 
-    if (theirs == 0 || image_map_at(theirs) == next.tracker ||
+    if (theirs == 0 || elf_image_map_at(theirs) == next.tracker ||
         (comparison->matched == 0 && _Unwind_GetCFA(context) < comparison->first_stack_pointer))
         return _URC_NO_REASON;
 
@@ -69,7 +69,7 @@ void track_check(site_id site, struct cpu_caller caller)
     _Unwind_Backtrace(compare, &comparison);
     if ((surplus = next_frame(&comparison)) != 0)
         differ("a frame too many", comparison.matched, surplus, 0);
-    if (comparison.extra != 0 && comparison.matched != store_header->depth)
+    if (comparison.extra != 0 && comparison.matched != ledger_writer_header->depth)
         differ("a frame too few", comparison.matched, 0, comparison.extra);
     if ((comparison.extra != 0) != (record->end == LEDGER_END_DEPTH))
         differ("a wrong truncated flag", comparison.matched, record->end, comparison.extra);

@@ -1,6 +1,6 @@
 #include "preload/callers.h"
 
-#include "preload/gate.h"
+#include "preload/entry.h"
 #include "preload/next.h"
 
 enum { SLOT_BITS = 9 };
@@ -10,7 +10,7 @@ static _Atomic uint64_t direct[1 << SLOT_BITS];
 /* Behind another free, an unload cannot be noticed. */
 static bool is_in_use(void)
 {
-    return load_relaxed(&gate_process.phase) == GATE_CLOSED && next.loader_start != 0;
+    return load_relaxed(&entry_process.phase) == ENTRY_CLOSED && next.loader_start != 0;
 }
 
 void *callers_replacement(enum operator_id id, uintptr_t return_address)

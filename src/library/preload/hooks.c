@@ -68,11 +68,11 @@ static struct cpu_caller host_caller(struct thread *thread, struct cpu_caller ca
 /* `old` is the block that this one replaces, or NULL. */
 static void count(void *old, void *block, size_t size, struct cpu_caller caller)
 {
-    struct thread *thread = gate_enter();
+    struct thread *thread = entry_enter();
 
     if (thread == NULL) {
-        gate_freeing_outside(old);
-        gate_allocated_outside(block, size);
+        entry_freeing_outside(old);
+        entry_allocated_outside(block, size);
         return;
     }
     /* jemalloc copies the contents only after this hook, so a move ends with the next one. */
@@ -92,7 +92,7 @@ static void allocated(void *extra, int type, void *block, uintptr_t result, uint
 {
     (void)extra;
     (void)result;
-    if (gate_thread.inside || block == NULL)
+    if (entry_thread.inside || block == NULL)
         return;
     if (has_pvalloc && type > VALLOC)
         type--;
@@ -113,19 +113,19 @@ static void freeing(void *extra, int type, void *block, uintptr_t *arguments)
 {
     (void)extra;
     /* A realloc to size 0 frees; any other was counted when its new block came. */
-    if (gate_thread.inside || block == NULL || (type >= FREED_BY_REALLOC && arguments[1] != 0))
+    if (entry_thread.inside || block == NULL || (type >= FREED_BY_REALLOC && arguments[1] != 0))
         return;
 
-    struct thread *thread = gate_enter();
+    struct thread *thread = entry_enter();
 
-    gate_note_loader_free(block);
+    entry_note_loader_free(block);
     if (thread == NULL) {
-        gate_freeing_outside(block);
+        entry_freeing_outside(block);
         return;
     }
     track_end_move(thread);
     track_free_slow(thread, block);
-    gate_leave();
+    entry_leave();
 }
 
 static void resized(void *extra, int type, void *block, size_t old_usable, size_t new_usable,
@@ -135,7 +135,7 @@ static void resized(void *extra, int type, void *block, size_t old_usable, size_
 
     (void)extra;
     (void)result;
-    if (gate_thread.inside)
+    if (entry_thread.inside)
         return;
     /* xallocx gets as near to a range of sizes as it can, and may change nothing. */
     if (type == RESIZED_BY_XALLOCX) {

@@ -1,10 +1,10 @@
 #include "preload/interval.h"
 
 #include "format/decimal.h"
-#include "format/forms.h"
+#include "format/output_formats.h"
 #include "format/watched.h"
-#include "preload/config.h"
 #include "preload/spawn.h"
+#include "startup/config.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
 
@@ -13,7 +13,7 @@
 
 enum { NS_PER_MS = 1000000, CLAIM_ATTEMPTS = 100, FLAG_SIZE = sizeof "--every=ms" + DECIMAL_MAX };
 
-enum { FORMATS_SIZE = sizeof "--format=" FORMS_NAMES };
+enum { FORMATS_SIZE = sizeof "--format=" OUTPUT_FORMAT_NAMES };
 
 static const char consequence[] = "no periodic reports";
 
@@ -69,7 +69,7 @@ static char *format_formats(char text[FORMATS_SIZE], unsigned formats)
 
     for (unsigned format = 0; format < REPORT_FORMAT_COUNT; format++) {
         if (formats & 1U << format)
-            end = stpcpy(stpcpy(end, forms[format].name), ",");
+            end = stpcpy(stpcpy(end, output_formats[format].name), ",");
     }
     end[-1] = '\0';
     return text;

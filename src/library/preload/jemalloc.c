@@ -1,11 +1,11 @@
 #include "preload/jemalloc.h"
 
 #include "format/decimal.h"
-#include "preload/config.h"
-#include "preload/gate.h"
+#include "preload/entry.h"
 #include "preload/hooks.h"
 #include "preload/next.h"
 #include "preload/symtab.h"
+#include "startup/config.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
 
@@ -103,18 +103,18 @@ static void visit_function(const char *name, uintptr_t address, size_t size)
 
 void jemalloc_find(const char *executable)
 {
-    const struct link_map *map = image_definer(image_first_map(), "mallctl");
-    struct image library;
+    const struct link_map *map = elf_image_definer(elf_image_first_map(), "mallctl");
+    struct elf_image library;
 
-    if (map == NULL || map == image_first_map())
+    if (map == NULL || map == elf_image_first_map())
         symtab_scan(executable, "mallctl", visit_function);
     if (control != NULL)
         return;
     serves_malloc = map != NULL;
     if (map == NULL)
-        map = image_definer(image_first_map(), "je_mallctl");
-    control = (control_function *)image_function(map, serves_malloc ? "mallctl" : "je_mallctl");
-    if (map != image_first_map() && image_at((uintptr_t)control, &library)) {
+        map = elf_image_definer(elf_image_first_map(), "je_mallctl");
+    control = (control_function *)elf_image_function(map, serves_malloc ? "mallctl" : "je_mallctl");
+    if (map != elf_image_first_map() && elf_image_at((uintptr_t)control, &library)) {
         hooks_add_entry_point(library.start, library.end - library.start);
         add_mapper(library.start, library.end - library.start);
     }
@@ -168,14 +168,14 @@ void jemalloc_install_hooks(void)
 
     bool reaches_malloc =
         next.first_malloc == next.tracker ||
-        (hooked && serves_malloc && image_map_at((uintptr_t)control) == next.first_malloc);
+        (hooked && serves_malloc && elf_image_map_at((uintptr_t)control) == next.first_malloc);
 
     for (size_t i = 0; next.first_malloc != next.tracker && i < config.limits.count; i++) {
         if (!config.limits.rules[i].is_fatal)
             complain("the limit '", config.limits.rules[i].text, "' of NMT_LIMIT has no effect: ",
                      "malloc is defined ahead of libnmt.so, which so cannot make it fail");
     }
-    atomic_fetch_or(&store_header->flags,
+    atomic_fetch_or(&ledger_writer_header->flags,
                     (hooked ? LEDGER_HOOKED : 0U) |
                         (control != NULL && !hooked ? LEDGER_BLIND_JEMALLOC : 0U) |
                         (reaches_malloc ? 0U : LEDGER_BLIND_MALLOC));
@@ -184,7 +184,7 @@ void jemalloc_install_hooks(void)
 /* Exit is often called from a signal handler, which may have interrupted jemalloc. */
 static bool is_safe_to_call(void)
 {
-    struct thread *thread = load_relaxed(&sys_confined) ? NULL : gate_enter();
+    struct thread *thread = load_relaxed(&sys_confined) ? NULL : entry_enter();
 
     if (thread == NULL)
         return false;
@@ -195,7 +195,7 @@ static bool is_safe_to_call(void)
 
     for (size_t i = 0; i < thread->walk.word_count; i++)
         safe &= steps_address(thread->walk.words[i]) != LEDGER_NEXT_IS_EXACT;
-    gate_leave();
+    entry_leave();
     return safe;
 }
 
@@ -207,14 +207,14 @@ void jemalloc_publish_statistics(void)
     size_t resident;
 
     /* The figures are stale until the epoch is written. */
-    if (control == NULL || !gate_process.locks_are_sound || !is_safe_to_call() ||
+    if (control == NULL || !entry_process.locks_are_sound || !is_safe_to_call() ||
         control("epoch", NULL, NULL, &epoch, sizeof epoch) != 0 ||
         !read_value("stats.allocated", &allocated, sizeof allocated) ||
         !read_value("stats.active", &active, sizeof active) ||
         !read_value("stats.resident", &resident, sizeof resident))
         return;
-    store_gauge(LEDGER_JEMALLOC_ALLOCATED, allocated);
-    store_gauge(LEDGER_JEMALLOC_ACTIVE, active);
-    store_gauge(LEDGER_JEMALLOC_RESIDENT, resident);
-    store_gauge(LEDGER_JEMALLOC_TAKEN_NS, sys_now_ns());
+    ledger_writer_gauge(LEDGER_JEMALLOC_ALLOCATED, allocated);
+    ledger_writer_gauge(LEDGER_JEMALLOC_ACTIVE, active);
+    ledger_writer_gauge(LEDGER_JEMALLOC_RESIDENT, resident);
+    ledger_writer_gauge(LEDGER_JEMALLOC_TAKEN_NS, sys_now_ns());
 }

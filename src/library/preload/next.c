@@ -4,17 +4,18 @@ struct next next;
 
 void *next_function(const char *name)
 {
-    const struct link_map *tracker = image_map_at((uintptr_t)next_function);
-    const struct link_map *definer = image_definer(tracker->l_next, name);
+    const struct link_map *tracker = elf_image_map_at((uintptr_t)next_function);
+    const struct link_map *definer = elf_image_definer(tracker->l_next, name);
 
     /* Linked after libc instead of preloaded, we are hardly ever called. */
-    return image_function(definer != NULL ? definer : image_definer(image_first_map(), name), name);
+    return elf_image_function(
+        definer != NULL ? definer : elf_image_definer(elf_image_first_map(), name), name);
 }
 
 void next_find(void)
 {
-    struct image loader;
-    struct image tracker = {0};
+    struct elf_image loader;
+    struct elf_image tracker = {0};
 
     next.malloc = (void *(*)(size_t))next_function("malloc");
     next.free = (void (*)(void *))next_function("free");
@@ -26,20 +27,20 @@ void next_find(void)
     next.valloc = (void *(*)(size_t))next_function("valloc");
     next.pvalloc = (void *(*)(size_t))next_function("pvalloc");
 
-    image_at((uintptr_t)next_find, &tracker);
+    elf_image_at((uintptr_t)next_find, &tracker);
     next.tracker = tracker.map;
     next.tracker_start = tracker.start;
     next.tracker_size = tracker.end - tracker.start;
-    next.libc = image_definer(image_first_map(), "gnu_get_libc_version");
-    next.allocator = image_map_at((uintptr_t)next.malloc);
-    next.first_malloc = image_definer(image_first_map(), "malloc");
+    next.libc = elf_image_definer(elf_image_first_map(), "gnu_get_libc_version");
+    next.allocator = elf_image_map_at((uintptr_t)next.malloc);
+    next.first_malloc = elf_image_definer(elf_image_first_map(), "malloc");
 
-    const struct link_map *map = image_definer(image_first_map(), "_dl_allocate_tls");
+    const struct link_map *map = elf_image_definer(elf_image_first_map(), "_dl_allocate_tls");
 
     /* Behind another free, the return address says nothing of who is freeing. */
-    if (image_definer(image_first_map(), "free") != next.tracker) {
+    if (elf_image_definer(elf_image_first_map(), "free") != next.tracker) {
         next.loader_size = UINTPTR_MAX;
-    } else if (image_at((uintptr_t)image_function(map, "_dl_allocate_tls"), &loader)) {
+    } else if (elf_image_at((uintptr_t)elf_image_function(map, "_dl_allocate_tls"), &loader)) {
         next.loader_start = loader.start;
         next.loader_size = loader.end - loader.start;
     }

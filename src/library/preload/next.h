@@ -3,7 +3,7 @@
 #define NMT_PRELOAD_NEXT_H
 
 #include "sys/compiler.h"
-#include "sys/image.h"
+#include "sys/elf_image.h"
 
 struct next {
     void *(*malloc)(size_t);

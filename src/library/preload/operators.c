@@ -1,7 +1,7 @@
 #include "preload/operators.h"
 
 #include "format/runtime.h"
-#include "preload/gate.h"
+#include "preload/entry.h"
 #include "preload/next.h"
 #include "unwind/rules.h"
 
@@ -16,7 +16,7 @@ static void *next_operators[OPERATOR_COUNT];
 
 static bool is_runtime(const struct link_map *map)
 {
-    return runtime_is_cxx(image_base_name(map));
+    return runtime_is_cxx(elf_image_base_name(map));
 }
 
 void operators_find(void)
@@ -27,10 +27,10 @@ void operators_find(void)
     uint32_t direct = 0;
 
     for (int id = 0; id < OPERATOR_COUNT; id++) {
-        definers[id] = image_definer(next.tracker->l_next, names[id]);
-        next_operators[id] = image_function(definers[id], names[id]);
+        definers[id] = elf_image_definer(next.tracker->l_next, names[id]);
+        next_operators[id] = elf_image_function(definers[id], names[id]);
         replaced |=
-            image_definer(image_first_map(), names[id]) != next.tracker ||
+            elf_image_definer(elf_image_first_map(), names[id]) != next.tracker ||
             (definers[id] != NULL && definers[id] != next.allocator && !is_runtime(definers[id]));
     }
     for (int id = 0; id < OPERATOR_COUNT; id++) {
@@ -55,13 +55,13 @@ struct search {
 static int search_object(struct dl_phdr_info *info, size_t size, void *argument)
 {
     struct search *search = argument;
-    const struct link_map *map = image_map_at((uintptr_t)info->dlpi_phdr);
+    const struct link_map *map = elf_image_map_at((uintptr_t)info->dlpi_phdr);
 
     (void)size;
     if (map == NULL || map == next.tracker)
         return 0;
     if (is_runtime(map) == search->in_runtime)
-        search->function = image_function(map, search->name);
+        search->function = elf_image_function(map, search->name);
     return search->function != NULL || map == search->before;
 }
 
@@ -86,7 +86,7 @@ void *operators_fallback(enum operator_id id, bool refused)
 /* The runtime would have bound to a plugin that was loaded before it, since that one loaded it. */
 static void *replacement_for(const struct link_map *map, enum operator_id id)
 {
-    return is_runtime(map) ? search_loaded(id, false, map) : image_function(map, names[id]);
+    return is_runtime(map) ? search_loaded(id, false, map) : elf_image_function(map, names[id]);
 }
 
 static enum verdict judge(const struct link_map *map)
@@ -100,10 +100,10 @@ static enum verdict judge(const struct link_map *map)
 
 static enum verdict verdict_for(uintptr_t address)
 {
-    object_id id = !gate_thread.inside && gate_open() ? rules_for(address).object : 0;
+    object_id id = !entry_thread.inside && entry_open() ? rules_for(address).object : 0;
 
     if (id == 0)
-        return judge(image_map_at(address));
+        return judge(elf_image_map_at(address));
     if (load_relaxed(&objects[id]->operators) == VERDICT_UNKNOWN)
         store_relaxed(&objects[id]->operators, (uint8_t)judge(objects[id]->image.map));
     return load_relaxed(&objects[id]->operators);
@@ -111,13 +111,13 @@ static enum verdict verdict_for(uintptr_t address)
 
 void *operators_replacement(enum operator_id id, uintptr_t return_address)
 {
-    gate_open();
+    entry_open();
     if (operators_is_direct(id))
         return NULL;
     if (next_operators[id] != NULL)
         return next_operators[id];
     if (verdict_for(return_address - 1) == VERDICT_REPLACED) {
-        void *function = replacement_for(image_map_at(return_address - 1), id);
+        void *function = replacement_for(elf_image_map_at(return_address - 1), id);
 
         return function != NULL ? function : operators_fallback(id, false);
     }

@@ -1,12 +1,12 @@
 #include "preload/process.h"
 
-#include "preload/config.h"
-#include "preload/folder.h"
 #include "preload/jemalloc.h"
-#include "preload/lineage.h"
 #include "preload/next.h"
-#include "preload/prune.h"
 #include "preload/spawn.h"
+#include "startup/config.h"
+#include "startup/folder.h"
+#include "startup/prune.h"
+#include "startup/run_identity.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
 #include "track/track.h"
@@ -31,7 +31,7 @@ static const char *allocator_path(void)
 
 static bool fill_ledger(void)
 {
-    struct ledger_header *header = store_header;
+    struct ledger_header *header = ledger_writer_header;
     struct walk_extent extent = {.depth = config.settings.depth,
                                  .ends_at_category = flags & LEDGER_SUMMARY};
 
@@ -42,27 +42,27 @@ static bool fill_ledger(void)
     header->pid = name.pid;
     header->parent_pid = (uint32_t)sys_call(SYS_getppid);
     header->uid = (uint32_t)sys_call(SYS_geteuid);
-    header->image = name.image;
+    header->exec_number = name.exec_number;
     header->flags = flags;
     header->sample_bytes = config.settings.sample_bytes;
     sampler_start(config.settings.sample_bytes, config.settings.sample_seed != 0
                                                     ? config.settings.sample_seed
                                                     : header->started_ns);
-    return store_text(LEDGER_TEXT_OUTPUT_SETTING, config.output_setting) &&
-           store_text(LEDGER_TEXT_OUTPUT, config.output) &&
-           store_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
-           store_text(LEDGER_TEXT_COMMAND, config.command) &&
-           store_text(LEDGER_TEXT_ALLOCATOR, allocator_path()) &&
+    return ledger_writer_text(LEDGER_TEXT_OUTPUT_SETTING, config.output_setting) &&
+           ledger_writer_text(LEDGER_TEXT_OUTPUT, config.output) &&
+           ledger_writer_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
+           ledger_writer_text(LEDGER_TEXT_COMMAND, config.command) &&
+           ledger_writer_text(LEDGER_TEXT_ALLOCATOR, allocator_path()) &&
            track_start(extent, &config.limits);
 }
 
 /* Returns 0 or -errno. */
 static long create_ledger(int folder)
 {
-    static char final[NAMES_MAX];
-    static char partial[NAMES_MAX + sizeof ".part"];
+    static char final[FILE_NAMES_MAX];
+    static char partial[FILE_NAMES_MAX + sizeof ".part"];
 
-    names_format_ledger(final, &name);
+    file_names_format_ledger(final, &name);
     stpcpy(stpcpy(partial, final), ".part");
 
     int fd = sys_open(folder, partial, O_RDWR | O_CREAT | O_EXCL, 0600);
@@ -71,7 +71,7 @@ static long create_ledger(int folder)
         return fd;
     sys_call(SYS_flock, fd, LOCK_SH);
 
-    long result = store_open(fd);
+    long result = ledger_writer_open(fd);
 
     sys_close(fd);
     if (result == 0)
@@ -91,9 +91,9 @@ static long start_in(int folder)
 {
     struct ledger_name previous;
 
-    lineage_identify(&name);
-    if (prunes(lineage_join(folder, &name, &previous)))
-        prune_ledgers(folder, &name);
+    run_identity_of_self(&name);
+    if (prunes(run_identity_join(folder, &name, &previous)))
+        prune_own_ledgers(folder, &name);
 
     long result = create_ledger(folder);
 
@@ -125,7 +125,7 @@ bool process_start(void)
         sys_close(folder);
     if (result == 0)
         return true;
-    store_abandon();
+    ledger_writer_abandon();
     complain("not tracking ", config.executable, ": cannot create a ledger in ", config.ledger_dir,
              ": ", complain_cause(result), "; NMT_LEDGER_DIR chooses another folder");
     return false;
@@ -133,46 +133,46 @@ bool process_start(void)
 
 bool process_start_child(void)
 {
-    if (store_header == NULL)
+    if (ledger_writer_header == NULL)
         return false;
     if (load_relaxed(&sys_confined)) {
-        store_count(LEDGER_UNTRACKED_CHILDREN, 1);
-        store_abandon();
+        ledger_writer_count(LEDGER_UNTRACKED_CHILDREN, 1);
+        ledger_writer_abandon();
         return false;
     }
 
     /* The parent's header stays mapped, so that a child which gets no ledger can say so there. */
-    struct ledger_header *parent = store_detach();
+    struct ledger_header *parent = ledger_writer_detach();
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
     long result = folder;
 
     flags = (parent->flags & ~(uint32_t)LEDGER_ABORTED_AT_LIMIT) | LEDGER_FORKED;
     track_forget_parent();
     if (folder >= 0) {
-        lineage_identify(&name);
+        run_identity_of_self(&name);
         if (prunes(false))
-            prune_ledgers(folder, &name);
+            prune_own_ledgers(folder, &name);
         result = create_ledger(folder);
         sys_close(folder);
     }
     if (result < 0) {
         atomic_fetch_add(&parent->events[LEDGER_UNTRACKED_CHILDREN], 1);
-        store_abandon();
+        ledger_writer_abandon();
     }
-    store_unmap_header(parent);
+    ledger_writer_unmap_header(parent);
     return result == 0;
 }
 
 void process_ledger_path(char *path)
 {
-    names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
+    file_names_format_ledger(stpcpy(stpcpy(path, config.ledger_dir), "/"), &name);
 }
 
 /* NULL if the process has become another user, and so must leave the ledger to a relative. `folder`
  * may be -EMFILE: nmt has descriptors even if the host has used up its own. */
 static const char *ledger_path(int folder)
 {
-    static char path[LEDGER_MAX_TEXT + NAMES_MAX];
+    static char path[LEDGER_MAX_TEXT + FILE_NAMES_MAX];
     int ledger = folder < 0 ? folder : folder_open_ledger(folder, &name);
 
     if (ledger >= 0)
@@ -201,8 +201,8 @@ bool process_scan(int status)
 {
     if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined))
         return true;
-    store_header->exit_status = status & 0xff;
-    if (atomic_exchange(&store_header->state, LEDGER_EXITED) == LEDGER_EXITED)
+    ledger_writer_header->exit_status = status & 0xff;
+    if (atomic_exchange(&ledger_writer_header->state, LEDGER_EXITED) == LEDGER_EXITED)
         return false;
 
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
@@ -218,10 +218,10 @@ bool process_scan(int status)
 
 void process_finish(int status)
 {
-    store_header->exit_status = status & 0xff;
+    ledger_writer_header->exit_status = status & 0xff;
     if (!load_relaxed(&sys_confined))
-        store_header->ended_ns = sys_now_ns();
-    store_header->state = LEDGER_EXITED;
+        ledger_writer_header->ended_ns = sys_now_ns();
+    ledger_writer_header->state = LEDGER_EXITED;
     if (load_relaxed(&sys_confined))
         return;
 

@@ -1,4 +1,4 @@
-/* Begins and ends a process's ledger. The gate sees to it that only one thread is in here. */
+/* Begins and ends a process's ledger. entry.c sees to it that only one thread is in here. */
 #ifndef NMT_PRELOAD_PROCESS_H
 #define NMT_PRELOAD_PROCESS_H
 
@@ -8,7 +8,7 @@
 bool process_start(void);
 bool process_start_child(void);
 
-/* Has the process scanned for leaks, if that is asked for. Call it before the gate closes, so that
+/* Has the process scanned for leaks, if that is asked for. Call it before entry_close, so that
  * the records keep up with other threads. The caller has saved all registers in its frame. False if
  * another thread is ending the process. Safe in a signal handler. */
 bool process_scan(int status);

@@ -56,7 +56,7 @@ static void note_limit(const struct limit_rule *rule)
     static _Atomic site_id noted_in;
 
     if (atomic_exchange(&noted_in, sites_first) != sites_first || rule->is_fatal)
-        store_text(LEDGER_TEXT_LIMIT, rule->text);
+        ledger_writer_text(LEDGER_TEXT_LIMIT, rule->text);
 }
 
 /* Returns only if another thread is ending the process already. */
@@ -64,22 +64,22 @@ static COLD void abort_at(const struct limit_rule *rule, size_t size)
 {
     char bytes[DECIMAL_MAX];
 
-    if (!gate_is_own_process() || !gate_begin_abort())
+    if (!entry_is_own_process() || !entry_begin_abort())
         return;
     decimal_format(bytes, size);
     complain("an allocation of ", bytes, " bytes passed the limit '", rule->text,
              "' of NMT_LIMIT; writing a report and aborting");
     note_limit(rule);
-    atomic_fetch_or(&store_header->flags, LEDGER_ABORTED_AT_LIMIT);
+    atomic_fetch_or(&ledger_writer_header->flags, LEDGER_ABORTED_AT_LIMIT);
     process_finish(128 + SIGABRT);
-    gate_end_abort();
+    entry_end_abort();
     abort();
 }
 
 static COLD void *refuse(struct request *request, const struct limit_rule *rule)
 {
     note_limit(rule);
-    store_count(LEDGER_REFUSED_AT_LIMIT, 1);
+    ledger_writer_count(LEDGER_REFUSED_AT_LIMIT, 1);
     request->refused = true;
     request->error = ENOMEM;
     if (request->kind != REQUEST_POSIX_MEMALIGN)
@@ -108,11 +108,11 @@ static void *allocate_outside(struct request *request)
     struct block old = request->old == NULL ? (struct block){0} : shadow_take(request->old);
     void *block = forward(request);
 
-    if (load_acquire(&gate_process.phase) == GATE_OPEN) {
+    if (load_acquire(&entry_process.phase) == ENTRY_OPEN) {
         limits_release(old);
         settle_old(NULL, request, old, block);
     }
-    return gate_allocated_outside(block, total_size(request));
+    return entry_allocated_outside(block, total_size(request));
 }
 
 /* The site is 0 if the sampler leaves the block out. */
@@ -120,14 +120,14 @@ static struct block describe(struct thread *thread, size_t size, struct cpu_call
 {
     struct block block = {.size = size};
 
-    if (sampler_takes(&gate_thread.samples, size))
-        block.site = track_site(thread, caller, LEDGER_KIND_HEAP, gate_tag());
+    if (sampler_takes(&entry_thread.samples, size))
+        block.site = track_site(thread, caller, LEDGER_KIND_HEAP, entry_tag());
     return block;
 }
 
 void *request_allocate(struct request *request)
 {
-    struct thread *thread = gate_enter();
+    struct thread *thread = entry_enter();
 
     if (thread == NULL)
         return allocate_outside(request);
@@ -152,7 +152,7 @@ void *request_allocate(struct request *request)
     else if (limits_are_set && refusing == NULL)
         limits_cancel(fresh);
     track_end_move(thread);
-    gate_leave();
+    entry_leave();
     if (broken != NULL && grows)
         abort_at(broken, fresh.size);
     return block;
@@ -165,27 +165,27 @@ void request_count_and_leave(struct thread *thread, const void *address, size_t 
     bool is_tracked = block.site != 0 && track_put_weighed(thread, address, block);
     const struct limit_rule *rule = is_tracked && limits_are_set ? limits_charge(block) : NULL;
 
-    gate_leave();
+    entry_leave();
     if (rule != NULL)
         abort_at(rule, size);
 }
 
 void request_free_exact(void *block)
 {
-    track_free(gate_enter_ready(), block);
+    track_free(entry_enter_ready(), block);
     next.free(block);
-    gate_leave();
+    entry_leave();
 }
 
 void request_free(void *block)
 {
-    struct thread *thread = gate_enter();
+    struct thread *thread = entry_enter();
 
     if (thread == NULL) {
-        next.free(gate_freeing_outside(block));
+        next.free(entry_freeing_outside(block));
         return;
     }
     track_free_slow(thread, block);
     next.free(block);
-    gate_leave();
+    entry_leave();
 }

@@ -4,7 +4,7 @@
 #define NMT_PRELOAD_REQUEST_H
 
 #include "format/limit_rules.h"
-#include "preload/gate.h"
+#include "preload/entry.h"
 #include "preload/next.h"
 
 enum request_kind {
@@ -39,7 +39,7 @@ ALWAYS_INLINE void request_release(void *block)
 {
     if (unlikely(block == NULL))
         return;
-    if (gate_is_ready())
+    if (entry_is_ready())
         request_free_exact(block);
     else if (sampler_passes_free(block))
         next.free(block);
@@ -54,7 +54,7 @@ static inline bool request_realloc_failed(const void *moved, size_t size)
 }
 
 /* Counts a block that has been allocated already, so that only a fatal limit can apply. The caller
- * has entered the gate, and this leaves it. */
+ * has entered the tracker, and this leaves it. */
 void request_count_and_leave(struct thread *thread, const void *address, size_t size,
                              struct cpu_caller caller);
 

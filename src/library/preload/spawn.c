@@ -7,12 +7,12 @@
 #include "preload/spawn.h"
 
 #include "format/decimal.h"
-#include "preload/config.h"
-#include "preload/gate.h"
+#include "preload/entry.h"
 #include "preload/next.h"
+#include "startup/config.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -153,7 +153,7 @@ static int go_between_for_good(void *unused)
 {
     struct timespec pause = {.tv_sec = 1};
 
-    store_abandon();
+    ledger_writer_abandon();
     go_between_briefly(unused);
     if (spawn.error != 0)
         complain_of_detached();
@@ -191,7 +191,7 @@ static uint64_t prepare(char **arguments)
 {
     uint64_t mask = sys_signal_mask(SIG_SETMASK, ~UINT64_C(0));
 
-    lock_take(&gate_process.spawning);
+    lock_take(&entry_process.spawning);
     find_tool();
     spawn.output = -1;
     spawn.clone = NEXT(clone);
@@ -205,7 +205,7 @@ static uint64_t prepare(char **arguments)
 
 static void conclude(uint64_t mask)
 {
-    lock_give(&gate_process.spawning);
+    lock_give(&entry_process.spawning);
     sys_signal_mask(SIG_SETMASK, mask);
 }
 

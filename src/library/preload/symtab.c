@@ -1,6 +1,6 @@
 #include "preload/symtab.h"
 
-#include "sys/image.h"
+#include "sys/elf_image.h"
 #include "sys/sys.h"
 
 #include <string.h>
@@ -54,7 +54,7 @@ static void scan(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings, c
                   memmem(text, strings->sh_size, needle, strlen(needle)) != NULL;
     struct mapped symbols = wanted ? map_section(fd, table) : (struct mapped){0};
     const ElfW(Sym) *symbol = symbols.content;
-    uintptr_t bias = image_first_map()->l_addr;
+    uintptr_t bias = elf_image_first_map()->l_addr;
 
     for (size_t i = 0; symbol != NULL && i < table->sh_size / sizeof *symbol; i++) {
         if (ELF64_ST_TYPE(symbol[i].st_info) == STT_FUNC && symbol[i].st_shndx != SHN_UNDEF &&
@@ -78,7 +78,7 @@ void symtab_scan(const char *executable, const char *needle,
     if (fd < 0)
         return;
     if (sys_call(SYS_pread64, fd, &header, sizeof header, 0) == sizeof header &&
-        header.e_entry + image_first_map()->l_addr == getauxval(AT_ENTRY)) {
+        header.e_entry + elf_image_first_map()->l_addr == getauxval(AT_ENTRY)) {
         /* Linkers put it among the last few. */
         for (size_t i = header.e_shnum; i > 0 && read_section(fd, &header, i - 1, &table); i--) {
             if (table.sh_type == SHT_SYMTAB && read_section(fd, &header, table.sh_link, &strings))

@@ -3,7 +3,7 @@
 #include "sys/hash.h"
 #include "sys/lock.h"
 #include "sys/recycler.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 
 enum { FIRST_CAPACITY = 16 };
 
@@ -94,7 +94,7 @@ void arenas_allocated(struct nmt_arena *arena, const void *address, struct block
     enter(arena);
     /* The catch-all site is the heap's. */
     if (block.site == sites_first || (arena->count >= arena->capacity / 4 * 3 && !grow(arena))) {
-        store_count(LEDGER_DROPPED_ARENA_BLOCKS, 1);
+        ledger_writer_count(LEDGER_DROPPED_ARENA_BLOCKS, 1);
     } else {
         struct entry *entry = find(arena, address);
 

@@ -2,7 +2,7 @@
 
 #include "sys/lock.h"
 #include "sys/recycler.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 #include "track/treap.h"
 
 #include <string.h>
@@ -24,16 +24,16 @@ static size_t size_for(size_t length)
 
 static void record(const struct code *code)
 {
-    struct ledger_code *record = store_append(sizeof *record + strlen(code->name) + 1);
+    struct ledger_code *record = ledger_writer_append(sizeof *record + strlen(code->name) + 1);
 
     if (record == NULL) {
-        store_count(LEDGER_DROPPED_NAMES, 1);
+        ledger_writer_count(LEDGER_DROPPED_NAMES, 1);
         return;
     }
     record->start = code->node.start;
     record->end = code->node.end;
     stpcpy(record->name, code->name);
-    store_publish(&record->record, LEDGER_CODE);
+    ledger_writer_publish(&record->record, LEDGER_CODE);
 }
 
 static bool is_same(const struct code *old, const struct code *code)
@@ -62,7 +62,7 @@ bool code_name(struct range range, const char *name)
     bool replaced = false;
 
     if (code == NULL) {
-        store_count(LEDGER_DROPPED_NAMES, 1);
+        ledger_writer_count(LEDGER_DROPPED_NAMES, 1);
         return false;
     }
     code->node = (struct treap_node){.start = range.start, .end = range.end};
@@ -83,7 +83,7 @@ bool code_name(struct range range, const char *name)
 void code_start(void)
 {
     if (load_relaxed(&lock.state) != 0) {
-        store_count(LEDGER_DROPPED_NAMES, 1);
+        ledger_writer_count(LEDGER_DROPPED_NAMES, 1);
         root = NULL;
     }
     lock = (struct lock){0};

@@ -24,29 +24,31 @@ void counters_reset(void)
     shared.live_bytes = 0;
     shared.chunk_bytes = 0;
     shared.index_bytes = 0;
-    store_header->peak_batch = COUNTERS_PEAK_BATCH;
+    ledger_writer_header->peak_batch = COUNTERS_PEAK_BATCH;
 }
 
 void counters_start(struct counters *counters)
 {
-    counters->number = atomic_fetch_add(&store_header->counter_sets, 1);
+    counters->number = atomic_fetch_add(&ledger_writer_header->counter_sets, 1);
     counters->next_chunk_size = FIRST_CHUNK;
 }
 
 /* Returns the peak. */
 static int64_t raise_peak(int64_t live)
 {
-    uint64_t peak = load_relaxed(&store_header->peak_bytes);
+    uint64_t peak = load_relaxed(&ledger_writer_header->peak_bytes);
 
     while (live > (int64_t)peak) {
         /* A growing heap comes here on every allocation. */
         if (__libc_single_threaded) {
-            store_relaxed(&store_header->peak_bytes, (uint64_t)live);
-            store_relaxed(&store_header->peak_epoch, load_relaxed(&store_header->peak_epoch) + 1);
+            store_relaxed(&ledger_writer_header->peak_bytes, (uint64_t)live);
+            store_relaxed(&ledger_writer_header->peak_epoch,
+                          load_relaxed(&ledger_writer_header->peak_epoch) + 1);
             return live;
         }
-        if (atomic_compare_exchange_weak(&store_header->peak_bytes, &peak, (uint64_t)live)) {
-            atomic_fetch_add(&store_header->peak_epoch, 1);
+        if (atomic_compare_exchange_weak(&ledger_writer_header->peak_bytes, &peak,
+                                         (uint64_t)live)) {
+            atomic_fetch_add(&ledger_writer_header->peak_epoch, 1);
             return live;
         }
     }
@@ -55,7 +57,7 @@ static int64_t raise_peak(int64_t live)
 
 void counters_settle(struct counters *counters)
 {
-    bool alone = load_relaxed(&store_header->counter_sets) == 1;
+    bool alone = load_relaxed(&ledger_writer_header->counter_sets) == 1;
     bool grew = counters->pending > counters->ceiling;
 
     if (counters->pending > COUNTERS_PEAK_BATCH || counters->pending < -COUNTERS_PEAK_BATCH) {
@@ -79,7 +81,7 @@ void counters_spill(struct block block, bool allocated)
     uint64_t size = block.size * blocks;
     int64_t change = allocated ? (int64_t)size : -(int64_t)size;
 
-    store_count(LEDGER_SPILLED_UPDATES, 1);
+    ledger_writer_count(LEDGER_SPILLED_UPDATES, 1);
     cpu_add_pair(allocated ? &site->spill_allocated : &site->spill_freed, size, blocks);
     raise_peak(atomic_fetch_add(&shared.live_bytes, change) + change);
 }
@@ -114,13 +116,13 @@ static bool add_chunk(struct counters *counters)
 {
     size_t size = counters->next_chunk_size;
     struct ledger_counters *chunk =
-        load_relaxed(&shared.chunk_bytes) > CHUNK_BUDGET ? NULL : store_append(size);
+        load_relaxed(&shared.chunk_bytes) > CHUNK_BUDGET ? NULL : ledger_writer_append(size);
 
     if (chunk == NULL)
         return false;
     atomic_fetch_add(&shared.chunk_bytes, size);
     chunk->set = counters->number;
-    store_publish(&chunk->record, LEDGER_COUNTERS);
+    ledger_writer_publish(&chunk->record, LEDGER_COUNTERS);
     counters->next = (struct ledger_counter *)ROUND_UP((uintptr_t)(chunk + 1), COUNTER);
     counters->end = (struct ledger_counter *)(((uintptr_t)chunk + size) / COUNTER * COUNTER);
     if (size < LARGEST_CHUNK)
@@ -132,8 +134,8 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
 {
     uint32_t index = block.site - sites_first;
 
-    if (block.site == 0 && store_header->sample_bytes == 0)
-        store_count(LEDGER_UNKNOWN_FREES, 1);
+    if (block.site == 0 && ledger_writer_header->sample_bytes == 0)
+        ledger_writer_count(LEDGER_UNKNOWN_FREES, 1);
     if (block.site < sites_first)
         return;
     if ((index >= counters->site_count && !grow_index(counters, index)) ||

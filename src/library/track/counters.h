@@ -8,8 +8,8 @@
 #define NMT_TRACK_COUNTERS_H
 
 #include "format/pair.h"
+#include "track/ledger_writer.h"
 #include "track/shadow.h"
-#include "track/store.h"
 
 enum { COUNTERS_PEAK_BATCH = 16 << 10 };
 
@@ -39,7 +39,7 @@ ALWAYS_INLINE void counters_count_in(struct counters *counters, struct ledger_co
 {
     uint64_t blocks = (uint64_t)block.extra_weight + 1;
     uint64_t size = block.size * blocks;
-    uint64_t epoch = load_relaxed(&store_header->peak_epoch);
+    uint64_t epoch = load_relaxed(&ledger_writer_header->peak_epoch);
 
     if (load_relaxed(&counter->peak_epoch) != epoch) {
         pair_store_difference(&counter->at_peak, &counter->allocated, &counter->freed);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 struct nmt_fiber {
-    struct insides_fiber shown;
+    struct remote_layout_fiber shown;
     struct nmt_fiber *next_spare;
 };
 
@@ -48,7 +48,7 @@ static struct nmt_fiber *take(void)
     return fiber;
 }
 
-struct nmt_fiber *fibers_add(const char *name, enum insides_context form, const void *context,
+struct nmt_fiber *fibers_add(const char *name, enum remote_layout_context form, const void *context,
                              const void *stack, size_t stack_size)
 {
     struct nmt_fiber *fiber = take();

@@ -1,7 +1,7 @@
 #include "track/modules.h"
 
 #include "sys/pages.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 #include "unwind/fde.h"
 #include "unwind/rules.h"
 
@@ -27,7 +27,7 @@ static bool is_function(const ElfW(Sym) * symbol)
 
 /* The entry for the function at `offset`, or the empty one where it belongs. */
 static _Atomic uint32_t *index_entry(const struct module *module,
-                                     const struct image_symbols *symbols, uint64_t offset)
+                                     const struct elf_image_symbols *symbols, uint64_t offset)
 {
     for (size_t i = hash_spread(offset) >> 32;; i++) {
         _Atomic uint32_t *entry = &module->index[i & module->mask];
@@ -38,15 +38,15 @@ static _Atomic uint32_t *index_entry(const struct module *module,
     }
 }
 
-static size_t underscores(const struct image_symbols *symbols, size_t number)
+static size_t underscores(const struct elf_image_symbols *symbols, size_t number)
 {
     return strspn(symbols->names + symbols->symbols[number].st_name, "_");
 }
 
 static void build_index(struct module *module, const struct link_map *map)
 {
-    struct image_symbols symbols;
-    size_t count = image_symbols(map, &symbols) ? image_symbol_count(&symbols) : 0;
+    struct elf_image_symbols symbols;
+    size_t count = elf_image_symbols(map, &symbols) ? elf_image_symbol_count(&symbols) : 0;
     size_t size = 16;
 
     while (size < count + count / 2)
@@ -54,7 +54,7 @@ static void build_index(struct module *module, const struct link_map *map)
     module->mask = size - 1;
     module->index = pages_take(&pages_tables, size * sizeof *module->index);
     if (module->index == NULL) {
-        store_count(LEDGER_DROPPED_NAMES, 1);
+        ledger_writer_count(LEDGER_DROPPED_NAMES, 1);
         return;
     }
     pages_populate((void *)module->index, size * sizeof *module->index);
@@ -73,21 +73,21 @@ static void build_index(struct module *module, const struct link_map *map)
 static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
 {
     struct object *object = objects[id];
-    const struct image *image = &object->image;
+    const struct elf_image *image = &object->image;
 
-    image_path(image, path, LEDGER_MAX_TEXT);
+    elf_image_path(image, path, LEDGER_MAX_TEXT);
 
     /* In this order: a full ledger brings every allocation here, and must cost no memory. */
     struct ledger_module *record =
-        store_append(offsetof(struct ledger_module, path) + strlen(path) + 1);
+        ledger_writer_append(offsetof(struct ledger_module, path) + strlen(path) + 1);
     struct module *module = record == NULL ? NULL : pages_take(&pages_tables, sizeof *module);
     void *none = NULL;
 
     if (module == NULL)
         return false;
     record->id = id;
-    record->flags = (image->map == image_first_map() ? LEDGER_MODULE_EXECUTABLE : 0U) |
-                    (image_is_vdso(image) ? LEDGER_MODULE_VDSO : 0U);
+    record->flags = (image->map == elf_image_first_map() ? LEDGER_MODULE_EXECUTABLE : 0U) |
+                    (elf_image_is_vdso(image) ? LEDGER_MODULE_VDSO : 0U);
     record->start = image->start;
     record->end = image->end;
     record->bias = image->map->l_addr;
@@ -99,7 +99,7 @@ static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
     stpcpy(record->path, path);
     module->path = record->path;
     /* A thread that loses this race has written the same record, and readers take either. */
-    store_publish(&record->record, LEDGER_MODULE);
+    ledger_writer_publish(&record->record, LEDGER_MODULE);
     build_index(module, image->map);
     atomic_compare_exchange_strong(&object->module, &none, module);
     return true;
@@ -107,12 +107,12 @@ static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
 
 static NOINLINE void record_name(object_id id, uintptr_t address)
 {
-    const struct image *image = &objects[id]->image;
+    const struct elf_image *image = &objects[id]->image;
     const struct module *module = load_acquire(&objects[id]->module);
-    struct image_symbols symbols;
+    struct elf_image_symbols symbols;
     struct fde fde;
 
-    if (module == NULL || module->index == NULL || !image_symbols(image->map, &symbols) ||
+    if (module == NULL || module->index == NULL || !elf_image_symbols(image->map, &symbols) ||
         !fde_find(image, address, &fde))
         return;
 
@@ -126,17 +126,17 @@ static NOINLINE void record_name(object_id id, uintptr_t address)
     const char *name = symbols.names + symbol->st_name;
     size_t length = strnlen(name, LEDGER_MAX_TEXT);
     struct ledger_symbol *record =
-        length == LEDGER_MAX_TEXT ? NULL : store_append(sizeof *record + length + 1);
+        length == LEDGER_MAX_TEXT ? NULL : ledger_writer_append(sizeof *record + length + 1);
 
     if (record == NULL) {
-        store_count(LEDGER_DROPPED_NAMES, 1);
+        ledger_writer_count(LEDGER_DROPPED_NAMES, 1);
         return;
     }
     record->module = id;
     record->offset = symbol->st_value;
     record->size = (uint32_t)symbol->st_size;
     memcpy(record->name, name, length);
-    store_publish(&record->record, LEDGER_SYMBOL);
+    ledger_writer_publish(&record->record, LEDGER_SYMBOL);
 }
 
 const char *modules_name(object_id id)

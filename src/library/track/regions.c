@@ -2,7 +2,7 @@
 
 #include "sys/lock.h"
 #include "sys/recycler.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 #include "track/treap.h"
 
 #include <string.h>
@@ -39,13 +39,13 @@ static uint64_t begin_change(void)
 {
     uint64_t mask = lock_take_masked(&regions.lock);
 
-    atomic_fetch_add(&store_header->region_sequence, 1);
+    atomic_fetch_add(&ledger_writer_header->region_sequence, 1);
     return mask;
 }
 
 static void end_change(uint64_t mask)
 {
-    atomic_fetch_add(&store_header->region_sequence, 1);
+    atomic_fetch_add(&ledger_writer_header->region_sequence, 1);
     lock_give_masked(&regions.lock, mask);
 }
 
@@ -53,11 +53,11 @@ static struct ledger_region *take_slot(void)
 {
     if (regions.slots_left == 0) {
         size_t size = regions.chunk_size == 0 ? FIRST_CHUNK : regions.chunk_size;
-        struct ledger_regions *chunk = store_append(size);
+        struct ledger_regions *chunk = ledger_writer_append(size);
 
         if (chunk == NULL)
             return NULL;
-        store_publish(&chunk->record, LEDGER_REGIONS);
+        ledger_writer_publish(&chunk->record, LEDGER_REGIONS);
         regions.next_slot = chunk->slots;
         regions.slots_left = (size - sizeof *chunk) / sizeof *chunk->slots;
         regions.chunk_size = size < LARGEST_CHUNK ? size * 2 : size;
@@ -70,7 +70,7 @@ static struct ledger_region *take_slot(void)
 static void publish(struct region *region)
 {
     if (region->slot == NULL && (region->slot = take_slot()) == NULL) {
-        store_count(LEDGER_DROPPED_REGIONS, 1);
+        ledger_writer_count(LEDGER_DROPPED_REGIONS, 1);
         return;
     }
     store_relaxed(&region->slot->start, region->node.start);
@@ -92,7 +92,7 @@ static void add(struct range range, const struct region *like)
     if (region != NULL) {
         regions.spare = region->node.left;
     } else if ((region = pages_take(&recycler_pool, sizeof *region)) == NULL) {
-        store_count(LEDGER_DROPPED_REGIONS, 1);
+        ledger_writer_count(LEDGER_DROPPED_REGIONS, 1);
         return;
     }
     *region = (struct region){{.start = range.start, .end = range.end},
@@ -221,7 +221,7 @@ void regions_start(void)
     memset(&regions, 0, sizeof regions);
     regions.root = root;
     if (was_changing)
-        atomic_fetch_or(&store_header->flags, LEDGER_LOST_INHERITED_REGIONS);
+        atomic_fetch_or(&ledger_writer_header->flags, LEDGER_LOST_INHERITED_REGIONS);
     for (struct region *region = region_from(0); region != NULL;
          region = region_from(region->node.end)) {
         region->site = 0;

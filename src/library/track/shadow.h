@@ -2,11 +2,11 @@
  *
  * Takes no lock: the allocator gives an address to one owner at a time. That holds only if callers
  * put after the real allocation, and take before the real free or realloc.
- * format/insides.h has the layout. */
+ * format/remote_layout.h has the layout. */
 #ifndef NMT_TRACK_SHADOW_H
 #define NMT_TRACK_SHADOW_H
 
-#include "format/insides.h"
+#include "format/remote_layout.h"
 #include "sys/cpu.h"
 #include "sys/pages.h"
 #include "track/sites.h"

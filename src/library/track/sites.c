@@ -3,9 +3,9 @@
 #include "sys/pages.h"
 #include "sys/table.h"
 #include "track/code.h"
+#include "track/ledger_writer.h"
 #include "track/limits.h"
 #include "track/modules.h"
-#include "track/store.h"
 #include "unwind/rules.h"
 
 #include <string.h>
@@ -35,11 +35,11 @@ bool sites_start(void)
 {
     memset(&sites, 0, sizeof sites);
     if (last_id + 1 >= LEDGER_MAX_SITES ||
-        (sites.catch_all = store_append(sizeof *sites.catch_all)) == NULL)
+        (sites.catch_all = ledger_writer_append(sizeof *sites.catch_all)) == NULL)
         return false;
-    sites_first = store_header->first_site = sites.catch_all->id = ++last_id;
+    sites_first = ledger_writer_header->first_site = sites.catch_all->id = ++last_id;
     sites.catch_all->end = LEDGER_END_NO_ROOM;
-    store_publish(&sites.catch_all->record, LEDGER_SITE);
+    ledger_writer_publish(&sites.catch_all->record, LEDGER_SITE);
     return true;
 }
 
@@ -92,10 +92,11 @@ static bool is_same(const struct ledger_site *site, const struct walk *walk)
 
 static void publish_sizes(void)
 {
-    store_gauge(LEDGER_STACK_TABLE_SLOTS, table_slots(&sites.by_hash));
-    store_gauge(LEDGER_RULE_TABLE_SLOTS, table_slots(&rules_table));
-    store_gauge(LEDGER_TABLE_BYTES, load_relaxed(&pages_tables.mapped));
-    store_relaxed(&store_header->events[LEDGER_RULES_COMPILED], load_relaxed(&rules_compiled));
+    ledger_writer_gauge(LEDGER_STACK_TABLE_SLOTS, table_slots(&sites.by_hash));
+    ledger_writer_gauge(LEDGER_RULE_TABLE_SLOTS, table_slots(&rules_table));
+    ledger_writer_gauge(LEDGER_TABLE_BYTES, load_relaxed(&pages_tables.mapped));
+    store_relaxed(&ledger_writer_header->events[LEDGER_RULES_COMPILED],
+                  load_relaxed(&rules_compiled));
 }
 
 /* The category is the tag, else the first module that is not the runtime's, else the first. */
@@ -120,7 +121,8 @@ static const struct ledger_site *add(const struct walk *walk, enum ledger_kind k
         !modules_record(walk, path) || !tags_record(tag))
         return NULL;
 
-    struct ledger_site *site = store_append(offsetof(struct ledger_site, words) + words + modules);
+    struct ledger_site *site =
+        ledger_writer_append(offsetof(struct ledger_site, words) + words + modules);
     struct ledger_site **place = site == NULL ? NULL : take_id(&site->id);
 
     if (place == NULL)
@@ -134,7 +136,7 @@ static const struct ledger_site *add(const struct walk *walk, enum ledger_kind k
     site->end = (uint8_t)walk->end;
     site->prediction = (uint8_t)walk->kind;
     memcpy(mempcpy(site->words, walk->words, words), walk->objects, modules);
-    store_publish(&site->record, LEDGER_SITE);
+    ledger_writer_publish(&site->record, LEDGER_SITE);
     table_put(&sites.by_hash, key, (uintptr_t)site);
     publish_sizes();
     return site;

@@ -1,7 +1,7 @@
 #include "track/tags.h"
 
 #include "sys/hash.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 
 #include <string.h>
 
@@ -58,14 +58,14 @@ bool tags_record(tag_id tag)
     if (tag == 0 || load_acquire(&recorded[tag]))
         return true;
 
-    struct ledger_tag *record = store_append(sizeof *record + strlen(tags[tag].name) + 1);
+    struct ledger_tag *record = ledger_writer_append(sizeof *record + strlen(tags[tag].name) + 1);
 
     if (record == NULL)
         return false;
     record->id = tag;
     record->is_arena = tags[tag].is_arena;
     stpcpy(record->name, tags[tag].name);
-    store_publish(&record->record, LEDGER_TAG);
+    ledger_writer_publish(&record->record, LEDGER_TAG);
     store_release(&recorded[tag], true);
     return true;
 }

@@ -98,7 +98,7 @@ static struct thread *create(uint32_t tid)
 
 struct thread *threads_attach(void)
 {
-    uint32_t pid = store_header->pid;
+    uint32_t pid = ledger_writer_header->pid;
     /* A vfork child runs in its parent's place, under another id; 0 is an owner that never ends. */
     bool can_ask = !load_relaxed(&sys_confined) && sys_pid() == pid;
     uint32_t tid = can_ask ? (uint32_t)sys_call(SYS_gettid) : 0;

@@ -10,7 +10,7 @@
 
 struct thread {
     struct counters counters;
-    struct insides_thread shown;
+    struct remote_layout_thread shown;
     struct predictor predictor;
     struct walk walk;
     char path[LEDGER_MAX_TEXT];
@@ -22,7 +22,7 @@ struct thread {
 /* A state for the calling thread, which must not have one. NULL if memory ran out. */
 struct thread *threads_attach(void);
 
-/* For insides.newest_thread. */
+/* For remote_layout.newest_thread. */
 uintptr_t threads_list_address(void);
 
 /* Forgets all states, for a new ledger. */

@@ -1,7 +1,7 @@
 #include "track/totals.h"
 
 #include "format/pair.h"
-#include "track/store.h"
+#include "track/ledger_writer.h"
 
 static void add(struct ledger_pair *sum, const struct ledger_pair *pair)
 {
@@ -15,9 +15,10 @@ static struct ledger_pair sum_of(bool allocated)
 {
     const size_t unit = sizeof(struct ledger_counter);
     struct ledger_pair sum = {0};
-    uint64_t offset = store_header->first_record;
+    uint64_t offset = ledger_writer_header->first_record;
 
-    for (const struct ledger_record *record; (record = store_next_record(&offset)) != NULL;) {
+    for (const struct ledger_record *record;
+         (record = ledger_writer_next_record(&offset)) != NULL;) {
         const struct ledger_site *site = (const struct ledger_site *)record;
         uint32_t type = load_acquire(&record->type);
 

@@ -1,6 +1,6 @@
 #include "track/track.h"
 
-#include "format/insides.h"
+#include "format/remote_layout.h"
 #include "sys/recycler.h"
 #include "track/code.h"
 #include "track/fibers.h"
@@ -12,8 +12,9 @@
 
 enum { CONFINED_ROOM = 2 << 20 };
 
-_Static_assert(offsetof(struct pages_chunk, previous) == offsetof(struct insides_chunk, previous) &&
-                   offsetof(struct pages_chunk, size) == offsetof(struct insides_chunk, size),
+_Static_assert(offsetof(struct pages_chunk, previous) ==
+                       offsetof(struct remote_layout_chunk, previous) &&
+                   offsetof(struct pages_chunk, size) == offsetof(struct remote_layout_chunk, size),
                "nmt reads the chunks");
 
 static struct walk_extent walk_extent;
@@ -23,28 +24,28 @@ static struct table variants;
 
 static void show_insides(void)
 {
-    static struct insides insides;
-    struct image library = {0};
+    static struct remote_layout layout;
+    struct elf_image library = {0};
 
-    image_at((uintptr_t)show_insides, &library);
-    insides = (struct insides){.version = INSIDES_VERSION,
-                               .shadow_planes = (uint32_t)shadow.plane_mask + 1,
-                               .shadow_top = (uintptr_t)shadow.top,
-                               .newest_chunks = {(uintptr_t)&pages_tables.newest,
-                                                 (uintptr_t)&shadow.pool.newest,
-                                                 (uintptr_t)&recycler_pool.newest},
-                               .newest_thread = threads_list_address(),
-                               .newest_fiber = fibers_start(),
-                               .library_start = library.start,
-                               .library_end = library.end,
-                               .serial_offset = fibers_serial_offset()};
-    store_header->insides = (uintptr_t)&insides;
+    elf_image_at((uintptr_t)show_insides, &library);
+    layout = (struct remote_layout){.version = REMOTE_LAYOUT_VERSION,
+                                    .shadow_planes = (uint32_t)shadow.plane_mask + 1,
+                                    .shadow_top = (uintptr_t)shadow.top,
+                                    .newest_chunks = {(uintptr_t)&pages_tables.newest,
+                                                      (uintptr_t)&shadow.pool.newest,
+                                                      (uintptr_t)&recycler_pool.newest},
+                                    .newest_thread = threads_list_address(),
+                                    .newest_fiber = fibers_start(),
+                                    .library_start = library.start,
+                                    .library_end = library.end,
+                                    .serial_offset = fibers_serial_offset()};
+    ledger_writer_header->remote_layout = (uintptr_t)&layout;
 }
 
 bool track_start(struct walk_extent extent, const struct limit_rules *rules)
 {
     walk_extent = extent;
-    store_header->depth = extent.depth;
+    ledger_writer_header->depth = extent.depth;
     memset(&variants, 0, sizeof variants);
     counters_reset();
     threads_reset();
@@ -69,14 +70,14 @@ void track_forget_parent(void)
 
 void track_confine(void)
 {
-    store_reserve_ahead(CONFINED_ROOM);
-    atomic_fetch_or(&store_header->flags, LEDGER_CONFINED);
+    ledger_writer_reserve_ahead(CONFINED_ROOM);
+    atomic_fetch_or(&ledger_writer_header->flags, LEDGER_CONFINED);
 }
 
 static const struct ledger_site *walk_to_site(struct thread *thread, struct cpu_caller caller,
                                               enum ledger_kind kind, tag_id tag)
 {
-    store_count(LEDGER_WALKS, 1);
+    ledger_writer_count(LEDGER_WALKS, 1);
     walk_stack(&thread->walk, caller, &thread->predictor.stack, walk_extent);
     return sites_intern(&thread->walk, kind, tag, thread->path);
 }
@@ -128,13 +129,13 @@ bool track_put_slow(struct thread *thread, const void *address, struct block blo
     int stale_count = shadow_put_slow(address, block, stale);
 
     if (stale_count < 0) {
-        store_count(LEDGER_UNTRACKED_BLOCKS, 1);
-        store_count(LEDGER_UNTRACKED_BYTES, block.size);
+        ledger_writer_count(LEDGER_UNTRACKED_BLOCKS, 1);
+        ledger_writer_count(LEDGER_UNTRACKED_BYTES, block.size);
         return false;
     }
-    store_gauge(LEDGER_SHADOW_BYTES, load_relaxed(&shadow.pool.mapped));
+    ledger_writer_gauge(LEDGER_SHADOW_BYTES, load_relaxed(&shadow.pool.mapped));
     for (int i = 0; i < stale_count; i++) {
-        store_count(LEDGER_UNSEEN_FREES, stale[i].site >= sites_first);
+        ledger_writer_count(LEDGER_UNSEEN_FREES, stale[i].site >= sites_first);
         limits_release(stale[i]);
         count_free(thread, stale[i]);
     }

@@ -8,7 +8,7 @@ struct index_entry {
     int32_t fde;
 };
 
-static struct bytes bytes_from(const struct image *image, uintptr_t address)
+static struct bytes bytes_from(const struct elf_image *image, uintptr_t address)
 {
     return (struct bytes){(const uint8_t *)address, (const uint8_t *)image->end,
                           address < image->start};
@@ -22,7 +22,7 @@ struct index {
     size_t count;
 };
 
-static struct index read_index(const struct image *image)
+static struct index read_index(const struct elf_image *image)
 {
     struct index index = {.base = (uintptr_t)image->unwind_index};
     struct bytes header = bytes_from(image, index.base);
@@ -61,7 +61,7 @@ static uintptr_t search_index(const struct index *index, uintptr_t address)
     return low == 0 ? 0 : index->base + (uintptr_t)(intptr_t)index->entries[low - 1].fde;
 }
 
-static struct bytes entry_at(const struct image *image, uintptr_t address)
+static struct bytes entry_at(const struct elf_image *image, uintptr_t address)
 {
     struct bytes rest = bytes_from(image, address);
     uint64_t size = bytes_unsigned(&rest, 4);
@@ -108,7 +108,7 @@ static bool read_common(struct bytes cie, struct fde *fde, bool *augmented)
 }
 
 /* False too if the entry is a CIE: its id of 0 leads to no other. */
-static bool covers(const struct image *image, struct bytes entry, uintptr_t address,
+static bool covers(const struct elf_image *image, struct bytes entry, uintptr_t address,
                    struct fde *fde)
 {
     uintptr_t common = (uintptr_t)entry.at;
@@ -126,7 +126,7 @@ static bool covers(const struct image *image, struct bytes entry, uintptr_t addr
     return !entry.failed && address >= fde->start && address < fde->end;
 }
 
-bool fde_find(const struct image *image, uintptr_t address, struct fde *fde)
+bool fde_find(const struct elf_image *image, uintptr_t address, struct fde *fde)
 {
     struct index index = read_index(image);
 

@@ -2,7 +2,7 @@
 #ifndef NMT_UNWIND_FDE_H
 #define NMT_UNWIND_FDE_H
 
-#include "sys/image.h"
+#include "sys/elf_image.h"
 #include "unwind/bytes.h"
 
 struct fde {
@@ -17,6 +17,6 @@ struct fde {
 };
 
 /* False if no entry covers the address, or the object has no .eh_frame_hdr. */
-bool fde_find(const struct image *image, uintptr_t address, struct fde *fde);
+bool fde_find(const struct elf_image *image, uintptr_t address, struct fde *fde);
 
 #endif

@@ -10,7 +10,7 @@ static bool is_return_address(uintptr_t address, const struct bounds *stack)
         load_relaxed(&sys_confined) || !sys_readable(address - CPU_LONGEST_CALL))
         return false;
     /* An interpreter in generated code pushes return addresses without a call. */
-    return image_map_at(address) == NULL || cpu_follows_call((const uint8_t *)address);
+    return elf_image_map_at(address) == NULL || cpu_follows_call((const uint8_t *)address);
 }
 
 union rule follow_frame_pointer(struct cursor *cursor, union rule rule)

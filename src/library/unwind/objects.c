@@ -48,7 +48,7 @@ static NOINLINE void identify_file(struct object *object)
 /* Zero if nothing tells this file from another of the same name. */
 static uint64_t fingerprint(const struct object *object)
 {
-    const struct image *image = &object->image;
+    const struct elf_image *image = &object->image;
     uint64_t hash = hash_mix(hash_mix(image->start, 1), image->end);
 
     if (image->build_id_size == 0 && object->file_size == 0)
@@ -78,15 +78,15 @@ static NOINLINE enum objects_result load(uintptr_t address, object_id *id)
 {
     struct object object = {0};
 
-    if (!image_at(address, &object.image))
+    if (!elf_image_at(address, &object.image))
         return OBJECTS_NONE;
     if (object.image.build_id_size == 0 || object.image.build_id_size > LEDGER_MAX_BUILD_ID) {
         object.image.build_id_size = 0;
         identify_file(&object);
     }
-    object.is_runtime = runtime_is_any(image_base_name(object.image.map));
+    object.is_runtime = runtime_is_any(elf_image_base_name(object.image.map));
     object.is_tracker = object.image.map->l_prev != NULL &&
-                        object.image.map == image_map_at((uintptr_t)objects_find);
+                        object.image.map == elf_image_map_at((uintptr_t)objects_find);
 
     uint64_t key = fingerprint(&object);
 
@@ -108,7 +108,7 @@ static NOINLINE enum objects_result load(uintptr_t address, object_id *id)
 
 enum objects_result objects_find(uintptr_t address, object_id *id)
 {
-    const struct link_map *map = image_map_at(address);
+    const struct link_map *map = elf_image_map_at(address);
 
     if (map == NULL)
         return OBJECTS_NONE;

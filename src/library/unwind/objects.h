@@ -8,12 +8,12 @@
 
 #include "format/ledger.h"
 #include "sys/compiler.h"
-#include "sys/image.h"
+#include "sys/elf_image.h"
 
 typedef uint16_t object_id; /* 0 is none */
 
 struct object {
-    struct image image;
+    struct elf_image image;
     uint64_t file_size, file_mtime_ns; /* only without a build id */
     bool is_tracker;
     bool is_runtime; /* see format/runtime.h */

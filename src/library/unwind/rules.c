@@ -8,23 +8,23 @@ struct table rules_table;
 _Atomic uint64_t rules_compiled;
 
 /* The loader's entry point, which runs the libraries' constructors, has no unwind data. */
-static bool is_loader_entry(const struct image *image, uintptr_t address)
+static bool is_loader_entry(const struct elf_image *image, uintptr_t address)
 {
     enum { ENTRY_CODE_SIZE = 128 };
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)image->start;
 
-    return image_function(image->map, "_dl_allocate_tls") != NULL &&
+    return elf_image_function(image->map, "_dl_allocate_tls") != NULL &&
            address - (image->map->l_addr + header->e_entry) < ENTRY_CODE_SIZE;
 }
 
-static NOINLINE union rule compile_in(const struct image *image, uintptr_t address)
+static NOINLINE union rule compile_in(const struct elf_image *image, uintptr_t address)
 {
     struct fde fde;
 
     if (fde_find(image, address, &fde))
         return cfi_compile(&fde, address);
     /* makecontext plants the first byte of its trampoline as a return address. */
-    if (fde_find(image, address + 1, &fde) && image_function(image->map, "makecontext") != NULL)
+    if (fde_find(image, address + 1, &fde) && elf_image_function(image->map, "makecontext") != NULL)
         return (union rule){.kind = RULE_FIBER_START};
     return (union rule){.kind = is_loader_entry(image, address) ? RULE_OUTERMOST : RULE_NO_DATA};
 }

@@ -8,9 +8,9 @@
 #include "analysis/statistics.h"
 #include "base/memory.h"
 #include "profile/amount.h"
-#include "profile/hash.h"
+#include "profile/module_hash.h"
 #include "query/identity.h"
-#include "query/margin.h"
+#include "query/sampling_error.h"
 
 static const struct flag_note {
     enum ledger_flag flag;
@@ -239,9 +239,9 @@ static void note_modules(struct notes *notes, const struct view *view)
 static void note_gaps(struct notes *notes, const struct profile *profile)
 {
     if (estimate_rate_of(profile) != 0) {
-        add(notes, "sampled", margin_describe(profile));
+        add(notes, "sampled", sampling_error_describe(profile));
         if (profile->total.allocated.blocks == 0)
-            add(notes, "no_samples", margin_describe_empty(profile));
+            add(notes, "no_samples", sampling_error_describe_empty(profile));
     } else if (profile->total.allocated.blocks == 0 && profile->other_site_count == 0) {
         add(notes, "nothing_tracked",
             memory_format("nothing was tracked: the program allocated nothing, or not through the "

@@ -23,7 +23,7 @@ struct stack_entry {
 struct builder {
     const struct profile *profile;
     bool shows_inlined;
-    struct naming *naming;
+    struct symbolizer *symbolizer;
     struct focus_judge *judge;
     struct frame_cache *cache;
     struct stack_entry *stacks;
@@ -152,7 +152,8 @@ static void add_notes(const struct builder *builder, struct threads_view *view)
                                "another user's, or older than the process",
                                builder->profile->processes[0].pid));
     for (uint32_t i = 0; i < builder->profile->module_count; i++) {
-        const char *problem = builder->lacks_names[i] ? naming_problem(builder->naming, i) : NULL;
+        const char *problem =
+            builder->lacks_names[i] ? symbolize_problem(builder->symbolizer, i) : NULL;
 
         if (problem != NULL)
             add_note(&view->notes, "unnamed_frames",
@@ -164,11 +165,12 @@ void threads_report_write(FILE *out, const struct thread_dump *dump,
                           const struct report_options *options, bool shows_inlined)
 {
     bool is_json = options->format == REPORT_JSON;
-    struct builder builder = {dump->profile, shows_inlined, .naming = naming_open(dump->profile)};
+    struct builder builder = {dump->profile, shows_inlined,
+                              .symbolizer = symbolize_open(dump->profile)};
     struct threads_view view = {.dump = dump};
 
-    builder.judge = focus_open(&options->focus, dump->profile, builder.naming);
-    builder.cache = frame_cache_open(dump->profile, builder.naming,
+    builder.judge = focus_open(&options->focus, dump->profile, builder.symbolizer);
+    builder.cache = frame_cache_open(dump->profile, builder.symbolizer,
                                      is_json ? json_report_format_frame : text_format_frame, false);
     builder.lacks_names = arena_allocate(&builder.arena, dump->profile->module_count);
     view.threads = make_rows(&builder, dump->threads, dump->thread_count);
@@ -183,5 +185,5 @@ void threads_report_write(FILE *out, const struct thread_dump *dump,
     arena_free(&builder.arena);
     frame_cache_close(builder.cache);
     focus_close(builder.judge);
-    naming_close(builder.naming);
+    symbolize_close(builder.symbolizer);
 }

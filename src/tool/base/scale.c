@@ -1,6 +1,7 @@
 #include "base/scale.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 
 enum { SPELLINGS = 3 };
@@ -8,20 +9,20 @@ enum { SPELLINGS = 3 };
 static const struct unit {
     const char *names[SPELLINGS]; /* the first is printed */
     uint64_t bytes;
-    enum report_scale smaller;
+    enum scale smaller;
 } units[] = {
-    [REPORT_B] = {{"B", "byte", "bytes"}, 1, REPORT_B},
-    [REPORT_KB] = {{"KB", "K", "KiB"}, 1 << 10, REPORT_B},
-    [REPORT_MB] = {{"MB", "M", "MiB"}, 1 << 20, REPORT_KB},
-    [REPORT_GB] = {{"GB", "G", "GiB"}, 1 << 30, REPORT_MB},
+    [SCALE_B] = {{"B", "byte", "bytes"}, 1, SCALE_B},
+    [SCALE_KB] = {{"KB", "K", "KiB"}, 1 << 10, SCALE_B},
+    [SCALE_MB] = {{"MB", "M", "MiB"}, 1 << 20, SCALE_KB},
+    [SCALE_GB] = {{"GB", "G", "GiB"}, 1 << 30, SCALE_MB},
 };
 
-uint64_t scale_unit(enum report_scale scale)
+uint64_t scale_unit(enum scale scale)
 {
     return units[scale].bytes;
 }
 
-static struct scale_text format(uint64_t bytes, enum report_scale scale, bool round_up)
+static struct scale_text format(uint64_t bytes, enum scale scale, bool round_up)
 {
     const struct unit *unit = &units[scale];
     struct scale_text amount;
@@ -37,22 +38,22 @@ static struct scale_text format(uint64_t bytes, enum report_scale scale, bool ro
     return amount;
 }
 
-struct scale_text scale_format(uint64_t bytes, enum report_scale scale)
+struct scale_text scale_format(uint64_t bytes, enum scale scale)
 {
     return format(bytes, scale, false);
 }
 
-struct scale_text scale_format_bound(uint64_t bytes, enum report_scale scale)
+struct scale_text scale_format_bound(uint64_t bytes, enum scale scale)
 {
     return format(bytes, scale, true);
 }
 
-bool scale_parse(const char *text, enum report_scale *scale)
+bool scale_parse(const char *text, enum scale *scale)
 {
     for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
         for (size_t spelling = 0; spelling < SPELLINGS; spelling++) {
             if (strcasecmp(text, units[i].names[spelling]) == 0) {
-                *scale = (enum report_scale)i;
+                *scale = (enum scale)i;
                 return true;
             }
         }

@@ -4,11 +4,11 @@
 
 #include "base/progress.h"
 #include "cli/reading.h"
-#include "collect/store.h"
-#include "files/output.h"
+#include "collect/report_folder.h"
+#include "files/replace.h"
 #include "files/snapshot.h"
 #include "profile/estimate.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 #include "targets/baselines.h"
 #include "targets/target.h"
 
@@ -55,7 +55,7 @@ static bool write_file(const struct profile *profile, const char *path, struct e
 static bool remember(const struct profile *profile, const char *ledger_dir, struct error *error)
 {
     const char *path = ledgers_folder(ledger_dir);
-    int folder = store_make_folder(path, "ledger folder", error);
+    int folder = report_folder_make(path, "ledger folder", error);
     struct ledgers ledgers;
 
     if (folder < 0)
@@ -86,12 +86,12 @@ static int run(const struct arguments *arguments)
 
     if (is_taken) {
         progress_allow(getpgrp());
-        naming_complete(profile);
+        symbolize_complete(profile);
         is_taken = path != NULL ? write_file(profile, path, &error)
                                 : remember(profile, ledger_dir, &error);
     }
     if (!is_taken)
-        command_complain("%s", error.message);
+        complain("%s", error.message);
     else if (path == NULL)
         printf("Baseline taken; `nmt diff %s` shows what has changed since.\n", target);
     profile_free(profile);

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/signals.h"
 #include "cli/command.h"
 #include "collect/sweep.h"
 #include "targets/prune.h"
@@ -36,7 +37,8 @@ static void add_finished_relatives(struct sweep *sweep, const struct ledger_name
     struct ledgers_file file;
 
     for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
-        bool is_own = ledgers_same_process(&file.name, own) && file.name.image == own->image;
+        bool is_own =
+            ledgers_same_process(&file.name, own) && file.name.exec_number == own->exec_number;
 
         if (file.status >= LEDGERS_EXITED && !is_own)
             sweep_add(sweep, &file, 0);
@@ -54,7 +56,7 @@ static int collect(struct sweep *sweep, const struct ledger_name *name)
     if (ledgers_open_file(&sweep->ledgers, name, &file, &error))
         profile = load_own(&sweep->ledgers, &file, &error);
     if (profile == NULL) {
-        command_complain("no report was written: %s", error.message);
+        complain("no report was written: %s", error.message);
         ledgers_close_file(&file);
         return COMMAND_FAILED;
     }
@@ -78,9 +80,9 @@ static int run_collect(const struct arguments *arguments)
     struct error error;
     int status = COMMAND_FAILED;
 
-    command_prepare_signals();
-    if (!names_parse_ledger(base_name, &name)) {
-        command_complain("%s is not named as a ledger is; `nmt detail` reads any copy", path);
+    signals_prepare();
+    if (!file_names_parse_ledger(base_name, &name)) {
+        complain("%s is not named as a ledger is; `nmt detail` reads any copy", path);
         return COMMAND_FAILED;
     }
 
@@ -93,7 +95,7 @@ static int run_collect(const struct arguments *arguments)
         prune_ledgers(&sweep.ledgers);
         sweep_close(&sweep);
     } else {
-        command_complain("no report was written: %s", error.message);
+        complain("no report was written: %s", error.message);
     }
     free(folder);
     return status;

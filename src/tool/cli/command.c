@@ -30,17 +30,6 @@ struct parser {
     char letters[2 * MAX_FLAGS + 3];
 };
 
-void command_complain(const char *format, ...)
-{
-    va_list values;
-
-    progress_clear();
-    fputs("nmt: ", stderr);
-    va_start(values, format);
-    printable_vline(stderr, format, values);
-    va_end(values);
-}
-
 static int usage_status(const struct command *command)
 {
     return command->usage_status != 0 ? command->usage_status : COMMAND_FAILED;
@@ -57,7 +46,7 @@ const char *command_flag(const struct arguments *arguments, const char *name)
 
 int command_bad_value(const struct arguments *arguments, const char *name, const char *accepted)
 {
-    command_complain("--%s is '%s'; it must be %s", name, command_flag(arguments, name), accepted);
+    complain("--%s is '%s'; it must be %s", name, command_flag(arguments, name), accepted);
     return usage_status(arguments->command);
 }
 
@@ -102,11 +91,11 @@ static void explain_bad_flag(const struct parser *parser, const struct command *
     const struct flag *flag = flag_for(parser, optopt);
 
     if (flag != NULL && flag->value != NULL) {
-        command_complain("%s needs a value: --%s %s", word, flag->name, flag->value);
+        complain("%s needs a value: --%s %s", word, flag->name, flag->value);
     } else if (flag != NULL) {
-        command_complain("--%s takes no value", flag->name);
+        complain("--%s takes no value", flag->name);
     } else {
-        command_complain("`nmt %s` has no flag '%s'", command->name, word);
+        complain("`nmt %s` has no flag '%s'", command->name, word);
         fputs("It accepts", stderr);
         for (size_t i = 0; i < parser->count; i++)
             fprintf(stderr, " --%s%s", parser->flags[i]->name, i + 1 < parser->count ? "," : "\n");
@@ -143,9 +132,9 @@ static enum outcome check_operands(const struct arguments *arguments)
     const struct command *command = arguments->command;
 
     if (arguments->operand_count < command->min_operands)
-        command_complain("`nmt %s` needs %s", command->name, command->operands);
+        complain("`nmt %s` needs %s", command->name, command->operands);
     else if (!command->wraps_program && arguments->operand_count > command->max_operands)
-        command_complain("unexpected argument '%s'", arguments->operands[command->max_operands]);
+        complain("unexpected argument '%s'", arguments->operands[command->max_operands]);
     else
         return PARSED;
     print_usage(stderr, command);
@@ -196,7 +185,7 @@ int command_main(const struct command *command, int argc, char **argv)
 
     prepare(&parser, command);
     if (arguments.flags == NULL || arguments.operands == NULL) {
-        command_complain("out of memory");
+        complain("out of memory");
     } else {
         enum outcome outcome = parse(&parser, argc, argv, &arguments);
 
@@ -210,15 +199,4 @@ int command_main(const struct command *command, int argc, char **argv)
     free(arguments.flags);
     free(arguments.operands);
     return status;
-}
-
-void command_prepare_signals(void)
-{
-    sigset_t signals;
-
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGBUS);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
 }

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/complain.h"
+
 /* The exit status for bad usage or unusable data. */
 enum { COMMAND_FAILED = 2 };
 
@@ -75,14 +77,7 @@ int command_main(const struct command *command, int argc, char **argv);
 /* The value that --NAME was last given; NULL if it was not given. */
 const char *command_flag(const struct arguments *arguments, const char *name);
 
-/* Prints "nmt: MESSAGE" on stderr, safe for a terminal whatever the arguments hold. */
-__attribute__((format(printf, 1, 2))) void command_complain(const char *format, ...);
-
 /* Complains that --NAME "must be ACCEPTED", and returns the command's status for bad usage. */
 int command_bad_value(const struct arguments *arguments, const char *name, const char *accepted);
-
-/* For a command that the library starts, and which so inherits a mask of all signals. Reading a
- * ledger needs SIGBUS, and a failed write should be an error. */
-void command_prepare_signals(void);
 
 #endif

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/limit.h"
+#include "analysis/growth_gate.h"
 #include "base/memory.h"
 #include "cli/reading.h"
 #include "targets/baselines.h"
@@ -44,7 +44,7 @@ static const struct flag summary_flags[] = {
 struct job {
     const struct arguments *arguments;
     struct report_options options;
-    struct limit *limits;
+    struct growth_gate *limits;
     size_t limit_count;
     bool with_mappings;
     struct profile *base, *target;
@@ -59,10 +59,10 @@ static int parse_limits(struct job *job)
         const struct given_flag *given = &arguments->flags[i];
 
         if (strcmp(given->flag->name, "fail-over") == 0 &&
-            !limit_parse(given->value, &job->limits[job->limit_count++])) {
-            command_complain("--fail-over is '%s'; it must be a size such as 1M or 512KB, or a "
-                             "percentage such as 5%%",
-                             given->value);
+            !growth_gate_parse(given->value, &job->limits[job->limit_count++])) {
+            complain("--fail-over is '%s'; it must be a size such as 1M or 512KB, or a "
+                     "percentage such as 5%%",
+                     given->value);
             return COMMAND_FAILED;
         }
     }
@@ -71,10 +71,9 @@ static int parse_limits(struct job *job)
     for (size_t i = 0; i < job->limit_count; i++)
         job->limits[i].with_mappings = job->with_mappings;
     if (job->with_mappings && (job->limit_count == 0 || job->options.at_peak)) {
-        command_complain(
-            job->options.at_peak
-                ? "--with-mappings cannot go with --at-peak: only the heap has a peak"
-                : "--with-mappings needs --fail-over; a diff shows mappings without it");
+        complain(job->options.at_peak
+                     ? "--with-mappings cannot go with --at-peak: only the heap has a peak"
+                     : "--with-mappings needs --fail-over; a diff shows mappings without it");
         return COMMAND_FAILED;
     }
     return EXIT_SUCCESS;
@@ -161,10 +160,10 @@ static int compare(struct job *job, struct error *error)
 
     if (!reading_print(job->arguments, view, &job->options, error) ||
         (job->limit_count > 0 &&
-         !(check_sides(job, error) && limit_can_judge(view, job->with_mappings, error))))
+         !(check_sides(job, error) && growth_gate_can_judge(view, job->with_mappings, error))))
         status = COMMAND_FAILED;
     for (size_t i = 0; i < job->limit_count && status != COMMAND_FAILED; i++) {
-        if (!limit_holds(&job->limits[i], view, stderr))
+        if (!growth_gate_holds(&job->limits[i], view, stderr))
             status = GREW;
     }
     view_free(view);
@@ -183,7 +182,7 @@ static int run(const struct arguments *arguments)
     if (status == EXIT_SUCCESS) {
         status = compare(&job, &error);
         if (status == COMMAND_FAILED)
-            command_complain("%s", error.message);
+            complain("%s", error.message);
     }
     profile_free(job.base);
     profile_free(job.target);

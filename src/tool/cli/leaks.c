@@ -110,7 +110,7 @@ static int run(const struct arguments *arguments)
         status =
             profile != NULL ? print_leaks(arguments, profile, &options, &error) : COMMAND_FAILED;
         if (status == COMMAND_FAILED)
-            command_complain("%s", error.message);
+            complain("%s", error.message);
         profile_free(profile);
     }
     reading_free_focus(&options.focus);

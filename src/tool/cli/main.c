@@ -32,7 +32,7 @@ static const struct command *find_command(const char *name)
         if (strcasecmp((*command)->name, name) == 0)
             return *command;
     }
-    command_complain("'%s' is not a command", name);
+    complain("'%s' is not a command", name);
     for (const struct command *const *command = command_table; *command != NULL; command++) {
         if (!(*command)->hidden) {
             fprintf(stderr, "%s %s", separator, (*command)->name);
@@ -76,7 +76,7 @@ int main(int argc, char **argv)
     int status = dispatch(argc, argv);
 
     if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
-        command_complain("cannot write to standard output: %s", strerror(errno));
+        complain("cannot write to standard output: %s", strerror(errno));
         return COMMAND_FAILED;
     }
     return status;

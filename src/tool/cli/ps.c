@@ -3,7 +3,7 @@
 #include "base/scale.h"
 #include "cli/command.h"
 #include "cli/reading.h"
-#include "files/output.h"
+#include "files/replace.h"
 #include "targets/ledgers.h"
 
 #include <inttypes.h>
@@ -71,7 +71,7 @@ static void add_row(struct rows *rows, const struct ledgers *ledgers,
         if (profile != NULL)
             rows->items[rows->count++] = make_row(ledgers, &file, profile);
         else
-            command_complain("%s", error.message);
+            complain("%s", error.message);
         profile_free(profile);
     }
     ledgers_close_file(&file);
@@ -89,7 +89,7 @@ static void write_text(FILE *out, const struct rows *rows)
             strftime(started, sizeof started, "%Y-%m-%d %H:%M:%S", &fields);
         printable_line(out, "%7" PRIu32 "  %-12s  %-19s  %12s  %.*s%s", row->pid,
                        state_names[row->state].word, started,
-                       scale_format(row->live.bytes, REPORT_KB).text, COMMAND_BYTES, row->command,
+                       scale_format(row->live.bytes, SCALE_KB).text, COMMAND_BYTES, row->command,
                        strlen(row->command) > COMMAND_BYTES ? "..." : "");
     }
 }
@@ -162,7 +162,7 @@ static int run_ps(const struct arguments *arguments)
         ledgers_close(&ledgers);
     }
     if (!is_listed)
-        command_complain("%s", error.message);
+        complain("%s", error.message);
     return is_listed ? EXIT_SUCCESS : COMMAND_FAILED;
 }
 

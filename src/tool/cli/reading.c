@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/scale.h"
-#include "files/output.h"
+#include "files/replace.h"
 #include "format/decimal.h"
 #include "targets/targets.h"
 
@@ -39,7 +39,7 @@ static bool parse_patterns(const struct arguments *arguments, const char *flag,
         if (strcmp(given->flag->name, flag) != 0)
             continue;
         if (*given->value == '\0') {
-            command_complain("--%s is empty; it must be a part of a name, such as 'pool_*'", flag);
+            complain("--%s is empty; it must be a part of a name, such as 'pool_*'", flag);
             return false;
         }
         patterns->items[patterns->count++] = given->value;
@@ -58,7 +58,7 @@ static bool read_rule_files(const struct arguments *arguments, struct focus *foc
              !category_rules_read(&focus->categories, path, &error)) ||
             (strcmp(name, "suppressions") == 0 &&
              !suppressions_read(&focus->suppressions, path, &error))) {
-            command_complain("--%s: %s", name, error.message);
+            complain("--%s: %s", name, error.message);
             return false;
         }
     }
@@ -124,7 +124,7 @@ static bool parse_format(const struct arguments *arguments, unsigned *format)
     size_t count = arguments->command->exports ? REPORT_FORMAT_COUNT : REPORT_JSON + 1;
 
     for (size_t i = 0; i < count; i++)
-        names[i] = forms[i].name;
+        names[i] = output_formats[i].name;
     return parse_choice(arguments, "format", names, format);
 }
 
@@ -141,7 +141,8 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
         return status;
     if (!parse_format(arguments, &format))
         return command_bad_value(arguments, "format",
-                                 arguments->command->exports ? FORMS_NAMES : "text or json");
+                                 arguments->command->exports ? OUTPUT_FORMAT_NAMES
+                                                             : "text or json");
     if (!parse_choice(arguments, "sort", orders, &order))
         return command_bad_value(arguments, "sort", "live, blocks or allocated");
     if (scale != NULL && !scale_parse(scale, &options->scale))
@@ -159,7 +160,7 @@ static void complain_of_notes(const struct view *view)
     struct notes notes = notes_collect(view);
 
     for (size_t i = 0; i < notes.count; i++)
-        command_complain("note: %s", notes.items[i].text);
+        complain("note: %s", notes.items[i].text);
     notes_free(&notes);
 }
 
@@ -189,7 +190,8 @@ bool reading_print(const struct arguments *arguments, const struct view *view,
     if (report_is_binary(options->format) && isatty(fileno(output.stream))) {
         output_discard(&output);
         return fail(error, "--format %s is binary, and would garble the terminal; add -o heap.%s",
-                    forms[options->format].name, forms[options->format].extension);
+                    output_formats[options->format].name,
+                    output_formats[options->format].extension);
     }
     if (report_omits_notes(options->format))
         complain_of_notes(view);
@@ -222,7 +224,7 @@ int reading_report(const struct arguments *arguments, enum report_kind kind)
     int status = reading_parse_options(arguments, &options);
 
     if (status == EXIT_SUCCESS && !report_target(arguments, &options, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     reading_free_focus(&options.focus);

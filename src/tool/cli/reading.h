@@ -8,7 +8,7 @@
 
 /* The fields of a `struct flag`. A command lists those that mean something to it. */
 #define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
-#define READING_ANY_FORMAT "format", 0, "FORMAT", FORMS_NAMES " (default text)"
+#define READING_ANY_FORMAT "format", 0, "FORMAT", OUTPUT_FORMAT_NAMES " (default text)"
 #define READING_OUTPUT "output", 'o', "FILE", "Write to FILE, not to standard output"
 #define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
 #define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"

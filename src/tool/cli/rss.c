@@ -5,7 +5,7 @@
 
 #include "analysis/rss_report.h"
 #include "cli/reading.h"
-#include "files/output.h"
+#include "files/replace.h"
 #include "format/decimal.h"
 #include "proc/procfs.h"
 #include "proc/remote.h"
@@ -87,7 +87,7 @@ static int run(const struct arguments *arguments)
     int status = reading_parse_options(arguments, &options);
 
     if (status == EXIT_SUCCESS && !report(arguments, &options, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     reading_free_focus(&options.focus);

@@ -4,10 +4,10 @@
 #include "cli/reading.h"
 #include "collect/child.h"
 #include "collect/preload.h"
-#include "collect/store.h"
+#include "collect/report_folder.h"
 #include "collect/supervisor.h"
 #include "format/decimal.h"
-#include "format/forms.h"
+#include "format/output_formats.h"
 #include "format/settings.h"
 
 #include <errno.h>
@@ -23,7 +23,7 @@ enum { SIGNAL_STATUS_BASE = 128 };
 static bool prepare_folder(const char **path, char absolute[PATH_MAX], const char *role,
                            const char *variable, struct error *error)
 {
-    int folder = store_make_folder(*path, role, error);
+    int folder = report_folder_make(*path, role, error);
 
     if (folder < 0)
         return fail(error, "%s; choose another with %s", error->message, variable);
@@ -72,7 +72,7 @@ static bool prepare_run(const struct arguments *arguments, struct supervisor *su
     free(shown_output);
     if (is_ready) {
         decimal_format(run, supervisor->run);
-        configure_variable(NAMES_RUN_VARIABLE, run);
+        configure_variable(FILE_NAMES_RUN_VARIABLE, run);
     }
     return is_ready;
 }
@@ -83,8 +83,8 @@ static int wait_for_reports(struct child *child)
     int status = child_wait_for_sibling(child);
 
     if (WIFSIGNALED(status))
-        command_complain("the writing of reports was cut short (%s); `nmt ps` lists what is left",
-                         strsignal(WTERMSIG(status)));
+        complain("the writing of reports was cut short (%s); `nmt ps` lists what is left",
+                 strsignal(WTERMSIG(status)));
     if (!WIFEXITED(status) || WEXITSTATUS(status) == ERROR_STATUS)
         return SUPERVISOR_UNWRITTEN;
     return WEXITSTATUS(status);
@@ -113,8 +113,7 @@ static int final_status(int program_status, int findings, int leak_status)
         return WIFSIGNALED(program_status) ? SIGNAL_STATUS_BASE + WTERMSIG(program_status)
                                            : WEXITSTATUS(program_status);
     if (leak_status != 0 && (findings & SUPERVISOR_UNSURE)) {
-        command_complain(
-            "--error-exitcode: the run cannot pass, since a leak may have been missed");
+        complain("--error-exitcode: the run cannot pass, since a leak may have been missed");
         return CHILD_OWN_FAILURE;
     }
     return findings & SUPERVISOR_UNWRITTEN ? CHILD_OWN_FAILURE : EXIT_SUCCESS;
@@ -132,7 +131,7 @@ static int run_program(const struct arguments *arguments)
         return CHILD_OWN_FAILURE;
     child_prepare(&child);
     if (!prepare_run(arguments, &supervisor, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         return CHILD_OWN_FAILURE;
     }
     child.sibling = supervisor.pid;
@@ -167,7 +166,7 @@ static const struct flag run_flags[] = {
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},
     {"every", 0, "TIME", "Report at this interval too, such as 30s (NMT_INTERVAL; default off)"},
     {"keep", 0, "LIMIT", "Of those: 100, 500M or 7d (NMT_KEEP; default 1000 and 256M)"},
-    {"format", 0, "LIST", "Of those: " FORMS_NAMES " (NMT_FORMAT)"},
+    {"format", 0, "LIST", "Of those: " OUTPUT_FORMAT_NAMES " (NMT_FORMAT)"},
     {"error-exitcode", 0, "N", "Scan for leaks at exit, and exit with N if there is one"},
     {READING_SUPPRESSIONS},
     {"quiet", 0, NULL, "At the end, print only a leak scan's result and problems"},

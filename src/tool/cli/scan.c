@@ -48,9 +48,10 @@ static int run_scan(const struct arguments *arguments)
     struct ledger_name name;
     sigset_t signals;
 
-    if (!names_parse_ledger(basename(path), &name) || !parse_number(arguments->operands[1], &tid) ||
-        tid > INT_MAX || !parse_number(arguments->operands[2], &stack_pointer)) {
-        command_complain("scan is for libnmt.so to call; `nmt leaks PID` scans a process");
+    if (!file_names_parse_ledger(basename(path), &name) ||
+        !parse_number(arguments->operands[1], &tid) || tid > INT_MAX ||
+        !parse_number(arguments->operands[2], &stack_pointer)) {
+        complain("scan is for libnmt.so to call; `nmt leaks PID` scans a process");
         return COMMAND_FAILED;
     }
     /* We inherit a mask that blocks all, and reading a ledger needs SIGBUS. */
@@ -62,7 +63,7 @@ static int run_scan(const struct arguments *arguments)
 
     if (ledger >= 0 && scan_into(ledger, &name, (struct scan_exit){(int)tid, stack_pointer}))
         return EXIT_SUCCESS;
-    command_complain("no leak scan was recorded in %s: %s", path, strerror(errno));
+    complain("no leak scan was recorded in %s: %s", path, strerror(errno));
     return COMMAND_FAILED;
 }
 

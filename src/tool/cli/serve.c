@@ -47,12 +47,11 @@ static bool serve(struct scrape *scrape, const char *address, uint16_t port, str
     take_signals(&stops);
     if (!http_start(&http, address, port, error))
         return false;
-    command_complain("serving %s/ for the processes in %s; Ctrl-C stops", http.url,
-                     scrape->ledger_dir);
+    complain("serving %s/ for the processes in %s; Ctrl-C stops", http.url, scrape->ledger_dir);
     if (!has_folder)
-        command_complain("there is no folder %s yet, so the pages are empty", scrape->ledger_dir);
+        complain("there is no folder %s yet, so the pages are empty", scrape->ledger_dir);
     if (!http.is_loopback)
-        command_complain("whoever reaches that port can read command lines, paths and names");
+        complain("whoever reaches that port can read command lines, paths and names");
     sigwait(&stops, &stop);
     http_stop(&http);
     scrape_close(scrape);
@@ -73,7 +72,7 @@ static int run(const struct arguments *arguments)
 
     if (status == EXIT_SUCCESS &&
         !serve(&scrape, flag_or(arguments, "address", DEFAULT_ADDRESS), (uint16_t)port, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     reading_free_focus(&scrape.options.focus);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/reading.h"
-#include "files/output.h"
+#include "files/replace.h"
 #include "format/decimal.h"
 #include "output/interned.h"
 #include "targets/target.h"
@@ -59,7 +59,7 @@ static int run(const struct arguments *arguments)
 
     if (status == EXIT_SUCCESS && !(parse_ids(arguments->operands + 1, ids, &error) &&
                                     print(arguments, &request, &options, &error))) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     reading_free_focus(&options.focus);

@@ -7,7 +7,7 @@
 #include "analysis/threads_report.h"
 #include "base/memory.h"
 #include "cli/reading.h"
-#include "files/output.h"
+#include "files/replace.h"
 #include "format/decimal.h"
 #include "format/quantity.h"
 
@@ -34,8 +34,8 @@ static int parse_request(const struct arguments *arguments, struct threads_reque
     const char *end = decimal_parse(arguments->operands[0], &pid);
 
     if (end == NULL || *end != '\0' || pid > INT_MAX) {
-        command_complain("%s is not a process id; only a running process has threads",
-                         arguments->operands[0]);
+        complain("%s is not a process id; only a running process has threads",
+                 arguments->operands[0]);
         return COMMAND_FAILED;
     }
     request->pid = (int)pid;
@@ -77,7 +77,7 @@ static int run(const struct arguments *arguments)
     if (status == EXIT_SUCCESS)
         status = parse_request(arguments, &request);
     if (status == EXIT_SUCCESS && !report(arguments, &request, &options, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     free((void *)request.wanted);

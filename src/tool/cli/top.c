@@ -21,7 +21,7 @@ struct top {
     uint64_t every_ns;
 
     uint64_t start_ticks; /* of the process, since its id can be reused */
-    uint64_t started_ns;  /* of the image that the board shows */
+    uint64_t started_ns;  /* of the image that the model shows */
     bool has_ended;
 };
 
@@ -95,12 +95,12 @@ static void describe(struct top *top, const struct profile *profile)
 static void start_over(struct top *top, const struct profile *profile, uint64_t ns)
 {
     struct top_screen *screen = &top->screen;
-    enum board_sort sort = screen->board.sort;
+    enum top_model_sort sort = screen->model.sort;
 
-    board_close(&screen->board);
-    board_open(&screen->board, &top->focus, profile, ns);
-    board_set_sort(&screen->board, sort);
-    board_set_filter(&screen->board, screen->filter);
+    top_model_close(&screen->model);
+    top_model_open(&screen->model, &top->focus, profile, ns);
+    top_model_set_sort(&screen->model, sort);
+    top_model_set_filter(&screen->model, screen->filter);
     screen->page = TOP_SITES;
     screen->is_following = false;
 }
@@ -116,7 +116,7 @@ static void read_again(struct top *top)
     uint64_t ns = now_ns();
 
     if (profile != NULL && profile->processes[0].started_ns == top->started_ns) {
-        board_update(&top->screen.board, profile, ns);
+        top_model_update(&top->screen.model, profile, ns);
         describe(top, profile);
     } else if (profile != NULL && !is_gone) {
         start_over(top, profile, ns);
@@ -128,7 +128,7 @@ static void read_again(struct top *top)
     else if (profile == NULL)
         set_status(top, memory_format("These figures are old: %s.", error.message));
     if (top->screen.status != NULL)
-        board_stop(&top->screen.board);
+        top_model_stop(&top->screen.model);
     profile_free(profile);
 }
 
@@ -165,7 +165,7 @@ static bool show(struct top *top, struct error *error)
         return false;
     }
     top->start_ticks = found.start_ticks;
-    board_open(&screen->board, &top->focus, profile, now_ns());
+    top_model_open(&screen->model, &top->focus, profile, now_ns());
     describe(top, profile);
     profile_free(profile);
     if (is_gone)
@@ -177,7 +177,7 @@ static bool show(struct top *top, struct error *error)
         interact(top);
         terminal_close();
     }
-    board_close(&screen->board);
+    top_model_close(&screen->model);
     notes_free(&screen->notes);
     free(screen->command);
     free(screen->status);
@@ -193,8 +193,8 @@ static int run(const struct arguments *arguments)
     uint64_t pid;
 
     if (!quantity_parse_count(arguments->operands[0], &pid) || pid == 0 || pid > INT_MAX) {
-        command_complain("'%s' is not a process id; `nmt detail` and `nmt trend` read files",
-                         arguments->operands[0]);
+        complain("'%s' is not a process id; `nmt detail` and `nmt trend` read files",
+                 arguments->operands[0]);
         return COMMAND_FAILED;
     }
     if (every != NULL && (!quantity_parse_duration(every, &top.every_ns) ||
@@ -205,7 +205,7 @@ static int run(const struct arguments *arguments)
     int status = reading_parse_focus(arguments, &top.focus);
 
     if (status == EXIT_SUCCESS && !show(&top, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     reading_free_focus(&top.focus);

@@ -4,7 +4,7 @@
 
 #include "analysis/trend.h"
 #include "cli/reading.h"
-#include "files/output.h"
+#include "files/replace.h"
 
 static const struct flag flags[] = {
     {READING_FORMAT},
@@ -49,7 +49,7 @@ static int run(const struct arguments *arguments)
     /* A limit on file size is then a write error like any other. */
     signal(SIGXFSZ, SIG_IGN);
     if (status == EXIT_SUCCESS && !report(arguments, &options, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
         status = COMMAND_FAILED;
     }
     reading_free_focus(&options.focus);

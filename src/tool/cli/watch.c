@@ -44,11 +44,10 @@ static int visit(struct sweep *sweep, struct ledger_name root, const struct sett
         root.pid = 0;
     periodic_start(&periodic, sweep, settings);
     periodic.due_ns = periodic_clock();
-    watcher_visit(&periodic, &root);
+    watch_process(&periodic, &root);
     if (periodic.lost == 0)
         return EXIT_SUCCESS;
-    command_complain("%zu of the reports could not be written to %s", periodic.lost,
-                     settings->output);
+    complain("%zu of the reports could not be written to %s", periodic.lost, settings->output);
     return COMMAND_FAILED;
 }
 
@@ -64,19 +63,19 @@ static int run_watch(const struct arguments *arguments)
     uint64_t pid;
 
     if (!parse_number(operand, INT_MAX, &pid)) {
-        command_complain("'%s' is not a process id; `nmt ps` lists what is tracked", operand);
+        complain("'%s' is not a process id; `nmt ps` lists what is tracked", operand);
     } else if (!read_settings(arguments, &settings, &error) ||
                (folder = target_find_running((int)pid, &root, &error)) == NULL ||
                !ledgers_open(&sweep.ledgers, folder, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
     } else {
-        sweep.store = (struct store){settings.output,
-                                     store_make_folder(settings.output, "output folder", &error)};
+        sweep.store = (struct report_folder){
+            settings.output, report_folder_make(settings.output, "output folder", &error)};
         if (sweep.store.folder < 0) {
-            command_complain("%s; choose another with -o", error.message);
+            complain("%s; choose another with -o", error.message);
         } else {
-            command_complain("writing reports of process %s to %s until it ends; Ctrl-C stops",
-                             operand, settings.output);
+            complain("writing reports of process %s to %s until it ends; Ctrl-C stops", operand,
+                     settings.output);
             status = visit(&sweep, root, &settings);
         }
         sweep_close(&sweep);
@@ -93,18 +92,18 @@ static int run_watch_run(const struct arguments *arguments)
     struct error error;
 
     if (!parse_number(arguments->operands[0], UINT64_MAX, &sweep.run)) {
-        command_complain("'%s' is not the id of a run", arguments->operands[0]);
+        complain("'%s' is not the id of a run", arguments->operands[0]);
         return COMMAND_FAILED;
     }
     if (!read_settings(arguments, &settings, &error) ||
         !ledgers_open(&sweep.ledgers, settings.ledger_dir, &error)) {
-        command_complain("no periodic reports: %s", error.message);
+        complain("no periodic reports: %s", error.message);
         return COMMAND_FAILED;
     }
     sweep.store.path = settings.output;
     sweep.is_raw = settings.at_exit == SETTINGS_RAW;
     periodic_start(&periodic, &sweep, &settings);
-    watcher_attend(&periodic);
+    watch_run(&periodic);
     sweep_close(&sweep);
     return periodic.lost == 0 && sweep.unwritten == 0 ? EXIT_SUCCESS : COMMAND_FAILED;
 }
@@ -112,7 +111,7 @@ static int run_watch_run(const struct arguments *arguments)
 static const struct flag watch_flags[] = {
     {"every", 0, "TIME", "The interval, such as 30s; at least 10ms (NMT_INTERVAL)"},
     {"keep", 0, "LIMIT", "A count, size or age: 100, 500M, 7d (NMT_KEEP; default 1000 and 256M)"},
-    {"format", 0, "LIST", FORMS_NAMES " (NMT_FORMAT; default text)"},
+    {"format", 0, "LIST", OUTPUT_FORMAT_NAMES " (NMT_FORMAT; default text)"},
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
     {0},
 };

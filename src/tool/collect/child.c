@@ -1,6 +1,6 @@
 #include "collect/child.h"
 
-#include "cli/command.h"
+#include "base/complain.h"
 #include "format/decimal.h"
 
 #include <dirent.h>
@@ -57,7 +57,7 @@ int child_start(struct child *child, char **argv)
     int ends[2], cause;
 
     if (pipe2(ends, O_CLOEXEC) != 0 || (child->pid = fork()) < 0) {
-        command_complain("cannot start a process: %s", strerror(errno));
+        complain("cannot start a process: %s", strerror(errno));
         return CHILD_OWN_FAILURE;
     }
     if (child->pid == 0)
@@ -70,7 +70,7 @@ int child_start(struct child *child, char **argv)
     if (!has_failed)
         return 0;
     waitpid(child->pid, NULL, 0);
-    command_complain("cannot run '%s': %s", argv[0], strerror(cause));
+    complain("cannot run '%s': %s", argv[0], strerror(cause));
     return cause == ENOENT ? CHILD_NOT_FOUND : CHILD_NOT_EXECUTABLE;
 }
 

@@ -1,6 +1,6 @@
 #include "collect/periodic.h"
 
-#include "cli/command.h"
+#include "base/complain.h"
 
 #include <time.h>
 
@@ -47,7 +47,7 @@ static bool write_running(struct periodic *periodic, const struct profile *profi
 {
     if (periodic->formats & 1U << REPORT_PROMETHEUS)
         textfile_add(&periodic->textfile, profile, pid);
-    return store_write_periodic(&periodic->sweep->store, profile, periodic->formats, error);
+    return report_folder_write_periodic(&periodic->sweep->store, profile, periodic->formats, error);
 }
 
 static bool write_report(struct periodic *periodic, const struct ledgers_file *file,
@@ -61,7 +61,8 @@ static bool write_report(struct periodic *periodic, const struct ledgers_file *f
         sweep_name(sweep, profile);
         is_written = file->status == LEDGERS_RUNNING
                          ? write_running(periodic, profile, file->pid, error)
-                         : store_write_report(&sweep->store, profile, STORE_LAST_IF_MISSING, error);
+                         : report_folder_write_report(&sweep->store, profile,
+                                                      REPORT_FOLDER_LAST_IF_MISSING, error);
     }
     profile_free(profile);
     return is_written;
@@ -72,8 +73,7 @@ void periodic_add_last(struct periodic *periodic, const struct ledgers_file *fil
     struct error error;
 
     if (!write_report(periodic, file, &error)) {
-        command_complain("%s; the last report of process %u is lost", error.message,
-                         file->name.pid);
+        complain("%s; the last report of process %u is lost", error.message, file->name.pid);
         periodic->lost++;
     }
 }
@@ -81,8 +81,7 @@ void periodic_add_last(struct periodic *periodic, const struct ledgers_file *fil
 static void count_loss(struct periodic *periodic, const struct error *error)
 {
     if (periodic->lost_lately++ == 0)
-        command_complain("%s; this periodic report is lost, and the next will be tried",
-                         error->message);
+        complain("%s; this periodic report is lost, and the next will be tried", error->message);
     periodic->lost++;
     periodic->is_losing = true;
 }
@@ -107,8 +106,8 @@ void periodic_end(struct periodic *periodic)
 {
     write_textfile(periodic);
     if (!periodic->is_losing && periodic->lost_lately > 0) {
-        command_complain("periodic reports are being written again, after the loss of %zu",
-                         periodic->lost_lately);
+        complain("periodic reports are being written again, after the loss of %zu",
+                 periodic->lost_lately);
         periodic->lost_lately = 0;
     }
     periodic->is_losing = false;

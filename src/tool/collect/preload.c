@@ -1,7 +1,7 @@
 #include "collect/preload.h"
 
+#include "base/complain.h"
 #include "base/memory.h"
-#include "cli/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -211,7 +211,7 @@ void preload_check_program(const char *command)
     if (obstacle == NULL)
         obstacle = format_obstacle(path);
     if (obstacle != NULL)
-        command_complain("%s%s %s, so " LIBRARY " cannot be preloaded into it; it runs untracked",
-                         depth > 0 ? "the script's interpreter " : "", path, obstacle);
+        complain("%s%s %s, so " LIBRARY " cannot be preloaded into it; it runs untracked",
+                 depth > 0 ? "the script's interpreter " : "", path, obstacle);
     free(path);
 }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "files/load.h"
-#include "format/forms.h"
+#include "format/output_formats.h"
 #include "proc/procfs.h"
 
 #include <dirent.h>
@@ -41,7 +41,7 @@ struct tally {
 static struct ledger_name image_of(const struct profile_process *process)
 {
     return (struct ledger_name){process->run, process->pid_namespace, process->start_ticks,
-                                process->pid, process->image};
+                                process->pid, process->exec_number};
 }
 
 /* NULL unless the name is that of a regular file which tells of one process. */
@@ -64,7 +64,7 @@ static struct profile *peek(int folder, const char *name)
 static char *report_name(const struct retention_file *file, enum report_format format)
 {
     return memory_format("%.*s%s", (int)(strlen(file->name) - strlen("nmt")), file->name,
-                         forms[format].extension);
+                         output_formats[format].extension);
 }
 
 static uint64_t size_of(int folder, const char *name)
@@ -82,7 +82,7 @@ static void examine(int folder, struct retention_file *file)
     if (profile == NULL)
         return;
 
-    char *expected = store_name(&profile->processes[0], STORE_PERIODIC, "nmt");
+    char *expected = report_folder_name(&profile->processes[0], REPORT_FOLDER_PERIODIC, "nmt");
 
     file->is_periodic = strcmp(expected, file->name) == 0;
     file->image = image_of(&profile->processes[0]);
@@ -133,7 +133,7 @@ static void forget_unlisted(struct retention *retention)
 
 static int looks_periodic(const struct dirent *entry)
 {
-    return fnmatch(STORE_PERIODIC_PATTERN, entry->d_name, FNM_PERIOD) == 0;
+    return fnmatch(REPORT_FOLDER_PERIODIC_PATTERN, entry->d_name, FNM_PERIOD) == 0;
 }
 
 static void list_files(struct retention *retention, int folder)
@@ -158,7 +158,7 @@ static bool holds_end_of(int folder, const char *name, const struct ledger_name 
 
     struct ledger_name found = image_of(&profile->processes[0]);
     bool is_end = profile->processes[0].state != PROFILE_RUNNING && found.run == image->run &&
-                  ledgers_same_process(&found, image) && found.image == image->image;
+                  ledgers_same_process(&found, image) && found.exec_number == image->exec_number;
 
     profile_free(profile);
     return is_end;
@@ -166,10 +166,10 @@ static bool holds_end_of(int folder, const char *name, const struct ledger_name 
 
 static bool has_last_report(int folder, const struct retention_file *file)
 {
-    char *name = store_last_name(file->name);
-    char raw_name[NAMES_MAX];
+    char *name = report_folder_last_name(file->name);
+    char raw_name[FILE_NAMES_MAX];
 
-    names_format_raw(raw_name, &file->image);
+    file_names_format_raw(raw_name, &file->image);
 
     bool has =
         holds_end_of(folder, name, &file->image) || holds_end_of(folder, raw_name, &file->image);
@@ -258,7 +258,7 @@ static int newest_first(const struct retention_file *left, const struct retentio
     return (left->taken_ns < right->taken_ns) - (left->taken_ns > right->taken_ns);
 }
 
-void retention_apply(struct retention *retention, const struct store *store, bool has_ended)
+void retention_apply(struct retention *retention, const struct report_folder *store, bool has_ended)
 {
     struct series *table = NULL;
     struct tally tally = {0};

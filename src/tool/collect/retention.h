@@ -5,7 +5,7 @@
 #ifndef NMT_COLLECT_RETENTION_H
 #define NMT_COLLECT_RETENTION_H
 
-#include "collect/store.h"
+#include "collect/report_folder.h"
 #include "format/settings.h"
 
 struct retention {
@@ -17,7 +17,8 @@ struct retention {
 };
 
 /* With `has_ended`, the run's last reports take the place of one interval. */
-void retention_apply(struct retention *retention, const struct store *store, bool has_ended);
+void retention_apply(struct retention *retention, const struct report_folder *store,
+                     bool has_ended);
 
 void retention_close(struct retention *retention);
 

@@ -1,8 +1,8 @@
 #include "collect/supervisor.h"
 
 #include "analysis/leaks.h"
+#include "base/complain.h"
 #include "base/progress.h"
-#include "cli/command.h"
 #include "collect/child.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
@@ -34,7 +34,7 @@ struct watch {
     struct periodic periodic;
     int channel;
     int lock;
-    char lock_name[NAMES_MAX];
+    char lock_name[FILE_NAMES_MAX];
     const char *shown_output;
     const struct focus *focus;
     bool is_off;
@@ -121,14 +121,14 @@ static void leave_watcher(struct watch *watch)
     pid_t pid = fork();
 
     if (pid < 0)
-        command_complain("periodic reports end here: cannot start a process: %s", strerror(errno));
+        complain("periodic reports end here: cannot start a process: %s", strerror(errno));
     if (pid != 0)
         return;
     setsid();
     prctl(PR_SET_NAME, "nmt");
     watch->sweep.is_supervisor = false;
     if (chdir("/") == 0)
-        watcher_attend(&watch->periodic);
+        watch_run(&watch->periodic);
     _exit(EXIT_SUCCESS);
 }
 
@@ -144,9 +144,9 @@ static int print_sum(const struct watch *watch)
     if (watch->is_quiet && !watch->seeks_leaks)
         return 0;
     if (sweep->is_sum_partial) {
-        command_complain("the run had too many processes to be summed here");
+        complain("the run had too many processes to be summed here");
     } else if (sweep->sum != NULL && !report_check(sweep->sum, &options, &error)) {
-        command_complain("%s", error.message);
+        complain("%s", error.message);
     } else if (sweep->sum != NULL) {
         struct view *view = report_view(sweep->sum, &options);
 
@@ -166,17 +166,17 @@ static void print_outcome(const struct watch *watch)
     const char *output = watch->shown_output;
 
     if (watch->is_off)
-        command_complain("nothing was tracked: the level is off");
+        complain("nothing was tracked: the level is off");
     else if (sweep->taken == 0)
-        command_complain("nothing was tracked: no process of this run left a ledger in %s",
-                         sweep->ledgers.path);
+        complain("nothing was tracked: no process of this run left a ledger in %s",
+                 sweep->ledgers.path);
     else if (sweep->unwritten > 0)
-        command_complain("%zu of %zu reports could not be written to %s", sweep->unwritten,
-                         sweep->taken, output);
+        complain("%zu of %zu reports could not be written to %s", sweep->unwritten, sweep->taken,
+                 output);
     else if (!watch->is_quiet)
-        command_complain("the %s are in %s; `nmt %s %s` shows every site",
-                         sweep->is_raw ? "ledgers" : "reports", output,
-                         watch->seeks_leaks ? "leaks" : "detail", output);
+        complain("the %s are in %s; `nmt %s %s` shows every site",
+                 sweep->is_raw ? "ledgers" : "reports", output,
+                 watch->seeks_leaks ? "leaks" : "detail", output);
 }
 
 static bool receive(int channel, int *message)
@@ -242,7 +242,7 @@ static bool lock(struct watch *watch, struct error *error)
     const struct ledgers *ledgers = &watch->sweep.ledgers;
     struct stat status;
 
-    names_format_supervisor(watch->lock_name, watch->sweep.run);
+    file_names_format_supervisor(watch->lock_name, watch->sweep.run);
     for (;;) {
         watch->lock = openat(ledgers->folder, watch->lock_name,
                              O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

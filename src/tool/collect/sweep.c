@@ -1,8 +1,8 @@
 #include "collect/sweep.h"
 
-#include "cli/command.h"
+#include "base/complain.h"
 #include "profile/merge.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 /* These bound our memory under a server that forks for ever. */
 enum { MAX_BATCH_SITES = 100000, MAX_SUM_PROCESSES = 100000 };
@@ -37,8 +37,8 @@ static void finish_unwritten(struct sweep *sweep, struct ledgers_file *file,
                              const struct error *error)
 {
     if (sweep->unwritten++ == 0)
-        command_complain("%s; the ledger stays for now, and `nmt detail %s/%s` reads it",
-                         error->message, sweep->ledgers.path, file->base_name);
+        complain("%s; the ledger stays for now, and `nmt detail %s/%s` reads it", error->message,
+                 sweep->ledgers.path, file->base_name);
     if (sweep->is_supervisor && file->status >= LEDGERS_EXITING)
         ledgers_set_aside(file);
     ledgers_close_file(file);
@@ -48,7 +48,7 @@ static void finish_unwritten(struct sweep *sweep, struct ledgers_file *file,
 static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
                            const struct error *error)
 {
-    command_complain("%s", error->message);
+    complain("%s", error->message);
     sweep->damaged++;
     if (file->status >= LEDGERS_EXITING)
         ledgers_set_aside(file);
@@ -84,7 +84,7 @@ void sweep_name(struct sweep *sweep, struct profile *profile)
     if (sweep->sum == NULL)
         sweep->sum = profile_create();
     merge_take_names(profile, sweep->sum);
-    naming_complete(profile);
+    symbolize_complete(profile);
     for (uint32_t i = 0; i < profile->location_count; i++)
         remember_name(sweep->sum, profile, i);
 }
@@ -124,7 +124,7 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
 
     /* A copy holds no lock, so that of a running process would read as a killed one's. */
     if (sweep->is_raw && file->status != LEDGERS_RUNNING) {
-        if (store_copy_ledger(&sweep->store, file, &error))
+        if (report_folder_copy_ledger(&sweep->store, file, &error))
             finish_reported(sweep, file);
         else
             finish_unwritten(sweep, file, &error);
@@ -145,15 +145,15 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
 static bool write_reports(struct sweep *sweep, struct profile *profile, struct error *error)
 {
     if (sweep->is_raw)
-        return store_write_snapshot(&sweep->store, profile, STORE_LAST, error);
+        return report_folder_write_snapshot(&sweep->store, profile, REPORT_FOLDER_LAST, error);
     merge_take_names(profile, sweep->sum);
-    return store_write_report(&sweep->store, profile, STORE_LAST, error);
+    return report_folder_write_report(&sweep->store, profile, REPORT_FOLDER_LAST, error);
 }
 
 void sweep_flush(struct sweep *sweep)
 {
     if (sweep->batch_count > 0 && !sweep->is_raw)
-        naming_complete(sweep->sum);
+        symbolize_complete(sweep->sum);
     for (size_t i = 0; i < sweep->batch_count; i++) {
         struct sweep_item *item = &sweep->batch[i];
         struct error error;
@@ -175,6 +175,6 @@ void sweep_flush(struct sweep *sweep)
 void sweep_close(struct sweep *sweep)
 {
     profile_free(sweep->sum);
-    store_close(&sweep->store);
+    report_folder_close(&sweep->store);
     ledgers_close(&sweep->ledgers);
 }

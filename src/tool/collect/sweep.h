@@ -6,7 +6,7 @@
 #ifndef NMT_COLLECT_SWEEP_H
 #define NMT_COLLECT_SWEEP_H
 
-#include "collect/store.h"
+#include "collect/report_folder.h"
 #include "targets/ledgers.h"
 
 enum { SWEEP_BATCH = 128 };
@@ -19,7 +19,7 @@ struct sweep_item {
 struct sweep {
     /* Set by the caller, with the rest zeroed. */
     struct ledgers ledgers;
-    struct store store;
+    struct report_folder store;
     uint64_t run;
     bool is_raw; /* name nothing, and write no text */
     /* Nobody will come after us, so a ledger whose report fails is set aside, to be pruned. */

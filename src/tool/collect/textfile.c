@@ -28,7 +28,7 @@ static bool try_slot(int folder, off_t slot)
     return false;
 }
 
-static void claim_name(struct textfile *textfile, const struct store *store)
+static void claim_name(struct textfile *textfile, const struct report_folder *store)
 {
     int slot = 1;
 
@@ -38,7 +38,7 @@ static void claim_name(struct textfile *textfile, const struct store *store)
     textfile->name = slot == 1 ? memory_format("nmt.prom") : memory_format("nmt-%d.prom", slot);
 }
 
-bool textfile_write(struct textfile *textfile, struct store *store, struct error *error)
+bool textfile_write(struct textfile *textfile, struct report_folder *store, struct error *error)
 {
     bool have_ended = textfile->next == NULL;
     struct buffer text;
@@ -54,7 +54,7 @@ bool textfile_write(struct textfile *textfile, struct store *store, struct error
         claim_name(textfile, store);
     prometheus_write_page(buffer_open(&text), textfile->shown, have_ended);
 
-    bool is_written = store_write_text(store, textfile->name, buffer_close(&text), error);
+    bool is_written = report_folder_write_text(store, textfile->name, buffer_close(&text), error);
 
     free(text.bytes);
     return is_written;

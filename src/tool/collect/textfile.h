@@ -5,7 +5,7 @@
 #ifndef NMT_COLLECT_TEXTFILE_H
 #define NMT_COLLECT_TEXTFILE_H
 
-#include "collect/store.h"
+#include "collect/report_folder.h"
 #include "output/export/prometheus.h"
 
 /* Zeroed, it is ready, and writes nothing until a process is added. */
@@ -20,7 +20,7 @@ void textfile_add(struct textfile *textfile, const struct profile *profile, int 
 
 /* Replaces the file by what was added since the last call. If nothing was, the last figures stay,
  * marked as those of ended processes. */
-bool textfile_write(struct textfile *textfile, struct store *store, struct error *error);
+bool textfile_write(struct textfile *textfile, struct report_folder *store, struct error *error);
 
 /* Gives up the name, and leaves `textfile` zeroed. */
 void textfile_close(struct textfile *textfile);

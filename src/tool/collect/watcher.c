@@ -1,6 +1,7 @@
 #include "collect/watcher.h"
 
-#include "cli/command.h"
+#include "base/complain.h"
+#include "base/signals.h"
 #include "collect/followed.h"
 #include "proc/procfs.h"
 #include "targets/prune.h"
@@ -37,9 +38,9 @@ struct watcher {
 static bool may_sweep(const struct watcher *watcher, const struct ledgers_file *file)
 {
     const struct sweep *sweep = watcher->periodic->sweep;
-    char supervisor[NAMES_MAX];
+    char supervisor[FILE_NAMES_MAX];
 
-    names_format_supervisor(supervisor, sweep->run);
+    file_names_format_supervisor(supervisor, sweep->run);
     /* With `raw`, the next image moves the ledger of the one that it replaced. */
     return watcher->is_attending && !(sweep->is_raw && file->status == LEDGERS_REPLACED) &&
            faccessat(sweep->ledgers.folder, supervisor, F_OK, 0) != 0;
@@ -156,7 +157,7 @@ static int take_signals(void)
 {
     sigset_t signals;
 
-    command_prepare_signals();
+    signals_prepare();
 
     /* nohup's ignored SIGHUP would reach a signalfd once it was blocked. */
     struct sigaction hangup;
@@ -214,12 +215,12 @@ static void follow(struct periodic *periodic, const struct ledger_name *root, bo
     close(watcher.signals);
 }
 
-void watcher_visit(struct periodic *periodic, const struct ledger_name *root)
+void watch_process(struct periodic *periodic, const struct ledger_name *root)
 {
     follow(periodic, root, false);
 }
 
-void watcher_attend(struct periodic *periodic)
+void watch_run(struct periodic *periodic)
 {
     follow(periodic, &(struct ledger_name){.run = periodic->sweep->run}, true);
 }

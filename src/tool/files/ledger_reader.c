@@ -364,7 +364,7 @@ static struct profile_process process_of(const struct ledger_header *header, boo
         .pid = header->pid,
         .parent_pid = header->parent_pid,
         .uid = header->uid,
-        .image = header->image,
+        .exec_number = header->exec_number,
         .started_ns = header->started_ns,
         .ended_ns = header->ended_ns,
         .taken_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,

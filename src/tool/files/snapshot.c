@@ -59,7 +59,7 @@ static void put_process(struct buffer *buffer, const struct profile_process *pro
     put(buffer, process->pid);
     put(buffer, process->parent_pid);
     put(buffer, process->uid);
-    put(buffer, process->image);
+    put(buffer, process->exec_number);
     put(buffer, process->started_ns);
     put(buffer, process->ended_ns);
     put(buffer, process->taken_ns);

@@ -94,7 +94,7 @@ static void take_process(struct cursor *cursor, struct profile *profile)
     process.pid = take_below(cursor, (uint64_t)INT_MAX + 1);
     process.parent_pid = take_word(cursor);
     process.uid = take_word(cursor);
-    process.image = take_word(cursor);
+    process.exec_number = take_word(cursor);
     process.started_ns = take(cursor);
     process.ended_ns = take(cursor);
     process.taken_ns = take(cursor);

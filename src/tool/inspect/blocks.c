@@ -133,8 +133,8 @@ bool blocks_read(struct blocks *blocks, const struct remote *remote, const struc
     *blocks = (struct blocks){.items = memory_allocate(0, sizeof *blocks->items)};
     reader->remote = remote;
     reader->blocks = blocks;
-    reader->planes = tracker->insides.shadow_planes;
-    read_node(remote, tracker->insides.shadow_top, reader->top, sizeof reader->top);
+    reader->planes = tracker->layout.shadow_planes;
+    read_node(remote, tracker->layout.shadow_top, reader->top, sizeof reader->top);
     for (uint64_t high = 0; high < 1 << SHADOW_TOP_BITS; high++) {
         if (!is_node(reader->top[high]))
             continue;

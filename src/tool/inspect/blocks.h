@@ -1,8 +1,8 @@
 /* The live blocks of a process, from its shadow map. Only pages of the map that the process has
  * touched are read.
  *
- * The list is exact if the process is stopped, but for blocks in the middle of a call (insides.h).
- * While it runs, each part of the heap is seen at another instant. */
+ * The list is exact if the process is stopped, but for blocks in the middle of a call
+ * (remote_layout.h). While it runs, each part of the heap is seen at another instant. */
 #ifndef NMT_INSPECT_BLOCKS_H
 #define NMT_INSPECT_BLOCKS_H
 

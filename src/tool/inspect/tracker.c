@@ -1,6 +1,6 @@
 #include "inspect/tracker.h"
 
-#include "format/names.h"
+#include "format/file_names.h"
 
 #include <string.h>
 
@@ -11,7 +11,8 @@ static bool is_ledger(const struct maps_entry *entry, struct ledger_name *name)
 {
     const char *slash = strrchr(entry->name, '/');
 
-    return entry->shared && entry->writable && slash != NULL && names_parse_ledger(slash + 1, name);
+    return entry->shared && entry->writable && slash != NULL &&
+           file_names_parse_ledger(slash + 1, name);
 }
 
 /* Adds the ledger's mappings, and reads its header from the first. */
@@ -29,7 +30,7 @@ static bool find_ledger(struct tracker *tracker, const struct remote *remote,
             continue;
         spans_add(&tracker->spans, entry->start, entry->end);
         if (!found && entry->offset == 0 && name.pid == process->pid &&
-            name.image == process->image && name.run == process->run)
+            name.exec_number == process->exec_number && name.run == process->run)
             found = remote_read(remote, entry->start, header, sizeof *header) &&
                     header->magic == LEDGER_MAGIC;
     }
@@ -38,7 +39,7 @@ static bool find_ledger(struct tracker *tracker, const struct remote *remote,
 
 static bool add_pool(struct tracker *tracker, const struct remote *remote, uint64_t newest)
 {
-    struct insides_chunk chunk = {0};
+    struct remote_layout_chunk chunk = {0};
 
     if (newest != 0 && !remote_read(remote, newest, &chunk.previous, sizeof chunk.previous))
         return false;
@@ -63,7 +64,7 @@ static bool damaged(const struct remote *remote, struct error *error)
 bool tracker_read(struct tracker *tracker, const struct remote *remote, const struct maps *maps,
                   const struct profile_process *process, struct error *error)
 {
-    struct insides *insides = &tracker->insides;
+    struct remote_layout *layout = &tracker->layout;
     struct ledger_header header;
 
     *tracker = (struct tracker){0};
@@ -71,20 +72,21 @@ bool tracker_read(struct tracker *tracker, const struct remote *remote, const st
         return remote_check(remote, error) &&
                fail(error, "process %d no longer maps its ledger; it may have called exec",
                     remote->pid);
-    if (header.insides != 0 && !remote_read(remote, header.insides, insides, sizeof *insides))
+    if (header.remote_layout != 0 &&
+        !remote_read(remote, header.remote_layout, layout, sizeof *layout))
         return damaged(remote, error);
-    if (insides->version != INSIDES_VERSION)
+    if (layout->version != REMOTE_LAYOUT_VERSION)
         return fail(error,
                     "process %d runs another version of libnmt.so; use the nmt that came with it",
                     remote->pid);
-    if (insides->shadow_planes != 1 && insides->shadow_planes != 4)
+    if (layout->shadow_planes != 1 && layout->shadow_planes != 4)
         return damaged(remote, error);
-    for (size_t i = 0; i < INSIDES_POOLS; i++) {
-        if (!add_pool(tracker, remote, insides->newest_chunks[i]))
+    for (size_t i = 0; i < REMOTE_LAYOUT_POOLS; i++) {
+        if (!add_pool(tracker, remote, layout->newest_chunks[i]))
             return damaged(remote, error);
     }
-    spans_add(&tracker->spans, spans_page_down(insides->library_start),
-              spans_page_up(insides->library_end));
+    spans_add(&tracker->spans, spans_page_down(layout->library_start),
+              spans_page_up(layout->library_end));
     spans_tidy(&tracker->spans);
     tracker->first_site = header.first_site;
     return true;

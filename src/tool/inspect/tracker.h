@@ -2,12 +2,12 @@
 #ifndef NMT_INSPECT_TRACKER_H
 #define NMT_INSPECT_TRACKER_H
 
-#include "format/insides.h"
+#include "format/remote_layout.h"
 #include "proc/maps.h"
 #include "profile/profile.h"
 
 struct tracker {
-    struct insides insides;
+    struct remote_layout layout;
     uint32_t first_site; /* blocks with a lower site were inherited through fork */
     struct spans spans;  /* its pools, its ledger and the library's segments */
 };
@@ -20,7 +20,7 @@ void tracker_free(struct tracker *tracker);
 /* Whether all blocks are glibc's. */
 static inline bool tracker_serves_glibc(const struct tracker *tracker)
 {
-    return tracker->insides.shadow_planes == 1;
+    return tracker->layout.shadow_planes == 1;
 }
 
 #endif

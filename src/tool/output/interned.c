@@ -106,14 +106,14 @@ void interned_write(FILE *out, const struct profile *profile,
                     const struct interned_request *request, const struct report_options *options)
 {
     bool is_json = options->format == REPORT_JSON;
-    struct naming *naming = naming_open(profile);
+    struct symbolizer *symbolizer = symbolize_open(profile);
     struct printer printer = {
         .out = out,
         .profile = profile,
         .request = request,
-        .cache = frame_cache_open(profile, naming,
+        .cache = frame_cache_open(profile, symbolizer,
                                   is_json ? json_report_format_frame : text_format_frame, false),
-        .judge = focus_open(&options->focus, profile, naming),
+        .judge = focus_open(&options->focus, profile, symbolizer),
     };
 
     if (is_json)
@@ -130,5 +130,5 @@ void interned_write(FILE *out, const struct profile *profile,
         fputs("]}\n", out);
     focus_close(printer.judge);
     frame_cache_close(printer.cache);
-    naming_close(naming);
+    symbolize_close(symbolizer);
 }

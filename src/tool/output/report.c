@@ -18,7 +18,7 @@ enum {
     BRIEF_FRAMES = 6,
 };
 
-/* One for each entry of format/forms.h. */
+/* One for each entry of format/output_formats.h. */
 static const struct printer {
     frame_formatter *format_frame;
     void (*write)(FILE *out, const struct view *view, const struct report_options *options);

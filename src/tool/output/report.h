@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "format/forms.h"
+#include "base/scale.h"
+#include "format/output_formats.h"
 #include "profile/profile.h"
 #include "query/view.h"
 
@@ -20,17 +21,15 @@ enum report_kind {
     REPORT_BRIEF,       /* the notes, the total and a few short stacks, for a terminal; text only */
 };
 
-enum report_scale { REPORT_KB, REPORT_B, REPORT_MB, REPORT_GB };
-
 /* Zeroed, they ask for the detail as text. */
 struct report_options {
     enum report_kind kind;
     enum report_format format;
-    enum report_scale scale; /* of text */
-    size_t top;              /* the most sites, or a summary's categories; 0 for the default */
-    bool at_peak;            /* show what was live at the process's peak */
-    bool uncached;           /* bypass the frame-text cache, to test or measure it */
-    bool needs_heap;         /* a side of a diff that has only mappings counts as not tracked */
+    enum scale scale; /* of text */
+    size_t top;       /* the most sites, or a summary's categories; 0 for the default */
+    bool at_peak;     /* show what was live at the process's peak */
+    bool uncached;    /* bypass the frame-text cache, to test or measure it */
+    bool needs_heap;  /* a side of a diff that has only mappings counts as not tracked */
     struct focus focus;
     enum view_order order;
     const struct profile *base; /* makes a summary or a detail a diff; else NULL */
@@ -50,7 +49,7 @@ bool report_check(const struct profile *profile, const struct report_options *op
 bool report_check_focus(const struct profile *profile, const struct focus *focus,
                         struct error *error);
 
-/* Unnamed locations that the report shows are named on the way; naming.h keeps names for good.
+/* Unnamed locations that the report shows are named on the way; symbolize.h keeps names for good.
  *
  * Fails, before it writes anything, only if report_check does. The caller checks
  * the stream for write errors. */

@@ -58,7 +58,7 @@ static void write_sparkline(FILE *out, const uint64_t *samples, size_t count)
 }
 
 static void write_course(FILE *out, const struct trend *trend, const struct trend_site *site,
-                         enum report_scale scale)
+                         enum scale scale)
 {
     const struct growth_series *series = site->series;
 

@@ -45,7 +45,7 @@ static bool is_own_ledger(const struct mapping *mapping, const struct ledger_nam
 {
     struct ledger_name name;
 
-    return names_parse_ledger(strrchr(mapping->path, '/') + 1, &name) &&
+    return file_names_parse_ledger(strrchr(mapping->path, '/') + 1, &name) &&
            name.pid == identity->pid &&
            (name.pid_namespace == 0 || name.pid_namespace == identity->pid_namespace);
 }

@@ -3,7 +3,7 @@
 #ifndef NMT_PROC_MAPPED_H
 #define NMT_PROC_MAPPED_H
 
-#include "format/names.h"
+#include "format/file_names.h"
 
 /* `identity` is from procfs_identify. Returns a descriptor, or -1 with errno set: to ENOENT if the
  * process maps no ledger of its own, and to ESTALE if the file has been deleted. */

@@ -3,7 +3,7 @@
 #ifndef NMT_PROC_PROCFS_H
 #define NMT_PROC_PROCFS_H
 
-#include "format/names.h"
+#include "format/file_names.h"
 
 enum procfs_presence {
     PROCFS_GONE, /* a zombie too */

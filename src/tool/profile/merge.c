@@ -29,7 +29,7 @@ static bool continues(const struct profile *sum, const struct profile *part)
 
     return sum->peak.known && part->peak.known && first->pid == next->pid &&
            first->start_ticks == next->start_ticks && first->run == next->run &&
-           first->pid_namespace == next->pid_namespace && first->image != next->image;
+           first->pid_namespace == next->pid_namespace && first->exec_number != next->exec_number;
 }
 
 /* Returns the index in `sum` of each of `part`'s locations. */

@@ -43,7 +43,7 @@ struct profile_scan {
 /* One image of one process. Fields without a comment are those of struct ledger_header. */
 struct profile_process {
     uint64_t run, pid_namespace, start_ticks;
-    uint32_t pid, parent_pid, uid, image;
+    uint32_t pid, parent_pid, uid, exec_number;
     uint64_t started_ns, ended_ns;
     uint64_t taken_ns; /* when its ledger was read */
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "profile/hash.h"
+#include "profile/module_hash.h"
 
 struct catalog_module {
     UT_hash_handle hh;
@@ -16,13 +16,13 @@ void catalog_open(struct catalog *catalog)
 {
     *catalog = (struct catalog){.profile = profile_create()};
     catalog->profile->has_one_list = true;
-    catalog->naming = naming_open(catalog->profile);
+    catalog->symbolizer = symbolize_open(catalog->profile);
 }
 
 void catalog_close(struct catalog *catalog)
 {
     HASH_CLEAR(hh, catalog->modules);
-    naming_close(catalog->naming);
+    symbolize_close(catalog->symbolizer);
     profile_free(catalog->profile);
 }
 
@@ -57,10 +57,11 @@ static uint32_t add_location(struct catalog *catalog, const struct profile *sour
     index = profile_add_location(profile, &location);
     if (profile->locations[index].frame_count > 0)
         return index;
-    profile_name_location(profile, index, calls, naming_resolve(catalog->naming, index, calls));
+    profile_name_location(profile, index, calls,
+                          symbolize_resolve(catalog->symbolizer, index, calls));
     if (location.module != PROFILE_NONE) {
         profile->modules[location.module].problem =
-            profile_string(profile, naming_problem(catalog->naming, location.module));
+            profile_string(profile, symbolize_problem(catalog->symbolizer, location.module));
     }
     return index;
 }

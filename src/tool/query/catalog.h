@@ -6,11 +6,11 @@
 #ifndef NMT_QUERY_CATALOG_H
 #define NMT_QUERY_CATALOG_H
 
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 struct catalog {
     struct profile *profile;
-    struct naming *naming;
+    struct symbolizer *symbolizer;
     struct catalog_module *modules; /* private */
 };
 

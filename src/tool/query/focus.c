@@ -23,17 +23,17 @@ struct verdict {
 struct focus_judge {
     const struct focus *focus;
     const struct profile *profile;
-    struct naming *naming;
+    struct symbolizer *symbolizer;
     struct verdict *verdicts; /* by location */
     size_t count, capacity;
 };
 
 struct focus_judge *focus_open(const struct focus *focus, const struct profile *profile,
-                               struct naming *naming)
+                               struct symbolizer *symbolizer)
 {
     struct focus_judge *judge = memory_allocate(1, sizeof *judge);
 
-    *judge = (struct focus_judge){.focus = focus, .profile = profile, .naming = naming};
+    *judge = (struct focus_judge){.focus = focus, .profile = profile, .symbolizer = symbolizer};
     return judge;
 }
 
@@ -70,7 +70,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         module != NULL && (module->flags & LEDGER_MODULE_EXECUTABLE) == 0 ? module_name : NULL;
     bool hides_module = pattern_any_matches(focus->hide, library);
     struct profile_frame calls[PROFILE_MAX_FRAMES];
-    size_t count = naming_resolve(judge->naming, location, calls);
+    size_t count = symbolize_resolve(judge->symbolizer, location, calls);
     const char *outermost = calls[count - 1].function;
     struct verdict verdict = {
         .is_known = true,

@@ -5,7 +5,7 @@
 #include "base/pattern.h"
 #include "query/category_rules.h"
 #include "query/suppressions.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 enum focus_group {
     FOCUS_BY_STACK,
@@ -34,7 +34,7 @@ struct focus_start {
 struct focus_judge;
 
 struct focus_judge *focus_open(const struct focus *focus, const struct profile *profile,
-                               struct naming *naming);
+                               struct symbolizer *symbolizer);
 void focus_close(struct focus_judge *judge);
 
 /* Whether the site passes the filter, and no suppression matches it. */

@@ -20,7 +20,7 @@ struct frame_entry {
 
 struct frame_cache {
     const struct profile *profile;
-    struct naming *naming;
+    struct symbolizer *symbolizer;
     frame_formatter *format;
     bool bypass;
 
@@ -33,13 +33,13 @@ struct frame_cache {
     size_t scratch_size;
 };
 
-struct frame_cache *frame_cache_open(const struct profile *profile, struct naming *naming,
+struct frame_cache *frame_cache_open(const struct profile *profile, struct symbolizer *symbolizer,
                                      frame_formatter *format, bool bypass)
 {
     struct frame_cache *cache = memory_allocate(1, sizeof *cache);
 
     cache->profile = profile;
-    cache->naming = naming;
+    cache->symbolizer = symbolizer;
     cache->format = format;
     cache->bypass = bypass;
     cache->scratch = open_memstream(&cache->scratch_text, &cache->scratch_size);
@@ -69,7 +69,7 @@ static void resolve(struct frame_cache *cache, uint32_t location, struct frame_k
 
     const struct profile_location *place = &cache->profile->locations[location];
     struct profile_frame all[PROFILE_MAX_FRAMES], *calls = all + key.first_call;
-    size_t count = naming_resolve(cache->naming, location, all) - key.first_call;
+    size_t count = symbolize_resolve(cache->symbolizer, location, all) - key.first_call;
     bool is_whole_function = key.whole_function && calls->function != NULL;
 
     if (is_whole_function) {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 /* Stands in a location's place for any generated code that has no name. */
 #define FRAME_CACHE_GENERATED PROFILE_NONE
@@ -32,8 +32,8 @@ struct frame_cache_counts {
 
 struct frame_cache;
 
-/* With `bypass`, every request misses. The profile and `naming` must outlive the cache. */
-struct frame_cache *frame_cache_open(const struct profile *profile, struct naming *naming,
+/* With `bypass`, every request misses. The profile and `symbolizer` must outlive the cache. */
+struct frame_cache *frame_cache_open(const struct profile *profile, struct symbolizer *symbolizer,
                                      frame_formatter *format, bool bypass);
 void frame_cache_close(struct frame_cache *cache);
 

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "profile/amount.h"
-#include "profile/hash.h"
+#include "profile/module_hash.h"
 #include "query/catalog.h"
 #include "query/category.h"
 
@@ -74,7 +74,7 @@ struct identity *identity_open(const struct focus *focus, uint32_t depth)
     /* The frame that decides a category may lie at any depth. */
     identity->depth = depth == IDENTITY_NO_STACKS ? LEDGER_MAX_DEPTH : depth;
     catalog_open(&identity->catalog);
-    identity->judge = focus_open(focus, identity->catalog.profile, identity->catalog.naming);
+    identity->judge = focus_open(focus, identity->catalog.profile, identity->catalog.symbolizer);
     return identity;
 }
 
@@ -350,7 +350,7 @@ void identity_find_covers(struct identity *identity)
             const struct entry *prefix = find_entry(identity, walk.key);
 
             if (prefix != NULL && prefix->is_cut) {
-                site->cover = prefix->number;
+                site->truncated_prefix = prefix->number;
                 break;
             }
         }

@@ -22,7 +22,7 @@ struct identity_site {
     const char *category;
     uint32_t example; /* one of its stacks: the one that held most when it last held anything */
     /* The site of which it may be a longer record; see identity_find_covers. */
-    uint32_t cover;
+    uint32_t truncated_prefix;
 };
 
 /* A stack as it was recorded: an index of the `sites` of identity_profile. */
@@ -81,8 +81,8 @@ size_t identity_frames(struct identity *identity, size_t site,
                        struct cached_frame frames[LEDGER_MAX_DEPTH]);
 
 /* The depth counts machine frames, so a rebuild that inlines differently cuts a deep stack at
- * another call. This sets each site's `cover` to the shortest site that was cut by the depth and
- * with which it begins. Until then, and if there is none, a site is its own cover. */
+ * another call. This sets each site's `truncated_prefix` to the shortest site that was cut by the
+ * depth and with which it begins. Until then, and if there is none, a site is its own prefix. */
 void identity_find_covers(struct identity *identity);
 
 #endif

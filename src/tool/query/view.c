@@ -161,7 +161,8 @@ static void list_sites(struct view *view, const struct view_options *options)
     view->mappings = take_list(view, options, &rest, VIEW_SORT_MAPPINGS);
     view->arena_blocks = take_list(view, options, &rest, VIEW_SORT_ARENA_BLOCKS);
     for (uint32_t i = 0; i < module_count; i++) {
-        const char *reason = view->problems[i] != NULL ? naming_problem(view->naming, i) : NULL;
+        const char *reason =
+            view->problems[i] != NULL ? symbolize_problem(view->symbolizer, i) : NULL;
 
         if (reason != NULL)
             view->problems[i] = reason;
@@ -170,8 +171,9 @@ static void list_sites(struct view *view, const struct view_options *options)
 
 static void count_suppressed(struct view *view, const struct profile *profile)
 {
-    struct naming *naming = profile == view->stacks ? view->naming : naming_open(profile);
-    struct focus_judge *judge = focus_open(&view->focus, profile, naming);
+    struct symbolizer *symbolizer =
+        profile == view->stacks ? view->symbolizer : symbolize_open(profile);
+    struct focus_judge *judge = focus_open(&view->focus, profile, symbolizer);
 
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
@@ -191,8 +193,8 @@ static void count_suppressed(struct view *view, const struct profile *profile)
             amount_add_figures(&view->suppressed[rule].heap, &figures);
     }
     focus_close(judge);
-    if (naming != view->naming)
-        naming_close(naming);
+    if (symbolizer != view->symbolizer)
+        symbolize_close(symbolizer);
 }
 
 struct view *view_create(const struct profile *profile, const struct view_options *options)
@@ -218,7 +220,7 @@ struct view *view_create(const struct profile *profile, const struct view_option
     else
         view_sites_by_address(view);
     view->cache =
-        frame_cache_open(view->stacks, view->naming, options->format_frame, options->uncached);
+        frame_cache_open(view->stacks, view->symbolizer, options->format_frame, options->uncached);
     sum_sites(view);
     view_sort_sites(view);
     sum_categories(view);
@@ -241,7 +243,7 @@ struct view *view_create(const struct profile *profile, const struct view_option
 void view_free(struct view *view)
 {
     frame_cache_close(view->cache);
-    naming_close(view->naming);
+    symbolize_close(view->symbolizer);
     if (view->identity != NULL)
         identity_close(view->identity);
     arena_free(&view->arena);

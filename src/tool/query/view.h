@@ -110,7 +110,7 @@ struct view {
     const char **problems;
 
     struct identity *identity; /* NULL unless sites are matched by name */
-    struct naming *naming;
+    struct symbolizer *symbolizer;
     struct frame_cache *cache;
     struct arena arena;
 };

@@ -6,7 +6,7 @@
 #include "base/change.h"
 #include "base/memory.h"
 #include "profile/amount.h"
-#include "profile/hash.h"
+#include "profile/module_hash.h"
 #include "query/category.h"
 #include "query/identity.h"
 
@@ -117,10 +117,10 @@ void view_sites_by_address(struct view *view)
     size_t count = profile->site_count + (view->at_peak ? 0 : profile->other_site_count);
 
     view->stacks = profile;
-    view->naming = naming_open(profile);
+    view->symbolizer = symbolize_open(profile);
     view->sites = memory_allocate(count, sizeof *view->sites);
 
-    struct focus_judge *judge = focus_open(&view->focus, profile, view->naming);
+    struct focus_judge *judge = focus_open(&view->focus, profile, view->symbolizer);
 
     for (size_t i = 0; i < count; i++) {
         const struct profile_site *source = profile_any_site(profile, i);
@@ -258,13 +258,14 @@ void view_sites_by_name(struct view *view)
     struct gathered *gathered = memory_allocate(count, sizeof *gathered);
 
     view->stacks = identity_profile(view->identity);
-    view->naming = naming_open(view->stacks);
+    view->symbolizer = symbolize_open(view->stacks);
     view->sites = memory_allocate(count, sizeof *view->sites);
     for (uint32_t stack = 0; stack < view->stacks->site_count; stack++) {
         uint32_t number = identity_stack(view->identity, stack)->site;
 
         if (number != PROFILE_NONE)
-            gather(&gathered[identity_site(view->identity, number)->cover], &tallies, stack);
+            gather(&gathered[identity_site(view->identity, number)->truncated_prefix], &tallies,
+                   stack);
     }
 
     uint64_t *hashes = hash_locations(view->stacks);

@@ -4,8 +4,8 @@
 
 #include "query/view.h"
 
-/* Each sets `stacks` and `naming`, fills in `other_site_ids`, and puts the sites of every kind in
- * `sites` and `site_count`. */
+/* Each sets `stacks` and `symbolizer`, fills in `other_site_ids`, and puts the sites of every kind
+ * in `sites` and `site_count`. */
 
 /* Stacks are one site if their visible addresses are equal. */
 void view_sites_by_address(struct view *view);

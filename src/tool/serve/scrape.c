@@ -1,6 +1,6 @@
 #include "serve/scrape.h"
 
-#include "cli/command.h"
+#include "base/complain.h"
 #include "output/export/prometheus.h"
 #include "profile/merge.h"
 
@@ -108,7 +108,7 @@ enum scrape_result scrape_write(struct scrape *scrape, FILE *out, enum report_fo
     take_all(scrape, &harvest, &ledgers, pid);
     ledgers_close(&ledgers);
     if (pid == 0 && harvest.unreadable > scrape->unreadable)
-        command_complain("%s; its process is left out", harvest.problem.message);
+        complain("%s; its process is left out", harvest.problem.message);
     if (pid == 0)
         scrape->unreadable = harvest.unreadable;
 

@@ -25,12 +25,12 @@ static char *suffix(void)
 static char *name_of(const struct profile *profile)
 {
     const struct profile_process *process = &profile->processes[0];
-    char ledger[NAMES_MAX], *ending = suffix();
+    char ledger[FILE_NAMES_MAX], *ending = suffix();
 
-    names_format_ledger(ledger, &(struct ledger_name){.run = process->run,
-                                                      .pid_namespace = process->pid_namespace,
-                                                      .start_ticks = process->start_ticks,
-                                                      .pid = process->pid});
+    file_names_format_ledger(ledger, &(struct ledger_name){.run = process->run,
+                                                           .pid_namespace = process->pid_namespace,
+                                                           .start_ticks = process->start_ticks,
+                                                           .pid = process->pid});
 
     char *name = memory_format("%s%s", ledger, ending);
 
@@ -46,7 +46,7 @@ bool baselines_same_image(const struct profile *one, const struct profile *other
     const struct profile_process *a = one->processes, *b = other->processes;
 
     return a->run == b->run && a->pid_namespace == b->pid_namespace && a->pid == b->pid &&
-           a->start_ticks == b->start_ticks && a->image == b->image &&
+           a->start_ticks == b->start_ticks && a->exec_number == b->exec_number &&
            a->started_ns == b->started_ns;
 }
 
@@ -146,7 +146,7 @@ static void prune_file(const struct ledgers *ledgers, const char *name, const ch
 
     char *ledger = memory_format("%.*s", (int)(end - name), name);
 
-    if (names_parse_ledger(ledger, &process) &&
+    if (file_names_parse_ledger(ledger, &process) &&
         fstatat(ledgers->folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_ours(&status) &&
         !is_of_use(ledgers, &process, &status))
         unlinkat(ledgers->folder, name, 0);

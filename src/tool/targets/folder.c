@@ -70,7 +70,7 @@ static bool add_member(struct members *members, const char *folder, const char *
         members->items[members->count++] =
             (struct member){path,
                             {process->run, process->pid_namespace, process->start_ticks,
-                             process->pid, process->image, process->started_ns,
+                             process->pid, process->exec_number, process->started_ns,
                              process->state != PROFILE_RUNNING, process->taken_ns}};
     } else {
         free(path);

@@ -16,7 +16,7 @@ const char *ledgers_folder(const char *setting)
 {
     if (setting == NULL)
         setting = getenv("NMT_LEDGER_DIR");
-    return setting != NULL && *setting != '\0' ? setting : NAMES_DEFAULT_LEDGER_DIR;
+    return setting != NULL && *setting != '\0' ? setting : FILE_NAMES_DEFAULT_LEDGER_DIR;
 }
 
 bool ledgers_open(struct ledgers *ledgers, const char *path, struct error *error)
@@ -53,7 +53,7 @@ static int compare_images(const void *left_name, const void *right_name)
         return left->pid_namespace < right->pid_namespace ? -1 : 1;
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
-    return (left->image > right->image) - (left->image < right->image);
+    return (left->exec_number > right->exec_number) - (left->exec_number < right->exec_number);
 }
 
 bool ledgers_same_process(const struct ledger_name *left, const struct ledger_name *right)
@@ -64,10 +64,10 @@ bool ledgers_same_process(const struct ledger_name *left, const struct ledger_na
 
 static bool exists(const struct ledgers *ledgers, const struct ledger_name *name)
 {
-    char base_name[NAMES_MAX];
+    char base_name[FILE_NAMES_MAX];
     struct stat stat;
 
-    names_format_ledger(base_name, name);
+    file_names_format_ledger(base_name, name);
     return fstatat(ledgers->folder, base_name, &stat, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
@@ -99,7 +99,7 @@ static void add_missed_images(struct ledgers *ledgers)
     for (size_t i = 0; i < sorted; i++) {
         struct ledger_name earlier = ledgers->names[i];
 
-        while (earlier.image-- > 0 && !is_listed(ledgers, sorted, &earlier) &&
+        while (earlier.exec_number-- > 0 && !is_listed(ledgers, sorted, &earlier) &&
                exists(ledgers, &earlier))
             append(ledgers, &earlier);
     }
@@ -114,7 +114,7 @@ void ledgers_scan(struct ledgers *ledgers)
     for (int i = 0; i < count; i++) {
         struct ledger_name name;
 
-        if (names_parse_ledger(entries[i]->d_name, &name))
+        if (file_names_parse_ledger(entries[i]->d_name, &name))
             append(ledgers, &name);
         free(entries[i]);
     }
@@ -145,7 +145,7 @@ static uint32_t read_state(int descriptor)
 
 static bool has_successor(const struct ledgers *ledgers, struct ledger_name name)
 {
-    name.image++;
+    name.exec_number++;
     return is_listed(ledgers, ledgers->count, &name) || exists(ledgers, &name);
 }
 
@@ -194,7 +194,7 @@ bool ledgers_open_file(const struct ledgers *ledgers, const struct ledger_name *
                        struct ledgers_file *file, struct error *error)
 {
     *file = (struct ledgers_file){.name = *name};
-    names_format_ledger(file->base_name, name);
+    file_names_format_ledger(file->base_name, name);
     file->descriptor = openat(ledgers->folder, file->base_name,
                               O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (file->descriptor < 0 || fstat(file->descriptor, &file->stat) != 0)

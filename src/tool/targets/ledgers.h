@@ -6,7 +6,7 @@
 #define NMT_TARGETS_LEDGERS_H
 
 #include "base/error.h"
-#include "format/names.h"
+#include "format/file_names.h"
 #include "profile/profile.h"
 
 #include <sys/stat.h>
@@ -35,7 +35,7 @@ enum ledgers_status {
 /* One open ledger. */
 struct ledgers_file {
     struct ledger_name name;
-    char base_name[NAMES_MAX];
+    char base_name[FILE_NAMES_MAX];
     int descriptor;
     struct stat stat;
     enum ledgers_status status;

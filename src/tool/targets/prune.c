@@ -16,9 +16,9 @@ enum { STAT_BLOCK_BYTES = 512, DRAFT_SECONDS = 60 };
 
 static bool is_supervised(const struct ledgers *ledgers, uint64_t run, bool remove_if_not)
 {
-    char name[NAMES_MAX];
+    char name[FILE_NAMES_MAX];
 
-    names_format_supervisor(name, run);
+    file_names_format_supervisor(name, run);
 
     int descriptor =
         openat(ledgers->folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -37,12 +37,12 @@ static bool is_supervised(const struct ledgers *ledgers, uint64_t run, bool remo
 
 static void prune_supervisor(const struct ledgers *ledgers, const char *name)
 {
-    char expected[NAMES_MAX];
+    char expected[FILE_NAMES_MAX];
     uint64_t run;
 
     if (decimal_parse(name + strcspn(name, "0123456789"), &run) == NULL)
         return;
-    names_format_supervisor(expected, run);
+    file_names_format_supervisor(expected, run);
     if (strcmp(name, expected) == 0)
         is_supervised(ledgers, run, true);
 }
@@ -59,7 +59,7 @@ static void prune_draft(const struct ledgers *ledgers, const char *name)
 
     char *final = memory_format("%.*s", (int)(suffix - name), name);
 
-    if (names_parse_ledger(final, &parsed) &&
+    if (file_names_parse_ledger(final, &parsed) &&
         fstatat(ledgers->folder, name, &stat, AT_SYMLINK_NOFOLLOW) == 0 &&
         stat.st_mtime < time(NULL) - DRAFT_SECONDS)
         unlinkat(ledgers->folder, name, 0);
@@ -128,7 +128,7 @@ void prune_ledgers(struct ledgers *ledgers)
         if (i > 0 && dead[i].stat.st_uid != dead[i - 1].stat.st_uid)
             newer = bytes = 0;
         bytes += (uint64_t)dead[i].stat.st_blocks * STAT_BLOCK_BYTES;
-        if (newer >= NAMES_KEPT_LEDGERS || (newer > 0 && bytes > NAMES_KEPT_BYTES))
+        if (newer >= FILE_NAMES_KEPT_LEDGERS || (newer > 0 && bytes > FILE_NAMES_KEPT_BYTES))
             ledgers_remove(ledgers, &dead[i]);
     }
     free(dead);

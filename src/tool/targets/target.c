@@ -77,7 +77,7 @@ static void explain_absence(const struct ledgers *ledgers, const struct wanted *
                             struct error *error)
 {
     const struct ledger_name *other = find_by_id(ledgers, wanted->pid);
-    char name[NAMES_MAX];
+    char name[FILE_NAMES_MAX];
 
     if (!wanted->exists) {
         error_set(error,
@@ -91,7 +91,7 @@ static void explain_absence(const struct ledgers *ledgers, const struct wanted *
         error_set(error, "cannot look into process %d: %s; run nmt as its user or as root",
                   wanted->pid, strerror(wanted->maps_errno));
     } else if (other != NULL) {
-        names_format_ledger(name, other);
+        file_names_format_ledger(name, other);
         error_set(error, "process %d is not tracked; another process that had this id left %s/%s",
                   wanted->pid, ledgers->path, name);
     } else {
@@ -193,7 +193,7 @@ static char *find_folder(int pid, int descriptor, struct ledger_name *name, stru
                      ? memory_format("%s", target)
                      : memory_format("/proc/%d/root%s", pid, target);
 
-    if (is_known && is_same_file(path, &ledger) && names_parse_ledger(basename(path), name)) {
+    if (is_known && is_same_file(path, &ledger) && file_names_parse_ledger(basename(path), name)) {
         *basename(path) = '\0';
         return path;
     }

@@ -4,7 +4,7 @@
 #define NMT_TARGETS_TARGET_H
 
 #include "base/error.h"
-#include "format/names.h"
+#include "format/file_names.h"
 #include "profile/profile.h"
 
 /* A target of digits alone is a process id; write ./123 for a file of that name. A folder is the

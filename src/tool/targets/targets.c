@@ -47,7 +47,7 @@ static bool claim_processes(struct claims *claims, const struct profile *part, c
         bool called_exec =
             process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
 
-        if (!claim_image(claims, process, process->image, target, error) ||
+        if (!claim_image(claims, process, process->exec_number, target, error) ||
             (!called_exec && !claim_image(claims, process, LIVE_IMAGE, target, error)))
             return false;
     }

@@ -95,7 +95,7 @@ static int compare_members(const void *left, const void *right)
         {a->pid_namespace, b->pid_namespace},
         {a->start_ticks, b->start_ticks},
         {a->pid, b->pid},
-        {a->image, b->image},
+        {a->exec_number, b->exec_number},
         {a->started_ns, b->started_ns},
         {a->taken_ns, b->taken_ns},
     };
@@ -139,7 +139,7 @@ static void take_members(struct builder *builder)
         const struct profile_process *before = i > 0 ? &members[i - 1].process : NULL;
         bool goes_on = before != NULL && is_same_process(before, process);
 
-        if (!goes_on || before->image != process->image ||
+        if (!goes_on || before->exec_number != process->exec_number ||
             before->started_ns != process->started_ns) {
             struct life *next = &builder->lives[timeline->process_count++];
 

@@ -17,15 +17,15 @@ static size_t moved(size_t place, ptrdiff_t distance)
 /* Drawing brings what is past the end of a page back to it. */
 static void scroll_by(struct top_screen *screen, ptrdiff_t distance)
 {
-    const struct board *board = &screen->board;
+    const struct top_model *model = &screen->model;
 
     if (screen->page != TOP_SITES) {
         screen->first_line = moved(screen->first_line, distance);
-    } else if (board->row_count > 0) {
+    } else if (model->row_count > 0) {
         screen->cursor = moved(screen->cursor, distance);
-        if (screen->cursor >= board->row_count)
-            screen->cursor = board->row_count - 1;
-        screen->site = board->rows[screen->cursor].site;
+        if (screen->cursor >= model->row_count)
+            screen->cursor = model->row_count - 1;
+        screen->site = model->rows[screen->cursor].site;
         screen->is_following = screen->cursor > 0;
     }
 }
@@ -38,7 +38,7 @@ static void turn_to(struct top_screen *screen, enum top_page page)
 
 static void apply_filter(struct top_screen *screen)
 {
-    board_set_filter(&screen->board, screen->filter);
+    top_model_set_filter(&screen->model, screen->filter);
     screen->is_following = false;
 }
 
@@ -65,9 +65,9 @@ static void type(struct top_screen *screen, int key)
     apply_filter(screen);
 }
 
-static void sort_by(struct top_screen *screen, enum board_sort sort)
+static void sort_by(struct top_screen *screen, enum top_model_sort sort)
 {
-    board_set_sort(&screen->board, sort);
+    top_model_set_sort(&screen->model, sort);
     screen->is_following = false;
     turn_to(screen, TOP_SITES);
 }
@@ -110,19 +110,19 @@ static void navigate(struct top_screen *screen, int key)
 
 bool top_keys_press(struct top_screen *screen, int key)
 {
-    static const char sort_keys[BOARD_SORTS] = {'l', 'n', 'g', 'a'};
+    static const char sort_keys[TOP_SORTS] = {'l', 'n', 'g', 'a'};
 
     if (screen->is_typing) {
         type(screen, key);
         return true;
     }
     key = key > 0 ? (int)uc_tolower((ucs4_t)key) : key;
-    for (int sort = 0; sort < BOARD_SORTS; sort++) {
+    for (int sort = 0; sort < TOP_SORTS; sort++) {
         if (key == sort_keys[sort])
-            sort_by(screen, (enum board_sort)sort);
+            sort_by(screen, (enum top_model_sort)sort);
     }
     if (key == 'b') {
-        board_set_baseline(&screen->board);
+        top_model_set_baseline(&screen->model);
     } else if (key == '/') {
         turn_to(screen, TOP_SITES);
         screen->is_typing = true;
@@ -130,7 +130,7 @@ bool top_keys_press(struct top_screen *screen, int key)
         turn_to(screen, screen->page == TOP_HELP ? TOP_SITES : TOP_HELP);
     } else if (key == TERMINAL_ENTER) {
         turn_to(screen,
-                screen->page == TOP_SITES && screen->board.row_count > 0 ? TOP_STACK : TOP_SITES);
+                screen->page == TOP_SITES && screen->model.row_count > 0 ? TOP_STACK : TOP_SITES);
     } else if (key == TERMINAL_ESCAPE || key == TERMINAL_BACKSPACE) {
         go_back(screen);
     } else {

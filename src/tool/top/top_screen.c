@@ -20,7 +20,7 @@ enum {
     NS_PER_SECOND = 1000000000,
 };
 
-static const char *const titles[BOARD_SORTS] = {"LIVE", "BLOCKS", "GROWTH", "ALLOC/s"};
+static const char *const titles[TOP_SORTS] = {"LIVE", "BLOCKS", "GROWTH", "ALLOC/s"};
 
 static const char *const hints[] = {
     [TOP_SITES] = "q quit  ? help  Enter stack  b baseline  / filter  l n g a sort",
@@ -79,34 +79,34 @@ static void put(size_t row, enum terminal_style style, char *line)
 
 static struct scale_text size_text(uint64_t bytes)
 {
-    enum report_scale scale = REPORT_KB;
+    enum scale scale = SCALE_KB;
 
-    while (scale != REPORT_GB && bytes / scale_unit(scale) > MOST_UNITS)
-        scale = scale == REPORT_KB ? REPORT_MB : REPORT_GB;
+    while (scale != SCALE_GB && bytes / scale_unit(scale) > MOST_UNITS)
+        scale = scale == SCALE_KB ? SCALE_MB : SCALE_GB;
     return scale_format(bytes, scale);
 }
 
-static struct scale_text cell_text(const struct board_row *row, enum board_sort column)
+static struct scale_text cell_text(const struct top_model_row *row, enum top_model_sort column)
 {
     uint64_t growth = (uint64_t)row->growth_bytes;
     struct scale_text cell = {"0"};
 
-    if (column == BOARD_BY_LIVE)
+    if (column == TOP_BY_LIVE)
         cell = size_text(row->figures.live.bytes);
-    else if (column == BOARD_BY_BLOCKS)
+    else if (column == TOP_BY_BLOCKS)
         snprintf(cell.text, sizeof cell.text, "%" PRIu64, row->figures.live.blocks);
-    else if (column == BOARD_BY_RATE && row->bytes_per_second > 0)
+    else if (column == TOP_BY_RATE && row->bytes_per_second > 0)
         cell = size_text(row->bytes_per_second);
-    else if (column == BOARD_BY_GROWTH && growth != 0)
+    else if (column == TOP_BY_GROWTH && growth != 0)
         snprintf(cell.text, sizeof cell.text, "%c%.22s", row->growth_bytes > 0 ? '+' : '-',
                  size_text(row->growth_bytes > 0 ? growth : -growth).text);
     return cell;
 }
 
 /* What follows a row's live bytes where there is room; empty if they are exact. */
-static struct scale_text error_text(const struct board *board, const struct board_row *row)
+static struct scale_text error_text(const struct top_model *model, const struct top_model_row *row)
 {
-    uint64_t error = estimate_error(row->figures.live_variance, board->sample_bytes);
+    uint64_t error = estimate_error(row->figures.live_variance, model->sample_bytes);
     struct scale_text text = {""};
 
     if (error != 0)
@@ -115,14 +115,14 @@ static struct scale_text error_text(const struct board *board, const struct boar
 }
 
 /* A narrow screen keeps the column of the sort, and then the most useful ones. */
-static bool is_shown(const struct board *board, size_t columns, enum board_sort column)
+static bool is_shown(const struct top_model *model, size_t columns, enum top_model_sort column)
 {
-    static const enum board_sort by_use[] = {BOARD_BY_LIVE, BOARD_BY_GROWTH, BOARD_BY_RATE,
-                                             BOARD_BY_BLOCKS};
+    static const enum top_model_sort by_use[] = {TOP_BY_LIVE, TOP_BY_GROWTH, TOP_BY_RATE,
+                                                 TOP_BY_BLOCKS};
     size_t needed = NAME_COLUMNS + CELL_WIDTH;
 
-    for (size_t i = 0; i < BOARD_SORTS && column != board->sort; i++) {
-        needed += by_use[i] != board->sort ? CELL_WIDTH : 0;
+    for (size_t i = 0; i < TOP_SORTS && column != model->sort; i++) {
+        needed += by_use[i] != model->sort ? CELL_WIDTH : 0;
         if (by_use[i] == column)
             return needed <= columns;
     }
@@ -130,20 +130,20 @@ static bool is_shown(const struct board *board, size_t columns, enum board_sort 
 }
 
 /* Draws the row's figures, or the titles for NULL. Returns the column of the name. */
-static size_t draw_cells(const struct board *board, const struct area *area,
-                         const struct board_row *row, enum terminal_style style)
+static size_t draw_cells(const struct top_model *model, const struct area *area,
+                         const struct top_model_row *row, enum terminal_style style)
 {
     struct text text;
 
     text_open(&text);
-    for (enum board_sort column = 0; column < BOARD_SORTS; column++) {
-        if (!is_shown(board, area->columns, column))
+    for (enum top_model_sort column = 0; column < TOP_SORTS; column++) {
+        if (!is_shown(model, area->columns, column))
             continue;
         if (row != NULL)
             fprintf(text.out, " %*s", CELL_WIDTH - 1, cell_text(row, column).text);
         else
             fprintf(text.out, "%*s%s", CELL_WIDTH - (int)strlen(titles[column]),
-                    column == board->sort ? "*" : "", titles[column]);
+                    column == model->sort ? "*" : "", titles[column]);
     }
     terminal_write(area->top, 0, 0, style, text_close(&text));
     free(text.bytes);
@@ -175,19 +175,19 @@ static void write_name(FILE *out, struct identity *identity, size_t site)
 
 static void place_cursor(struct top_screen *screen)
 {
-    const struct board *board = &screen->board;
-    size_t count = board->row_count, rows = screen->page_rows;
+    const struct top_model *model = &screen->model;
+    size_t count = model->row_count, rows = screen->page_rows;
 
     if (!screen->is_following || count == 0)
         screen->cursor = 0;
     else if (screen->cursor >= count)
         screen->cursor = count - 1;
     for (size_t i = 0; i < count && screen->is_following; i++) {
-        if (board->rows[i].site == screen->site)
+        if (model->rows[i].site == screen->site)
             screen->cursor = i;
     }
     if (count > 0)
-        screen->site = board->rows[screen->cursor].site;
+        screen->site = model->rows[screen->cursor].site;
     if (screen->first_row + rows > count)
         screen->first_row = count > rows ? count - rows : 0;
     if (screen->first_row + rows <= screen->cursor)
@@ -198,24 +198,24 @@ static void place_cursor(struct top_screen *screen)
 
 static void draw_sites(struct top_screen *screen, struct area area)
 {
-    const struct board *board = &screen->board;
+    const struct top_model *model = &screen->model;
 
     if (area.bottom - area.top > 1) {
-        size_t column = draw_cells(board, &area, NULL, TERMINAL_BOLD);
+        size_t column = draw_cells(model, &area, NULL, TERMINAL_BOLD);
 
         terminal_write(area.top++, column, 0, TERMINAL_BOLD, "SITE");
     }
     screen->page_rows = area.bottom - area.top;
     place_cursor(screen);
-    if (board->row_count == 0)
+    if (model->row_count == 0)
         terminal_write(area.top, 0, 0, TERMINAL_PLAIN,
-                       board->filter != NULL ? "No site matches." : "No site holds anything.");
-    for (size_t i = screen->first_row; i < board->row_count && area.top < area.bottom; i++) {
+                       model->filter != NULL ? "No site matches." : "No site holds anything.");
+    for (size_t i = screen->first_row; i < model->row_count && area.top < area.bottom; i++) {
         enum terminal_style style = i == screen->cursor ? TERMINAL_REVERSE : TERMINAL_PLAIN;
-        size_t column = draw_cells(board, &area, &board->rows[i], style);
+        size_t column = draw_cells(model, &area, &model->rows[i], style);
         struct text name;
 
-        write_name(text_open(&name), board->identity, board->rows[i].site);
+        write_name(text_open(&name), model->identity, model->rows[i].site);
         terminal_write(area.top++, column, screen->skipped_columns, style, text_close(&name));
         free(name.bytes);
     }
@@ -232,17 +232,17 @@ static bool is_first_nameless_of_module(const struct cached_frame *frames, size_
 
 static void write_stack(FILE *out, const struct top_screen *screen)
 {
-    struct identity *identity = screen->board.identity;
+    struct identity *identity = screen->model.identity;
     const struct identity_site *site = identity_site(identity, screen->site);
     enum ledger_end end = identity_profile(identity)->sites[site->example].end;
-    struct board_row row = board_row_of(&screen->board, screen->site);
+    struct top_model_row row = top_model_row_of(&screen->model, screen->site);
     struct cached_frame frames[LEDGER_MAX_DEPTH];
     size_t count = identity_frames(identity, screen->site, frames);
 
     printable_line(out, "Site in %s: live %s%s #%" PRIu64 ", growth %s, allocating %s/s",
-                   site->category, cell_text(&row, BOARD_BY_LIVE).text,
-                   error_text(&screen->board, &row).text, row.figures.live.blocks,
-                   cell_text(&row, BOARD_BY_GROWTH).text, cell_text(&row, BOARD_BY_RATE).text);
+                   site->category, cell_text(&row, TOP_BY_LIVE).text,
+                   error_text(&screen->model, &row).text, row.figures.live.blocks,
+                   cell_text(&row, TOP_BY_GROWTH).text, cell_text(&row, TOP_BY_RATE).text);
     fprintf(out, "Allocated in all: %s #%" PRIu64 "\n\n",
             size_text(row.figures.allocated.bytes).text, row.figures.allocated.blocks);
     for (size_t i = 0; i < count; i++)
@@ -289,18 +289,18 @@ static void draw_text_page(struct top_screen *screen, struct area area)
 
 static void draw_heading(const struct top_screen *screen, struct area *area)
 {
-    const struct board *board = &screen->board;
-    const struct board_row *total = &board->total;
-    uint64_t seconds = (board->latest_ns - board->baseline_ns) / NS_PER_SECOND;
+    const struct top_model *model = &screen->model;
+    const struct top_model_row *total = &model->total;
+    uint64_t seconds = (model->latest_ns - model->baseline_ns) / NS_PER_SECOND;
 
     put(area->top++, TERMINAL_BOLD, memory_format("Process %d: %s", screen->pid, screen->command));
     put(area->top++, TERMINAL_PLAIN,
         memory_format("Live %s%s #%" PRIu64 ", growth %s in %" PRIu64 ":%02" PRIu64 ":%02" PRIu64
                       ", allocating %s/s",
-                      cell_text(total, BOARD_BY_LIVE).text, error_text(board, total).text,
-                      total->figures.live.blocks, cell_text(total, BOARD_BY_GROWTH).text,
+                      cell_text(total, TOP_BY_LIVE).text, error_text(model, total).text,
+                      total->figures.live.blocks, cell_text(total, TOP_BY_GROWTH).text,
                       seconds / 3600, seconds / 60 % 60, seconds % 60,
-                      cell_text(total, BOARD_BY_RATE).text));
+                      cell_text(total, TOP_BY_RATE).text));
     if (screen->notes.count > 0) {
         put(area->top, TERMINAL_PLAIN,
             memory_format("Note 1 of %zu (see ?): %s.", screen->notes.count,
@@ -313,7 +313,7 @@ static void draw_footer(const struct top_screen *screen, size_t row)
 {
     if (screen->is_typing) {
         put(row, TERMINAL_BOLD, memory_format("Filter: %s_", screen->filter));
-    } else if (screen->page == TOP_SITES && screen->board.filter != NULL) {
+    } else if (screen->page == TOP_SITES && screen->model.filter != NULL) {
         put(row, TERMINAL_PLAIN,
             memory_format("Filter: %s  (Esc clears it)  q quit  ? help", screen->filter));
     } else {

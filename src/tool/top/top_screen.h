@@ -2,8 +2,8 @@
 #ifndef NMT_TOP_TOP_SCREEN_H
 #define NMT_TOP_TOP_SCREEN_H
 
-#include "analysis/board.h"
 #include "analysis/notes.h"
+#include "analysis/top_model.h"
 
 enum top_page { TOP_SITES, TOP_STACK, TOP_HELP };
 
@@ -12,7 +12,7 @@ enum { TOP_FILTER_BYTES = 256 };
 /* Zeroed, it is at the top of the list of sites. */
 struct top_screen {
     /* The caller keeps these up to date. */
-    struct board board;
+    struct top_model model;
     int pid;
     char *command;
     char *status; /* why the figures are not those of now; NULL if they are */

@@ -117,7 +117,7 @@ static void an_exec_ends_an_image(void **state)
     struct profile_process next = born(1, 250);
 
     (void)state;
-    next.image = 1;
+    next.exec_number = 1;
     for (uint64_t i = 1; i <= 5; i++)
         take(i < 3 ? born(1, 0) : next, 100 * i, i < 3 ? 100 : i);
     SERIES(100, 100, 3, 4, 5);

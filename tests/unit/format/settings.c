@@ -1,5 +1,5 @@
 #include "format/settings.h"
-#include "format/names.h"
+#include "format/file_names.h"
 #include "support/checks.h"
 
 static struct settings settings;
@@ -60,22 +60,22 @@ static void a_folder_is_as_long_as_the_message_says(void **state)
 
 static void names_hold_every_field_and_read_back(void **state)
 {
-    const struct ledger_name small = {.pid = 1, .image = 2, .start_ticks = 3, .run = 5};
+    const struct ledger_name small = {.pid = 1, .exec_number = 2, .start_ticks = 3, .run = 5};
     const struct ledger_name large = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT32_MAX, UINT32_MAX};
     struct ledger_name read;
-    char text[NAMES_MAX];
+    char text[FILE_NAMES_MAX];
 
     (void)state;
-    names_format_raw(text, &small);
+    file_names_format_raw(text, &small);
     assert_string_equal(text, "nmt-1-2-3-0-5.nmt");
-    names_format_supervisor(text, 5);
+    file_names_format_supervisor(text, 5);
     assert_string_equal(text, "nmt-5.supervisor");
-    names_format_ledger(text, &small);
+    file_names_format_ledger(text, &small);
     assert_string_equal(text, "nmt-1-2-3-0-5.ledger");
-    assert_true(names_parse_ledger(text, &read));
+    assert_true(file_names_parse_ledger(text, &read));
     assert_memory_equal(&read, &small, sizeof read);
-    names_format_ledger(text, &large);
-    assert_true(names_parse_ledger(text, &read));
+    file_names_format_ledger(text, &large);
+    assert_true(file_names_parse_ledger(text, &read));
     assert_memory_equal(&read, &large, sizeof read);
 }
 
@@ -97,7 +97,8 @@ static void other_files_are_not_ledgers(void **state)
 
     (void)state;
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        assert_string_equal(names_parse_ledger(others[i], &name) ? others[i] : "other", "other");
+        assert_string_equal(file_names_parse_ledger(others[i], &name) ? others[i] : "other",
+                            "other");
 }
 
 int main(void)

@@ -92,7 +92,7 @@ static void check_blocks(bool dense)
 {
     static struct blocks_item put[BLOCKS];
     struct tracker tracker = {
-        .insides = {.shadow_planes = dense ? 4 : 1, .shadow_top = (uintptr_t)shadow.top}};
+        .layout = {.shadow_planes = dense ? 4 : 1, .shadow_top = (uintptr_t)shadow.top}};
     struct remote remote;
     struct blocks blocks;
     struct error error;

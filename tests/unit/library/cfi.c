@@ -163,11 +163,11 @@ static void junk_gives_a_rule_or_a_refusal(void **state)
 static void finds_the_entry_of_a_real_function(void **state)
 {
     uintptr_t function = (uintptr_t)finds_the_entry_of_a_real_function;
-    struct image image = {0};
+    struct elf_image image = {0};
     struct fde fde = {0};
 
     (void)state;
-    assert_true(image_at(function, &image) && fde_find(&image, function + 1, &fde));
+    assert_true(elf_image_at(function, &image) && fde_find(&image, function + 1, &fde));
     assert_int_equal(fde.start, function);
     assert_rule(cfi_compile(&fde, function), RULE_DIRECT, RSP, 8, RULE_UNCHANGED);
     assert_false(fde_find(&image, image.start, &fde));

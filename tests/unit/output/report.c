@@ -17,7 +17,7 @@
 #include "output/report.h"
 #include "output/text/text.h"
 #include "query/category.h"
-#include "symbols/naming.h"
+#include "symbols/symbolize.h"
 
 #define STACK(...)                                                                                 \
     .locations = (uint32_t[]){__VA_ARGS__},                                                        \
@@ -166,7 +166,7 @@ static void the_cache_changes_no_report(void **state)
     assert_int_equal(occurrences(text, "] occurrences+0x"), 3 * OWN_SITES);
     assert_string_equal(text, RENDER(profile, .uncached = true));
     assert_string_equal(json, RENDER(profile, .format = REPORT_JSON, .uncached = true));
-    naming_complete(profile);
+    symbolize_complete(profile);
     assert_string_equal(text, RENDER(profile, .uncached = false));
 }
 
@@ -274,20 +274,20 @@ static void text_says_what_it_leaves_out(void **state)
                "(5 smaller sites omitted, holding 200B #5)\n(1 site omitted, holding nothing)");
     assert_has(RENDER(profile, .top = 24), "(1 smaller site omitted, holding 40B #1)");
     assert_has(RENDER(profile, .kind = REPORT_BRIEF), "(20 smaller sites omitted");
-    assert_int_equal(occurrences(RENDER(profile, .scale = REPORT_B), "] small in a"), 25);
+    assert_int_equal(occurrences(RENDER(profile, .scale = SCALE_B), "] small in a"), 25);
     assert_non_null(item(PARSE(profile, .kind = REPORT_DETAIL), "sites", 25));
 }
 
 static void only_nothing_reads_as_zero(void **state)
 {
     (void)state;
-    assert_string_equal(scale_format(0, REPORT_KB).text, "0KB");
-    assert_string_equal(scale_format(1, REPORT_GB).text, "1B");
-    assert_string_equal(scale_format(5000, REPORT_MB).text, "5KB");
-    assert_string_equal(scale_format(1535, REPORT_KB).text, "1KB");
-    assert_string_equal(scale_format(1536, REPORT_KB).text, "2KB");
-    assert_string_equal(scale_format_bound(1025, REPORT_KB).text, "2KB");
-    assert_string_equal(scale_format(UINT64_MAX, REPORT_B).text, "18446744073709551615B");
+    assert_string_equal(scale_format(0, SCALE_KB).text, "0KB");
+    assert_string_equal(scale_format(1, SCALE_GB).text, "1B");
+    assert_string_equal(scale_format(5000, SCALE_MB).text, "5KB");
+    assert_string_equal(scale_format(1535, SCALE_KB).text, "1KB");
+    assert_string_equal(scale_format(1536, SCALE_KB).text, "2KB");
+    assert_string_equal(scale_format_bound(1025, SCALE_KB).text, "2KB");
+    assert_string_equal(scale_format(UINT64_MAX, SCALE_B).text, "18446744073709551615B");
 }
 
 static void peaks_say_what_is_known(void **state)

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #undef fail /* cmocka's; base/error.h has its own */
-#include "analysis/limit.h"
+#include "analysis/growth_gate.h"
 #include "output/report.h"
 #include "query/identity.h"
 #include "query/wrappers.h"
@@ -128,7 +128,7 @@ static bool can_judge(const struct profile *base, const struct profile *target)
 {
     struct view *view = report_view(target, &(struct report_options){.base = base});
     struct error error;
-    bool can = limit_can_judge(view, false, &error);
+    bool can = growth_gate_can_judge(view, false, &error);
 
     view_free(view);
     return can;

@@ -101,7 +101,7 @@ static void test_image_with_a_successor_holds_nothing(void **state)
 {
     (void)state;
     MEMBER("a.nmt", 1, .pid = 1, .state = PROFILE_RUNNING);
-    MEMBER("b.nmt", 2, .pid = 1, .image = 1, .state = PROFILE_EXITED);
+    MEMBER("b.nmt", 2, .pid = 1, .exec_number = 1, .state = PROFILE_EXITED);
     assert_sum(2, 2, 3);
 }
 

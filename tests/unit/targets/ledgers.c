@@ -35,9 +35,9 @@ static int remove_folder(void **state)
     (void)state;
     ledgers_scan(&ledgers);
     for (size_t i = 0; i < ledgers.count; i++) {
-        char name[NAMES_MAX];
+        char name[FILE_NAMES_MAX];
 
-        names_format_ledger(name, &ledgers.names[i]);
+        file_names_format_ledger(name, &ledgers.names[i]);
         unlinkat(ledgers.folder, name, 0);
     }
     ledgers_close(&ledgers);
@@ -65,9 +65,9 @@ static struct ledger_name dead_name(uint64_t age)
 static int create(struct ledger_name name, enum ledger_state state)
 {
     struct ledger_header header = {.state = state};
-    char text[NAMES_MAX];
+    char text[FILE_NAMES_MAX];
 
-    names_format_ledger(text, &name);
+    file_names_format_ledger(text, &name);
 
     int descriptor = openat(ledgers.folder, text, O_RDWR | O_CREAT, 0600);
 
@@ -122,7 +122,7 @@ static void test_successor_that_came_after_the_scan_is_seen(void **state)
     struct ledger_name first = dead_name(1), second = first;
 
     (void)state;
-    second.image++;
+    second.exec_number++;
     close(create(first, LEDGER_EXECUTING));
     ledgers_scan(&ledgers);
     close(create(second, LEDGER_EXITED));
@@ -159,29 +159,29 @@ static void test_pruning_keeps_the_newest_and_a_process_in_exec(void **state)
     (void)state;
     assert_int_equal(futimens(descriptor, (struct timespec[2]){0}), 0);
     close(descriptor);
-    create_dead(NAMES_KEPT_LEDGERS + 1);
+    create_dead(FILE_NAMES_KEPT_LEDGERS + 1);
     prune_ledgers(&ledgers);
     assert_int_equal(status_of(own_name()), LEDGERS_RELEASED);
-    assert_int_equal(status_of(dead_name(NAMES_KEPT_LEDGERS)), LEDGERS_KILLED);
-    assert_int_equal(status_of(dead_name(NAMES_KEPT_LEDGERS + 1)), -1);
+    assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS)), LEDGERS_KILLED);
+    assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS + 1)), -1);
 }
 
 static void test_pruning_spares_a_run_while_it_is_supervised(void **state)
 {
-    char name[NAMES_MAX];
+    char name[FILE_NAMES_MAX];
 
     (void)state;
-    names_format_supervisor(name, own_name().run);
+    file_names_format_supervisor(name, own_name().run);
 
     int lock = openat(ledgers.folder, name, O_RDWR | O_CREAT, 0644);
 
     assert_int_equal(flock(lock, LOCK_EX), 0);
-    create_dead(NAMES_KEPT_LEDGERS + 1);
+    create_dead(FILE_NAMES_KEPT_LEDGERS + 1);
     prune_ledgers(&ledgers);
-    assert_int_equal(status_of(dead_name(NAMES_KEPT_LEDGERS + 1)), LEDGERS_KILLED);
+    assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS + 1)), LEDGERS_KILLED);
     close(lock);
     prune_ledgers(&ledgers);
-    assert_int_equal(status_of(dead_name(NAMES_KEPT_LEDGERS + 1)), -1);
+    assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS + 1)), -1);
     assert_int_equal(faccessat(ledgers.folder, name, F_OK, 0), -1);
 }
 

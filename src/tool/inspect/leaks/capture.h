@@ -3,9 +3,9 @@
 #ifndef NMT_INSPECT_LEAKS_CAPTURE_H
 #define NMT_INSPECT_LEAKS_CAPTURE_H
 
-#include "inspect/leaks/scene.h"
+#include "inspect/leaks/scan_state.h"
 
-/* Completes the scene's graph, with the unseen blocks and the dormant stacks among its nodes. */
-void capture_all(struct scene *scene);
+/* Completes the scan's graph, with the unseen blocks and the dead stacks among its nodes. */
+void capture_all(struct scan_state *scan);
 
 #endif

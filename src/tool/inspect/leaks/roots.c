@@ -24,104 +24,105 @@ static size_t read_registers(const struct stop_thread *thread,
     return REGISTER_WORDS + stop_read_vectors(thread, words + REGISTER_WORDS);
 }
 
-void roots_add_if_launch(struct scene *scene, uint64_t address)
+void roots_add_if_launch(struct scan_state *scan, uint64_t address)
 {
-    const struct insides *insides = &scene->tracker.insides;
+    const struct remote_layout *layout = &scan->tracker.layout;
     struct {
         uint64_t routine, argument;
     } launch;
 
-    if (spans_contain(&scene->tracker.spans, address) &&
-        (address < insides->library_start || address >= insides->library_end) &&
-        spans_contain(&scene->window.written, address) &&
-        remote_read(&scene->remote, address, &launch, sizeof launch))
-        graph_add_word(&scene->graph, launch.argument & GRAPH_ADDRESS_MASK);
+    if (spans_contain(&scan->tracker.spans, address) &&
+        (address < layout->library_start || address >= layout->library_end) &&
+        spans_contain(&scan->window.written, address) &&
+        remote_read(&scan->remote, address, &launch, sizeof launch))
+        graph_add_word(&scan->graph, launch.argument & GRAPH_ADDRESS_MASK);
 }
 
-static void add_registers(struct scene *scene, const struct stop_thread *thread)
+static void add_registers(struct scan_state *scan, const struct stop_thread *thread)
 {
     uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS];
 
-    if (scene_is_running(scene, thread)) {
+    if (scan_state_is_running(scan, thread)) {
         for (size_t i = read_registers(thread, words); i-- > 0;) {
-            roots_add_if_launch(scene, words[i]);
-            if (words[i] != 0 && !spans_contain(&scene->dormant, words[i]))
-                graph_add_word(&scene->graph, words[i] & GRAPH_ADDRESS_MASK);
+            roots_add_if_launch(scan, words[i]);
+            if (words[i] != 0 && !spans_contain(&scan->dead_stack, words[i]))
+                graph_add_word(&scan->graph, words[i] & GRAPH_ADDRESS_MASK);
         }
     } else if (thread->state == STOP_HELD) {
         /* Its stack and its TLS may be blocks. */
-        graph_add_word(&scene->graph, scene->exiting.stack_pointer);
-        graph_add_word(&scene->graph, thread->registers.fs_base);
+        graph_add_word(&scan->graph, scan->exiting.stack_pointer);
+        graph_add_word(&scan->graph, thread->registers.fs_base);
     }
 }
 
 /* Makes a root of what may be a block of about `size` bytes that has no record. */
-static void add_unrecorded(struct scene *scene, uint64_t address, uint64_t size)
+static void add_unrecorded(struct scan_state *scan, uint64_t address, uint64_t size)
 {
-    const struct blocks *blocks = &scene->graph.nodes;
+    const struct blocks *blocks = &scan->graph.nodes;
     size_t rank = graph_rank(blocks->items, blocks->count, address);
     uint64_t end = address + size + size / 4 + 2 * CHUNKS_HEADER;
 
-    if (!spans_contain(&scene->heaps.all, address) ||
+    if (!spans_contain(&scan->heaps.all, address) ||
         (rank > 0 && blocks_end(&blocks->items[rank - 1]) > address))
         return;
     if (rank < blocks->count)
         end = MIN(end, blocks->items[rank].address);
-    spans_add(&scene->roots, address / WORD * WORD, end / WORD * WORD);
+    spans_add(&scan->roots, address / WORD * WORD, end / WORD * WORD);
 }
 
 /* Only the allocator's frames know where the contents went, perhaps by the chunk's header. */
-static void add_realloc_target(struct scene *scene, const struct stop_thread *thread, uint64_t size)
+static void add_realloc_target(struct scan_state *scan, const struct stop_thread *thread,
+                               uint64_t size)
 {
     uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS + ALLOCATOR_STACK / WORD];
     size_t count = read_registers(thread, words);
     uint64_t top = thread->registers.rsp / WORD * WORD;
 
     for (uint64_t offset = 0; offset < ALLOCATOR_STACK; offset += WORD)
-        words[count++] = window_word(&scene->window, top + offset);
+        words[count++] = window_word(&scan->window, top + offset);
     for (size_t i = 0; i < count; i++) {
-        add_unrecorded(scene, words[i], size);
-        add_unrecorded(scene, words[i] + CHUNKS_HEADER, size);
+        add_unrecorded(scan, words[i], size);
+        add_unrecorded(scan, words[i] + CHUNKS_HEADER, size);
     }
 }
 
-static void add_moving_blocks(struct scene *scene)
+static void add_moving_blocks(struct scan_state *scan)
 {
-    struct insides_thread state = {0};
+    struct remote_layout_thread state = {0};
     uint64_t largest = 0;
 
-    remote_read(&scene->remote, scene->tracker.insides.newest_thread, &state.older, WORD);
+    remote_read(&scan->remote, scan->tracker.layout.newest_thread, &state.older, WORD);
     for (int count = 0; state.older != 0 && count < MAX_THREAD_STATES; count++) {
-        if (!remote_read(&scene->remote, state.older, &state, sizeof state))
+        if (!remote_read(&scan->remote, state.older, &state, sizeof state))
             break;
         if (state.moving != 0) {
-            add_unrecorded(scene, state.moving, state.moving_size);
+            add_unrecorded(scan, state.moving, state.moving_size);
             largest = MAX(largest, MAX(state.moving_size, WORD));
         }
     }
     /* Any thread may be the owner, whose id is that of another pid namespace for all we know. */
-    for (size_t i = 0; largest > 0 && i < scene->stop->count; i++) {
-        if (scene_is_running(scene, &scene->stop->threads[i]))
-            add_realloc_target(scene, &scene->stop->threads[i], largest);
+    for (size_t i = 0; largest > 0 && i < scan->stop->count; i++) {
+        if (scan_state_is_running(scan, &scan->stop->threads[i]))
+            add_realloc_target(scan, &scan->stop->threads[i], largest);
     }
 }
 
 /* What reached them in the parent, such as its other threads, may not have come through fork. */
-static void add_inherited_blocks(struct scene *scene)
+static void add_inherited_blocks(struct scan_state *scan)
 {
-    for (size_t i = 0; i < scene->graph.nodes.count; i++) {
-        if (scene->graph.nodes.items[i].site < scene->tracker.first_site)
-            graph_add_word(&scene->graph, scene->graph.nodes.items[i].address);
+    for (size_t i = 0; i < scan->graph.nodes.count; i++) {
+        if (scan->graph.nodes.items[i].site < scan->tracker.first_site)
+            graph_add_word(&scan->graph, scan->graph.nodes.items[i].address);
     }
 }
 
-static void add_epoll_set(struct scene *scene, const char *descriptor)
+static void add_epoll_set(struct scan_state *scan, const char *descriptor)
 {
     char name[sizeof "fdinfo/" + NAME_MAX], line[256];
 
     snprintf(name, sizeof name, "fdinfo/%s", descriptor);
 
-    FILE *file = remote_file(&scene->remote, name);
+    FILE *file = remote_file(&scan->remote, name);
 
     if (file == NULL)
         return;
@@ -129,17 +130,17 @@ static void add_epoll_set(struct scene *scene, const char *descriptor)
         const char *data = strstr(line, " data:");
 
         if (data != NULL)
-            graph_add_word(&scene->graph,
+            graph_add_word(&scan->graph,
                            strtoull(data + strlen(" data:"), NULL, 16) & GRAPH_ADDRESS_MASK);
     }
     fclose(file);
 }
 
 /* A server may leave its one pointer to a connection with the kernel, as an event's data. */
-static void add_epoll_sets(struct scene *scene)
+static void add_epoll_sets(struct scan_state *scan)
 {
     static const char epoll[] = "anon_inode:[eventpoll]";
-    int descriptor = openat(scene->remote.folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = openat(scan->remote.folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *folder = descriptor >= 0 ? fdopendir(descriptor) : NULL;
 
     if (folder == NULL)
@@ -149,24 +150,24 @@ static void add_epoll_sets(struct scene *scene)
 
         if (readlinkat(descriptor, entry->d_name, target, sizeof target) > 0 &&
             memcmp(target, epoll, sizeof epoll) == 0)
-            add_epoll_set(scene, entry->d_name);
+            add_epoll_set(scan, entry->d_name);
     }
     closedir(folder);
 }
 
-void roots_find(struct scene *scene)
+void roots_find(struct scan_state *scan)
 {
-    const struct spans *written = &scene->window.written;
+    const struct spans *written = &scan->window.written;
 
     for (size_t i = 0; i < written->count; i++)
-        spans_add(&scene->roots, written->items[i].start, written->items[i].end);
-    spans_remove(&scene->roots, &scene->tracker.spans, NULL);
-    spans_remove(&scene->roots, &scene->heaps.all, NULL);
-    spans_remove(&scene->roots, &scene->dormant, NULL);
-    chunks_remove_bins(scene);
-    for (size_t i = 0; i < scene->stop->count; i++)
-        add_registers(scene, &scene->stop->threads[i]);
-    add_moving_blocks(scene);
-    add_inherited_blocks(scene);
-    add_epoll_sets(scene);
+        spans_add(&scan->roots, written->items[i].start, written->items[i].end);
+    spans_remove(&scan->roots, &scan->tracker.spans, NULL);
+    spans_remove(&scan->roots, &scan->heaps.all, NULL);
+    spans_remove(&scan->roots, &scan->dead_stack, NULL);
+    chunks_remove_bins(scan);
+    for (size_t i = 0; i < scan->stop->count; i++)
+        add_registers(scan, &scan->stop->threads[i]);
+    add_moving_blocks(scan);
+    add_inherited_blocks(scan);
+    add_epoll_sets(scan);
 }

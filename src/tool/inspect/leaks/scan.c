@@ -4,7 +4,7 @@
 #include "files/load.h"
 #include "inspect/leaks/capture.h"
 #include "inspect/leaks/chunks.h"
-#include "inspect/leaks/dormant.h"
+#include "inspect/leaks/dead_stack.h"
 #include "inspect/leaks/roots.h"
 #include "profile/amount.h"
 
@@ -15,7 +15,7 @@
 enum { PATIENCE_SECONDS = 2, NS_PER_SECOND = 1000000000 };
 
 struct scan {
-    struct scene scene;
+    struct scan_state state;
     int ledger;
 };
 
@@ -44,44 +44,44 @@ static bool check_exact(int pid, int ledger, struct error *error)
                 pid);
 }
 
-static bool read_scene(struct scene *scene, int ledger, struct error *error)
+static bool read_state(struct scan_state *state, int ledger, struct error *error)
 {
-    char *name = memory_format("the ledger of process %d", scene->stop->pid);
+    char *name = memory_format("the ledger of process %d", state->stop->pid);
 
-    scene->profile = load_descriptor(ledger, name, LOAD_ALL, error);
+    state->profile = load_descriptor(ledger, name, LOAD_ALL, error);
     free(name);
-    if (scene->profile == NULL || !remote_open(&scene->remote, scene->stop->pid, error))
+    if (state->profile == NULL || !remote_open(&state->remote, state->stop->pid, error))
         return false;
 
-    const struct profile_process *process = &scene->profile->processes[0];
+    const struct profile_process *process = &state->profile->processes[0];
 
-    if (!maps_read(&scene->maps, &scene->remote, MAPS_SIZES, error) ||
-        !tracker_read(&scene->tracker, &scene->remote, &scene->maps, process, error) ||
-        !blocks_read(&scene->graph.nodes, &scene->remote, &scene->tracker, error))
+    if (!maps_read(&state->maps, &state->remote, MAPS_SIZES, error) ||
+        !tracker_read(&state->tracker, &state->remote, &state->maps, process, error) ||
+        !blocks_read(&state->graph.nodes, &state->remote, &state->tracker, error))
         return false;
-    if (scene->graph.nodes.count > INT32_MAX)
+    if (state->graph.nodes.count > INT32_MAX)
         return fail(error, "process %d has more than the 2 billion blocks that a scan can take",
-                    scene->stop->pid);
-    scene->malloc_is_glibc =
-        tracker_serves_glibc(&scene->tracker) ||
+                    state->stop->pid);
+    state->malloc_is_glibc =
+        tracker_serves_glibc(&state->tracker) ||
         (process->allocator != NULL && strcmp(basename(process->allocator), "libc.so.6") == 0);
-    heaps_find(&scene->heaps, &scene->remote, &scene->maps, &scene->graph.nodes, scene->profile);
-    window_open(&scene->window, &scene->remote, &scene->maps);
+    heaps_find(&state->heaps, &state->remote, &state->maps, &state->graph.nodes, state->profile);
+    window_open(&state->window, &state->remote, &state->maps);
     return true;
 }
 
 static bool copy_pointers(const struct stop *stop, void *context, struct error *error)
 {
     struct scan *scan = context;
-    struct scene *scene = &scan->scene;
+    struct scan_state *state = &scan->state;
 
-    scene->stop = stop;
-    if (!check_threads(stop, error) || !read_scene(scene, scan->ledger, error))
+    state->stop = stop;
+    if (!check_threads(stop, error) || !read_state(state, scan->ledger, error))
         return false;
-    dormant_find(scene);
-    roots_find(scene);
-    chunks_walk(scene);
-    capture_all(scene);
+    dead_stack_find(state);
+    roots_find(state);
+    chunks_walk(state);
+    capture_all(state);
     /* Whatever could not be read would make blocks look lost. */
     return stop_still_holds(stop) ||
            fail(error, "process %d was killed during the scan", stop->pid);
@@ -114,44 +114,44 @@ static void judge(const struct graph *graph, struct verdicts *verdicts)
     free(judged);
 }
 
-static void free_scene(struct scene *scene)
+static void free_scene(struct scan_state *state)
 {
-    remote_close(&scene->remote);
-    maps_free(&scene->maps);
-    tracker_free(&scene->tracker);
-    heaps_free(&scene->heaps);
-    window_close(&scene->window);
-    graph_free(&scene->graph);
-    blocks_free(&scene->unseen);
-    spans_free(&scene->dormant);
-    spans_free(&scene->roots);
+    remote_close(&state->remote);
+    maps_free(&state->maps);
+    tracker_free(&state->tracker);
+    heaps_free(&state->heaps);
+    window_close(&state->window);
+    graph_free(&state->graph);
+    blocks_free(&state->unseen);
+    spans_free(&state->dead_stack);
+    spans_free(&state->roots);
 }
 
 struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
                              struct verdicts *verdicts, struct error *error)
 {
     struct scan scan = {
-        .scene = {.exiting = exiting, .remote = {.folder = -1, .memory = -1, .pagemap = -1}},
+        .state = {.exiting = exiting, .remote = {.folder = -1, .memory = -1, .pagemap = -1}},
         .ledger = ledger,
     };
-    struct scene *scene = &scan.scene;
+    struct scan_state *state = &scan.state;
     uint64_t patience_ns = (uint64_t)PATIENCE_SECONDS * NS_PER_SECOND, pause_ns;
 
     *verdicts = (struct verdicts){0};
     if (check_exact(pid, ledger, error) &&
         stop_visit(pid, patience_ns, copy_pointers, &scan, &pause_ns, error)) {
-        judge(&scene->graph, verdicts);
-        spans_tidy(&scene->window.unreadable);
+        judge(&state->graph, verdicts);
+        spans_tidy(&state->window.unreadable);
         verdicts->scan = (struct profile_scan){
             .done = true,
             .pause_ns = pause_ns,
-            .unreadable_bytes = spans_bytes(&scene->window.unreadable),
+            .unreadable_bytes = spans_bytes(&state->window.unreadable),
         };
-        profile_set_live_pid(scene->profile, pid);
+        profile_set_live_pid(state->profile, pid);
     } else {
-        profile_free(scene->profile);
-        scene->profile = NULL;
+        profile_free(state->profile);
+        state->profile = NULL;
     }
-    free_scene(scene);
-    return scene->profile;
+    free_scene(state);
+    return state->profile;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 struct fibers_entry {
-    struct insides_fiber shown;
+    struct remote_layout_fiber shown;
     int runner; /* the thread that is on its stack; 0 if none is */
 };
 
@@ -65,12 +65,12 @@ void fibers_free(struct fibers *fibers)
 }
 
 void fibers_note_thread(struct fibers *fibers, const struct thread_dump_task *thread,
-                        uint64_t serial, const struct unwinder_footing *footing)
+                        uint64_t serial, const struct stack_pointers *pointers)
 {
     if (serial != 0)
         ranges_add(&fibers->owners, serial, serial + 1, 0, thread);
-    for (size_t i = 0; i < footing->count; i++) {
-        const struct range *stack = ranges_find(&fibers->stacks, footing->stack_pointers[i]);
+    for (size_t i = 0; i < pointers->count; i++) {
+        const struct range *stack = ranges_find(&fibers->stacks, pointers->values[i]);
 
         if (stack != NULL)
             ((struct fibers_entry *)stack->value)->runner = thread->tid;
@@ -97,7 +97,7 @@ struct thread_dump_task fibers_describe(const struct fibers *fibers, size_t inde
                                         struct unwinder *unwinder)
 {
     const struct fibers_entry *entry = &fibers->entries[index];
-    const struct insides_fiber *fiber = &entry->shown;
+    const struct remote_layout_fiber *fiber = &entry->shown;
     struct thread_dump_task task = {
         .name = profile_string(unwinder->profile, fiber->name),
         .tid = fibers_thread_of(fibers, index),

@@ -14,13 +14,14 @@ struct fibers {
     bool has_late_thread;
 };
 
-/* `newest` is insides' `newest_fiber`. False if the list is damaged; what came before is kept. */
+/* `newest` is remote_layout's `newest_fiber`. False if the list is damaged; what came before is
+ * kept. */
 bool fibers_read(struct fibers *fibers, struct peek *peek, uint64_t newest);
 void fibers_free(struct fibers *fibers);
 
-/* `thread` must outlive `fibers`. `serial` is as in insides_fiber's `owner`, or 0. */
+/* `thread` must outlive `fibers`. `serial` is as in remote_layout_fiber's `owner`, or 0. */
 void fibers_note_thread(struct fibers *fibers, const struct thread_dump_task *thread,
-                        uint64_t serial, const struct unwinder_footing *footing);
+                        uint64_t serial, const struct stack_pointers *pointers);
 void fibers_end_threads(struct fibers *fibers, bool has_late_thread);
 
 /* The id of the thread that runs the fiber, or else of the one that has it; 0 if there is none. */

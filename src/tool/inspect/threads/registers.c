@@ -47,14 +47,14 @@ static bool read_ucontext(struct registers *registers, struct peek *peek, uint64
 }
 
 bool registers_of_fiber(struct registers *registers, struct peek *peek,
-                        const struct insides_fiber *fiber)
+                        const struct remote_layout_fiber *fiber)
 {
     struct {
         uint64_t pc, stack_pointer, frame_pointer;
     } saved;
 
     *registers = (struct registers){0};
-    if (fiber->form == INSIDES_UCONTEXT)
+    if (fiber->form == REMOTE_LAYOUT_UCONTEXT)
         return read_ucontext(registers, peek, fiber->context);
     if (!peek_read(peek, fiber->context, &saved, sizeof saved))
         return false;

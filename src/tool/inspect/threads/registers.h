@@ -2,8 +2,8 @@
 #ifndef NMT_INSPECT_THREADS_REGISTERS_H
 #define NMT_INSPECT_THREADS_REGISTERS_H
 
-#include "format/insides.h"
 #include "format/ledger.h"
+#include "format/remote_layout.h"
 #include "proc/peek.h"
 
 #include <elfutils/libdw.h>
@@ -38,7 +38,7 @@ static inline void registers_set(struct registers *registers, int number, uint64
 bool registers_of_thread(struct registers *registers, const struct user_regs_struct *held);
 /* False if the context cannot be read. */
 bool registers_of_fiber(struct registers *registers, struct peek *peek,
-                        const struct insides_fiber *fiber);
+                        const struct remote_layout_fiber *fiber);
 
 /* Turns them into the caller's; or is false, and sets `end` to why there is no caller. */
 bool registers_unwind(struct registers *registers, Dwarf_Frame *rules, struct peek *peek,

@@ -25,7 +25,7 @@ struct taking {
     struct thread_dump *dump;
     struct remote remote;
     struct maps maps;
-    struct images images;
+    struct elf_images images;
     int ledger;            /* -1 if there is none to use */
     uint64_t newest_fiber; /* 0 if there is no list */
     uint64_t serial_offset;
@@ -113,9 +113,9 @@ static bool take_threads(struct taking *taking, const struct stop *stop, struct 
         if (!registers_of_thread(&registers, &held->registers))
             return fail(error, "process %d runs 32-bit code; nmt reads only x86-64", dump->pid);
 
-        struct unwinder_footing footing = unwinder_walk_thread(unwinder, registers, thread);
+        struct stack_pointers pointers = unwinder_walk_thread(unwinder, registers, thread);
 
-        fibers_note_thread(fibers, thread, read_serial(taking, held), &footing);
+        fibers_note_thread(fibers, thread, read_serial(taking, held), &pointers);
     }
     fibers_end_threads(fibers, has_late_thread);
     return true;
@@ -150,7 +150,7 @@ static bool look(struct taking *taking, struct error *error)
     bool is_read = maps_read(&taking->maps, &now, MAPS_RANGES, error);
 
     if (is_read)
-        images_update(&taking->images, &now, &taking->maps, taking->dump->profile);
+        elf_images_update(&taking->images, &now, &taking->maps, taking->dump->profile);
     remote_close(&now);
     return is_read;
 }
@@ -242,8 +242,8 @@ static void find_fibers(struct taking *taking)
     if (taking->ledger < 0)
         return;
     if (tracker_read(&tracker, &taking->remote, &taking->maps, dump->profile->processes, &error)) {
-        taking->newest_fiber = tracker.insides.newest_fiber;
-        taking->serial_offset = tracker.insides.serial_offset;
+        taking->newest_fiber = tracker.layout.newest_fiber;
+        taking->serial_offset = tracker.layout.serial_offset;
     } else {
         dump->fibers_problem = profile_string(dump->profile, error.message);
     }
@@ -302,7 +302,7 @@ bool threads_take(struct thread_dump *dump, const struct threads_request *reques
     }
     if (taking.ledger >= 0)
         close(taking.ledger);
-    images_free(&taking.images);
+    elf_images_free(&taking.images);
     maps_free(&taking.maps);
     remote_close(&taking.remote);
     return is_taken;

@@ -77,12 +77,12 @@ static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint6
     /* glibc's trampoline has no size, and so no name. These are gdb's words. */
     static const struct profile_frame signal_frame = {.function = "<signal handler called>"};
     uint64_t address = exact ? pc : pc - 1;
-    const struct image *image = images_find(unwinder->images, address);
+    const struct image *image = elf_images_find(unwinder->images, address);
     struct profile_location location = {PROFILE_NONE, exact, pc, .address = pc};
 
     place->is_generated = image == NULL;
     if (image != NULL) {
-        place->rules = images_rules_at(image, address);
+        place->rules = elf_images_rules_at(image, address);
         place->is_fiber_start = is_fiber_start(unwinder, pc);
         if (place->rules != NULL)
             dwarf_frame_info(place->rules, NULL, NULL, &place->is_signal_return);
@@ -200,11 +200,11 @@ static bool step(struct unwinder *unwinder, struct cursor *cursor,
     return cursor->exact || (goes_up && is_executable(unwinder, pc - 1));
 }
 
-static struct unwinder_footing walk(struct unwinder *unwinder, struct cursor cursor,
-                                    struct thread_dump_task *task)
+static struct stack_pointers walk(struct unwinder *unwinder, struct cursor cursor,
+                                  struct thread_dump_task *task)
 {
     uint32_t locations[THREAD_DUMP_MAX_DEPTH], count = 0;
-    struct unwinder_footing footing = {0};
+    struct stack_pointers pointers = {0};
     const struct unwinder_place *place;
 
     do {
@@ -212,19 +212,19 @@ static struct unwinder_footing walk(struct unwinder *unwinder, struct cursor cur
             cursor.end = LEDGER_END_DEPTH;
             break;
         }
-        if (cursor.exact && footing.count < UNWINDER_MAX_INTERRUPTIONS)
-            footing.stack_pointers[footing.count++] = cursor.registers.values[REGISTERS_STACK];
+        if (cursor.exact && pointers.count < UNWINDER_MAX_INTERRUPTIONS)
+            pointers.values[pointers.count++] = cursor.registers.values[REGISTERS_STACK];
         place = place_at(unwinder, cursor.registers.values[REGISTERS_PC], cursor.exact);
         locations[count++] = place->location;
     } while (step(unwinder, &cursor, place));
     task->locations = arena_copy(&unwinder->profile->arena, locations, count * sizeof *locations);
     task->location_count = count;
     task->end = cursor.end;
-    return footing;
+    return pointers;
 }
 
-struct unwinder_footing unwinder_walk_thread(struct unwinder *unwinder, struct registers registers,
-                                             struct thread_dump_task *task)
+struct stack_pointers unwinder_walk_thread(struct unwinder *unwinder, struct registers registers,
+                                           struct thread_dump_task *task)
 {
     return walk(unwinder, (struct cursor){registers, .exact = true}, task);
 }

@@ -5,7 +5,7 @@
 #ifndef NMT_INSPECT_THREADS_UNWINDER_H
 #define NMT_INSPECT_THREADS_UNWINDER_H
 
-#include "inspect/threads/images.h"
+#include "inspect/threads/elf_images.h"
 #include "inspect/threads/registers.h"
 #include "profile/thread_dump.h"
 
@@ -14,20 +14,20 @@ enum { UNWINDER_MAX_INTERRUPTIONS = 8 };
 /* Set the first three, and zero the rest. */
 struct unwinder {
     struct peek *peek;
-    const struct images *images;
+    const struct elf_images *images;
     struct profile *profile;
     struct unwinder_place *places; /* what is known of each address */
 };
 
 /* A thread's stack pointer, and then those that signals interrupted: the stacks that it is on. */
-struct unwinder_footing {
-    uint64_t stack_pointers[UNWINDER_MAX_INTERRUPTIONS];
+struct stack_pointers {
+    uint64_t values[UNWINDER_MAX_INTERRUPTIONS];
     size_t count;
 };
 
 /* Both set the task's locations and end. */
-struct unwinder_footing unwinder_walk_thread(struct unwinder *unwinder, struct registers registers,
-                                             struct thread_dump_task *task);
+struct stack_pointers unwinder_walk_thread(struct unwinder *unwinder, struct registers registers,
+                                           struct thread_dump_task *task);
 void unwinder_walk_fiber(struct unwinder *unwinder, struct registers registers,
                          struct thread_dump_task *task);
 

@@ -10,7 +10,7 @@
 #include "output/export.h"
 #include "output/export/folded.h"
 #include "profile/estimate.h"
-#include "profile/hash.h"
+#include "profile/module_hash.h"
 
 enum { MAX_NAME_BYTES = 200, MAX_STACK_BYTES = 1000, STACK_FRAMES = 6, NS_PER_SECOND = 1000000000 };
 

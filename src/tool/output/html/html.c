@@ -10,7 +10,7 @@
 #include "output/html/html_text.h"
 #include "output/json/json_parts.h"
 #include "output/text/text_heading.h"
-#include "query/margin.h"
+#include "query/sampling_error.h"
 
 /* mk/html.mk makes it of the files in html/. */
 static const unsigned char page[] = {
@@ -18,7 +18,7 @@ static const unsigned char page[] = {
     0};
 static const char data_mark[] = "@DATA@";
 
-static void write_heading(FILE *out, const struct view *view, enum report_scale scale)
+static void write_heading(FILE *out, const struct view *view, enum scale scale)
 {
     char *text, *rest;
     size_t size, count = 0;
@@ -66,7 +66,7 @@ static void write_data(FILE *out, const struct view *view, const struct report_o
     const struct profile *profile = view->profile;
     const char *program = profile->process_count > 0 ? profile->processes[0].executable : NULL;
     uint64_t rss_bytes = usage_rss_bytes(profile);
-    struct margin margin = margin_of(view, &view->before, &view->total);
+    struct sampling_error margin = sampling_error_of(view, &view->before, &view->total);
 
     fputs("{\"program\":", out);
     html_text_write(out, program != NULL ? basename(program) : NULL);
@@ -78,7 +78,7 @@ static void write_data(FILE *out, const struct view *view, const struct report_o
                    (view->base == NULL || view->base->peak.sites_at_peak_known));
     json_parts_count(out, "peak", profile->peak.known, profile->peak.bytes);
     json_parts_count(out, "peakError", true, profile->peak.error_bytes);
-    json_parts_count(out, "liveError", margin_applies(view),
+    json_parts_count(out, "liveError", sampling_error_applies(view),
                      view->base != NULL ? margin.change : margin.live);
     json_parts_count(out, "rss", rss_bytes != 0, rss_bytes);
     write_heading(out, view, options->scale);

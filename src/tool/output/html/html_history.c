@@ -49,8 +49,8 @@ static struct share *share_of(struct reader *reader, struct member *member, cons
 static void count_profile(struct reader *reader, struct member *member,
                           const struct profile *profile)
 {
-    struct naming *naming = naming_open(profile);
-    struct focus_judge *judge = focus_open(reader->focus, profile, naming);
+    struct symbolizer *symbolizer = symbolize_open(profile);
+    struct focus_judge *judge = focus_open(reader->focus, profile, symbolizer);
 
     member->count = 0;
     member->rss_bytes = usage_rss_bytes(profile);
@@ -69,7 +69,7 @@ static void count_profile(struct reader *reader, struct member *member,
             share->committed_bytes += site->figures.committed_bytes;
     }
     focus_close(judge);
-    naming_close(naming);
+    symbolize_close(symbolizer);
     member->is_loaded = true;
 }
 

@@ -6,7 +6,7 @@
 #include "output/json/json_leaks.h"
 #include "output/json/json_memory.h"
 #include "output/json/json_parts.h"
-#include "query/margin.h"
+#include "query/sampling_error.h"
 
 enum { REPORT_VERSION = 1, NS_PER_MS = 1000000 };
 
@@ -78,7 +78,7 @@ static json_t *process_object(const struct profile_process *process)
 
     json_object_set_new(object, "pid", json_integer(process->pid));
     json_object_set_new(object, "parent_pid", json_integer(process->parent_pid));
-    json_object_set_new(object, "image", json_integer(process->image));
+    json_object_set_new(object, "image", json_integer(process->exec_number));
     json_object_set_new(object, "command", json_parts_string(process->command));
     json_object_set_new(object, "executable", json_parts_string(process->executable));
     json_object_set_new(object, "allocator", json_parts_string(process->allocator));
@@ -143,10 +143,10 @@ static void write_figures(FILE *out, const struct view *view, const struct profi
 static void write_margin(FILE *out, const struct view *view, const struct profile_figures *before,
                          const struct profile_figures *figures)
 {
-    if (!margin_applies(view))
+    if (!sampling_error_applies(view))
         return;
 
-    struct margin margin = margin_of(view, before, figures);
+    struct sampling_error margin = sampling_error_of(view, before, figures);
 
     json_parts_count(out, "live_error_bytes", true, margin.live);
     json_parts_count(out, "allocated_error_bytes", true, margin.allocated);
@@ -169,7 +169,7 @@ static void write_total(FILE *out, const struct view *view)
 {
     const struct profile_peak *peak = &view->profile->peak;
 
-    fprintf(out, ",\n \"estimated\":%s", margin_applies(view) ? "true" : "false");
+    fprintf(out, ",\n \"estimated\":%s", sampling_error_applies(view) ? "true" : "false");
     fprintf(out, ",\n \"at_peak\":%s,\n \"total\":{", view->at_peak ? "true" : "false");
     write_figures(out, view, &view->before, &view->total);
     write_margin(out, view, &view->before, &view->total);

@@ -46,8 +46,7 @@ static void write_state(FILE *out, const struct profile_process *process, const 
         fprintf(out, ", killed by signal %" PRIu32, process->signal);
 }
 
-static void write_jemalloc(FILE *out, const struct profile_process *process,
-                           enum report_scale scale)
+static void write_jemalloc(FILE *out, const struct profile_process *process, enum scale scale)
 {
     const uint64_t *gauges = process->gauges;
     uint64_t taken_ns = gauges[LEDGER_JEMALLOC_TAKEN_NS];
@@ -64,7 +63,7 @@ static void write_jemalloc(FILE *out, const struct profile_process *process,
 }
 
 static void write_process(FILE *out, const struct profile_process *process, const char *state,
-                          enum report_scale scale)
+                          enum scale scale)
 {
     const char *command = process->command != NULL ? process->command : process->executable;
 
@@ -96,7 +95,7 @@ static void write_census(FILE *out, const struct profile *profile)
     fputc('\n', out);
 }
 
-static void write_processes(FILE *out, const struct profile *profile, enum report_scale scale)
+static void write_processes(FILE *out, const struct profile *profile, enum scale scale)
 {
     size_t listed = 0;
 
@@ -133,14 +132,14 @@ static void write_base(FILE *out, const struct profile *base)
     fputc('\n', out);
 }
 
-void text_heading_write_processes(FILE *out, const struct view *view, enum report_scale scale)
+void text_heading_write_processes(FILE *out, const struct view *view, enum scale scale)
 {
     write_processes(out, view->profile, scale);
     if (view->base != NULL)
         write_base(out, view->base);
 }
 
-void text_heading_write(FILE *out, const struct view *view, enum report_scale scale)
+void text_heading_write(FILE *out, const struct view *view, enum scale scale)
 {
     struct notes notes = notes_collect(view);
 

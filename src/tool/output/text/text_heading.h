@@ -5,9 +5,9 @@
 #include "output/report.h"
 #include "query/view.h"
 
-void text_heading_write(FILE *out, const struct view *view, enum report_scale scale);
+void text_heading_write(FILE *out, const struct view *view, enum scale scale);
 
 /* Its lines before the notes. */
-void text_heading_write_processes(FILE *out, const struct view *view, enum report_scale scale);
+void text_heading_write_processes(FILE *out, const struct view *view, enum scale scale);
 
 #endif

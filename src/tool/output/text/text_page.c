@@ -6,7 +6,7 @@
 #include "base/scale.h"
 #include "output/text/colour.h"
 #include "profile/amount.h"
-#include "query/margin.h"
+#include "query/sampling_error.h"
 
 const char *const text_page_labels[USAGE_PART_COUNT] = {
     [USAGE_MALLOC] = "(malloc=",     [USAGE_MMAP] = "(mmap: ",
@@ -59,10 +59,10 @@ void text_page_reserved(const struct text_page *page, const char *label,
 void text_page_margin(const struct text_page *page, const struct profile_figures *before,
                       const struct profile_figures *now)
 {
-    if (!margin_applies(page->view))
+    if (!sampling_error_applies(page->view))
         return;
 
-    struct margin margin = margin_of(page->view, before, now);
+    struct sampling_error margin = sampling_error_of(page->view, before, now);
 
     fputs(" (", page->out);
     if (margin.live != 0)

@@ -7,7 +7,7 @@
 struct text_page {
     FILE *out;
     const struct view *view;
-    enum report_scale scale;
+    enum scale scale;
 };
 
 /* What a report leaves out. */

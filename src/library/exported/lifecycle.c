@@ -1,0 +1,104 @@
+/* Follows the host through its start, fork and exit. */
+#include "preload/entry.h"
+#include "preload/interval.h"
+#include "preload/jemalloc.h"
+#include "preload/next.h"
+#include "preload/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int quick_status;
+static bool constructed;
+
+static NOINLINE void finish(int status)
+{
+    /* Pushes the registers in which callers keep values, where a leak scan will find them. */
+    __builtin_unwind_init();
+    if (entry_is_own_process() && process_scan(status) && entry_close())
+        process_finish(status);
+}
+
+static void after_destructors(int status, void *unused)
+{
+    (void)unused;
+    if (entry_open())
+        jemalloc_publish_statistics();
+    finish(status);
+}
+
+static void after_quick_handlers(void)
+{
+    finish(quick_status);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    int saved_errno = errno;
+
+    constructed = true;
+    if (entry_open()) {
+        jemalloc_install_hooks();
+        pthread_atfork(NULL, NULL, entry_after_fork);
+        (void)at_quick_exit(after_quick_handlers);
+        interval_start(ledger_writer_header->run);
+    }
+    errno = saved_errno;
+}
+
+static void add_last_handler(void)
+{
+    static atomic_flag added = ATOMIC_FLAG_INIT;
+
+    if (!atomic_flag_test_and_set(&added))
+        NEXT(on_exit)(after_destructors, NULL);
+}
+
+/* Other destructors are still to come, but a handler that is added now runs after them all. It
+ * takes the slot that the loader's handler has just left, so it allocates nothing. */
+__attribute__((destructor)) static void before_exit(void)
+{
+    add_last_handler();
+}
+
+/* A library's constructor can add a handler that runs after the destructors. Ours goes below it. */
+EXPORTED int on_exit(void (*handler)(int, void *), void *argument)
+{
+    if (!constructed)
+        add_last_handler();
+    return NEXT(on_exit)(handler, argument);
+}
+
+EXPORTED void _exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)
+{
+    finish(status);
+    for (;;)
+        NEXT(_exit)(status);
+}
+
+EXPORTED void _Exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)
+{
+    _exit(status);
+}
+
+EXPORTED void quick_exit(int status)
+{
+    quick_status = status;
+    for (;;)
+        NEXT(quick_exit)(status);
+}
+
+/* The parent ends inside libc, where we cannot follow; its child's collector reports for it. */
+EXPORTED int daemon(int keep_directory, int keep_streams)
+{
+    if (entry_is_own_process())
+        ledger_writer_header->state = LEDGER_EXITED;
+
+    int result = NEXT(daemon)(keep_directory, keep_streams);
+
+    if (entry_is_own_process())
+        ledger_writer_header->state = LEDGER_RUNNING;
+    return result;
+}

@@ -1,0 +1,102 @@
+/* The mmap family. libc and the loader make their own calls directly, and so are not seen here. */
+#include "preload/entry.h"
+#include "preload/jemalloc.h"
+#include "preload/next.h"
+#include "track/regions.h"
+
+#include <stdarg.h>
+#include <sys/mman.h>
+
+static struct range pages_of(const void *address, size_t size)
+{
+    return (struct range){(uintptr_t)address, (uintptr_t)address + ROUND_UP(size, CPU_PAGE)};
+}
+
+static bool is_allocator(uintptr_t address)
+{
+    return entry_thread.inside || jemalloc_maps_from(address) ||
+           (next.allocator != next.libc && elf_image_map_at(address) == next.allocator);
+}
+
+static void note_mapping(struct range range, uint32_t flags, struct cpu_caller caller)
+{
+    if (is_allocator(*caller.return_slot - 1))
+        regions_map(range, 0, flags | LEDGER_REGION_ALLOCATOR, 0);
+    else
+        regions_map(range, entry_site(caller, LEDGER_KIND_MAPPING, entry_tag()), flags, 0);
+}
+
+static void *mapped(void *result, size_t size, int protection, int flags, struct cpu_caller caller)
+{
+    if (result != MAP_FAILED && entry_open()) {
+        note_mapping(pages_of(result, size),
+                     (protection != PROT_NONE ? LEDGER_REGION_COMMITTED : 0U) |
+                         (flags & MAP_ANONYMOUS ? 0U : LEDGER_REGION_FILE),
+                     caller);
+    }
+    return result;
+}
+
+EXPORTED void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    return mapped(NEXT(mmap)(address, size, protection, flags, fd, offset), size, protection, flags,
+                  CPU_CALLER());
+}
+
+EXPORTED void *mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
+{
+    return mapped(NEXT(mmap64)(address, size, protection, flags, fd, offset), size, protection,
+                  flags, CPU_CALLER());
+}
+
+EXPORTED int munmap(void *address, size_t size)
+{
+    uint64_t serial = regions_serial();
+    int result = NEXT(munmap)(address, size);
+
+    if (result == 0 && entry_open())
+        regions_unmap(pages_of(address, size), serial);
+    return result;
+}
+
+/* As with realloc, the result belongs to the caller. */
+EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
+{
+    uint32_t region_flags = LEDGER_REGION_COMMITTED;
+    va_list rest;
+
+    va_start(rest, flags);
+    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    if (entry_open())
+        regions_flags_at((uintptr_t)old, &region_flags);
+
+    uint64_t serial = regions_serial();
+    void *result = NEXT(mremap)(old, old_size, size, flags, wanted);
+
+    if (result == MAP_FAILED || !entry_open())
+        return result;
+    if (old_size != 0 && !(flags & MREMAP_DONTUNMAP))
+        regions_unmap(pages_of(old, old_size), serial);
+    note_mapping(pages_of(result, size),
+                 region_flags & (LEDGER_REGION_COMMITTED | LEDGER_REGION_FILE), CPU_CALLER());
+    return result;
+}
+
+static int reprotected(int result, const void *address, size_t size, int protection)
+{
+    if (result == 0 && size != 0 && entry_open())
+        regions_protect(pages_of(address, size), protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
+    return result;
+}
+
+EXPORTED int mprotect(void *address, size_t size, int protection)
+{
+    return reprotected(NEXT(mprotect)(address, size, protection), address, size, protection);
+}
+
+EXPORTED int pkey_mprotect(void *address, size_t size, int protection, int key)
+{
+    return reprotected(NEXT(pkey_mprotect)(address, size, protection, key), address, size,
+                       protection);
+}

@@ -1,0 +1,80 @@
+/* Notices when the host puts itself under a seccomp filter, which it wrote without knowing of us.
+ */
+#include "preload/entry.h"
+#include "preload/exec_environment.h"
+#include "preload/next.h"
+#include "sys/sys.h"
+
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { ARGUMENTS = 6 };
+
+/* libseccomp probes for features with calls that name no filter. */
+static bool installs_filter(long number, const long arguments[ARGUMENTS])
+{
+    if (number == SYS_prctl && (int)arguments[0] == PR_SET_SECCOMP)
+        return arguments[1] == SECCOMP_MODE_STRICT || arguments[2] != 0;
+    if (number == SYS_seccomp && (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT)
+        return (unsigned)arguments[1] == 0;
+    return number == SYS_seccomp && (unsigned)arguments[0] == SECCOMP_SET_MODE_FILTER &&
+           arguments[2] != 0;
+}
+
+/* True if this call is the one that confined the tracker. */
+static bool before(long number, const long arguments[ARGUMENTS])
+{
+    if (likely(!installs_filter(number, arguments)) || load_relaxed(&sys_confined))
+        return false;
+    if (entry_open())
+        track_confine();
+    atomic_store(&sys_confined, true);
+    return true;
+}
+
+static long after(bool confined, long result)
+{
+    if (confined && result == -1) {
+        atomic_store(&sys_confined, false);
+        if (entry_is_own_process())
+            atomic_fetch_and(&ledger_writer_header->flags, ~(uint32_t)LEDGER_CONFINED);
+    } else if (confined) {
+        exec_environment_renounce();
+    }
+    return result;
+}
+
+/* As libc does, these pass on all the arguments that there might be. */
+#define READ_ARGUMENTS(last, arguments, first)                                                     \
+    do {                                                                                           \
+        va_list list;                                                                              \
+        va_start(list, last);                                                                      \
+        for (int i = first; i < ARGUMENTS; i++)                                                    \
+            (arguments)[i] = va_arg(list, long);                                                   \
+        va_end(list);                                                                              \
+    } while (0)
+
+EXPORTED int prctl(int option, ...)
+{
+    long words[ARGUMENTS] = {option};
+
+    READ_ARGUMENTS(option, words, 1);
+
+    bool confined = before(SYS_prctl, words);
+
+    return (int)after(confined, NEXT(prctl)(option, words[1], words[2], words[3], words[4]));
+}
+
+EXPORTED long syscall(long number, ...)
+{
+    long words[ARGUMENTS];
+
+    READ_ARGUMENTS(number, words, 0);
+
+    bool confined = before(number, words);
+
+    return after(confined,
+                 NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]));
+}

@@ -1,0 +1,216 @@
+#include "preload/entry.h"
+
+#include "preload/next.h"
+#include "preload/operators.h"
+#include "preload/process.h"
+#include "sys/sys.h"
+#include "track/limits.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <time.h>
+
+struct entry_process entry_process;
+_Thread_local struct entry_thread entry_thread __attribute__((tls_model("initial-exec")));
+
+/* These go on counting in a child, so that nothing it inherited looks current. */
+static _Atomic uint64_t last_epoch = 1;
+static uint32_t life;
+
+static uint32_t started_pid;
+
+static bool is_started_process(void)
+{
+    return load_relaxed(&sys_confined) || started_pid == sys_pid();
+}
+
+/* The last pause gives abort its time. It ends, since a handler of SIGABRT may need this thread. */
+static COLD void await_abort(void)
+{
+    const struct timespec pause = {.tv_sec = 1};
+    enum entry_phase phase = ENTRY_ABORTING;
+
+    if (entry_thread.inside || !is_started_process())
+        return;
+    while (phase == ENTRY_ABORTING) {
+        phase = load_acquire(&entry_process.phase);
+        sys_call(SYS_futex, &entry_process.phase, FUTEX_WAIT_PRIVATE, phase, &pause);
+    }
+}
+
+static bool is_open(void)
+{
+    enum entry_phase phase = load_acquire(&entry_process.phase);
+
+    if (unlikely(phase == ENTRY_ABORTING))
+        await_abort();
+    return phase == ENTRY_OPEN;
+}
+
+static void start(void)
+{
+    int saved_errno = errno;
+
+    entry_set_inside(true);
+    if (life++ == 0) {
+        entry_process.locks_are_sound = true;
+        next_find();
+        operators_find();
+        sys_call(SYS_madvise, &entry_process, sizeof entry_process, MADV_WIPEONFORK);
+    }
+    if (!load_relaxed(&sys_confined))
+        started_pid = sys_pid();
+    if (life == 1 ? process_start() : process_start_child()) {
+        store_release(&entry_process.epoch, ++last_epoch);
+        store_release(&entry_process.phase, ENTRY_OPEN);
+    } else {
+        store_release(&entry_process.phase, ENTRY_CLOSED);
+    }
+    entry_set_inside(false);
+    errno = saved_errno;
+}
+
+bool entry_open(void)
+{
+    enum entry_phase phase = ENTRY_NEW;
+
+    /* A child forked from a signal handler first finishes the call that was interrupted. */
+    if (load_relaxed(&entry_process.phase) == ENTRY_NEW && !entry_thread.inside &&
+        atomic_compare_exchange_strong(&entry_process.phase, &phase, ENTRY_STARTING))
+        start();
+    return is_open();
+}
+
+bool entry_is_own_process(void)
+{
+    return is_open() && is_started_process();
+}
+
+static bool leave_open_phase(enum entry_phase next_phase)
+{
+    enum entry_phase phase = ENTRY_OPEN;
+
+    if (!atomic_compare_exchange_strong(&entry_process.phase, &phase, next_phase)) {
+        if (phase == ENTRY_ABORTING)
+            await_abort();
+        return false;
+    }
+    atomic_store(&entry_process.epoch, 0);
+    return true;
+}
+
+bool entry_close(void)
+{
+    return leave_open_phase(ENTRY_CLOSED);
+}
+
+bool entry_begin_abort(void)
+{
+    /* So that a signal handler on this thread does not wait for it. */
+    entry_set_inside(true);
+
+    bool is_first = leave_open_phase(ENTRY_ABORTING);
+
+    entry_set_inside(is_first);
+    return is_first;
+}
+
+void entry_end_abort(void)
+{
+    store_release(&entry_process.phase, ENTRY_CLOSED);
+    entry_set_inside(false);
+}
+
+struct thread *entry_enter_slow(void)
+{
+    if (entry_thread.inside || !entry_open()) {
+        /* With NMT_LEVEL=off, everything passes. */
+        if (sampler.pass_below == SIZE_MAX)
+            entry_thread.samples.countdown = UINT64_MAX;
+        return NULL;
+    }
+
+    uint64_t epoch = load_acquire(&entry_process.epoch);
+
+    entry_set_inside(true);
+    if (entry_thread.life != life || entry_thread.state == NULL) {
+        entry_thread.state = threads_attach();
+        if (entry_thread.life != life)
+            entry_thread.samples.countdown = 0;
+        entry_thread.life = life;
+    }
+
+    struct thread *thread = entry_thread.state;
+
+    if (thread == NULL || epoch == 0) {
+        entry_leave();
+        return NULL;
+    }
+    if (thread->epoch != 0 && thread->epoch != epoch)
+        predict_forget(&thread->predictor);
+    thread->epoch = epoch;
+    if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0)
+        entry_thread.epoch_less_one = epoch - 1;
+    return thread;
+}
+
+site_id entry_site(struct cpu_caller caller, enum ledger_kind kind, tag_id tag)
+{
+    struct thread *thread = entry_enter();
+
+    if (thread == NULL)
+        return sites_first;
+
+    site_id site = track_site(thread, caller, kind, tag);
+
+    entry_leave();
+    return site;
+}
+
+void *entry_allocated_outside(void *block, size_t size)
+{
+    if (block == NULL || !is_open())
+        return block;
+    /* An allocator whose calloc calls malloc, say. The outer call counts the block. */
+    if (entry_thread.inside)
+        ledger_writer_count(LEDGER_NESTED_ALLOCATIONS, 1);
+    else if (sampler_takes(&entry_thread.samples, size))
+        track_allocation_without_thread(block, size);
+    return block;
+}
+
+void *entry_freeing_outside(void *block)
+{
+    if (block != NULL && is_open())
+        track_free_without_thread(block);
+    return block;
+}
+
+void entry_forget_guesses(void)
+{
+    uint64_t epoch = load_relaxed(&entry_process.epoch);
+
+    while (epoch != 0 && !atomic_compare_exchange_weak(&entry_process.epoch, &epoch, ++last_epoch))
+        continue;
+}
+
+void entry_note_loader_free(const void *block)
+{
+    if (is_open() && objects_note_free(block)) {
+        ledger_writer_count(LEDGER_MODULES_UNLOADED, 1);
+        entry_forget_guesses();
+    }
+}
+
+void entry_after_fork(void)
+{
+    /* Only where the kernel cannot wipe the page is anything left in it. An earlier handler may
+     * have allocated, though, and so started this process already. */
+    if (!load_relaxed(&sys_confined) && started_pid != sys_pid()) {
+        store_relaxed(&entry_process.epoch, 0);
+        store_relaxed(&entry_process.phase, ENTRY_NEW);
+    }
+    entry_process.locks_are_sound = true;
+    entry_open();
+}

@@ -1,0 +1,29 @@
+/* The settings of this image, read once from the environment that it started with. */
+#ifndef NMT_STARTUP_CONFIG_H
+#define NMT_STARTUP_CONFIG_H
+
+#include "format/ledger.h"
+#include "format/limit_rules.h"
+#include "format/settings.h"
+#include "sys/compiler.h"
+
+/* Copies, since the host may overwrite its arguments and environment, and change its directory. */
+struct config {
+    struct settings settings; /* its strings point to the arrays below */
+    uint64_t run;             /* from `nmt run`, else 0 */
+    bool is_in_environment;   /* the library came through LD_PRELOAD, not /etc/ld.so.preload */
+    struct limit_rules limits;
+    char output_setting[LEDGER_MAX_TEXT];
+    char output[LEDGER_MAX_TEXT];     /* absolute */
+    char ledger_dir[LEDGER_MAX_TEXT]; /* absolute */
+    char executable[LEDGER_MAX_TEXT];
+    char library[LEDGER_MAX_TEXT];
+    char command[LEDGER_MAX_TEXT];
+};
+
+extern INTERNAL struct config config;
+
+/* Complains of a wrong setting, and takes its default. Works before libc is initialised. */
+void config_read(void);
+
+#endif

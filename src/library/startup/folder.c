@@ -1,0 +1,138 @@
+#include "startup/folder.h"
+
+#include "startup/config.h"
+#include "sys/complain.h"
+#include "sys/sys.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/file.h>
+
+static uid_t own_uid(void)
+{
+    return (uid_t)sys_call(SYS_geteuid);
+}
+
+int folder_open(void)
+{
+    struct stat status;
+
+    if (sys_stat(AT_FDCWD, config.ledger_dir, &status, AT_SYMLINK_NOFOLLOW) &&
+        S_ISLNK(status.st_mode) && status.st_uid != 0 && status.st_uid != own_uid())
+        return -EACCES;
+    return sys_make_folder(config.ledger_dir, 0700);
+}
+
+void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void *argument),
+                 void *argument)
+{
+    static alignas(struct dirent64) char entries[2 * CPU_PAGE];
+    long size;
+
+    sys_call(SYS_lseek, folder, 0, SEEK_SET);
+    while ((size = sys_call(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            struct ledger_name name;
+
+            if (file_names_parse_ledger(entry->d_name, &name))
+                visit(&name, argument);
+            at += entry->d_reclen;
+        }
+    }
+}
+
+int folder_open_ledger(int folder, const struct ledger_name *name)
+{
+    static char text[FILE_NAMES_MAX];
+    struct stat status;
+
+    file_names_format_ledger(text, name);
+
+    int fd = sys_open(folder, text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+
+    if (fd < 0 ||
+        (sys_stat(fd, "", &status, 0) && S_ISREG(status.st_mode) && status.st_uid == own_uid()))
+        return fd;
+    sys_close(fd);
+    return -EACCES;
+}
+
+bool folder_is_supervised(int folder, uint64_t run)
+{
+    static char text[FILE_NAMES_MAX];
+
+    file_names_format_supervisor(text, run);
+
+    int fd = sys_open(folder, text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+
+    if (fd < 0)
+        return false;
+
+    bool locked = sys_call(SYS_flock, fd, LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
+
+    sys_close(fd);
+    return locked;
+}
+
+static long copy_ledger(int from, int to)
+{
+    uint64_t used = 0;
+    long result =
+        sys_call(SYS_pread64, from, &used, sizeof used, offsetof(struct ledger_header, used));
+
+    if (result < 0)
+        return result;
+    if (used > sys_file_size_limit())
+        return -EFBIG;
+    for (uint64_t left = used; left > 0; left -= (uint64_t)result) {
+        if ((result = sys_call(SYS_sendfile, to, from, NULL, left)) <= 0)
+            return result == 0 ? -EIO : result;
+    }
+    /* A thread that was already inside the tracker may have appended meanwhile. */
+    result = sys_call(SYS_pwrite64, to, &used, sizeof used, offsetof(struct ledger_header, used));
+    return result < 0 ? result : 0;
+}
+
+static long write_raw(int from, int output, const struct ledger_name *name)
+{
+    static char final[FILE_NAMES_MAX];
+    static char partial[FILE_NAMES_MAX + sizeof ".part"];
+
+    file_names_format_raw(final, name);
+    stpcpy(stpcpy(partial, final), ".part");
+
+    int to = sys_open(output, partial, O_WRONLY | O_CREAT | O_EXCL, 0600);
+
+    if (to < 0)
+        return to;
+
+    long result = copy_ledger(from, to);
+
+    sys_close(to);
+    if (result == 0)
+        result = sys_call(SYS_renameat, output, partial, output, final);
+    if (result < 0)
+        sys_call(SYS_unlinkat, output, partial, 0);
+    return result;
+}
+
+void folder_move_to_output(int folder, const struct ledger_name *name)
+{
+    static char text[FILE_NAMES_MAX];
+    int from = folder_open_ledger(folder, name);
+    int output = from < 0 ? from : sys_make_folder(config.output, 0777);
+    long result = output < 0 ? output : write_raw(from, output, name);
+
+    file_names_format_ledger(text, name);
+    if (result == 0)
+        sys_call(SYS_unlinkat, folder, text, 0);
+    else
+        complain("cannot write to ", config.output, ": ", complain_cause(result),
+                 "; the ledger stays in ", config.ledger_dir, "/", text);
+    if (from >= 0)
+        sys_close(from);
+    if (output >= 0)
+        sys_close(output);
+}

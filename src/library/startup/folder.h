@@ -1,0 +1,23 @@
+/* The ledger folder, as the library uses it. Not reentrant. */
+#ifndef NMT_STARTUP_FOLDER_H
+#define NMT_STARTUP_FOLDER_H
+
+#include "format/file_names.h"
+
+/* Creates it if need be. Returns a descriptor or -errno. */
+int folder_open(void);
+
+/* Calls `visit` for each file named like a ledger. */
+void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void *argument),
+                 void *argument);
+
+/* Returns a descriptor or -errno. Refuses a symbolic link, and a file of another user. */
+int folder_open_ledger(int folder, const struct ledger_name *name);
+
+/* Whether `nmt run` is still there to report for the run. */
+bool folder_is_supervised(int folder, uint64_t run);
+
+/* Copies a finished ledger into the output folder, and removes it. Complains on failure. */
+void folder_move_to_output(int folder, const struct ledger_name *name);
+
+#endif

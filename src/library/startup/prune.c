@@ -1,0 +1,89 @@
+#include "startup/prune.h"
+
+#include "startup/folder.h"
+#include "startup/run_identity.h"
+#include "sys/sys.h"
+
+#include <sys/file.h>
+
+struct ended {
+    struct ledger_name name;
+    uint64_t seen_ns;
+    uint64_t bytes;
+};
+
+struct pruning {
+    int folder;
+    const struct ledger_name *self;
+    size_t count;
+    struct ended kept[FILE_NAMES_KEPT_LEDGERS + 1]; /* newest first */
+};
+
+static void remove_ledger(int folder, const struct ledger_name *name)
+{
+    static char text[FILE_NAMES_MAX];
+
+    file_names_format_ledger(text, name);
+    sys_call(SYS_unlinkat, folder, text, 0);
+}
+
+/* An unlocked ledger whose process exists is that of an image which exec replaced. */
+static bool is_in_use(int fd, const struct ledger_name *name, const struct pruning *pruning)
+{
+    uint64_t start_ticks = 0;
+    uint32_t parent;
+
+    if (sys_call(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0)
+        return true;
+    sys_call(SYS_flock, fd, LOCK_UN);
+    return (name->pid_namespace == pruning->self->pid_namespace &&
+            run_identity_read_process(name->pid, &start_ticks, &parent) &&
+            start_ticks == name->start_ticks) ||
+           folder_is_supervised(pruning->folder, name->run);
+}
+
+static void keep(struct pruning *pruning, const struct ledger_name *name, const struct stat *status)
+{
+    uint64_t seen_ns =
+        (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    size_t place = pruning->count++;
+
+    for (; place > 0 && pruning->kept[place - 1].seen_ns < seen_ns; place--)
+        pruning->kept[place] = pruning->kept[place - 1];
+    pruning->kept[place] = (struct ended){*name, seen_ns, (uint64_t)status->st_blocks * 512};
+    if (pruning->count > FILE_NAMES_KEPT_LEDGERS)
+        remove_ledger(pruning->folder, &pruning->kept[--pruning->count].name);
+}
+
+static void visit(const struct ledger_name *name, void *argument)
+{
+    static struct stat status;
+    struct pruning *pruning = argument;
+    int fd = folder_open_ledger(pruning->folder, name);
+
+    if (fd < 0)
+        return;
+    /* The time of a ledger says when its process was last seen alive. By the time of its start, a
+     * service that has just been killed after a month would be the first to go. */
+    if (is_in_use(fd, name, pruning))
+        sys_call(SYS_utimensat, fd, NULL, NULL, 0);
+    else if (sys_stat(fd, "", &status, 0))
+        keep(pruning, name, &status);
+    sys_close(fd);
+}
+
+void prune_own_ledgers(int folder, const struct ledger_name *self)
+{
+    static struct pruning pruning;
+    uint64_t bytes = 0;
+
+    pruning.folder = folder;
+    pruning.self = self;
+    pruning.count = 0;
+    folder_scan(folder, visit, &pruning);
+    for (size_t i = 0; i < pruning.count; i++) {
+        bytes += pruning.kept[i].bytes;
+        if (i > 0 && bytes > FILE_NAMES_KEPT_BYTES)
+            remove_ledger(folder, &pruning.kept[i].name);
+    }
+}

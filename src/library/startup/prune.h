@@ -1,0 +1,11 @@
+/* Keeps the ledgers of ended processes within the bounds of file_names.h, for where nmt never runs:
+ * a service that is killed and restarted for ever. */
+#ifndef NMT_STARTUP_PRUNE_H
+#define NMT_STARTUP_PRUNE_H
+
+#include "format/file_names.h"
+
+/* Removes only this user's. Not reentrant. */
+void prune_own_ledgers(int folder, const struct ledger_name *self);
+
+#endif

@@ -1,0 +1,138 @@
+#include "startup/run_identity.h"
+
+#include "format/decimal.h"
+#include "startup/config.h"
+#include "startup/folder.h"
+#include "sys/sys.h"
+
+#include <string.h>
+
+enum { MAX_ANCESTORS = 16, PARENT_FIELD = 4, START_FIELD = 22, MAX_LEADING_TEXTS = 8 };
+
+bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *parent)
+{
+    static char text[1024];
+    char *end = stpcpy(text, "/proc/");
+
+    stpcpy(pid == 0 ? stpcpy(end, "self") : decimal_format(end, pid), "/stat");
+
+    int fd = sys_open(AT_FDCWD, text, O_RDONLY, 0);
+
+    if (fd < 0)
+        return false;
+
+    long size = sys_call(SYS_read, fd, text, sizeof text - 1);
+    uint64_t number = 0;
+
+    sys_close(fd);
+    text[size < 0 ? 0 : size] = '\0';
+
+    /* The second field is the program's name, which may hold anything. */
+    const char *at = strrchr(text, ')');
+
+    for (int field = 3; at != NULL && (at = strchr(at + 1, ' ')) != NULL; field++) {
+        if (field == PARENT_FIELD && decimal_parse(at + 1, &number) != NULL)
+            *parent = (uint32_t)number;
+        if (field == START_FIELD)
+            return decimal_parse(at + 1, start_ticks) != NULL;
+    }
+    return false;
+}
+
+void run_identity_of_self(struct ledger_name *name)
+{
+    struct stat status;
+    uint32_t parent;
+
+    name->pid = sys_pid();
+    name->exec_number = 0;
+    name->pid_namespace = sys_stat(AT_FDCWD, "/proc/self/ns/pid", &status, 0) ? status.st_ino : 0;
+    if (!run_identity_read_process(0, &name->start_ticks, &parent))
+        name->start_ticks = 0;
+}
+
+struct search {
+    struct ledger_name wanted;
+    struct ledger_name found; /* its pid is 0 if there is none */
+    size_t seen;
+};
+
+static void consider(const struct ledger_name *name, void *argument)
+{
+    struct search *search = argument;
+
+    search->seen++;
+    if (name->pid == search->wanted.pid && name->start_ticks == search->wanted.start_ticks &&
+        name->pid_namespace == search->wanted.pid_namespace &&
+        (search->found.pid == 0 || name->exec_number > search->found.exec_number))
+        search->found = *name;
+}
+
+/* The texts are a ledger's first records. */
+static bool read_text(int fd, enum ledger_text_key key, char text[LEDGER_MAX_TEXT])
+{
+    uint64_t offset = sizeof(struct ledger_header);
+    struct ledger_text record = {0};
+
+    for (int i = 0; i < MAX_LEADING_TEXTS; i++, offset += record.record.size) {
+        if (sys_call(SYS_pread64, fd, &record, sizeof record, offset) != sizeof record ||
+            record.record.type != LEDGER_TEXT)
+            break;
+        if (record.key == key)
+            return sys_call(SYS_pread64, fd, text, LEDGER_MAX_TEXT - FILE_NAMES_MAX,
+                            offset + offsetof(struct ledger_text, text)) > 0;
+    }
+    return false;
+}
+
+/* A relative NMT_OUTPUT keeps the meaning that it had where the run began. Another one starts a run
+ * of its own. The ledger of a parent that is another user cannot be read, and is taken on trust. */
+static bool adopt_output(int folder, const struct ledger_name *relative)
+{
+    static char text[LEDGER_MAX_TEXT];
+    int fd = folder_open_ledger(folder, relative);
+
+    if (fd < 0)
+        return true;
+
+    bool same =
+        read_text(fd, LEDGER_TEXT_OUTPUT_SETTING, text) && strcmp(text, config.output_setting) == 0;
+
+    if (same && config.output_setting[0] != '/' && read_text(fd, LEDGER_TEXT_OUTPUT, text))
+        stpcpy(config.output, text);
+    sys_close(fd);
+    return same;
+}
+
+static void search_ancestors(int folder, struct search *search)
+{
+    uint32_t pid = (uint32_t)sys_call(SYS_getppid);
+
+    for (int i = 0; i < MAX_ANCESTORS && pid != 0 && search->found.pid == 0; i++) {
+        search->wanted.pid = pid;
+        if (!run_identity_read_process(pid, &search->wanted.start_ticks, &pid)) {
+            search->wanted.start_ticks = 0;
+            pid = 0;
+        }
+        folder_scan(folder, consider, search);
+    }
+}
+
+bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *previous)
+{
+    struct search search = {.wanted = *name};
+
+    folder_scan(folder, consider, &search);
+    *previous = search.found;
+    name->exec_number = previous->pid == 0 ? 0 : previous->exec_number + 1;
+    if ((name->run = config.run) != 0)
+        return false;
+    if (search.seen != 0)
+        search_ancestors(folder, &search);
+    if (search.found.pid != 0 && adopt_output(folder, &search.found)) {
+        name->run = search.found.run;
+        return false;
+    }
+    name->run = sys_now_ns();
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Finds out which process this is, and to which run it belongs.
+ *
+ * The environment would be the easy way to tell a descendant its run, but the host can see that.
+ * So a new image looks for the ledger of its previous image, or of its nearest tracked ancestor. */
+#ifndef NMT_STARTUP_RUN_IDENTITY_H
+#define NMT_STARTUP_RUN_IDENTITY_H
+
+#include "format/file_names.h"
+
+/* The start time of a process and its parent; false if /proc does not say. Pid 0 is the caller. */
+bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *parent);
+
+/* Fills in the pid, its namespace and the start time, and sets the image to 0. */
+void run_identity_of_self(struct ledger_name *name);
+
+/* Sets the image's number and the run, for a process that has just been identified, and takes the
+ * output folder from the run. If there was an earlier image, `previous` names it; else its pid is
+ * 0. Returns true if this image begins a run. */
+bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *previous);
+
+#endif

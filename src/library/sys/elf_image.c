@@ -1,0 +1,274 @@
+#include "sys/elf_image.h"
+
+#include "sys/sys.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum { HIDDEN_VERSION = 0x8000 };
+
+static uintptr_t auxiliary(unsigned long type)
+{
+    int saved = errno;
+    uintptr_t value = getauxval(type);
+
+    errno = saved;
+    return value;
+}
+
+const struct link_map *elf_image_map_at(uintptr_t address)
+{
+    struct dl_find_object found;
+
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+const struct link_map *elf_image_first_map(void)
+{
+    const struct link_map *map = elf_image_map_at((uintptr_t)elf_image_first_map);
+
+    while (map != NULL && map->l_prev != NULL)
+        map = map->l_prev;
+    return map;
+}
+
+bool elf_image_is_vdso(const struct elf_image *image)
+{
+    return image->start == auxiliary(AT_SYSINFO_EHDR);
+}
+
+const char *elf_image_base_name(const struct link_map *map)
+{
+    const char *slash = strrchr(map->l_name, '/');
+
+    return slash == NULL ? map->l_name : slash + 1;
+}
+
+static void read_notes(struct elf_image *image, const ElfW(Phdr) * segment)
+{
+    const uint8_t *notes = (const uint8_t *)(image->map->l_addr + segment->p_vaddr);
+    size_t alignment = segment->p_align == 8 ? 8 : 4;
+
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + at);
+        size_t content = ROUND_UP(at + sizeof *note + note->n_namesz, alignment);
+
+        if (content + note->n_descsz > segment->p_filesz)
+            return;
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+            memcmp(note + 1, "GNU", 4) == 0) {
+            image->build_id = notes + content;
+            image->build_id_size = note->n_descsz;
+        }
+        at = ROUND_UP(content + note->n_descsz, alignment);
+    }
+}
+
+static void read_segments(struct elf_image *image, const ElfW(Phdr) * segments, size_t count)
+{
+    uintptr_t bias = image->map->l_addr;
+
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (image->first_segment_end == 0) {
+            image->start = (bias + segment->p_vaddr) / CPU_PAGE * CPU_PAGE;
+            image->first_segment_end =
+                ROUND_UP(bias + segment->p_vaddr + segment->p_filesz, CPU_PAGE);
+        }
+        image->end = bias + segment->p_vaddr + segment->p_memsz;
+    }
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+        uintptr_t start = bias + segment->p_vaddr;
+
+        if (segment->p_type == PT_NOTE && start >= image->start &&
+            start + segment->p_filesz <= image->end)
+            read_notes(image, segment);
+    }
+}
+
+bool elf_image_at(uintptr_t address, struct elf_image *image)
+{
+    struct dl_find_object found;
+
+    if (_dl_find_object((void *)address, &found) != 0)
+        return false;
+    *image = (struct elf_image){.map = found.dlfo_link_map,
+                                .start = (uintptr_t)found.dlfo_map_start,
+                                .end = (uintptr_t)found.dlfo_map_end,
+                                .unwind_index = found.dlfo_eh_frame};
+
+    /* The kernel may leave gaps in the two objects that it maps, and then the range that was found
+     * is one segment only. */
+    const ElfW(Ehdr) *header = found.dlfo_map_start;
+
+    if (image->map->l_addr != 0 && image->map->l_addr == auxiliary(AT_BASE))
+        header = (const ElfW(Ehdr) *)image->map->l_addr;
+    if (image->map == elf_image_first_map())
+        read_segments(image, (const ElfW(Phdr) *)auxiliary(AT_PHDR), auxiliary(AT_PHNUM));
+    else if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
+             header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= CPU_PAGE)
+        read_segments(image, (const ElfW(Phdr) *)((const char *)header + header->e_phoff),
+                      header->e_phnum);
+    return true;
+}
+
+static char *format_hex(char *text, uintptr_t value)
+{
+    for (int shift = (63 - __builtin_clzl(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
+        *text++ = "0123456789abcdef"[value >> shift & 15];
+    *text = '\0';
+    return text;
+}
+
+static bool read_mapped_path(const char *link, char *path, size_t size)
+{
+    static const char deleted[] = " (deleted)";
+
+    if (!sys_read_link(link, path, size))
+        return false;
+
+    size_t length = strlen(path);
+
+    if (length >= sizeof deleted && strcmp(path + length - strlen(deleted), deleted) == 0)
+        path[length - strlen(deleted)] = '\0';
+    return true;
+}
+
+/* The working directory may have changed since the load, so the kernel is asked first. */
+static bool find_path(const struct elf_image *image, const char *name, char *path, size_t size)
+{
+    char link[64];
+    char *end = format_hex(stpcpy(link, "/proc/self/map_files/"), image->start);
+
+    format_hex(stpcpy(end, "-"), image->first_segment_end);
+    if (image->map->l_name[0] == '\0' && auxiliary(AT_BASE) != 0 &&
+        read_mapped_path("/proc/thread-self/exe", path, size))
+        return true;
+    return read_mapped_path(link, path, size) || sys_absolute_path(name, path, size);
+}
+
+void elf_image_path(const struct elf_image *image, char *path, size_t size)
+{
+    const char *name = image->map->l_name;
+    bool known = name[0] == '/' || elf_image_is_vdso(image);
+
+    if (name[0] == '\0' && auxiliary(AT_EXECFN) != 0)
+        name = (const char *)auxiliary(AT_EXECFN);
+    if (known || load_relaxed(&sys_confined) || !find_path(image, name, path, size))
+        *(char *)mempcpy(path, name, strnlen(name, size - 1)) = '\0';
+}
+
+bool elf_image_symbols(const struct link_map *map, struct elf_image_symbols *symbols)
+{
+    *symbols = (struct elf_image_symbols){0};
+    for (const ElfW(Dyn) *entry = map->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++) {
+        /* The loader relocates these in place, except where the section is read-only. */
+        uintptr_t address = entry->d_un.d_ptr;
+        const void *table = (const void *)(address < map->l_addr ? address + map->l_addr : address);
+
+        if (entry->d_tag == DT_SYMTAB)
+            symbols->symbols = table;
+        else if (entry->d_tag == DT_STRTAB)
+            symbols->names = table;
+        else if (entry->d_tag == DT_VERSYM)
+            symbols->versions = table;
+        else if (entry->d_tag == DT_GNU_HASH)
+            symbols->gnu_hash = table;
+        else if (entry->d_tag == DT_HASH)
+            symbols->old_hash = table;
+    }
+    return symbols->symbols != NULL && symbols->names != NULL &&
+           (symbols->gnu_hash != NULL || symbols->old_hash != NULL);
+}
+
+/* DT_GNU_HASH: the numbers of buckets, of unhashed symbols and of filter words, and a shift; the
+ * filter; the buckets; then a word for each hashed symbol, which is odd at the end of a chain. */
+static const uint32_t *gnu_buckets(const uint32_t *table)
+{
+    return table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof *table);
+}
+
+static bool gnu_chain_ends(const uint32_t *table, size_t index)
+{
+    return gnu_buckets(table)[table[0] + index - table[1]] & 1;
+}
+
+size_t elf_image_symbol_count(const struct elf_image_symbols *symbols)
+{
+    const uint32_t *table = symbols->gnu_hash;
+    size_t last = 0;
+
+    if (table == NULL)
+        return symbols->old_hash[1];
+    for (size_t i = 0; i < table[0]; i++) {
+        if (gnu_buckets(table)[i] > last)
+            last = gnu_buckets(table)[i];
+    }
+    if (last == 0)
+        return 0;
+    while (!gnu_chain_ends(table, last))
+        last++;
+    return last + 1;
+}
+
+static bool defines(const struct elf_image_symbols *symbols, size_t index, const char *name)
+{
+    const ElfW(Sym) *symbol = &symbols->symbols[index];
+
+    return symbol->st_shndx != SHN_UNDEF && strcmp(symbols->names + symbol->st_name, name) == 0 &&
+           (symbols->versions == NULL || !(symbols->versions[index] & HIDDEN_VERSION));
+}
+
+static const ElfW(Sym) * find_symbol(const struct elf_image_symbols *symbols, const char *name)
+{
+    const uint32_t *table = symbols->gnu_hash;
+    uint32_t hash = 5381;
+
+    if (table == NULL) {
+        for (size_t i = 0; i < symbols->old_hash[1]; i++) {
+            if (defines(symbols, i, name))
+                return &symbols->symbols[i];
+        }
+        return NULL;
+    }
+    for (const char *letter = name; *letter != '\0'; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    for (size_t i = table[0] == 0 ? 0 : gnu_buckets(table)[hash % table[0]]; i != 0; i++) {
+        if (defines(symbols, i, name))
+            return &symbols->symbols[i];
+        if (gnu_chain_ends(table, i))
+            break;
+    }
+    return NULL;
+}
+
+static const ElfW(Sym) * find_in(const struct link_map *map, const char *name)
+{
+    struct elf_image_symbols symbols;
+
+    return map != NULL && elf_image_symbols(map, &symbols) ? find_symbol(&symbols, name) : NULL;
+}
+
+void *elf_image_function(const struct link_map *map, const char *name)
+{
+    const ElfW(Sym) *symbol = find_in(map, name);
+
+    if (symbol == NULL)
+        return NULL;
+
+    uintptr_t address = map->l_addr + symbol->st_value;
+
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(void))address)();
+    return (void *)address;
+}
+
+const struct link_map *elf_image_definer(const struct link_map *map, const char *name)
+{
+    while (map != NULL && find_in(map, name) == NULL)
+        map = map->l_next;
+    return map;
+}

@@ -1,0 +1,207 @@
+#include "track/ledger_writer.h"
+
+#include "sys/sys.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Segment 0 is the first MiB. Segment N starts at 2^(N-1) MiB, and is as long. */
+enum {
+    FIRST_SEGMENT_BITS = 20,
+    SEGMENTS = 12,
+    FIRST_RESERVE = 2 * CPU_PAGE,
+    LONGEST_RESERVE = 256 << 10,
+};
+
+struct ledger_header *ledger_writer_header;
+
+static struct {
+    char *_Atomic segments[SEGMENTS];
+    uint64_t capacity;
+    _Atomic uint64_t reserved; /* all below is mapped and has storage */
+} writer;
+
+static unsigned segment_of(uint64_t offset)
+{
+    offset >>= FIRST_SEGMENT_BITS;
+    return offset == 0 ? 0 : 64 - (unsigned)__builtin_clzl(offset);
+}
+
+static uint64_t segment_end(unsigned segment)
+{
+    return UINT64_C(1) << (FIRST_SEGMENT_BITS + segment);
+}
+
+static uint64_t segment_start(unsigned segment)
+{
+    return segment == 0 ? 0 : segment_end(segment - 1);
+}
+
+static uint64_t segment_size(unsigned segment)
+{
+    return segment_end(segment) - segment_start(segment);
+}
+
+static char *address_of(uint64_t offset)
+{
+    unsigned segment = segment_of(offset);
+
+    return load_acquire(&writer.segments[segment]) + (offset - segment_start(segment));
+}
+
+/* mremap from a size of 0 maps the file again, from the page given: here the last one before. */
+static bool map_segment(unsigned segment)
+{
+    if (load_acquire(&writer.segments[segment]) != NULL)
+        return true;
+
+    long mapped = sys_call(SYS_mremap, address_of(segment_start(segment) - CPU_PAGE), 0,
+                           segment_size(segment) + CPU_PAGE, MREMAP_MAYMOVE);
+    char *none = NULL;
+
+    if (mapped < 0)
+        return false;
+    sys_call(SYS_munmap, mapped, CPU_PAGE);
+    if (!atomic_compare_exchange_strong(&writer.segments[segment], &none,
+                                        (char *)mapped + CPU_PAGE))
+        sys_call(SYS_munmap, mapped + CPU_PAGE, segment_size(segment));
+    return true;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Reserves a step further, within one segment. */
+static bool reserve_more(uint64_t reserved)
+{
+    unsigned segment = segment_of(reserved);
+    uint64_t step = smaller(ROUND_UP(reserved / 2, CPU_PAGE), LONGEST_RESERVE);
+    uint64_t end = smaller(smaller(reserved + step, segment_end(segment)), writer.capacity);
+
+    if (load_relaxed(&sys_confined) || !map_segment(segment))
+        return false;
+    if (!sys_reserve(address_of(reserved), end - reserved)) {
+        end = reserved + CPU_PAGE;
+        if (!sys_reserve(address_of(reserved), CPU_PAGE))
+            return false;
+    }
+    atomic_compare_exchange_strong(&writer.reserved, &reserved, end);
+    return true;
+}
+
+static bool reserve(uint64_t end)
+{
+    if (end > writer.capacity)
+        return false;
+    for (uint64_t reserved; (reserved = load_acquire(&writer.reserved)) < end;) {
+        if (!reserve_more(reserved))
+            return false;
+    }
+    return true;
+}
+
+int ledger_writer_open(int fd)
+{
+    uint64_t capacity = smaller(LEDGER_MAX_SIZE, sys_file_size_limit() / CPU_PAGE * CPU_PAGE);
+    long result = capacity < FIRST_RESERVE ? -EFBIG : sys_call(SYS_ftruncate, fd, capacity);
+
+    if (result == 0)
+        result =
+            sys_call(SYS_mmap, NULL, segment_size(0), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (result < 0)
+        return (int)result;
+    if (!sys_reserve((char *)result, FIRST_RESERVE)) {
+        sys_call(SYS_munmap, result, segment_size(0));
+        return -ENOSPC;
+    }
+    writer.segments[0] = (char *)result;
+    writer.capacity = capacity;
+    writer.reserved = FIRST_RESERVE;
+    ledger_writer_header = (struct ledger_header *)result;
+    ledger_writer_header->magic = LEDGER_MAGIC;
+    ledger_writer_header->version = LEDGER_VERSION;
+    ledger_writer_header->first_record = sizeof *ledger_writer_header;
+    ledger_writer_header->used = sizeof *ledger_writer_header;
+    return 0;
+}
+
+struct ledger_header *ledger_writer_detach(void)
+{
+    struct ledger_header *header = ledger_writer_header;
+
+    for (unsigned segment = 1; segment < SEGMENTS; segment++) {
+        if (writer.segments[segment] != NULL)
+            sys_call(SYS_munmap, writer.segments[segment], segment_size(segment));
+    }
+    memset(&writer, 0, sizeof writer);
+    ledger_writer_header = NULL;
+    return header;
+}
+
+void ledger_writer_unmap_header(struct ledger_header *header)
+{
+    if (header != NULL)
+        sys_call(SYS_munmap, header, segment_size(0));
+}
+
+void ledger_writer_abandon(void)
+{
+    ledger_writer_unmap_header(ledger_writer_detach());
+}
+
+/* A record is claimed by storing its size, and any thread may then move `used` past it. So a reader
+ * finds a size at each step below `used`, wherever the writers were stopped. */
+void *ledger_writer_append(size_t size)
+{
+    size = ROUND_UP(size, LEDGER_ALIGNMENT);
+    for (;;) {
+        uint64_t offset = load_acquire(&ledger_writer_header->used);
+        uint32_t length = (uint32_t)smaller(size, segment_end(segment_of(offset)) - offset);
+        uint32_t taken = 0;
+
+        if (!reserve(offset + length))
+            return NULL;
+
+        struct ledger_record *record = (struct ledger_record *)address_of(offset);
+        bool claimed = atomic_compare_exchange_strong(&record->size, &taken, length);
+
+        atomic_compare_exchange_strong(&ledger_writer_header->used, &offset,
+                                       offset + (claimed ? length : taken));
+        /* One that is too short pads its segment. */
+        if (claimed && length == size)
+            return record;
+    }
+}
+
+const struct ledger_record *ledger_writer_next_record(uint64_t *offset)
+{
+    if (*offset >= load_acquire(&ledger_writer_header->used))
+        return NULL;
+
+    const struct ledger_record *record = (const struct ledger_record *)address_of(*offset);
+
+    *offset += record->size;
+    return record;
+}
+
+bool ledger_writer_text(enum ledger_text_key key, const char *text)
+{
+    size_t length = strnlen(text, LEDGER_MAX_TEXT - 1);
+    struct ledger_text *record =
+        ledger_writer_append(offsetof(struct ledger_text, text) + length + 1);
+
+    if (record == NULL)
+        return false;
+    record->key = key;
+    memcpy(record->text, text, length);
+    ledger_writer_publish(&record->record, LEDGER_TEXT);
+    return true;
+}
+
+void ledger_writer_reserve_ahead(size_t size)
+{
+    reserve(smaller(load_relaxed(&ledger_writer_header->used) + size, writer.capacity));
+}

@@ -1,0 +1,24 @@
+/* Where a command's result goes. A regular file is written under another name and renamed into
+ * place, so it is whole or unchanged. Anything else (a pipe, a device, a symbolic link) is written
+ * through. */
+#ifndef NMT_FILES_REPLACE_H
+#define NMT_FILES_REPLACE_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct output {
+    FILE *stream;
+    const char *name;
+    char *temporary; /* NULL if written through */
+};
+
+/* A path of NULL or "-" is the standard output. The path must outlive `output`. */
+bool output_open(struct output *output, const char *path, struct error *error);
+
+/* One of these ends an output that was opened. The first fails if any write did. */
+bool output_commit(struct output *output, struct error *error);
+void output_discard(struct output *output);
+
+#endif

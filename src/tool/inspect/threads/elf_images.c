@@ -1,0 +1,217 @@
+#include "inspect/threads/elf_images.h"
+
+#include "base/memory.h"
+#include "inspect/elf_headers.h"
+#include "symbols/locate.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { NS_PER_SECOND = 1000000000 };
+
+/* Whether `path`, from the process's folder in /proc, is the file that is mapped. */
+static bool is_mapped_file(const struct remote *remote, const char *path,
+                           const struct maps_entry *entry, struct stat *status)
+{
+    return fstatat(remote->folder, path, status, 0) == 0 && status->st_ino == entry->inode;
+}
+
+static void describe_file(const struct remote *remote, const struct maps_entry *entry,
+                          struct profile_module *module)
+{
+    char *path = memory_format("root%s", entry->name);
+    struct stat status;
+    bool is_program = is_mapped_file(remote, "exe", entry, &status);
+
+    module->path = entry->name;
+    module->flags = is_program ? LEDGER_MODULE_EXECUTABLE : 0;
+    if (module->build_id_size == 0 &&
+        (is_program || (!entry->deleted && is_mapped_file(remote, path, entry, &status)))) {
+        module->file_size = (uint64_t)status.st_size;
+        module->file_mtime_ns =
+            (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+    }
+    free(path);
+}
+
+/* The ledger's own module is better: it has the name that other reports use, and exports. */
+static uint32_t add_module(struct profile *profile, const struct profile_module *module)
+{
+    for (uint32_t i = 0; i < profile->module_count && module->build_id_size > 0; i++) {
+        const struct profile_module *known = &profile->modules[i];
+
+        if (known->start == module->start && known->build_id_size == module->build_id_size &&
+            memcmp(known->build_id, module->build_id, module->build_id_size) == 0)
+            return i;
+    }
+    return profile_add_module(profile, module);
+}
+
+static void open_file(struct image *image, const struct profile_module *module)
+{
+    const struct symbols_source source = {.path = module->path,
+                                          .build_id = module->build_id,
+                                          .build_id_size = module->build_id_size,
+                                          .file_size = module->file_size,
+                                          .file_mtime_ns = module->file_mtime_ns,
+                                          .pid = module->pid,
+                                          .start = module->start,
+                                          .end = module->end};
+    struct elf_file *file = &image->file;
+
+    if (locate_module(&source, file) != 0)
+        return;
+    image->eh_frame = dwarf_getcfi_elf(file->elf);
+    /* Go has nothing else, nor has C that was built without unwind tables. */
+    if (elf_file_section_named(file, ".debug_frame") != NULL) {
+        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        image->debug_frame = dwarf_getcfi(file->dwarf);
+    }
+    elf_file_detach(file);
+}
+
+static void open_copy(struct image *image, char *copy, size_t size)
+{
+    if (copy == NULL)
+        return;
+    elf_version(EV_CURRENT);
+    image->copy = copy;
+    image->file = (struct elf_file){.elf = elf_memory(copy, size), .descriptor = -1};
+    image->eh_frame = dwarf_getcfi_elf(image->file.elf);
+}
+
+static void add_exports(const struct image *image, struct profile *profile)
+{
+    Elf_Scn *section = elf_file_section_of_type(&image->file, SHT_DYNSYM);
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Shdr header;
+    GElf_Sym symbol;
+
+    if (gelf_getshdr(section, &header) == NULL)
+        return;
+    for (int i = 0; gelf_getsym(data, i, &symbol) != NULL; i++) {
+        struct profile_export export = {
+            symbol.st_value, symbol.st_size,
+            elf_strptr(image->file.elf, header.sh_link, symbol.st_name)};
+
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && export.name != NULL)
+            profile_add_export(profile, image->module, &export);
+    }
+}
+
+/* The kernel maps the whole file, sections and all. */
+static void open_vdso(struct image *image, const struct remote *remote,
+                      const struct maps_entry *entry, struct profile *profile)
+{
+    char *copy = memory_allocate(entry->end - entry->start, 1);
+
+    open_copy(image, copy, remote_read_some(remote, entry->start, copy, entry->end - entry->start));
+    add_exports(image, profile);
+}
+
+static struct image open_image(const struct elf_headers *headers, const struct remote *remote,
+                               const struct maps_entry *entry, struct profile *profile)
+{
+    struct image image = {headers->start, headers->end, headers->bias, .inode = entry->inode};
+    struct profile_module module = {.path = "linux-vdso.so.1",
+                                    .flags = LEDGER_MODULE_VDSO,
+                                    .pid = remote->pid,
+                                    .start = image.start,
+                                    .end = image.end};
+    size_t size = 0;
+
+    elf_headers_read_build_id(headers, remote, &module);
+    if (entry->inode == 0) {
+        image.module = add_module(profile, &module);
+        open_vdso(&image, remote, entry, profile);
+        return image;
+    }
+    describe_file(remote, entry, &module);
+    image.module = add_module(profile, &module);
+    open_file(&image, &module);
+    if (image.eh_frame == NULL && image.debug_frame == NULL) {
+        char *copy = elf_headers_copy_unwind_data(headers, remote, &size);
+
+        elf_file_close(&image.file);
+        open_copy(&image, copy, size);
+    }
+    return image;
+}
+
+/* Moves the image that begins with `entry` out of the list, if it is there. */
+static bool take_known(struct elf_images *known, const struct maps_entry *entry,
+                       struct image *image)
+{
+    struct image *found = (struct image *)elf_images_find(known, entry->start);
+
+    if (found == NULL || found->start != entry->start || found->inode != entry->inode)
+        return false;
+    *image = *found;
+    *found = (struct image){.start = image->start, .end = image->end};
+    return true;
+}
+
+void elf_images_update(struct elf_images *images, const struct remote *remote,
+                       const struct maps *maps, struct profile *profile)
+{
+    struct elf_images known = *images;
+    uint64_t covered = 0;
+
+    *images = (struct elf_images){0};
+    for (size_t i = 0; i < maps->count; i++) {
+        const struct maps_entry *entry = &maps->entries[i];
+        struct elf_headers headers;
+        struct image image;
+
+        if (entry->start < covered)
+            continue;
+        if (!take_known(&known, entry, &image)) {
+            if (!elf_headers_read(&headers, remote, maps, entry))
+                continue;
+            image = open_image(&headers, remote, entry, profile);
+        }
+        images->items =
+            memory_grow(images->items, &images->capacity, images->count + 1, sizeof image);
+        images->items[images->count++] = image;
+        covered = image.end;
+    }
+    elf_images_free(&known);
+}
+
+void elf_images_free(struct elf_images *images)
+{
+    for (size_t i = 0; i < images->count; i++) {
+        dwarf_cfi_end(images->items[i].eh_frame);
+        elf_file_close(&images->items[i].file);
+        free(images->items[i].copy);
+    }
+    free(images->items);
+    *images = (struct elf_images){0};
+}
+
+static int compare_address(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct image *image = item;
+
+    return (address >= image->end) - (address < image->start);
+}
+
+const struct image *elf_images_find(const struct elf_images *images, uint64_t address)
+{
+    if (images->count == 0)
+        return NULL;
+    return bsearch(&address, images->items, images->count, sizeof *images->items, compare_address);
+}
+
+Dwarf_Frame *elf_images_rules_at(const struct image *image, uint64_t address)
+{
+    Dwarf_Frame *rules;
+
+    if (dwarf_cfi_addrframe(image->eh_frame, address - image->bias, &rules) == 0 ||
+        dwarf_cfi_addrframe(image->debug_frame, address - image->bias, &rules) == 0)
+        return rules;
+    return NULL;
+}
