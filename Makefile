@@ -10,6 +10,12 @@ SOURCE_FLAGS := $(PROJECT_FLAGS) -Wconversion $(WERROR) -MMD -MP
 
 sources = $(sort $(shell find $(addprefix src/,$(1)) -name '*.c'))
 
+# Put `$(call brief,VERB,FILE)` before a command, and make prints those two words in its place.
+# Under V=1 it prints the command, and under -s nothing, as it does for any other.
+ifneq ($(V),1)
+brief = @$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo $(1) $(2);)
+endif
+
 .PHONY: all clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/nmt $(BUILD)/libnmt.so

@@ -6,12 +6,12 @@ BENCH_PROGRAMS := $(patsubst tests/workloads/%.c,$(BUILD)/bench/%,$(wildcard tes
 
 $(BUILD)/bench/%: tests/workloads/%.c
 	@mkdir -p $(@D)
-	$(CC) -O2 -g -pthread -fomit-frame-pointer -o $@ $<
+	$(call brief,CC,$<)$(CC) -O2 -g -pthread -fomit-frame-pointer -o $@ $<
 
 # It is linked with nmt's own objects, which are as new as nmt is.
 $(BUILD)/bench/printer: tests/workloads/printer.c $(BUILD)/nmt
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $< \
+	$(call brief,CC,$<)$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $< \
 		$(patsubst %.c,$(BUILD)/plain/%.o,$(filter-out src/tool/cli/main.c,$(TOOL_SOURCES))) $(TOOL_LIBS)
 
 bench: all $(BENCH_PROGRAMS)

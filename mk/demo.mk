@@ -7,7 +7,7 @@ test-programs: $(DEMO)/log_shipper
 
 $(DEMO)/log_shipper: tests/jobs/log_shipper.c
 	@mkdir -p $(@D)
-	$(CC) -O2 -g -ffile-prefix-map=$(CURDIR)=. -o $@ $< -lz
+	$(call brief,CC,$<)$(CC) -O2 -g -ffile-prefix-map=$(CURDIR)=. -o $@ $< -lz
 
 demo: all $(DEMO)/log_shipper
 	@scripts/demo.sh $(BUILD)

@@ -14,13 +14,13 @@ fuzz: $(FUZZ_NAMES:%=fuzz-%)
 
 $(BUILD)/fuzz/objects/%.o: %.c
 	@mkdir -p $(@D)
-	$(FUZZ_CC) $(PROJECT_FLAGS) -MMD -MP $(CPPFLAGS) $(FUZZ_FLAGS) -c -o $@ $<
+	$(call brief,CC,$<)$(FUZZ_CC) $(PROJECT_FLAGS) -MMD -MP $(CPPFLAGS) $(FUZZ_FLAGS) -c -o $@ $<
 
 $(FUZZ_NAMES:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(BUILD)/fuzz/objects/tests/fuzz/%.o $(FUZZ_OBJECTS)
-	$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(TOOL_LIBS)
+	$(call brief,LINK,$@)$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(TOOL_LIBS)
 
 $(BUILD)/fuzz/seeds: $(BUILD)/fuzz/objects/tests/fuzz/seeds.o $(FUZZ_OBJECTS)
-	$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $^ $(TOOL_LIBS)
+	$(call brief,LINK,$@)$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $^ $(TOOL_LIBS)
 
 fuzz-seeds: $(BUILD)/fuzz/seeds
 	@mkdir -p $(FUZZ_NAMES:%=$(BUILD)/fuzz/corpus/%)

@@ -13,14 +13,15 @@ html_hash = $$( (echo; cat $(1)) | sha256sum | cut -c -64 | tr a-f A-F \
 
 $(HTML)/page.js: $(HTML_SCRIPTS)
 	@mkdir -p $(@D)
-	cat $^ >$@
+	$(call brief,GEN,$@)cat $^ >$@
 
 $(HTML)/page.html: $(PAGE)/page.html $(PAGE)/page.css $(HTML)/page.js
-	sed -e "s|@STYLE_HASH@|$(call html_hash,$(word 2,$^))|" -e '/^<style>$$/r $(word 2,$^)' \
+	$(call brief,GEN,$@)sed \
+	    -e "s|@STYLE_HASH@|$(call html_hash,$(word 2,$^))|" -e '/^<style>$$/r $(word 2,$^)' \
 	    -e "s|@SCRIPT_HASH@|$(call html_hash,$(word 3,$^))|" -e '/^<script>$$/r $(word 3,$^)' $< >$@
 
 $(HTML)/html_page.inc: $(HTML)/page.html
-	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+	$(call brief,GEN,$@)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 $(HTML_USERS): $(HTML)/html_page.inc
 $(HTML_USERS): override CPPFLAGS += -I$(HTML)

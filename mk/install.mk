@@ -29,13 +29,14 @@ all: $(BUILD)/nmt.pc $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3
 
 $(BUILD)/nmt.pc: packaging/nmt.pc.in src/tool/cli/version.h
 	@mkdir -p $(@D)
-	sed 's/@VERSION@/$(VERSION)/' $< >$@
+	$(call brief,GEN,$@)sed 's/@VERSION@/$(VERSION)/' $< >$@
 
 $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1: $(BUILD)/%.1: packaging/%.1.in $(BUILD)/% $(BUILD)/nmt
 $(BUILD)/nmt.3: packaging/nmt.3.in include/nmt.h src/tool/cli/version.h
 $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3: packaging/manual.awk
 	@mkdir -p $(@D)
-	awk -v build=$(BUILD) -v version=$(VERSION) -f packaging/manual.awk packaging/$(@F).in >$@
+	$(call brief,GEN,$@)awk -v build=$(BUILD) -v version=$(VERSION) \
+	    -f packaging/manual.awk packaging/$(@F).in >$@
 
 install: all
 	@set -e; for entry in $(INSTALLED); do \

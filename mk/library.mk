@@ -10,16 +10,16 @@ LIBRARY_LINK := -shared -Wl,-soname,libnmt.so,-z,now,-z,defs,-z,nodelete,--as-ne
 
 $(BUILD)/preloaded/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -c -o $@ $<
+	$(call brief,CC,$<)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -c -o $@ $<
 
 $(BUILD)/libnmt.so: $(LIBRARY_SOURCES:%.c=$(BUILD)/preloaded/%.o)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
+	$(call brief,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
 
 $(BUILD)/checking/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -DNMT_CHECK_STACKS -c -o $@ $<
+	$(call brief,CC,$<)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -DNMT_CHECK_STACKS -c -o $@ $<
 
 $(BUILD)/libnmt-checking.so: $(patsubst %.c,$(BUILD)/checking/%.o,$(LIBRARY_SOURCES) tests/oracle/check.c)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
+	$(call brief,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) $(LIBRARY_LINK) -o $@ $^
 
 test-programs: $(BUILD)/libnmt-checking.so

@@ -1,5 +1,5 @@
 # `make lint` runs every static check. clang-tidy leaves a stamp for each file that passed, so
-# `make build/lint/src/cli/main.c.ok` checks one file.
+# `make build/lint/src/tool/cli/main.c.ok` checks one file.
 
 files_named = $(sort $(shell find $(wildcard include scripts src tests) -name '$(1)'))
 

@@ -3,4 +3,4 @@
 all: $(BUILD)/nmt-diff
 
 $(BUILD)/nmt-diff: scripts/nmt-diff
-	install -D -m 755 $< $@
+	$(call brief,GEN,$@)install -D -m 755 $< $@

@@ -14,19 +14,19 @@ test-programs: all
 
 $(BUILD)/sanitized/src/%.o: src/%.c
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
+	$(call brief,CC,$<)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/sanitized/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) -Itests/unit $(WERROR) -MMD -MP $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
+	$(call brief,CC,$<)$(CC) $(PROJECT_FLAGS) -Itests/unit $(WERROR) -MMD -MP $(CPPFLAGS) $(SANITIZE) -c -o $@ $<
 
 $(BUILD)/sanitized/libunit.a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(UNIT_SOURCES) $(UNIT_SUPPORT))
-	rm -f $@
-	$(AR) qcs $@ $^
+	@rm -f $@
+	$(call brief,AR,$@)$(AR) qcs $@ $^
 
 $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libunit.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(TOOL_LIBS)
+	$(call brief,LINK,$@)$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(TOOL_LIBS)
 
 test-build: $(UNIT_TESTS) test-programs
 
