@@ -14,8 +14,10 @@ step() {
 }
 
 rm -rf "$out"
-step "This program compresses logs with zlib, and grows. Who holds the memory when it ends?" \
-    "$build/nmt" run -o "$out" -- "$build/demo/log_shipper"
-step "The stacks lead to deflateInit in compress_batch, where one return skips deflateEnd:" \
-    grep -n -B8 -A2 the.leak tests/jobs/log_shipper.c
-printf '\n# To look further, try: %s\n' "$build/nmt summary $out"
+step "This program compresses logs with zlib, and grows. Run it under nmt:" \
+    "$build/nmt" run --quiet -o "$out" -- "$build/demo/log_shipper"
+step "Which of its own lines held the most memory when it ended?" \
+    "$build/nmt" detail "$out" --top 1 --hide libz.so
+step "compress_batch calls deflateInit there, and one return skips deflateEnd:" \
+    grep -n -B1 -A1 the.leak tests/jobs/log_shipper.c
+printf '\n# To see every site, try: %s\n' "$build/nmt detail $out"

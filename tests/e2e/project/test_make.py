@@ -1,4 +1,4 @@
-"""`make demo`, `make install` and `make deb` do what the README says."""
+"""`make`, `make demo`, `make install` and `make deb` do what the README says."""
 import os
 import re
 import shutil
@@ -65,8 +65,32 @@ def unpack_deb(source, folder):
     return package
 
 
-def test_demo_finds_the_leak():
-    assert "in log_shipper (log_shipper.c:" in make("demo").stdout
+def test_make_prints_a_line_for_each_file_unless_told_otherwise(tmp_path):
+    def printed(*flags):
+        return run("make", "--no-print-directory", "-C", ROOT, "--always-make", f"BUILD={tmp_path}",
+                   *flags, tmp_path / "plain/src/format/settings.o", env={"MAKEFLAGS": ""}).stdout
+
+    assert printed() == printed("V=0") == "CC src/format/settings.c\n"
+    assert re.fullmatch(r".* -std=c11 .* -c -o \S+ src/format/settings.c\n", printed("V=1"))
+    assert printed("-s") == printed("-ks", "-j2") == ""
+
+
+def test_every_built_file_has_its_short_line(tmp_path):
+    """A dry run prints each command, so it shows whether the short line stands before it."""
+    commands = run("make", "--no-print-directory", "-C", ROOT, "--dry-run", f"BUILD={tmp_path}",
+                   "test-build", env={"MAKEFLAGS": ""}).stdout.replace("\\\n", "").splitlines()
+    assert len(commands) > 100
+    assert [command for command in commands
+            if not re.match(r"mkdir -p |rm -f |echo (CC|LINK|AR|GEN) \S+;", command)] == []
+
+
+def test_demo_ends_with_the_leak_on_one_screen():
+    rows = [row for line in make("demo").stdout.splitlines()
+            for row in re.findall(r".{1,80}", line) or [""]]
+    screen = "".join(rows[-23:])  # the shell's prompt takes the 24th
+    for answer in ("compress_batch in log_shipper (log_shipper.c:24)", "type=libz.so.1 #200",
+                   "// the leak"):
+        assert answer in screen
     check_shipper_leak(BUILD / "demo/out")
 
 
