@@ -65,13 +65,21 @@ def test_nmt_run_keeps_a_preloaded_allocator(allocator, source):
     check_mix(source, detail("out"))
 
 
-@every_allocator
-def test_allocator_preloaded_ahead_of_the_library_is_exact_or_called_out(allocator):
-    source = "programs/allocator_mix.c"
+def preloaded_ahead(allocator, source):
     preloaded(build(source), env={"LD_PRELOAD": f"{ALLOCATORS[allocator]}:{LIBRARY}"})
-    report = detail("out")
-    if "blind_malloc" not in note_codes(report):
-        check_mix(source, report)
+    return detail("out")
+
+
+@every_mix
+def test_jemalloc_preloaded_ahead_of_the_library_is_exact_through_its_hooks(source):
+    check_mix(source, preloaded_ahead("jemalloc", source))
+
+
+@pytest.mark.parametrize("allocator", ["tcmalloc", "mimalloc"])
+def test_allocator_without_hooks_preloaded_ahead_of_the_library_is_called_out(allocator):
+    report = preloaded_ahead(allocator, "programs/allocator_mix.c")
+    assert "blind_malloc" in note_codes(report)
+    assert held_by(report, "allocate_each_kind") == (0, 0)
 
 
 @every_mix
