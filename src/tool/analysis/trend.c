@@ -186,7 +186,8 @@ bool trend_read(struct trend *trend, const char *folder, const struct focus *foc
     trend->sample_bytes = estimate_rate_of(trend->latest);
     trend->identity = identity_open(focus, identity_depth_of(trend->latest));
 
-    bool is_read = timeline_read(&reader.timeline, folder, trend->latest->processes[0].run, error);
+    bool is_read = timeline_read(&reader.timeline, folder, trend->latest->processes[0].run,
+                                 GROWTH_MIN_INSTANTS, error);
 
     reader.processes = memory_allocate(reader.timeline.process_count, sizeof *reader.processes);
     make_room(&reader, 1);

@@ -42,13 +42,13 @@ static bool check(const struct profile *profile, const char *target, const char 
 
 static bool write_file(const struct profile *profile, const char *path, struct error *error)
 {
-    struct output output;
+    struct replacement output;
 
-    if (!output_open(&output, path, error))
+    if (!replace_open(&output, path, error))
         return false;
     if (snapshot_write(profile, output.stream, output.name, error))
-        return output_commit(&output, error);
-    output_discard(&output);
+        return replace_commit(&output, error);
+    replace_discard(&output);
     return false;
 }
 

@@ -38,7 +38,7 @@ static void add_finished_relatives(struct sweep *sweep, const struct ledger_name
 
     for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
         bool is_own =
-            ledgers_same_process(&file.name, own) && file.name.exec_number == own->exec_number;
+            process_name_is_same(file.name, *own) && file.name.exec_number == own->exec_number;
 
         if (file.status >= LEDGERS_EXITED && !is_own)
             sweep_add(sweep, &file, 0);

@@ -1,14 +1,8 @@
-#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "analysis/leaks.h"
 #include "cli/reading.h"
-#include "format/decimal.h"
 #include "inspect/leaks/scan.h"
-#include "proc/mapped.h"
-#include "proc/procfs.h"
-#include "targets/ledgers.h"
 #include "targets/target.h"
 
 enum { LEAKED = 1 /* the exit status */ };
@@ -27,37 +21,6 @@ static const struct flag flags[] = {
     {READING_LEDGER_DIR},
     {0},
 };
-
-/* The ledger of the live process that the target names; else -1, and target_load knows why. */
-static int open_live_ledger(const char *target, int *pid)
-{
-    struct ledger_name identity;
-    uint64_t number;
-    const char *end = decimal_parse(target, &number);
-
-    if (end == NULL || *end != '\0' || number == 0 || number > INT_MAX)
-        return -1;
-    *pid = (int)number;
-    return procfs_identify(*pid, &identity) != PROCFS_GONE ? mapped_open_ledger(*pid, &identity)
-                                                           : -1;
-}
-
-static struct profile *scan_live(int pid, int ledger, struct error *error)
-{
-    struct profile *profile = NULL;
-    struct verdicts verdicts;
-    struct stat status = {0};
-
-    fstat(ledger, &status);
-    if (ledgers_check_file(&status, "the ledger of that process", error))
-        profile = scan_process(pid, ledger, (struct scan_exit){0}, &verdicts, error);
-    if (profile != NULL) {
-        verdicts_apply(&verdicts, profile);
-        free(verdicts.items);
-    }
-    close(ledger);
-    return profile;
-}
 
 static bool check_scanned(const struct profile *profile, struct error *error)
 {
@@ -102,11 +65,13 @@ static int run(const struct arguments *arguments)
     if (status == EXIT_SUCCESS) {
         const char *target = arguments->operands[0];
         struct error error;
-        int pid, ledger = open_live_ledger(target, &pid);
+        struct process process = process_open(process_parse_id(target));
         struct profile *profile =
-            ledger >= 0 ? scan_live(pid, ledger, &error)
-                        : target_load(target, command_flag(arguments, "ledger-dir"), &error);
+            process.ledger >= 0
+                ? scan_running(&process, &error)
+                : target_load(target, command_flag(arguments, "ledger-dir"), &error);
 
+        process_close(&process);
         status =
             profile != NULL ? print_leaks(arguments, profile, &options, &error) : COMMAND_FAILED;
         if (status == COMMAND_FAILED)

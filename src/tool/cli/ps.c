@@ -126,9 +126,9 @@ static void write_json(FILE *out, const struct rows *rows)
 
 static bool list(const struct ledgers *ledgers, bool as_json, const char *path, struct error *error)
 {
-    struct output output;
+    struct replacement output;
 
-    if (!output_open(&output, path, error))
+    if (!replace_open(&output, path, error))
         return false;
 
     struct rows rows = {.items = memory_allocate(ledgers->count, sizeof *rows.items)};
@@ -141,7 +141,7 @@ static bool list(const struct ledgers *ledgers, bool as_json, const char *path, 
         free(rows.items[i].ledger);
     }
     free(rows.items);
-    return output_commit(&output, error);
+    return replace_commit(&output, error);
 }
 
 static int run_ps(const struct arguments *arguments)

@@ -13,7 +13,7 @@
 #include "base/scale.h"
 #include "files/replace.h"
 #include "format/decimal.h"
-#include "targets/targets.h"
+#include "targets/target.h"
 
 /* Sets `choice` to the index of the flag's value in `names`, which end with NULL, or to 0 if the
  * flag is not given. */
@@ -182,13 +182,13 @@ bool reading_print(const struct arguments *arguments, const struct view *view,
     /* A large report would spend most of its time in writes of stdio's 4 KiB. */
     static char buffer[64 << 10];
     struct report_options with_history = *options;
-    struct output output;
+    struct replacement output;
 
     with_history.history_folder = find_folder(arguments, view);
-    if (!output_open(&output, command_flag(arguments, "output"), error))
+    if (!replace_open(&output, command_flag(arguments, "output"), error))
         return false;
     if (report_is_binary(options->format) && isatty(fileno(output.stream))) {
-        output_discard(&output);
+        replace_discard(&output);
         return fail(error, "--format %s is binary, and would garble the terminal; add -o heap.%s",
                     output_formats[options->format].name,
                     output_formats[options->format].extension);
@@ -197,14 +197,14 @@ bool reading_print(const struct arguments *arguments, const struct view *view,
         complain_of_notes(view);
     setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
     report_print(output.stream, view, &with_history);
-    return output_commit(&output, error);
+    return replace_commit(&output, error);
 }
 
 static bool report_target(const struct arguments *arguments, const struct report_options *options,
                           struct error *error)
 {
-    struct profile *profile = targets_load(arguments->operands, arguments->operand_count,
-                                           command_flag(arguments, "ledger-dir"), error);
+    struct profile *profile = target_load_sum(arguments->operands, arguments->operand_count,
+                                              command_flag(arguments, "ledger-dir"), error);
     bool is_done = profile != NULL && report_check(profile, options, error);
 
     if (is_done) {

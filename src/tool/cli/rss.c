@@ -1,15 +1,11 @@
 #include "inspect/rss/rss.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 #include "analysis/rss_report.h"
 #include "cli/reading.h"
 #include "files/replace.h"
-#include "format/decimal.h"
-#include "proc/procfs.h"
-#include "proc/remote.h"
-#include "targets/target.h"
+#include "targets/process.h"
 
 static const struct flag flags[] = {
     {READING_FORMAT},
@@ -26,56 +22,34 @@ static bool print(const struct arguments *arguments, const struct profile *profi
                   const struct report_options *options, struct error *error)
 {
     struct residency residency;
-    struct output output;
+    struct replacement output;
     bool is_done = rss_measure(&residency, pid, profile, error) &&
-                   output_open(&output, command_flag(arguments, "output"), error);
+                   replace_open(&output, command_flag(arguments, "output"), error);
 
     if (is_done) {
         rss_report_write(output.stream, profile, &residency, options);
-        is_done = output_commit(&output, error);
+        is_done = replace_commit(&output, error);
     }
     rss_free(&residency);
     return is_done;
-}
-
-/* Before the ledger is looked for, since a refusal here can name its cause. */
-static bool check_permission(int pid, struct error *error)
-{
-    struct ledger_name identity;
-    struct remote remote;
-
-    if (procfs_identify(pid, &identity) == PROCFS_GONE)
-        return true;
-    if (!remote_open(&remote, pid, error))
-        return false;
-    remote_close(&remote);
-    return true;
 }
 
 static bool report(const struct arguments *arguments, const struct report_options *options,
                    struct error *error)
 {
     const char *target = arguments->operands[0];
-    uint64_t pid;
-    const char *end = decimal_parse(target, &pid);
+    int pid = process_parse_id(target);
 
-    if (end == NULL || *end != '\0' || pid > INT_MAX)
+    if (pid == 0)
         return fail(error,
                     "%s is not a process id; only a running process has resident memory, and `nmt "
                     "ps` lists those that are tracked",
                     target);
-    if (!check_permission((int)pid, error))
-        return false;
 
-    struct profile *profile = target_load(target, NULL, error);
-    bool is_done = profile != NULL && report_check_focus(profile, &options->focus, error);
+    struct profile *profile = process_load_running(pid, error);
+    bool is_done = profile != NULL && report_check_focus(profile, &options->focus, error) &&
+                   print(arguments, profile, pid, options, error);
 
-    if (is_done && profile->processes[0].state == PROFILE_LOST_AT_EXEC)
-        is_done = fail(error, "process %s called exec, and has not been tracked since", target);
-    else if (is_done && profile->processes[0].state != PROFILE_RUNNING)
-        is_done = fail(error, "process %s has ended; `nmt detail %s` shows what it last held",
-                       target, target);
-    is_done = is_done && print(arguments, profile, (int)pid, options, error);
     profile_free(profile);
     return is_done;
 }

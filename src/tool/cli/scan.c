@@ -1,56 +1,23 @@
 #include "inspect/leaks/scan.h"
+#include "base/number.h"
 #include "cli/command.h"
-#include "format/decimal.h"
-#include "proc/procfs.h"
-#include "targets/ledgers.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-static bool parse_number(const char *text, uint64_t *number)
-{
-    const char *end = decimal_parse(text, number);
-
-    return end != NULL && *end == '\0';
-}
-
-/* A failed scan is recorded too, so that the report can say why. */
-static bool scan_into(int ledger, const struct ledger_name *name, struct scan_exit exiting)
-{
-    struct verdicts verdicts = {0};
-    struct profile *profile = NULL;
-    struct error error;
-
-    /* As after unshare: our ids are then not those of the process, or of /proc. */
-    if (name->pid_namespace != procfs_own_namespace())
-        error_set(&error, "its children are in another pid namespace, or it has no /proc");
-    else
-        profile = scan_process((int)name->pid, ledger, exiting, &verdicts, &error);
-    if (profile == NULL)
-        verdicts.scan.problem = error.message;
-    profile_free(profile);
-
-    bool is_kept = verdicts_append(&verdicts, ledger);
-
-    free(verdicts.items);
-    return is_kept;
-}
 
 static int run_scan(const struct arguments *arguments)
 {
     const char *path = arguments->operands[0];
     uint64_t tid, stack_pointer;
     struct ledger_name name;
+    struct error error;
     sigset_t signals;
 
     if (!file_names_parse_ledger(basename(path), &name) ||
-        !parse_number(arguments->operands[1], &tid) || tid > INT_MAX ||
-        !parse_number(arguments->operands[2], &stack_pointer)) {
+        !number_parse(arguments->operands[1], 0, INT_MAX, &tid) ||
+        !number_parse(arguments->operands[2], 0, UINT64_MAX, &stack_pointer)) {
         complain("scan is for libnmt.so to call; `nmt leaks PID` scans a process");
         return COMMAND_FAILED;
     }
@@ -58,12 +25,9 @@ static int run_scan(const struct arguments *arguments)
     sigemptyset(&signals);
     sigaddset(&signals, SIGBUS);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
-
-    int ledger = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-
-    if (ledger >= 0 && scan_into(ledger, &name, (struct scan_exit){(int)tid, stack_pointer}))
+    if (scan_exiting(path, &name, (struct scan_exit){(int)tid, stack_pointer}, &error))
         return EXIT_SUCCESS;
-    complain("no leak scan was recorded in %s: %s", path, strerror(errno));
+    complain("no leak scan was recorded in %s: %s", path, error.message);
     return COMMAND_FAILED;
 }
 

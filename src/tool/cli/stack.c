@@ -36,13 +36,13 @@ static bool print(const struct arguments *arguments, const struct interned_reque
 {
     const char *target = arguments->operands[0];
     struct profile *profile = target_load(target, command_flag(arguments, "ledger-dir"), error);
-    struct output output;
+    struct replacement output;
     bool is_done = profile != NULL && interned_check(profile, request, target, error) &&
-                   output_open(&output, command_flag(arguments, "output"), error);
+                   replace_open(&output, command_flag(arguments, "output"), error);
 
     if (is_done) {
         interned_write(output.stream, profile, request, options);
-        is_done = output_commit(&output, error);
+        is_done = replace_commit(&output, error);
     }
     profile_free(profile);
     return is_done;

@@ -1,6 +1,5 @@
 #include "inspect/threads/threads.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,8 +7,8 @@
 #include "base/memory.h"
 #include "cli/reading.h"
 #include "files/replace.h"
-#include "format/decimal.h"
 #include "format/quantity.h"
+#include "targets/process.h"
 
 #define DEFAULT_TIMEOUT "200ms"
 
@@ -30,15 +29,13 @@ static const struct flag flags[] = {
 static int parse_request(const struct arguments *arguments, struct threads_request *request)
 {
     const char *timeout = command_flag(arguments, "timeout");
-    uint64_t pid;
-    const char *end = decimal_parse(arguments->operands[0], &pid);
 
-    if (end == NULL || *end != '\0' || pid > INT_MAX) {
+    request->pid = process_parse_id(arguments->operands[0]);
+    if (request->pid == 0) {
         complain("%s is not a process id; only a running process has threads",
                  arguments->operands[0]);
         return COMMAND_FAILED;
     }
-    request->pid = (int)pid;
     if (!quantity_parse_duration(timeout ? timeout : DEFAULT_TIMEOUT, &request->timeout_ns) ||
         request->timeout_ns < least_timeout_ns || request->timeout_ns > most_timeout_ns)
         return command_bad_value(arguments, "timeout", "a time from 1ms to 60s");
@@ -54,14 +51,14 @@ static bool report(const struct arguments *arguments, const struct threads_reque
                    const struct report_options *options, struct error *error)
 {
     struct thread_dump dump;
-    struct output output;
+    struct replacement output;
     bool is_done = threads_take(&dump, request, error) &&
-                   output_open(&output, command_flag(arguments, "output"), error);
+                   replace_open(&output, command_flag(arguments, "output"), error);
 
     if (is_done) {
         threads_report_write(output.stream, &dump, options,
                              command_flag(arguments, "no-inlined") == NULL);
-        is_done = output_commit(&output, error);
+        is_done = replace_commit(&output, error);
     }
     threads_free(&dump);
     return is_done;

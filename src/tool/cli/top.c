@@ -1,4 +1,3 @@
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -7,7 +6,7 @@
 #include "cli/reading.h"
 #include "format/quantity.h"
 #include "proc/procfs.h"
-#include "targets/target.h"
+#include "targets/process.h"
 #include "top/terminal.h"
 #include "top/top_screen.h"
 
@@ -43,15 +42,6 @@ static uint64_t now_ns(void)
 
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
-static struct profile *load(const struct top *top, struct error *error)
-{
-    char *target = memory_format("%d", top->screen.pid);
-    struct profile *profile = target_load(target, top->ledger_dir, error);
-
-    free(target);
-    return profile;
 }
 
 static void set_status(struct top *top, char *status)
@@ -112,7 +102,8 @@ static void read_again(struct top *top)
     bool is_another = !is_gone && found.start_ticks != 0 && found.start_ticks != top->start_ticks;
     struct error error;
     /* A process that was killed has left its last figures. */
-    struct profile *profile = is_another ? NULL : load(top, &error);
+    struct profile *profile =
+        is_another ? NULL : process_load_id(top->screen.pid, top->ledger_dir, &error);
     uint64_t ns = now_ns();
 
     if (profile != NULL && profile->processes[0].started_ns == top->started_ns) {
@@ -157,7 +148,7 @@ static bool show(struct top *top, struct error *error)
     struct top_screen *screen = &top->screen;
     struct ledger_name found = {0};
     bool is_gone = procfs_identify(screen->pid, &found) == PROCFS_GONE;
-    struct profile *profile = load(top, error);
+    struct profile *profile = process_load_id(top->screen.pid, top->ledger_dir, error);
 
     if (profile == NULL || !report_check_focus(profile, &top->focus, error) ||
         !terminal_check(error)) {
@@ -190,9 +181,9 @@ static int run(const struct arguments *arguments)
                       .every_ns = NS_PER_SECOND};
     const char *every = command_flag(arguments, "every");
     struct error error;
-    uint64_t pid;
 
-    if (!quantity_parse_count(arguments->operands[0], &pid) || pid == 0 || pid > INT_MAX) {
+    top.screen.pid = process_parse_id(arguments->operands[0]);
+    if (top.screen.pid == 0) {
         complain("'%s' is not a process id; `nmt detail` and `nmt trend` read files",
                  arguments->operands[0]);
         return COMMAND_FAILED;
@@ -200,7 +191,6 @@ static int run(const struct arguments *arguments)
     if (every != NULL && (!quantity_parse_duration(every, &top.every_ns) ||
                           top.every_ns < SHORTEST_NS || top.every_ns > LONGEST_NS))
         return command_bad_value(arguments, "every", "a time from 100ms to 1h, such as 2s");
-    top.screen.pid = (int)pid;
 
     int status = reading_parse_focus(arguments, &top.focus);
 

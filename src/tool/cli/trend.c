@@ -26,18 +26,18 @@ static bool report(const struct arguments *arguments, const struct report_option
     const char *folder = arguments->operands[0];
     struct stat status;
     struct trend trend;
-    struct output output;
+    struct replacement output;
 
     if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
         return fail(error, "%s is not a folder; a trend needs a folder of snapshots", folder);
 
     bool is_ready = trend_read(&trend, folder, &options->focus, error) &&
-                    output_open(&output, command_flag(arguments, "output"), error);
+                    replace_open(&output, command_flag(arguments, "output"), error);
 
     if (is_ready)
         trend_print(output.stream, &trend, options);
     trend_free(&trend);
-    return is_ready && output_commit(&output, error);
+    return is_ready && replace_commit(&output, error);
 }
 
 static int run(const struct arguments *arguments)

@@ -1,12 +1,10 @@
 #include "base/memory.h"
+#include "base/number.h"
 #include "cli/configure.h"
 #include "collect/watcher.h"
-#include "format/decimal.h"
-#include "targets/target.h"
+#include "targets/process.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static bool read_settings(const struct arguments *arguments, struct settings *settings,
                           struct error *error)
@@ -17,20 +15,13 @@ static bool read_settings(const struct arguments *arguments, struct settings *se
            fail(error, "`nmt %s` needs an interval, such as --every 30s", arguments->command->name);
 }
 
-static bool parse_number(const char *text, uint64_t most, uint64_t *number)
-{
-    const char *end = decimal_parse(text, number);
-
-    return end != NULL && *end == '\0' && *number != 0 && *number <= most;
-}
-
 /* The oldest process stands for its whole run. That takes in daemons, which have lost their parent.
  */
 static bool is_oldest(const struct ledgers *ledgers, const struct ledger_name *name)
 {
     for (size_t i = 0; i < ledgers->count; i++) {
         if (ledgers->names[i].run == name->run)
-            return ledgers_same_process(&ledgers->names[i], name);
+            return process_name_is_same(ledgers->names[i], *name);
     }
     return false;
 }
@@ -60,12 +51,12 @@ static int run_watch(const struct arguments *arguments)
     struct error error;
     char *folder = NULL;
     int status = COMMAND_FAILED;
-    uint64_t pid;
+    int pid = process_parse_id(operand);
 
-    if (!parse_number(operand, INT_MAX, &pid)) {
+    if (pid == 0) {
         complain("'%s' is not a process id; `nmt ps` lists what is tracked", operand);
     } else if (!read_settings(arguments, &settings, &error) ||
-               (folder = target_find_running((int)pid, &root, &error)) == NULL ||
+               (folder = process_find_folder(pid, &root, &error)) == NULL ||
                !ledgers_open(&sweep.ledgers, folder, &error)) {
         complain("%s", error.message);
     } else {
@@ -91,7 +82,7 @@ static int run_watch_run(const struct arguments *arguments)
     struct periodic periodic;
     struct error error;
 
-    if (!parse_number(arguments->operands[0], UINT64_MAX, &sweep.run)) {
+    if (!number_parse(arguments->operands[0], 1, UINT64_MAX, &sweep.run)) {
         complain("'%s' is not the id of a run", arguments->operands[0]);
         return COMMAND_FAILED;
     }

@@ -17,7 +17,7 @@ static bool is_wanted(const struct followed *followed, const struct ledgers_file
 
     if (followed->root.pid == 0)
         return true;
-    if (ledgers_same_process(&file->name, &followed->root))
+    if (process_name_is_same(file->name, followed->root))
         return true;
     if (pread(file->descriptor, &header, sizeof header, 0) != sizeof header)
         return false;
@@ -26,7 +26,7 @@ static bool is_wanted(const struct followed *followed, const struct ledgers_file
         const struct ledger_name *name = &known->file.name;
 
         if (known->is_wanted &&
-            (ledgers_same_process(name, &file->name) ||
+            (process_name_is_same(*name, file->name) ||
              (name->pid == header.parent_pid && name->pid_namespace == file->name.pid_namespace &&
               name->start_ticks <= file->name.start_ticks)))
             return true;

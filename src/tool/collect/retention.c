@@ -1,9 +1,9 @@
 #include "collect/retention.h"
 
 #include "base/memory.h"
-#include "files/load.h"
 #include "format/output_formats.h"
 #include "proc/procfs.h"
+#include "targets/load.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -158,7 +158,7 @@ static bool holds_end_of(int folder, const char *name, const struct ledger_name 
 
     struct ledger_name found = image_of(&profile->processes[0]);
     bool is_end = profile->processes[0].state != PROFILE_RUNNING && found.run == image->run &&
-                  ledgers_same_process(&found, image) && found.exec_number == image->exec_number;
+                  process_name_is_same(found, *image) && found.exec_number == image->exec_number;
 
     profile_free(profile);
     return is_end;

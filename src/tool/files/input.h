@@ -4,6 +4,7 @@
 #define NMT_FILES_INPUT_H
 
 #include "base/error.h"
+#include "files/load_extent.h"
 
 #include <stddef.h>
 #include <stdint.h>

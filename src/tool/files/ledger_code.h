@@ -1,5 +1,5 @@
 /* Holds back a ledger's sites that pass through generated code, until that code has its names: they
- * depend on later records, and on the perf map. A zeroed struct is ready for use. */
+ * depend on later records, and on the perf map. Set `generated.read_map`, and zero the rest. */
 #ifndef NMT_FILES_LEDGER_CODE_H
 #define NMT_FILES_LEDGER_CODE_H
 
@@ -26,10 +26,11 @@ struct ledger_code_list {
     struct ledger_code_site *sites;
     size_t site_count;
 
+    struct generated generated;
+
     /* The rest is private. */
     struct ledger_code_range *ranges;
     size_t range_count, range_capacity, site_capacity;
-    struct generated generated;
 };
 
 /* Both copy what they are given, and may be called in any order. `offset` is the record's. */

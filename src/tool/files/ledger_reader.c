@@ -6,15 +6,12 @@
 #include "files/ledger_regions.h"
 #include "files/ledger_view.h"
 #include "files/verdicts.h"
-#include "proc/liveness.h"
 #include "profile/amount.h"
 #include "profile/estimate.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 
 enum { RECENT_BITS = 16, MAX_SITE_MODULES = 2 * LEDGER_MAX_DEPTH };
 
@@ -352,11 +349,9 @@ static enum profile_state state_of(const struct ledger_header *header, bool live
     return header->state == LEDGER_EXECUTING ? PROFILE_LOST_AT_EXEC : PROFILE_ENDED;
 }
 
-static struct profile_process process_of(const struct ledger_header *header, bool live)
+static struct profile_process process_of(const struct ledger_header *header,
+                                         const struct ledger_context *context)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
     struct profile_process process = {
         .run = header->run,
         .pid_namespace = header->pid_namespace,
@@ -367,8 +362,8 @@ static struct profile_process process_of(const struct ledger_header *header, boo
         .exec_number = header->exec_number,
         .started_ns = header->started_ns,
         .ended_ns = header->ended_ns,
-        .taken_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec,
-        .state = state_of(header, live),
+        .taken_ns = context->now_ns,
+        .state = state_of(header, context->is_live),
         .exit_status = header->exit_status,
         .flags = header->flags,
         .depth = header->depth,
@@ -385,22 +380,14 @@ static struct profile_process process_of(const struct ledger_header *header, boo
     return process;
 }
 
-static bool is_our_pid_namespace(uint64_t inode)
+bool ledger_reader_load(const struct input *input, enum load_extent extent,
+                        const struct ledger_context *context, struct profile *profile)
 {
-    struct stat status;
-
-    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == inode;
-}
-
-bool ledger_reader_load(const struct input *input, enum load_extent extent, struct profile *profile)
-{
-    /* The lock before the header, or a process that exits in between would seem to be killed. */
-    bool live = liveness_is_held(input->descriptor);
     struct ledger_header header;
 
     if (!read_header(input, &header))
         return false;
-    struct profile_process process = process_of(&header, live);
+    struct profile_process process = process_of(&header, context);
 
     if (extent == LOAD_PROCESSES) {
         profile_add_process(profile, &process);
@@ -411,15 +398,14 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent, stru
     reader->input = input;
     reader->profile = profile;
     reader->process = process;
-    reader->view =
-        (struct ledger_view){.input = input, .live = live, .scanned = header.first_record};
+    reader->view = (struct ledger_view){
+        .input = input, .live = context->is_live, .scanned = header.first_record};
     reader->counts = (struct ledger_counts){.view = &reader->view, .first_site = header.first_site};
     reader->map.view = &reader->view;
+    reader->code.generated.read_map = context->read_map;
     bool done = ledger_view_read(&reader->view, read_records, reader);
 
     profile_add_process(profile, &reader->process);
-    if (live && is_our_pid_namespace(header.pid_namespace))
-        profile_set_live_pid(profile, (int)header.pid);
     ledger_counts_free(&reader->counts);
     ledger_regions_free(&reader->map);
     ledger_code_free(&reader->code);

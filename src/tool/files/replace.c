@@ -18,7 +18,7 @@ static mode_t new_file_mode(void)
 }
 
 /* Leaves `stream` NULL and errno set on failure. */
-static void open_temporary(struct output *output, mode_t mode)
+static void open_temporary(struct replacement *output, mode_t mode)
 {
     int folder_length = (int)(basename(output->name) - output->name);
     char *temporary = memory_format("%.*s.nmt-XXXXXX", folder_length, output->name);
@@ -36,20 +36,20 @@ static void open_temporary(struct output *output, mode_t mode)
         memory_exhausted();
 }
 
-static bool cannot_write(const struct output *output, struct error *error)
+static bool cannot_write(const struct replacement *output, struct error *error)
 {
     return fail(error, "cannot write %s: %s", output->name, strerror(errno));
 }
 
-bool output_open(struct output *output, const char *path, struct error *error)
+bool replace_open(struct replacement *output, const char *path, struct error *error)
 {
     struct stat status;
 
     if (path == NULL || strcmp(path, "-") == 0) {
-        *output = (struct output){.stream = stdout, .name = "to standard output"};
+        *output = (struct replacement){.stream = stdout, .name = "to standard output"};
         return true;
     }
-    *output = (struct output){.name = path};
+    *output = (struct replacement){.name = path};
     if (lstat(path, &status) != 0)
         open_temporary(output, new_file_mode());
     else if (!S_ISREG(status.st_mode))
@@ -59,7 +59,7 @@ bool output_open(struct output *output, const char *path, struct error *error)
     return output->stream != NULL || cannot_write(output, error);
 }
 
-static bool close_stream(struct output *output)
+static bool close_stream(struct replacement *output)
 {
     FILE *stream = output->stream;
 
@@ -67,19 +67,19 @@ static bool close_stream(struct output *output)
     return stream == NULL || stream == stdout || fclose(stream) == 0;
 }
 
-bool output_commit(struct output *output, struct error *error)
+bool replace_commit(struct replacement *output, struct error *error)
 {
     if (fflush(output->stream) != 0 || ferror(output->stream) || !close_stream(output) ||
         (output->temporary != NULL && rename(output->temporary, output->name) != 0)) {
         cannot_write(output, error);
-        output_discard(output);
+        replace_discard(output);
         return false;
     }
     free(output->temporary);
     return true;
 }
 
-void output_discard(struct output *output)
+void replace_discard(struct replacement *output)
 {
     close_stream(output);
     if (output->temporary != NULL)

@@ -8,17 +8,17 @@
 
 #include "base/error.h"
 
-struct output {
+struct replacement {
     FILE *stream;
     const char *name;
     char *temporary; /* NULL if written through */
 };
 
 /* A path of NULL or "-" is the standard output. The path must outlive `output`. */
-bool output_open(struct output *output, const char *path, struct error *error);
+bool replace_open(struct replacement *output, const char *path, struct error *error);
 
 /* One of these ends an output that was opened. The first fails if any write did. */
-bool output_commit(struct output *output, struct error *error);
-void output_discard(struct output *output);
+bool replace_commit(struct replacement *output, struct error *error);
+void replace_discard(struct replacement *output);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/amount.h"
+#include "profile/process_name.h"
 
 #include <stdlib.h>
 
@@ -27,9 +28,8 @@ static bool continues(const struct profile *sum, const struct profile *part)
 {
     const struct profile_process *first = &sum->processes[0], *next = &part->processes[0];
 
-    return sum->peak.known && part->peak.known && first->pid == next->pid &&
-           first->start_ticks == next->start_ticks && first->run == next->run &&
-           first->pid_namespace == next->pid_namespace && first->exec_number != next->exec_number;
+    return sum->peak.known && part->peak.known && process_name_same_process(first, next) &&
+           first->exec_number != next->exec_number;
 }
 
 /* Returns the index in `sum` of each of `part`'s locations. */

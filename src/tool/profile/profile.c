@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
 #include "base/memory.h"
-#include "proc/procfs.h"
 #include "profile/amount.h"
 #include "profile/site_index.h"
 
@@ -378,18 +377,6 @@ void profile_set_ledger_site(struct profile *profile, uint32_t id, uint32_t site
     tables->site_by_id = memory_grow(tables->site_by_id, &tables->id_count, id + 1, sizeof site);
     memset(tables->site_by_id + known, 0, (tables->id_count - known) * sizeof site);
     tables->site_by_id[id] = site + 1;
-}
-
-void profile_set_live_pid(struct profile *profile, int pid)
-{
-    for (size_t i = 0; i < profile->module_count; i++)
-        profile->modules[i].pid = pid;
-    if (profile->process_count != 1)
-        return;
-    struct profile_process *process = &profile->processes[0];
-
-    if (process->state == PROFILE_RUNNING && process->rss_bytes == 0)
-        process->rss_bytes = procfs_resident_bytes(pid, process->start_ticks);
 }
 
 void profile_mark_replaced(struct profile *profile)

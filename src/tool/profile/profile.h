@@ -248,10 +248,6 @@ uint32_t profile_find_location(const struct profile *profile, const struct profi
 /* The profile's one copy of the text; NULL for NULL. */
 const char *profile_string(struct profile *profile, const char *text);
 
-/* Says that the process `pid`, as we would name it, still runs and has the modules mapped. The
- * ledger reader does so itself for a live ledger of our own pid namespace. Also takes the RSS. */
-void profile_set_live_pid(struct profile *profile, int pid);
-
 /* Says, of a profile of one process, that a later image of that process is tracked. Its figures
  * stay as they were at the exec; only a sum leaves out the live ones. */
 void profile_mark_replaced(struct profile *profile);

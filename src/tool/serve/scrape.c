@@ -42,7 +42,7 @@ static void take_all(struct scrape *scrape, struct harvest *harvest, const struc
         struct ledgers_file file;
         struct error not_ours;
 
-        if ((i + 1 < ledgers->count && ledgers_same_process(name, name + 1)) ||
+        if ((i + 1 < ledgers->count && process_name_is_same(*name, name[1])) ||
             !ledgers_open_file(ledgers, name, &file, &not_ours))
             continue;
 

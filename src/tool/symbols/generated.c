@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "symbols/perf_map.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -99,7 +98,7 @@ static void add_candidate(struct generated_place *place, const char *name)
     place->names[0] = name;
 }
 
-static bool match_entry(void *context, const struct perf_map_entry *entry)
+static bool match_entry(void *context, const struct generated_entry *entry)
 {
     struct matching *matching = context;
     struct generated *generated = matching->generated;
@@ -140,7 +139,7 @@ bool generated_read_perf_map(struct generated *generated, const struct profile_p
     if (count == 0)
         return true;
     qsort((void *)generated->asked, count, sizeof(void *), compare_asked);
-    if (perf_map_read(process, match_entry, &(struct matching){.generated = generated}))
+    if (generated->read_map(process, match_entry, &(struct matching){.generated = generated}))
         return true;
     for (size_t i = 0; i < count; i++)
         generated->asked[i]->name_count = 0;

@@ -2,7 +2,7 @@
  *
  * An address may be one function's and later another's. So tell it what the program registered, and
  * ask for addresses, in the order in which those things happened; then read the perf map; and only
- * then make locations. A zeroed struct is ready for use. */
+ * then make locations. Set `read_map`, and zero the rest. */
 #ifndef NMT_SYMBOLS_GENERATED_H
 #define NMT_SYMBOLS_GENERATED_H
 
@@ -11,7 +11,22 @@
 /* Holds an address's name, once that is known. */
 struct generated_place;
 
+/* A line of a perf map. */
+struct generated_entry {
+    uint64_t start, end;
+    const char *name; /* good until the next entry */
+};
+
+/* Returns false to refuse the whole map. */
+typedef bool generated_visitor(void *context, const struct generated_entry *entry);
+
+/* Visits each well-formed line of the process's map in order. False if there is a map but it was
+ * refused, in which case what was visited must not be used. */
+typedef bool generated_map_reader(const struct profile_process *process, generated_visitor *visit,
+                                  void *context);
+
 struct generated {
+    generated_map_reader *read_map;
     struct arena arena;
     void *registered, *waiting; /* trees of places, for tsearch */
     struct generated_place **asked;

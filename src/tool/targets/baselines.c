@@ -1,9 +1,9 @@
 #include "targets/baselines.h"
 
 #include "base/memory.h"
-#include "files/load.h"
 #include "files/snapshot.h"
 #include "proc/procfs.h"
+#include "targets/load.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,38 +16,23 @@
 
 enum { WEEK_SECONDS = 7 * 24 * 60 * 60 };
 
-/* The name of the process's first ledger, and .UID.baseline. */
-static char *suffix(void)
-{
-    return memory_format(".%u.baseline", geteuid());
-}
+/* Follows the name of the process's first ledger, and takes the user's id. */
+#define SUFFIX ".%u.baseline"
 
 static char *name_of(const struct profile *profile)
 {
-    const struct profile_process *process = &profile->processes[0];
-    char ledger[FILE_NAMES_MAX], *ending = suffix();
+    struct ledger_name first = process_name_of(&profile->processes[0]);
+    char ledger[FILE_NAMES_MAX];
 
-    file_names_format_ledger(ledger, &(struct ledger_name){.run = process->run,
-                                                           .pid_namespace = process->pid_namespace,
-                                                           .start_ticks = process->start_ticks,
-                                                           .pid = process->pid});
-
-    char *name = memory_format("%s%s", ledger, ending);
-
-    free(ending);
-    return name;
+    first.exec_number = 0;
+    file_names_format_ledger(ledger, &first);
+    return memory_format("%s" SUFFIX, ledger, geteuid());
 }
 
 bool baselines_same_image(const struct profile *one, const struct profile *other)
 {
-    if (one->process_count != 1 || other->process_count != 1)
-        return false;
-
-    const struct profile_process *a = one->processes, *b = other->processes;
-
-    return a->run == b->run && a->pid_namespace == b->pid_namespace && a->pid == b->pid &&
-           a->start_ticks == b->start_ticks && a->exec_number == b->exec_number &&
-           a->started_ns == b->started_ns;
+    return one->process_count == 1 && other->process_count == 1 &&
+           process_name_same_image(one->processes, other->processes);
 }
 
 bool baselines_store(const struct ledgers *ledgers, const struct profile *profile,
@@ -125,7 +110,7 @@ static bool is_of_use(const struct ledgers *ledgers, const struct ledger_name *p
     int pid;
 
     for (size_t i = 0; i < ledgers->count; i++) {
-        if (ledgers_same_process(&ledgers->names[i], process))
+        if (process_name_is_same(ledgers->names[i], *process))
             return true;
     }
 
@@ -160,7 +145,7 @@ void baselines_prune(const struct ledgers *ledgers)
     if (folder == NULL)
         return;
 
-    char *ending = suffix();
+    char *ending = memory_format(SUFFIX, geteuid());
 
     for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
         prune_file(ledgers, entry->d_name, ending);

@@ -1,8 +1,8 @@
 #include "targets/folder.h"
 
 #include "base/memory.h"
-#include "files/load.h"
 #include "profile/merge.h"
+#include "targets/load.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "targets/ledgers.h"
 
 #include "base/memory.h"
-#include "files/load.h"
 #include "proc/liveness.h"
 #include "proc/procfs.h"
+#include "targets/load.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -54,12 +54,6 @@ static int compare_images(const void *left_name, const void *right_name)
     if (left->pid != right->pid)
         return left->pid < right->pid ? -1 : 1;
     return (left->exec_number > right->exec_number) - (left->exec_number < right->exec_number);
-}
-
-bool ledgers_same_process(const struct ledger_name *left, const struct ledger_name *right)
-{
-    return left->pid == right->pid && left->start_ticks == right->start_ticks &&
-           left->pid_namespace == right->pid_namespace;
 }
 
 static bool exists(const struct ledgers *ledgers, const struct ledger_name *name)
@@ -226,7 +220,7 @@ static void apply_status(struct profile *profile, const struct ledgers_file *fil
     else if (file->status == LEDGERS_KILLED)
         process->state = PROFILE_ENDED;
     else if (file->status != LEDGERS_EXITED && file->pid != 0)
-        profile_set_live_pid(profile, file->pid);
+        load_set_live_pid(profile, file->pid);
 }
 
 struct profile *ledgers_load(const struct ledgers *ledgers, const struct ledgers_file *file,

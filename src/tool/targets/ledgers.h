@@ -6,8 +6,7 @@
 #define NMT_TARGETS_LEDGERS_H
 
 #include "base/error.h"
-#include "format/file_names.h"
-#include "profile/profile.h"
+#include "profile/process_name.h"
 
 #include <sys/stat.h>
 
@@ -51,8 +50,6 @@ bool ledgers_open(struct ledgers *ledgers, const char *path, struct error *error
 bool ledgers_open_if_any(struct ledgers *ledgers, const char *path, struct error *error);
 void ledgers_scan(struct ledgers *ledgers);
 void ledgers_close(struct ledgers *ledgers);
-
-bool ledgers_same_process(const struct ledger_name *left, const struct ledger_name *right);
 
 /* Whether the file passes the rules at the top. `name` is for the message. */
 bool ledgers_check_file(const struct stat *stat, const char *name, struct error *error);

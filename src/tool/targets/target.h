@@ -4,7 +4,6 @@
 #define NMT_TARGETS_TARGET_H
 
 #include "base/error.h"
-#include "format/file_names.h"
 #include "profile/profile.h"
 
 /* A target of digits alone is a process id; write ./123 for a file of that name. A folder is the
@@ -16,8 +15,10 @@
  * Locations that come from a ledger are left unnamed. NULL on failure. */
 struct profile *target_load(const char *target, const char *ledger_dir, struct error *error);
 
-/* Sets the name of a running process's ledger, and returns a path, to be freed, that leads us to
- * its ledger folder whatever its mount namespace. NULL on failure. */
-char *target_find_running(int pid, struct ledger_name *name, struct error *error);
+/* The sum of one or more targets: snapshots from many machines, or a few processes of this one.
+ * Processes are told apart by their run, which is a time in ns, and modules by their build, so
+ * equal ids and paths do no harm. NULL if one cannot be read, or if two hold the same process. */
+struct profile *target_load_sum(char *const *targets, size_t count, const char *ledger_dir,
+                                struct error *error);
 
 #endif

@@ -7,9 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/growth.h"
 #include "base/memory.h"
-#include "files/load.h"
+#include "targets/load.h"
 
 #define NEVER UINT64_MAX
 
@@ -226,7 +225,7 @@ static size_t end_of(const struct timeline *timeline, const struct life *life)
 
 /* Retention may have deleted a part of the first round, and a run that is over may have been
  * stopping its workers during the last. Neither is a change in what the program holds. */
-static void trim(const struct builder *builder)
+static void trim(const struct builder *builder, size_t least_instants)
 {
     struct timeline *timeline = builder->timeline;
     bool is_cut = false, is_over = true, is_stopping = false;
@@ -240,9 +239,9 @@ static void trim(const struct builder *builder)
         is_over &= life->ended_ns != NEVER;
         is_stopping |= end_of(timeline, life) == timeline->instant_count - 1;
     }
-    if (is_over && is_stopping && timeline->instant_count > GROWTH_MIN_INSTANTS)
+    if (is_over && is_stopping && timeline->instant_count > least_instants)
         timeline->instant_count--;
-    if (is_cut && timeline->instant_count > GROWTH_MIN_INSTANTS)
+    if (is_cut && timeline->instant_count > least_instants)
         timeline->first_instant = 1;
 }
 
@@ -259,7 +258,8 @@ static void add_ends(const struct builder *builder)
     qsort(timeline->events, timeline->event_count, sizeof *timeline->events, compare_instants);
 }
 
-bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run, struct error *error)
+bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run,
+                   size_t least_instants, struct error *error)
 {
     struct builder builder = {.timeline = timeline};
     bool is_listed = list_members(&builder, folder, run, error);
@@ -273,7 +273,7 @@ bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run, 
         take_members(&builder);
         find_rounds(&builder);
         add_ends(&builder);
-        trim(&builder);
+        trim(&builder, least_instants);
     }
     for (size_t i = 0; i < count; i++)
         free(builder.members[i].path);

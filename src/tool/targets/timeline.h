@@ -6,7 +6,7 @@
 #ifndef NMT_TARGETS_TIMELINE_H
 #define NMT_TARGETS_TIMELINE_H
 
-#include "files/load.h"
+#include "targets/load.h"
 
 struct timeline_event {
     size_t instant; /* the first at which it holds */
@@ -22,9 +22,11 @@ struct timeline {
     size_t first_instant; /* that has all of its processes */
 };
 
-/* Reads only the files' headers. Fails if one is damaged. There may be no instant. */
+/* Reads only the files' headers. Fails if one is damaged. There may be no instant. A first
+ * or last round that lacks processes is left out, unless fewer than `least_instants` would remain.
+ */
 bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run,
-                   struct error *error);
+                   size_t least_instants, struct error *error);
 
 /* As load_path, but a file that retention has deleted meanwhile is no failure: it gives NULL. */
 bool timeline_load(const char *path, enum load_extent extent, struct profile **profile,

@@ -2,7 +2,7 @@
 #ifndef NMT_TESTS_FILES_H
 #define NMT_TESTS_FILES_H
 
-#include "files/load.h"
+#include "targets/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,18 +1,22 @@
 #include "inspect/leaks/scan.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "files/load.h"
 #include "inspect/leaks/capture.h"
 #include "inspect/leaks/chunks.h"
 #include "inspect/leaks/dead_stack.h"
 #include "inspect/leaks/roots.h"
+#include "proc/procfs.h"
 #include "profile/amount.h"
+#include "targets/load.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 2, NS_PER_SECOND = 1000000000 };
+enum { PATIENCE_SECONDS = 2 };
 
 struct scan {
     struct scan_state state;
@@ -46,10 +50,7 @@ static bool check_exact(int pid, int ledger, struct error *error)
 
 static bool read_state(struct scan_state *state, int ledger, struct error *error)
 {
-    char *name = memory_format("the ledger of process %d", state->stop->pid);
-
-    state->profile = load_descriptor(ledger, name, LOAD_ALL, error);
-    free(name);
+    state->profile = load_live(ledger, state->stop->pid, error);
     if (state->profile == NULL || !remote_open(&state->remote, state->stop->pid, error))
         return false;
 
@@ -114,7 +115,7 @@ static void judge(const struct graph *graph, struct verdicts *verdicts)
     free(judged);
 }
 
-static void free_scene(struct scan_state *state)
+static void free_state(struct scan_state *state)
 {
     remote_close(&state->remote);
     maps_free(&state->maps);
@@ -127,8 +128,10 @@ static void free_scene(struct scan_state *state)
     spans_free(&state->roots);
 }
 
-struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
-                             struct verdicts *verdicts, struct error *error)
+/* Holds the process while its ledger is read and its pointers are copied, then judges them. Returns
+ * what the ledger held at that instant, and fills in `verdicts`; or returns NULL. */
+static struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
+                                    struct verdicts *verdicts, struct error *error)
 {
     struct scan scan = {
         .state = {.exiting = exiting, .remote = {.folder = -1, .memory = -1, .pagemap = -1}},
@@ -147,11 +150,50 @@ struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
             .pause_ns = pause_ns,
             .unreadable_bytes = spans_bytes(&state->window.unreadable),
         };
-        profile_set_live_pid(state->profile, pid);
     } else {
         profile_free(state->profile);
         state->profile = NULL;
     }
-    free_scene(state);
+    free_state(state);
     return state->profile;
+}
+
+struct profile *scan_running(const struct process *process, struct error *error)
+{
+    struct profile *profile = NULL;
+    struct verdicts verdicts;
+
+    if (process_check_ledger(process, error))
+        profile =
+            scan_process(process->pid, process->ledger, (struct scan_exit){0}, &verdicts, error);
+    if (profile != NULL) {
+        verdicts_apply(&verdicts, profile);
+        free(verdicts.items);
+    }
+    return profile;
+}
+
+bool scan_exiting(const char *path, const struct ledger_name *name, struct scan_exit exiting,
+                  struct error *error)
+{
+    int ledger = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    struct verdicts verdicts = {0};
+    struct profile *profile = NULL;
+
+    if (ledger < 0)
+        return fail(error, "%s", strerror(errno));
+    /* As after unshare: our ids are then not those of the process, or of /proc. */
+    if (name->pid_namespace != procfs_own_namespace())
+        error_set(error, "its children are in another pid namespace, or it has no /proc");
+    else
+        profile = scan_process((int)name->pid, ledger, exiting, &verdicts, error);
+    if (profile == NULL)
+        verdicts.scan.problem = error->message;
+    profile_free(profile);
+
+    bool is_kept = verdicts_append(&verdicts, ledger) || fail(error, "%s", strerror(errno));
+
+    free(verdicts.items);
+    close(ledger);
+    return is_kept;
 }

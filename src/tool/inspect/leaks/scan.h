@@ -3,6 +3,7 @@
 #define NMT_INSPECT_LEAKS_SCAN_H
 
 #include "files/verdicts.h"
+#include "targets/process.h"
 
 /* A thread that waits in exit for the scan. It has put all that its callers can still use on its
  * stack, from `stack_pointer` up. Zeroed if there is none. */
@@ -11,10 +12,13 @@ struct scan_exit {
     uint64_t stack_pointer;
 };
 
-/* Holds the process while its ledger is read and its pointers are copied, then judges them. Returns
- * what the ledger held at that instant, and fills in `verdicts`; or returns NULL. `ledger` is a
- * descriptor as for load_descriptor. */
-struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
-                             struct verdicts *verdicts, struct error *error);
+/* Holds a process that maps its ledger, and returns what that held then, with the verdicts. NULL on
+ * failure. */
+struct profile *scan_running(const struct process *process, struct error *error);
+
+/* Adds the verdicts to the ledger at `path`. A failed scan is recorded too, so that the report can
+ * say why; this fails only if nothing could be recorded. */
+bool scan_exiting(const char *path, const struct ledger_name *name, struct scan_exit exiting,
+                  struct error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "files/ledger_view.h"
 #include "symbols/generated.h"
+#include "targets/perf_map.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +96,7 @@ static void replace(struct namer *namer, uint32_t *location)
 
 void code_names_apply(struct thread_dump *dump, int ledger)
 {
-    struct namer namer = {.profile = dump->profile};
+    struct namer namer = {.profile = dump->profile, .generated.read_map = perf_map_read};
 
     namer.places = (const struct generated_place **)memory_allocate(dump->profile->location_count,
                                                                     sizeof(void *));

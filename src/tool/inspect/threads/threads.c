@@ -1,24 +1,23 @@
 #include "inspect/threads/threads.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "format/decimal.h"
+#include "base/number.h"
 #include "inspect/threads/code_names.h"
 #include "inspect/threads/fibers.h"
 #include "inspect/tracker.h"
-#include "proc/mapped.h"
 #include "proc/procfs.h"
 #include "proc/stop.h"
-#include "targets/target.h"
+#include "targets/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { KERNEL_NAME_LENGTH = 15, NS_PER_SECOND = 1000000000 };
+enum { KERNEL_NAME_LENGTH = 15 };
 
 struct taking {
     const struct threads_request *request;
@@ -26,8 +25,8 @@ struct taking {
     struct remote remote;
     struct maps maps;
     struct elf_images images;
-    int ledger;            /* -1 if there is none to use */
-    uint64_t newest_fiber; /* 0 if there is no list */
+    struct process process; /* its ledger is -1 if there is none to use */
+    uint64_t newest_fiber;  /* 0 if there is no list */
     uint64_t serial_offset;
 };
 
@@ -51,9 +50,8 @@ static const char *read_name(struct thread_dump *dump, int tid)
 static bool matches(const char *wanted, const struct thread_dump_task *thread)
 {
     uint64_t tid;
-    const char *end = decimal_parse(wanted, &tid);
 
-    return (end != NULL && *end == '\0' && tid == (uint64_t)thread->tid) ||
+    return (number_parse(wanted, 0, UINT64_MAX, &tid) && tid == (uint64_t)thread->tid) ||
            (thread->name != NULL && strncasecmp(wanted, thread->name, KERNEL_NAME_LENGTH) == 0);
 }
 
@@ -179,18 +177,10 @@ static bool visit(const struct stop *stop, void *context, struct error *error)
     return is_taken && remote_check(&taking->remote, error);
 }
 
-static uint64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 /* As much as tells whether a perf map is the process's own. */
-static struct profile_process untracked_process(const struct taking *taking,
-                                                const struct ledger_name *identity)
+static struct profile_process untracked_process(const struct taking *taking)
 {
+    const struct ledger_name *identity = &taking->process.identity;
     uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
     uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     struct stat status;
@@ -205,27 +195,17 @@ static struct profile_process untracked_process(const struct taking *taking,
 }
 
 /* Threads need no ledger, so one that cannot be read costs only the fibers. */
-static void load_profile(struct taking *taking, const struct ledger_name *identity)
+static void load_profile(struct taking *taking)
 {
     struct thread_dump *dump = taking->dump;
-    int ledger = mapped_open_ledger(dump->pid, identity);
     struct error error;
 
-    dump->is_tracked = ledger >= 0 || errno == ESTALE;
-    if (dump->is_tracked) {
-        char *target = memory_format("%d", dump->pid);
-
-        dump->profile = target_load(target, NULL, &error);
-        free(target);
-    }
-    if (dump->profile != NULL) {
-        taking->ledger = ledger;
+    dump->is_tracked = taking->process.ledger >= 0 || taking->process.cause == ESTALE;
+    if (dump->is_tracked && (dump->profile = process_load(&taking->process, NULL, &error)) != NULL)
         return;
-    }
-    if (ledger >= 0)
-        close(ledger);
+    process_close(&taking->process);
 
-    struct profile_process process = untracked_process(taking, identity);
+    struct profile_process process = untracked_process(taking);
 
     dump->profile = profile_create();
     profile_add_process(dump->profile, &process);
@@ -239,7 +219,7 @@ static void find_fibers(struct taking *taking)
     struct tracker tracker;
     struct error error;
 
-    if (taking->ledger < 0)
+    if (taking->process.ledger < 0)
         return;
     if (tracker_read(&tracker, &taking->remote, &taking->maps, dump->profile->processes, &error)) {
         taking->newest_fiber = tracker.layout.newest_fiber;
@@ -277,15 +257,17 @@ static bool keep_wanted(struct thread_dump *dump, const struct threads_request *
 bool threads_take(struct thread_dump *dump, const struct threads_request *request,
                   struct error *error)
 {
-    struct taking taking = {.request = request, .dump = dump, .ledger = -1};
-    struct ledger_name identity = {0};
+    struct taking taking = {
+        .request = request, .dump = dump, .process = process_open(request->pid)};
 
     *dump = (struct thread_dump){.pid = request->pid, .timeout_ns = request->timeout_ns};
-    if (procfs_identify(request->pid, &identity) == PROCFS_GONE)
+    if (!taking.process.exists)
         return fail(error, "there is no running process %d", request->pid);
-    if (!remote_open(&taking.remote, request->pid, error))
+    if (!remote_open(&taking.remote, request->pid, error)) {
+        process_close(&taking.process);
         return false;
-    load_profile(&taking, &identity);
+    }
+    load_profile(&taking);
     dump->name = read_name(dump, dump->pid);
 
     bool is_taken = look(&taking, error);
@@ -297,11 +279,10 @@ bool threads_take(struct thread_dump *dump, const struct threads_request *reques
             keep_wanted(dump, request, error);
     }
     if (is_taken) {
-        code_names_apply(dump, taking.ledger);
+        code_names_apply(dump, taking.process.ledger);
         qsort(dump->fibers, dump->fiber_count, sizeof *dump->fibers, compare_fibers);
     }
-    if (taking.ledger >= 0)
-        close(taking.ledger);
+    process_close(&taking.process);
     elf_images_free(&taking.images);
     maps_free(&taking.maps);
     remote_close(&taking.remote);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/growth.h"
 #include "base/memory.h"
 #include "output/html/html_text.h"
 #include "output/json/json_parts.h"
@@ -153,7 +154,7 @@ void html_history_write(FILE *out, const char *folder, uint64_t run, const struc
 {
     struct reader reader = {.out = out, .focus = focus};
     struct error error;
-    bool is_read = timeline_read(&reader.timeline, folder, run, &error);
+    bool is_read = timeline_read(&reader.timeline, folder, run, GROWTH_MIN_INSTANTS, &error);
 
     reader.members = memory_allocate(reader.timeline.process_count, sizeof *reader.members);
     fprintf(out, ",\n\"history\":{\"count\":%zu,\"moments\":[",

@@ -1,12 +1,17 @@
-#include "files/load.h"
+#include "targets/load.h"
 
-#include "files/input.h"
+#include "base/clock.h"
+#include "base/memory.h"
 #include "files/ledger_reader.h"
 #include "files/snapshot_format.h"
 #include "files/snapshot_reader.h"
+#include "proc/liveness.h"
+#include "proc/procfs.h"
+#include "targets/perf_map.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,6 +35,35 @@ enum load_format load_format_of(int descriptor)
     return format_of_magic(magic, sizeof magic);
 }
 
+void load_set_live_pid(struct profile *profile, int pid)
+{
+    for (size_t i = 0; i < profile->module_count; i++)
+        profile->modules[i].pid = pid;
+    if (profile->process_count != 1)
+        return;
+    struct profile_process *process = &profile->processes[0];
+
+    if (process->state == PROFILE_RUNNING && process->rss_bytes == 0)
+        process->rss_bytes = procfs_resident_bytes(pid, process->start_ticks);
+}
+
+static bool load_ledger(const struct input *input, enum load_extent extent, struct profile *profile)
+{
+    /* The lock before the header, or a process that exits in between would seem to be killed. */
+    bool is_live = liveness_is_held(input->descriptor);
+    struct ledger_context context = {is_live, clock_ns(CLOCK_REALTIME), perf_map_read};
+
+    if (!ledger_reader_load(input, extent, &context, profile))
+        return false;
+
+    const struct profile_process *process = &profile->processes[0];
+
+    if (is_live && extent == LOAD_ALL && process->pid_namespace != 0 &&
+        process->pid_namespace == procfs_own_namespace())
+        load_set_live_pid(profile, (int)process->pid);
+    return true;
+}
+
 static bool load_input(struct input *input, enum load_extent extent, struct profile *profile)
 {
     struct stat status;
@@ -50,7 +84,7 @@ static bool load_input(struct input *input, enum load_extent extent, struct prof
         return false;
     switch (format_of_magic(magic, size)) {
     case LOAD_LEDGER:
-        return ledger_reader_load(input, extent, profile);
+        return load_ledger(input, extent, profile);
     case LOAD_SNAPSHOT:
         return snapshot_reader_load(input, extent, profile);
     default:
@@ -84,5 +118,16 @@ struct profile *load_path(const char *path, enum load_extent extent, struct erro
     struct profile *profile = load_descriptor(descriptor, path, extent, error);
 
     close(descriptor);
+    return profile;
+}
+
+struct profile *load_live(int descriptor, int pid, struct error *error)
+{
+    char *name = memory_format("the ledger of process %d", pid);
+    struct profile *profile = load_descriptor(descriptor, name, LOAD_ALL, error);
+
+    if (profile != NULL)
+        load_set_live_pid(profile, pid);
+    free(name);
     return profile;
 }

@@ -3,18 +3,12 @@
  *
  * A ledger may be live, and is then read without disturbing its process. Its locations come
  * unnamed. One thread at a time may load: a SIGBUS handler is installed meanwhile. */
-#ifndef NMT_FILES_LOAD_H
-#define NMT_FILES_LOAD_H
+#ifndef NMT_TARGETS_LOAD_H
+#define NMT_TARGETS_LOAD_H
 
 #include "base/error.h"
+#include "files/load_extent.h"
 #include "profile/profile.h"
-
-enum load_extent {
-    LOAD_ALL,
-    /* Only `processes`, at a cost that does not follow the file's size, for scanning folders. The
-     * rest of the file is not checked, and a ledger's texts are left NULL. */
-    LOAD_PROCESSES,
-};
 
 /* NULL on failure. */
 struct profile *load_path(const char *path, enum load_extent extent, struct error *error);
@@ -22,6 +16,13 @@ struct profile *load_path(const char *path, enum load_extent extent, struct erro
 /* `name` is for messages. The descriptor, which must hold no flock, stays open. */
 struct profile *load_descriptor(int descriptor, const char *name, enum load_extent extent,
                                 struct error *error);
+
+/* The ledger that the process `pid`, as we would name it, has mapped. */
+struct profile *load_live(int descriptor, int pid, struct error *error);
+
+/* Says that the process `pid` still runs and has the modules mapped, and takes its RSS. Loading
+ * does so itself for a live ledger of our own pid namespace. */
+void load_set_live_pid(struct profile *profile, int pid);
 
 enum load_format { LOAD_UNKNOWN, LOAD_LEDGER, LOAD_SNAPSHOT };
 

@@ -1,4 +1,4 @@
-#include "symbols/perf_map.h"
+#include "targets/perf_map.h"
 
 #include "base/memory.h"
 #include "proc/procfs.h"
@@ -109,7 +109,7 @@ static void drop_tier_mark(char *name)
 }
 
 /* A line with no end may be only the start of what is being written. */
-static bool parse_line(char *line, size_t length, struct perf_map_entry *entry)
+static bool parse_line(char *line, size_t length, struct generated_entry *entry)
 {
     uint64_t size = 0;
 
@@ -130,9 +130,9 @@ static bool parse_line(char *line, size_t length, struct perf_map_entry *entry)
     return entry->end > entry->start;
 }
 
-static bool read_lines(FILE *file, off_t size, perf_map_visitor *visit, void *context)
+static bool read_lines(FILE *file, off_t size, generated_visitor *visit, void *context)
 {
-    struct perf_map_entry entry;
+    struct generated_entry entry;
     char *line = NULL;
     size_t capacity = 0;
     bool is_accepted = true;
@@ -145,7 +145,8 @@ static bool read_lines(FILE *file, off_t size, perf_map_visitor *visit, void *co
 }
 
 /* `found` is an O_PATH descriptor, so nothing has been opened that is not checked here. */
-static bool read_found(const struct owner *owner, int found, perf_map_visitor *visit, void *context)
+static bool read_found(const struct owner *owner, int found, generated_visitor *visit,
+                       void *context)
 {
     struct stat status;
 
@@ -162,7 +163,7 @@ static bool read_found(const struct owner *owner, int found, perf_map_visitor *v
     return is_read;
 }
 
-bool perf_map_read(const struct profile_process *process, perf_map_visitor *visit, void *context)
+bool perf_map_read(const struct profile_process *process, generated_visitor *visit, void *context)
 {
     struct owner owner = owner_of(process);
     int folder = open_tmp(&owner);
