@@ -1,4 +1,4 @@
-# Prometheus alert rules for the metrics of nmt; docs/fleet.md explains them.
+# Prometheus alert rules for the metrics of nmt; docs/services.md explains them.
 groups:
   - name: nmt
     rules:

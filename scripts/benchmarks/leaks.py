@@ -1,4 +1,4 @@
-"""How long `nmt leaks` pauses a large heap; docs/leaks.md has the method."""
+"""How long `nmt leaks` pauses a large heap; docs/performance.md has the method."""
 import json
 import subprocess
 import sys

@@ -1,5 +1,5 @@
 /* Tells sustained growth from a cache that filled and from memory that comes and goes
- * (docs/top-and-trend.md has the method).
+ * (docs/architecture.md has the method).
  *
  * A series of any length is kept in constant space: its instants are divided among a few spans, and
  * each span remembers its lowest figure. */

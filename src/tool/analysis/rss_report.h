@@ -1,4 +1,4 @@
-/* Prints where a process's resident memory is (docs/rss.md). */
+/* Prints where a process's resident memory is (docs/mappings.md). */
 #ifndef NMT_ANALYSIS_RSS_REPORT_H
 #define NMT_ANALYSIS_RSS_REPORT_H
 

@@ -1,4 +1,4 @@
-/* The sites of an output folder's newest run, ranked by sustained growth (docs/top-and-trend.md).
+/* The sites of an output folder's newest run, ranked by sustained growth (docs/hunting-a-leak.md).
  *
  * Snapshots are read one at a time, so memory follows the number of sites, not of snapshots. */
 #ifndef NMT_ANALYSIS_TREND_H

@@ -1,4 +1,4 @@
-/* Retires the periodic reports in an output folder, oldest first (docs/watching.md).
+/* Retires the periodic reports in an output folder, oldest first (docs/running.md).
  *
  * A file is taken for one only if it is a snapshot whose content spells its very name, which no
  * copy and no baseline does. The latest state of each image stays, so the folder's sum holds. */

@@ -1,5 +1,5 @@
 /* The rules of --categories, which name a category for the stacks that match a pattern
- * (docs/categories.md). */
+ * (docs/reports.md). */
 #ifndef NMT_QUERY_CATEGORY_RULES_H
 #define NMT_QUERY_CATEGORY_RULES_H
 

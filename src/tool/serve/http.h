@@ -1,4 +1,4 @@
-/* The HTTP side of `nmt serve` (docs/fleet.md). One thread answers all requests, in turn. */
+/* The HTTP side of `nmt serve` (docs/services.md). One thread answers all requests, in turn. */
 #ifndef NMT_SERVE_HTTP_H
 #define NMT_SERVE_HTTP_H
 

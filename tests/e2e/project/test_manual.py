@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its commands exist."""
+"""The manual's links lead somewhere, its commands exist, and it has every setting and flag."""
 import functools
 import re
 
@@ -27,6 +27,14 @@ def test_links_lead_somewhere():
     assert broken == []
 
 
+def test_pages_that_the_source_names_exist():
+    files = [path for folder in ("include", "mk", "packaging", "scripts", "src")
+             for path in (ROOT / folder).rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    named = {(path.name, page) for path in files
+             for page in re.findall(r"docs/[\w-]+\.md", path.read_text())}
+    assert named and [(name, page) for name, page in named if not (ROOT / page).exists()] == []
+
+
 def test_each_page_and_sample_is_in_an_index():
     for index, files in (PAGES[0], "docs/*.md"), (PAGES[1], "reports/*.*"):
         listed = {index.parent / path for path, _ in links(index)}
@@ -45,6 +53,25 @@ def test_shell_examples_use_commands_and_flags_that_exist():
     assert examples
     for command, rest in examples:
         assert set(re.findall(r"--[a-z-]+", rest)) <= flags_of(command), (command, rest)
+
+
+def test_the_table_of_settings_has_each_variable_with_its_flag():
+    source = (ROOT / "src/format/settings.c").read_text()
+    settings = dict(re.findall(r'\{"(NMT_\w+)",\s+"([\w-]+)"', source))
+    table = re.findall(r"^\| `(NMT_\w+)` \|[^|]*`--([\w-]+)` \|",
+                       (ROOT / "docs/running.md").read_text(), re.MULTILINE)
+    assert settings.keys() == set(re.findall(r'"(NMT_\w+)"', source)) != set()
+    assert dict(table) == settings
+
+
+def test_every_command_and_flag_is_in_the_manual():
+    manual = " ".join(page.read_text() for page in PAGES)
+    commands = re.findall(r"^  ([a-z.]+)  ", nmt("--help").stdout, re.MULTILINE)
+    assert commands
+    for command in commands:
+        flags = set(re.findall(r"--[a-z-]+", nmt(command, "--help").stdout))
+        assert f"nmt {command}" in manual
+        assert flags <= set(re.findall(r"--[a-z-]+", manual)), command
 
 
 def test_samples_name_no_private_folder():

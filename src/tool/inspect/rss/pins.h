@@ -1,5 +1,5 @@
 /* Splits the allocator's resident memory into live and free, and finds the blocks that keep the
- * free part resident. docs/rss.md has the rules. */
+ * free part resident. docs/mappings.md has the rules. */
 #ifndef NMT_INSPECT_RSS_PINS_H
 #define NMT_INSPECT_RSS_PINS_H
 

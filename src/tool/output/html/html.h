@@ -1,4 +1,4 @@
-/* The report as one web page that needs nothing else (docs/html.md).
+/* The report as one web page that needs nothing else (docs/exports.md).
  *
  * The page's markup, style and code are in html/, and are the same in every report. All that is
  * particular to a report is one JSON value, which html/model.js describes. */
