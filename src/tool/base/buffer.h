@@ -1,31 +1,26 @@
-/* A stream that writes to memory, and never fails (memory.h). It must not move while it is open. */
+/* Output that is gathered in memory, and never fails (memory.h). */
 #ifndef NMT_BASE_BUFFER_H
 #define NMT_BASE_BUFFER_H
 
+#include <stdint.h>
 #include <stdio.h>
 
-#include "base/memory.h"
-
+/* Zeroed, it is empty. The owner frees `bytes`. Fill it by adding or through a stream, not both. */
 struct buffer {
+    char *bytes;
+    size_t size, capacity;
     FILE *stream;
-    char *bytes; /* good once it is closed */
-    size_t size;
 };
 
-static inline FILE *buffer_open(struct buffer *buffer)
-{
-    buffer->stream = open_memstream(&buffer->bytes, &buffer->size);
-    if (buffer->stream == NULL)
-        memory_exhausted();
-    return buffer->stream;
-}
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 
-/* Returns `bytes`, which a NUL follows. The caller frees them. */
-static inline char *buffer_close(struct buffer *buffer)
-{
-    if (ferror(buffer->stream) || fclose(buffer->stream) != 0)
-        memory_exhausted();
-    return buffer->bytes;
-}
+/* Seven bits to a byte, lowest first, as in snapshots and protocol buffers. */
+void buffer_add_varint(struct buffer *buffer, uint64_t number);
+
+/* Starts it anew, as a stream. The buffer must not move until it is closed. */
+FILE *buffer_open(struct buffer *buffer);
+
+/* Returns `bytes`, which a NUL follows. */
+char *buffer_close(struct buffer *buffer);
 
 #endif
