@@ -1,6 +1,7 @@
 #include "collect/textfile.h"
 
 #include "base/buffer.h"
+#include "base/memory.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

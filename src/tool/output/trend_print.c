@@ -30,7 +30,7 @@ static enum ledger_end end_of(const struct trend *trend, const struct trend_site
 {
     uint32_t stack = identity_site(trend->identity, site->site)->example;
 
-    return identity_profile(trend->identity)->sites[stack].end;
+    return identity_catalog(trend->identity)->stacks[stack].end;
 }
 
 /* Of the latest figure. Series keep no block counts, so all blocks are taken to be small. */

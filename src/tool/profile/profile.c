@@ -2,31 +2,19 @@
 
 #include "base/memory.h"
 #include "profile/amount.h"
-#include "profile/site_index.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Maps the bytes of a key to an index. */
-struct entry {
-    UT_hash_handle hh;
-    uint32_t index;
-    uint32_t key[];
-};
+enum { SITE_KEY_WORDS = 2 /* before the locations */ };
 
 struct profile_tables {
-    struct entry *strings, *modules, *locations, *tags;
-    struct site_index sites, other_sites;
+    struct intern strings, modules, locations, tags, sites, other_sites;
     size_t process_capacity, module_capacity, location_capacity, tag_capacity;
     size_t site_capacity, other_site_capacity, region_capacity, stack_capacity;
     uint32_t *site_by_id; /* an index plus one, or 0 */
     size_t id_count;
-};
-
-struct key {
-    const void *bytes;
-    unsigned size, hash;
 };
 
 /* Keys have no padding, since they are compared as bytes. */
@@ -46,45 +34,6 @@ struct tag_key {
     uint64_t is_arena;
 };
 
-static struct key key_of(const void *bytes, size_t size)
-{
-    struct key key = {bytes, (unsigned)size, 0};
-
-    /* The analyzer takes the single bytes of a wider field for garbage. */
-    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult) */
-    HASH_VALUE(bytes, key.size, key.hash);
-    return key;
-}
-
-static struct entry *find(struct entry *table, struct key key)
-{
-    struct entry *entry;
-
-    HASH_FIND_BYHASHVALUE(hh, table, key.bytes, key.size, key.hash, entry);
-    return entry;
-}
-
-static uint32_t find_index(struct entry *table, struct key key)
-{
-    const struct entry *entry = find(table, key);
-
-    return entry == NULL ? PROFILE_NONE : entry->index;
-}
-
-/* Returns the lasting copy of the key. */
-static const void *insert(struct profile *profile, struct entry **table, struct key key,
-                          size_t index)
-{
-    struct entry *entry = arena_allocate(&profile->arena, sizeof *entry + key.size);
-
-    if (index >= PROFILE_NONE)
-        memory_exhausted();
-    entry->index = (uint32_t)index;
-    memcpy(entry->key, key.bytes, key.size);
-    HASH_ADD_KEYPTR_BYHASHVALUE(hh, *table, entry->key, key.size, key.hash, entry);
-    return entry->key;
-}
-
 struct profile *profile_create(void)
 {
     struct profile *profile = memory_allocate(1, sizeof *profile);
@@ -97,12 +46,12 @@ void profile_free(struct profile *profile)
 {
     if (profile == NULL)
         return;
-    HASH_CLEAR(hh, profile->tables->strings);
-    HASH_CLEAR(hh, profile->tables->modules);
-    HASH_CLEAR(hh, profile->tables->locations);
-    HASH_CLEAR(hh, profile->tables->tags);
-    site_index_free(&profile->tables->sites);
-    site_index_free(&profile->tables->other_sites);
+    intern_free(&profile->tables->strings);
+    intern_free(&profile->tables->modules);
+    intern_free(&profile->tables->locations);
+    intern_free(&profile->tables->tags);
+    intern_free(&profile->tables->sites);
+    intern_free(&profile->tables->other_sites);
     free(profile->tables->site_by_id);
     free(profile->processes);
     free(profile->modules);
@@ -120,11 +69,10 @@ const char *profile_string(struct profile *profile, const char *text)
 {
     if (text == NULL)
         return NULL;
-    struct key key = key_of(text, strlen(text) + 1);
-    const struct entry *entry = find(profile->tables->strings, key);
+    struct intern *strings = &profile->tables->strings;
+    uint32_t number = intern_text(strings, text);
 
-    return entry != NULL ? (const char *)entry->key
-                         : insert(profile, &profile->tables->strings, key, 0);
+    return strings->keys[number].bytes;
 }
 
 void profile_add_process(struct profile *profile, const struct profile_process *process)
@@ -164,17 +112,15 @@ void profile_add_stack(struct profile *profile, const struct profile_stack *stac
 
 uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
 {
-    struct tag_key bytes = {profile_string(profile, tag->name), tag->is_arena};
-    struct key key = key_of(&bytes, sizeof bytes);
-    uint32_t number = find_index(profile->tables->tags, key);
+    struct tag_key key = {profile_string(profile, tag->name), tag->is_arena};
+    uint32_t index = intern_add(&profile->tables->tags, &key, sizeof key);
 
-    if (number != PROFILE_NONE)
-        return number;
-    insert(profile, &profile->tables->tags, key, profile->tag_count + 1);
-    profile->tags = memory_grow(profile->tags, &profile->tables->tag_capacity,
-                                profile->tag_count + 1, sizeof *tag);
-    profile->tags[profile->tag_count] = (struct profile_tag){bytes.name, tag->is_arena};
-    return (uint32_t)++profile->tag_count;
+    if (index == profile->tag_count) {
+        profile->tags =
+            memory_grow(profile->tags, &profile->tables->tag_capacity, index + 1, sizeof *tag);
+        profile->tags[profile->tag_count++] = (struct profile_tag){key.name, tag->is_arena};
+    }
+    return index + 1;
 }
 
 void profile_add_export(struct profile *profile, uint32_t module,
@@ -211,40 +157,36 @@ static struct module_key module_key_of(const struct profile_module *module, cons
 
 uint32_t profile_find_module(const struct profile *profile, const struct profile_module *key)
 {
-    const struct entry *path =
-        find(profile->tables->strings, key_of(key->path, strlen(key->path) + 1));
+    const struct intern *strings = &profile->tables->strings;
+    uint32_t path = intern_find(strings, key->path, strlen(key->path) + 1);
 
-    if (path == NULL)
+    if (path == INTERN_NONE)
         return PROFILE_NONE;
-    struct module_key bytes = module_key_of(key, (const char *)path->key);
 
-    return find_index(profile->tables->modules, key_of(&bytes, sizeof bytes));
-}
+    struct module_key bytes = module_key_of(key, strings->keys[path].bytes);
 
-static uint32_t append_module(struct profile *profile, const struct profile_module *module)
-{
-    struct module_key key = module_key_of(module, profile_string(profile, module->path));
-    struct profile_module copy = {.path = key.path,
-                                  .build_id_size = module->build_id_size,
-                                  .file_size = key.file_size,
-                                  .file_mtime_ns = key.file_mtime_ns,
-                                  .start = module->start,
-                                  .end = module->end};
-
-    memcpy(copy.build_id, key.build_id, sizeof copy.build_id);
-    insert(profile, &profile->tables->modules, key_of(&key, sizeof key), profile->module_count);
-    profile->modules = memory_grow(profile->modules, &profile->tables->module_capacity,
-                                   profile->module_count + 1, sizeof copy);
-    profile->modules[profile->module_count] = copy;
-    return (uint32_t)profile->module_count++;
+    return intern_find(&profile->tables->modules, &bytes, sizeof bytes);
 }
 
 uint32_t profile_add_module(struct profile *profile, const struct profile_module *module)
 {
-    uint32_t index = profile_find_module(profile, module);
+    struct module_key key = module_key_of(module, profile_string(profile, module->path));
+    uint32_t index = intern_add(&profile->tables->modules, &key, sizeof key);
 
-    if (index == PROFILE_NONE)
-        index = append_module(profile, module);
+    if (index == profile->module_count) {
+        struct profile_module copy = {.path = key.path,
+                                      .build_id_size = module->build_id_size,
+                                      .file_size = key.file_size,
+                                      .file_mtime_ns = key.file_mtime_ns,
+                                      .start = module->start,
+                                      .end = module->end};
+
+        memcpy(copy.build_id, key.build_id, sizeof copy.build_id);
+        profile->modules = memory_grow(profile->modules, &profile->tables->module_capacity,
+                                       index + 1, sizeof copy);
+        profile->modules[profile->module_count++] = copy;
+    }
+
     struct profile_module *kept = &profile->modules[index];
 
     kept->flags |= module->flags;
@@ -278,21 +220,7 @@ uint32_t profile_find_location(const struct profile *profile, const struct profi
 {
     struct location_key bytes = {key->offset, key->module, key->exact};
 
-    return find_index(profile->tables->locations, key_of(&bytes, sizeof bytes));
-}
-
-static uint32_t append_location(struct profile *profile, const struct profile_location *location)
-{
-    struct location_key key = {location->offset, location->module, location->exact};
-    struct profile_location copy = *location;
-
-    copy.frames = NULL;
-    copy.frame_count = 0;
-    insert(profile, &profile->tables->locations, key_of(&key, sizeof key), profile->location_count);
-    profile->locations = memory_grow(profile->locations, &profile->tables->location_capacity,
-                                     profile->location_count + 1, sizeof copy);
-    profile->locations[profile->location_count] = copy;
-    return (uint32_t)profile->location_count++;
+    return intern_find(&profile->tables->locations, &bytes, sizeof bytes);
 }
 
 /* One process's report may have been made while the file was there, and another's after. */
@@ -305,36 +233,21 @@ static int naming_rank(const struct profile_location *location)
 
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location)
 {
-    uint32_t index = profile_find_location(profile, location);
+    struct location_key key = {location->offset, location->module, location->exact};
+    uint32_t index = intern_add(&profile->tables->locations, &key, sizeof key);
 
-    if (index == PROFILE_NONE)
-        index = append_location(profile, location);
+    if (index == profile->location_count) {
+        struct profile_location copy = *location;
+
+        copy.frames = NULL;
+        copy.frame_count = 0;
+        profile->locations = memory_grow(profile->locations, &profile->tables->location_capacity,
+                                         index + 1, sizeof copy);
+        profile->locations[profile->location_count++] = copy;
+    }
     if (naming_rank(location) > naming_rank(&profile->locations[index]))
         profile_name_location(profile, index, location->frames, location->frame_count);
     return index;
-}
-
-static uint32_t intern_site(struct profile *profile, const struct profile_site *site)
-{
-    assert(site->location_count <= LEDGER_MAX_DEPTH);
-    bool in_sites = site->kind == LEDGER_KIND_HEAP || profile->has_one_list;
-    struct profile_tables *tables = profile->tables;
-    struct profile_site **sites = in_sites ? &profile->sites : &profile->other_sites;
-    size_t *count = in_sites ? &profile->site_count : &profile->other_site_count;
-    uint32_t index =
-        site_index_find(in_sites ? &tables->sites : &tables->other_sites, *sites, *count, site);
-
-    if (index < *count)
-        return index;
-    struct profile_site copy = *site;
-
-    copy.locations = arena_copy(&profile->arena, site->locations,
-                                site->location_count * sizeof *site->locations);
-    copy.figures = (struct profile_figures){0};
-    *sites = memory_grow(*sites, in_sites ? &tables->site_capacity : &tables->other_site_capacity,
-                         *count + 1, sizeof copy);
-    (*sites)[*count] = copy;
-    return (uint32_t)(*count)++;
 }
 
 struct profile_figures profile_sum_totals(const struct profile *profile)
@@ -346,20 +259,46 @@ struct profile_figures profile_sum_totals(const struct profile *profile)
     return sum;
 }
 
+uint32_t profile_intern_site(struct intern *keys, struct profile_site *site)
+{
+    uint32_t key[SITE_KEY_WORDS + LEDGER_MAX_DEPTH];
+
+    assert(site->location_count <= LEDGER_MAX_DEPTH);
+    key[0] = site->tag;
+    key[1] = site->kind << 8 | site->end;
+    if (site->location_count > 0)
+        memcpy(key + SITE_KEY_WORDS, site->locations, site->location_count * sizeof *key);
+
+    uint32_t number = intern_add(keys, key, (SITE_KEY_WORDS + site->location_count) * sizeof *key);
+
+    site->locations = (const uint32_t *)keys->keys[number].bytes + SITE_KEY_WORDS;
+    return number;
+}
+
 uint32_t profile_add_site(struct profile *profile, const struct profile_site *site)
 {
-    struct profile_figures figures = site->figures;
+    struct profile_tables *tables = profile->tables;
     struct profile_figures sum = profile_sum_totals(profile);
-    enum ledger_kind kind = site->kind;
-    bool in_sites = kind == LEDGER_KIND_HEAP || profile->has_one_list;
+    struct profile_site copy = *site;
+    bool is_heap = copy.kind == LEDGER_KIND_HEAP;
+    struct profile_site **sites = is_heap ? &profile->sites : &profile->other_sites;
+    size_t *count = is_heap ? &profile->site_count : &profile->other_site_count;
 
-    if (!amount_add_figures(&sum, &figures))
+    if (!amount_add_figures(&sum, &copy.figures))
         return PROFILE_NONE;
-    uint32_t index = intern_site(profile, site);
 
-    amount_add_figures(in_sites ? &profile->total : &profile->other_totals[kind], &figures);
-    amount_add_figures(&(in_sites ? profile->sites : profile->other_sites)[index].figures,
-                       &figures);
+    uint32_t index = profile_intern_site(is_heap ? &tables->sites : &tables->other_sites, &copy);
+
+    amount_add_figures(is_heap ? &profile->total : &profile->other_totals[copy.kind],
+                       &copy.figures);
+    if (index < *count) {
+        amount_add_figures(&(*sites)[index].figures, &copy.figures);
+    } else {
+        *sites =
+            memory_grow(*sites, is_heap ? &tables->site_capacity : &tables->other_site_capacity,
+                        index + 1, sizeof copy);
+        (*sites)[(*count)++] = copy;
+    }
     return index;
 }
 

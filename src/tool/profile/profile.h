@@ -6,7 +6,7 @@
 #ifndef NMT_PROFILE_PROFILE_H
 #define NMT_PROFILE_PROFILE_H
 
-#include "base/arena.h"
+#include "base/intern.h"
 #include "format/ledger.h"
 
 #include <stdbool.h>
@@ -14,7 +14,7 @@
 #include <stdint.h>
 
 /* An index that refers to nothing. */
-#define PROFILE_NONE UINT32_MAX
+#define PROFILE_NONE INTERN_NONE
 
 enum { PROFILE_MAX_FRAMES = 64 /* at one location */ };
 
@@ -185,7 +185,6 @@ struct profile {
     struct profile_figures other_totals[LEDGER_KIND_COUNT]; /* of `other_sites`, by kind */
     struct profile_peak peak;
 
-    bool has_one_list; /* set while it is empty, it puts the sites of every kind in `sites` */
     struct arena arena;
     struct profile_tables *tables; /* private */
 };
@@ -214,6 +213,10 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
  * by the kind. Returns PROFILE_NONE, and changes nothing, if the sum of all totals would overflow.
  */
 uint32_t profile_add_site(struct profile *profile, const struct profile_site *site);
+
+/* For lists of sites outside a profile: the number of the site's key among `keys`. Points the
+ * site's locations at the copy that is kept there. */
+uint32_t profile_intern_site(struct intern *keys, struct profile_site *site);
 
 /* Returns the number by which sites refer to the tag, which is never 0. */
 uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag);

@@ -6,22 +6,17 @@
 #include "base/memory.h"
 #include "profile/module_hash.h"
 
-struct catalog_module {
-    UT_hash_handle hh;
-    uint64_t build;
-    uint32_t index;
-};
-
 void catalog_open(struct catalog *catalog)
 {
     *catalog = (struct catalog){.profile = profile_create()};
-    catalog->profile->has_one_list = true;
     catalog->symbolizer = symbolize_open(catalog->profile);
 }
 
 void catalog_close(struct catalog *catalog)
 {
-    HASH_CLEAR(hh, catalog->modules);
+    intern_free(&catalog->builds);
+    intern_free(&catalog->keys);
+    free(catalog->stacks);
     symbolize_close(catalog->symbolizer);
     profile_free(catalog->profile);
 }
@@ -29,16 +24,11 @@ void catalog_close(struct catalog *catalog)
 static uint32_t add_module(struct catalog *catalog, const struct profile_module *module)
 {
     uint64_t build = hash_module(module, basename(module->path));
-    struct catalog_module *entry;
+    uint32_t index = intern_add(&catalog->builds, &build, sizeof build);
 
-    HASH_FIND(hh, catalog->modules, &build, sizeof build, entry);
-    if (entry == NULL) {
-        entry = arena_allocate(&catalog->profile->arena, sizeof *entry);
-        entry->build = build;
-        entry->index = profile_add_module(catalog->profile, module);
-        HASH_ADD(hh, catalog->modules, build, sizeof build, entry);
-    }
-    return entry->index;
+    if (index == catalog->profile->module_count)
+        profile_add_module(catalog->profile, module);
+    return index;
 }
 
 static uint32_t add_location(struct catalog *catalog, const struct profile *source, uint32_t index)
@@ -90,8 +80,12 @@ uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, siz
         if (site.tag != 0)
             site.tag = profile_add_tag(catalog->profile, profile_tag_of(source, site.tag));
         site.locations = locations;
-        site.figures = (struct profile_figures){0};
-        stacks[i] = profile_add_site(catalog->profile, &site);
+        stacks[i] = profile_intern_site(&catalog->keys, &site);
+        if (stacks[i] == catalog->count) {
+            catalog->stacks =
+                memory_grow(catalog->stacks, &catalog->capacity, catalog->count + 1, sizeof site);
+            catalog->stacks[catalog->count++] = site;
+        }
     }
     free(known);
     return stacks;

@@ -11,7 +11,12 @@
 struct catalog {
     struct profile *profile;
     struct symbolizer *symbolizer;
-    struct catalog_module *modules; /* private */
+    struct profile_site *stacks; /* of every kind; their figures mean nothing */
+    size_t count;
+
+    /* The rest is private. */
+    size_t capacity;
+    struct intern builds, keys;
 };
 
 void catalog_open(struct catalog *catalog);

@@ -152,7 +152,7 @@ static uint32_t count_own_locations(const struct profile *profile, const struct 
 static struct walk walk_begin(const struct identity *identity, size_t index)
 {
     const struct profile *profile = identity->catalog.profile;
-    const struct profile_site *stack = &profile->sites[index];
+    const struct profile_site *stack = &identity->catalog.stacks[index];
     struct focus_start start = identity->stacks[index].start;
     struct walk walk = {.identity = identity,
                         .category = focus_category_of(identity->judge, stack)};
@@ -220,12 +220,10 @@ static struct entry *entry_of(struct identity *identity, uint32_t stack)
 
 static void place_new_stacks(struct identity *identity)
 {
-    const struct profile *profile = identity->catalog.profile;
-
-    identity->stacks = memory_grow(identity->stacks, &identity->stack_capacity, profile->site_count,
-                                   sizeof *identity->stacks);
-    for (; identity->stack_count < profile->site_count; identity->stack_count++) {
-        const struct profile_site *source = &profile->sites[identity->stack_count];
+    identity->stacks = memory_grow(identity->stacks, &identity->stack_capacity,
+                                   identity->catalog.count, sizeof *identity->stacks);
+    for (; identity->stack_count < identity->catalog.count; identity->stack_count++) {
+        const struct profile_site *source = &identity->catalog.stacks[identity->stack_count];
         struct identity_stack *stack = &identity->stacks[identity->stack_count];
 
         *stack = (struct identity_stack){PROFILE_NONE, focus_start_of(identity->judge, source)};
@@ -306,6 +304,11 @@ const struct identity_stack *identity_stack(const struct identity *identity, siz
     return &identity->stacks[stack];
 }
 
+const struct catalog *identity_catalog(const struct identity *identity)
+{
+    return &identity->catalog;
+}
+
 const struct profile *identity_profile(const struct identity *identity)
 {
     return identity->catalog.profile;
@@ -316,7 +319,7 @@ size_t identity_frames(struct identity *identity, size_t site,
 {
     const struct profile *profile = identity->catalog.profile;
     uint32_t example = identity->sites[site]->site.example;
-    const struct profile_site *stack = &profile->sites[example];
+    const struct profile_site *stack = &identity->catalog.stacks[example];
     struct focus_start start = identity->stacks[example].start;
     size_t count = 0;
 

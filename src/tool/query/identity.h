@@ -12,6 +12,7 @@
 #ifndef NMT_QUERY_IDENTITY_H
 #define NMT_QUERY_IDENTITY_H
 
+#include "query/catalog.h"
 #include "query/focus.h"
 #include "query/frame_cache.h"
 
@@ -73,6 +74,7 @@ size_t identity_site_count(const struct identity *identity);
 const struct identity_site *identity_site(const struct identity *identity, size_t site);
 const struct identity_stack *identity_stack(const struct identity *identity, size_t stack);
 /* Every module, location and stack met so far, named, with no processes and no figures. */
+const struct catalog *identity_catalog(const struct identity *identity);
 const struct profile *identity_profile(const struct identity *identity);
 
 /* Fills in the visible frames of the site's example, with no `text`, and returns how many: none

@@ -197,7 +197,7 @@ static void take_gathered(struct view *view, size_t number, const struct gathere
                           const uint64_t *hashes)
 {
     struct view_site *site = &view->sites[view->site_count++];
-    struct profile_site stack = view->stacks->sites[gathered->example];
+    struct profile_site stack = identity_catalog(view->identity)->stacks[gathered->example];
     struct focus_start start = identity_stack(view->identity, gathered->example)->start;
 
     if (view->focus.group == FOCUS_BY_STACK) {
@@ -260,7 +260,7 @@ void view_sites_by_name(struct view *view)
     view->stacks = identity_profile(view->identity);
     view->symbolizer = symbolize_open(view->stacks);
     view->sites = memory_allocate(count, sizeof *view->sites);
-    for (uint32_t stack = 0; stack < view->stacks->site_count; stack++) {
+    for (uint32_t stack = 0; stack < identity_catalog(view->identity)->count; stack++) {
         uint32_t number = identity_stack(view->identity, stack)->site;
 
         if (number != PROFILE_NONE)

@@ -1,6 +1,7 @@
 #include "serve/http.h"
 
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "base/printable.h"
 #include "format/decimal.h"
 

@@ -234,7 +234,7 @@ static void write_stack(FILE *out, const struct top_screen *screen)
 {
     struct identity *identity = screen->model.identity;
     const struct identity_site *site = identity_site(identity, screen->site);
-    enum ledger_end end = identity_profile(identity)->sites[site->example].end;
+    enum ledger_end end = identity_catalog(identity)->stacks[site->example].end;
     struct top_model_row row = top_model_row_of(&screen->model, screen->site);
     struct cached_frame frames[LEDGER_MAX_DEPTH];
     size_t count = identity_frames(identity, screen->site, frames);

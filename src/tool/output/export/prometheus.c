@@ -7,6 +7,7 @@
 
 #include "analysis/notes.h"
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "output/export.h"
 #include "output/export/folded.h"
 #include "profile/estimate.h"
