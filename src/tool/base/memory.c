@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Noreturn void memory_exhausted(void)
 {
@@ -29,6 +30,15 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size)
     items = reallocarray(items, *capacity, size);
     if (items == NULL)
         memory_exhausted();
+    return items;
+}
+
+void *memory_grow_zeroed(void *items, size_t *capacity, size_t needed, size_t size)
+{
+    size_t known = *capacity;
+
+    items = memory_grow(items, capacity, needed, size);
+    memset((char *)items + known * size, 0, (*capacity - known) * size);
     return items;
 }
 

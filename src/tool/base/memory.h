@@ -17,6 +17,10 @@ __attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size
 __attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity, size_t needed,
                                                    size_t size);
 
+/* The same, but new room is zeroed. */
+__attribute__((returns_nonnull)) void *memory_grow_zeroed(void *items, size_t *capacity,
+                                                          size_t needed, size_t size);
+
 /* asprintf. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *memory_format(const char *format, ...);
 

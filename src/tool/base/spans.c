@@ -1,6 +1,6 @@
 #include "base/spans.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -15,23 +15,21 @@ void spans_add(struct spans *spans, uint64_t start, uint64_t end)
         last->end = MAX(last->end, end);
         return;
     }
-    spans->items = memory_grow(spans->items, &spans->capacity, spans->count + 1, sizeof *last);
-    spans->items[spans->count++] = (struct span){start, end};
+    ARRAY_PUSH(spans, (struct span){start, end});
 }
 
 static int compare_starts(const void *left_span, const void *right_span)
 {
     const struct span *left = left_span, *right = right_span;
 
-    return (left->start > right->start) - (left->start < right->start);
+    return array_order(left->start, right->start);
 }
 
 void spans_tidy(struct spans *spans)
 {
     struct spans tidy = {0};
 
-    if (spans->count > 0)
-        qsort(spans->items, spans->count, sizeof *spans->items, compare_starts);
+    ARRAY_SORT(spans->items, spans->count, compare_starts);
     for (size_t i = 0; i < spans->count; i++)
         spans_add(&tidy, spans->items[i].start, spans->items[i].end);
     spans_free(spans);

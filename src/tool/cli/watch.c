@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "cli/configure.h"
@@ -34,7 +35,7 @@ static int visit(struct sweep *sweep, struct ledger_name root, const struct sett
     if (is_oldest(&sweep->ledgers, &root))
         root.pid = 0;
     periodic_start(&periodic, sweep, settings);
-    periodic.due_ns = periodic_clock();
+    periodic.due_ns = clock_ns(CLOCK_MONOTONIC);
     watch_process(&periodic, &root);
     if (periodic.lost == 0)
         return EXIT_SUCCESS;

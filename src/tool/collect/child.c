@@ -1,11 +1,11 @@
 #include "collect/child.h"
 
 #include "base/complain.h"
+#include "base/listing.h"
 #include "format/decimal.h"
+#include "proc/procfs.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -78,22 +78,16 @@ int child_start(struct child *child, char **argv)
  * replaced, not closed, lest a file take their place. */
 void child_close_inherited(void)
 {
-    DIR *folder = opendir("/proc/self/fd");
     int plug = open("/", O_PATH | O_CLOEXEC);
 
     dup3(plug, STDIN_FILENO, O_CLOEXEC);
     dup3(plug, STDOUT_FILENO, O_CLOEXEC);
     close(plug);
-    if (folder == NULL)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        uint64_t descriptor;
-
-        if (decimal_parse(entry->d_name, &descriptor) != NULL && descriptor > STDERR_FILENO &&
-            fcntl((int)descriptor, F_GETFD) == 0)
-            close((int)descriptor);
+    for (struct listing entry = listing_open(AT_FDCWD, procfs_path(PROCFS_SELF, "fd").text);
+         listing_next(&entry);) {
+        if (entry.number > STDERR_FILENO && fcntl(entry.number, F_GETFD) == 0)
+            close(entry.number);
     }
-    closedir(folder);
 }
 
 /* Returns whether the program has ended, with its `status`. */

@@ -1,18 +1,7 @@
 #include "collect/periodic.h"
 
+#include "base/clock.h"
 #include "base/complain.h"
-
-#include <time.h>
-
-enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
-
-uint64_t periodic_clock(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
 
 void periodic_start(struct periodic *periodic, struct sweep *sweep, const struct settings *settings)
 {
@@ -21,13 +10,13 @@ void periodic_start(struct periodic *periodic, struct sweep *sweep, const struct
         .retention = {.keep = settings->keep, .run = sweep->run},
         .formats = settings->formats,
         .interval_ns = settings->interval_ns,
-        .due_ns = periodic_clock() + settings->interval_ns,
+        .due_ns = clock_ns(CLOCK_MONOTONIC) + settings->interval_ns,
     };
 }
 
 int periodic_pause_ms(const struct periodic *periodic, int most_ms)
 {
-    uint64_t now = periodic_clock();
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
     if (periodic->interval_ns == 0 || periodic->due_ns > now + (uint64_t)most_ms * NS_PER_MS)
         return most_ms;
@@ -42,27 +31,21 @@ static bool is_worth_reporting(const struct profile *profile, const struct ledge
            !sweep_is_empty_prelude(profile);
 }
 
-static bool write_running(struct periodic *periodic, const struct profile *profile, int pid,
-                          struct error *error)
-{
-    if (periodic->formats & 1U << REPORT_PROMETHEUS)
-        textfile_add(&periodic->textfile, profile, pid);
-    return report_folder_write_periodic(&periodic->sweep->store, profile, periodic->formats, error);
-}
-
 static bool write_report(struct periodic *periodic, const struct ledgers_file *file,
                          struct error *error)
 {
     struct sweep *sweep = periodic->sweep;
     struct profile *profile = ledgers_load(&sweep->ledgers, file, error);
-    bool is_written = profile != NULL;
+    bool is_written = profile != NULL, is_running = file->status == LEDGERS_RUNNING;
 
     if (profile != NULL && is_worth_reporting(profile, file)) {
         sweep_name(sweep, profile);
-        is_written = file->status == LEDGERS_RUNNING
-                         ? write_running(periodic, profile, file->pid, error)
-                         : report_folder_write_report(&sweep->store, profile,
-                                                      REPORT_FOLDER_LAST_IF_MISSING, error);
+        if (is_running && periodic->formats & 1U << REPORT_PROMETHEUS)
+            textfile_add(&periodic->textfile, profile, file->pid);
+        is_written =
+            report_folder_write(&sweep->store, profile,
+                                is_running ? REPORT_FOLDER_PERIODIC : REPORT_FOLDER_LAST_IF_MISSING,
+                                is_running ? periodic->formats : 1U << REPORT_TEXT, error);
     }
     profile_free(profile);
     return is_written;
@@ -114,7 +97,7 @@ void periodic_end(struct periodic *periodic)
     retention_apply(&periodic->retention, &periodic->sweep->store, false);
 
     /* Those that we were too slow for are skipped, so the rest keep their rhythm. */
-    uint64_t late_ns = periodic_clock() - periodic->due_ns;
+    uint64_t late_ns = clock_ns(CLOCK_MONOTONIC) - periodic->due_ns;
 
     periodic->due_ns += (late_ns / periodic->interval_ns + 1) * periodic->interval_ns;
 }

@@ -13,14 +13,11 @@ struct periodic {
     struct textfile textfile;
     unsigned formats;     /* as in struct settings */
     uint64_t interval_ns; /* 0 if no report is ever due */
-    uint64_t due_ns;      /* on periodic_clock */
+    uint64_t due_ns;      /* on CLOCK_MONOTONIC */
     size_t lost;          /* reports that could not be written */
     size_t lost_lately;   /* since the last interval in which none was */
     bool is_losing;       /* in this interval */
 };
-
-/* Monotonic, in ns. */
-uint64_t periodic_clock(void);
 
 /* The first is due after one interval. */
 void periodic_start(struct periodic *periodic, struct sweep *sweep,

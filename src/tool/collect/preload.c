@@ -2,6 +2,7 @@
 
 #include "base/complain.h"
 #include "base/memory.h"
+#include "proc/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +30,7 @@ static bool find_library_folder(char folder[PATH_MAX], struct error *error)
     char executable[PATH_MAX];
     bool is_found = false;
 
-    if (realpath("/proc/self/exe", executable) == NULL)
+    if (realpath(procfs_path(PROCFS_SELF, "exe").text, executable) == NULL)
         return fail(error, "cannot find " LIBRARY " without /proc/self/exe: %s", strerror(errno));
     *strrchr(executable, '/') = '\0';
     for (size_t i = 0; i < sizeof places / sizeof *places && !is_found; i++) {

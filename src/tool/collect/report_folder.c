@@ -1,6 +1,8 @@
 #include "collect/report_folder.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "files/replace.h"
 #include "files/snapshot.h"
 #include "output/report.h"
 
@@ -8,16 +10,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     MAX_PROGRAM = 48,
-    NS_PER_SECOND = 1000000000,
+
     TIME_SIZE = sizeof "20240131T235959.123456789Z"
 };
 
@@ -26,13 +26,6 @@ enum {
 /* Never writable by all: a collector inherits the umask of its host, which in a daemon is often 0.
  */
 enum { FOLDER_MODE = 0775, REPORT_MODE = 0664, LEDGER_MODE = 0600 };
-
-/* A file that is being written. */
-struct draft {
-    char *hidden_name;
-    char *path; /* that it will have */
-    FILE *stream;
-};
 
 static bool make_with_parents(const char *path)
 {
@@ -80,54 +73,24 @@ static bool open_folder(struct report_folder *store, struct error *error)
     return store->folder >= 0;
 }
 
-static bool cannot_write(const struct draft *draft, struct error *error)
-{
-    return fail(error, "cannot write %s: %s", draft->path, strerror(errno));
-}
+/* Writes the content of a file. */
+typedef bool content_writer(const struct replacement *file, const void *source,
+                            struct error *error);
 
-/* draft_end must follow, whatever the result. */
-static bool draft_begin(struct draft *draft, struct report_folder *store, const char *name,
-                        mode_t mode, struct error *error)
+static bool write_file(struct report_folder *store, const char *name, mode_t mode,
+                       content_writer *write, const void *source, struct error *error)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    *draft = (struct draft){
-        .hidden_name = memory_format(".%s.%d.%ld", name, getpid(), now.tv_nsec),
-        .path = memory_format("%s/%s", store->path, name),
-    };
     if (!open_folder(store, error))
         return false;
 
-    int descriptor =
-        openat(store->folder, draft->hidden_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    char *path = memory_format("%s/%s", store->path, name), *hidden = memory_format(".%s", name);
+    struct replacement file = {.name = path, .folder = store->folder, .target = name};
+    bool is_written = replace_begin(&file, hidden, mode, error) &&
+                      replace_finish(&file, write(&file, source, error), error);
 
-    if (descriptor < 0)
-        return cannot_write(draft, error);
-    draft->stream = fdopen(descriptor, "w");
-    if (draft->stream == NULL)
-        memory_exhausted();
-    return true;
-}
-
-static bool draft_end(struct draft *draft, const struct report_folder *store, bool is_whole,
-                      struct error *error)
-{
-    const char *name = strrchr(draft->path, '/') + 1;
-
-    if (draft->stream != NULL) {
-        bool has_failed = ferror(draft->stream) != 0;
-
-        has_failed = fclose(draft->stream) != 0 || has_failed;
-        if (is_whole &&
-            (has_failed || renameat(store->folder, draft->hidden_name, store->folder, name) != 0))
-            is_whole = cannot_write(draft, error);
-        if (!is_whole)
-            unlinkat(store->folder, draft->hidden_name, 0);
-    }
-    free(draft->hidden_name);
-    free(draft->path);
-    return is_whole;
+    free(hidden);
+    free(path);
+    return is_written;
 }
 
 /* Keeps what is safe in a shell and does not hide the file. */
@@ -174,28 +137,6 @@ char *report_folder_last_name(const char *periodic_name)
     return memory_format("%.*s.nmt", (int)length, periodic_name);
 }
 
-static bool is_unneeded(const struct report_folder *store, const char *name,
-                        enum report_folder_kind kind)
-{
-    return kind == REPORT_FOLDER_LAST_IF_MISSING && faccessat(store->folder, name, F_OK, 0) == 0;
-}
-
-bool report_folder_write_snapshot(struct report_folder *store, const struct profile *profile,
-                                  enum report_folder_kind kind, struct error *error)
-{
-    char *name = report_folder_name(&profile->processes[0], kind, "nmt");
-    bool is_whole = is_unneeded(store, name, kind);
-    struct draft draft;
-
-    if (!is_whole) {
-        is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
-                   snapshot_write(profile, draft.stream, draft.path, error);
-        is_whole = draft_end(&draft, store, is_whole, error);
-    }
-    free(name);
-    return is_whole;
-}
-
 static bool print_report(FILE *out, const struct profile *profile, enum report_format format,
                          struct error *error)
 {
@@ -209,56 +150,66 @@ static bool print_report(FILE *out, const struct profile *profile, enum report_f
     return report_write(out, profile, &(struct report_options){.format = format}, error);
 }
 
-static bool write_format(struct report_folder *store, const struct profile *profile,
-                         enum report_folder_kind kind, enum report_format format,
-                         struct error *error)
-{
-    char *name = report_folder_name(&profile->processes[0], kind, output_formats[format].extension);
-    bool is_whole = is_unneeded(store, name, kind);
-    struct draft draft;
+/* A profile's snapshot, or a report of it. */
+struct document {
+    const struct profile *profile;
+    bool is_snapshot;
+    enum report_format format;
+};
 
-    if (!is_whole) {
-        is_whole = draft_begin(&draft, store, name, REPORT_MODE, error) &&
-                   print_report(draft.stream, profile, format, error);
-        is_whole = draft_end(&draft, store, is_whole, error);
-    }
+static bool put_document(const struct replacement *file, const void *source, struct error *error)
+{
+    const struct document *document = source;
+
+    return document->is_snapshot
+               ? snapshot_write(document->profile, file->stream, file->name, error)
+               : print_report(file->stream, document->profile, document->format, error);
+}
+
+static bool write_document(struct report_folder *store, struct document document,
+                           enum report_folder_kind kind, struct error *error)
+{
+    char *name = report_folder_name(
+        &document.profile->processes[0], kind,
+        document.is_snapshot ? "nmt" : output_formats[document.format].extension);
+    bool is_written =
+        (kind == REPORT_FOLDER_LAST_IF_MISSING && faccessat(store->folder, name, F_OK, 0) == 0) ||
+        write_file(store, name, REPORT_MODE, put_document, &document, error);
+
     free(name);
-    return is_whole;
+    return is_written;
 }
 
-bool report_folder_write_report(struct report_folder *store, const struct profile *profile,
-                                enum report_folder_kind kind, struct error *error)
+bool report_folder_write(struct report_folder *store, const struct profile *profile,
+                         enum report_folder_kind kind, unsigned formats, struct error *error)
 {
-    return report_folder_write_snapshot(store, profile, kind, error) &&
-           write_format(store, profile, kind, REPORT_TEXT, error);
-}
-
-bool report_folder_write_periodic(struct report_folder *store, const struct profile *profile,
-                                  unsigned formats, struct error *error)
-{
-    bool is_written = report_folder_write_snapshot(store, profile, REPORT_FOLDER_PERIODIC, error);
+    bool is_written =
+        write_document(store, (struct document){profile, .is_snapshot = true}, kind, error);
 
     for (enum report_format format = 0; is_written && format < REPORT_FORMAT_COUNT; format++) {
         if ((formats & 1U << format) != 0 && format != REPORT_PROMETHEUS)
-            is_written = write_format(store, profile, REPORT_FOLDER_PERIODIC, format, error);
+            is_written =
+                write_document(store, (struct document){profile, .format = format}, kind, error);
     }
     return is_written;
+}
+
+static bool put_text(const struct replacement *file, const void *text, struct error *error)
+{
+    (void)error;
+    fputs(text, file->stream);
+    return true;
 }
 
 bool report_folder_write_text(struct report_folder *store, const char *name, const char *text,
                               struct error *error)
 {
-    struct draft draft;
-    bool is_begun = draft_begin(&draft, store, name, REPORT_MODE, error);
-
-    if (is_begun)
-        fputs(text, draft.stream);
-    return draft_end(&draft, store, is_begun, error);
+    return write_file(store, name, REPORT_MODE, put_text, text, error);
 }
 
-static bool copy_used_part(const struct draft *draft, const struct ledgers_file *file,
-                           struct error *error)
+static bool put_ledger(const struct replacement *copy, const void *source, struct error *error)
 {
+    const struct ledgers_file *file = source;
     struct ledger_header header;
     off_t offset = 0;
 
@@ -266,11 +217,11 @@ static bool copy_used_part(const struct draft *draft, const struct ledgers_file 
         header.used > LEDGER_MAX_SIZE)
         return fail(error, "%s is damaged", file->base_name);
     while ((uint64_t)offset < header.used) {
-        ssize_t sent = sendfile(fileno(draft->stream), file->descriptor, &offset,
+        ssize_t sent = sendfile(fileno(copy->stream), file->descriptor, &offset,
                                 header.used - (uint64_t)offset);
 
         if (sent < 0)
-            return cannot_write(draft, error);
+            return fail(error, "cannot write %s: %s", copy->name, strerror(errno));
         if (sent == 0)
             return fail(error, "%s is cut short", file->base_name);
     }
@@ -281,12 +232,7 @@ bool report_folder_copy_ledger(struct report_folder *store, const struct ledgers
                                struct error *error)
 {
     char name[FILE_NAMES_MAX];
-    struct draft draft;
 
     file_names_format_raw(name, &file->name);
-
-    bool is_whole =
-        draft_begin(&draft, store, name, LEDGER_MODE, error) && copy_used_part(&draft, file, error);
-
-    return draft_end(&draft, store, is_whole, error);
+    return write_file(store, name, LEDGER_MODE, put_ledger, file, error);
 }

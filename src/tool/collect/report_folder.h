@@ -35,15 +35,10 @@ char *report_folder_name(const struct profile_process *process, enum report_fold
                          const char *extension);
 char *report_folder_last_name(const char *periodic_name);
 
-/* Each takes a profile of one process. A report is the snapshot, NAME.nmt, and then NAME.txt. */
-bool report_folder_write_snapshot(struct report_folder *store, const struct profile *profile,
-                                  enum report_folder_kind kind, struct error *error);
-bool report_folder_write_report(struct report_folder *store, const struct profile *profile,
-                                enum report_folder_kind kind, struct error *error);
-
-/* The snapshot, and then a file for each bit of `formats` (format/settings.h) but Prometheus's. */
-bool report_folder_write_periodic(struct report_folder *store, const struct profile *profile,
-                                  unsigned formats, struct error *error);
+/* Takes a profile of one process. Writes its snapshot, NAME.nmt, and then a file for each bit of
+ * `formats` (format/settings.h) but Prometheus's. */
+bool report_folder_write(struct report_folder *store, const struct profile *profile,
+                         enum report_folder_kind kind, unsigned formats, struct error *error);
 
 /* Replaces the file of that name. */
 bool report_folder_write_text(struct report_folder *store, const char *name, const char *text,

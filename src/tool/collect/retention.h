@@ -7,13 +7,14 @@
 
 #include "collect/report_folder.h"
 #include "format/settings.h"
+#include "targets/folder_index.h"
 
 struct retention {
     /* Set by the caller, with the rest zeroed. */
     struct settings_keep keep;
     uint64_t run; /* the processes of other runs are left to their own watchers while they live */
 
-    struct retention_file *files; /* what is known of each name, so that a file is read once */
+    struct folder_index index; /* a periodic file's note is its size, with its reports */
 };
 
 /* With `has_ended`, the run's last reports take the place of one interval. */

@@ -1,6 +1,7 @@
 #include "collect/supervisor.h"
 
 #include "analysis/leaks.h"
+#include "base/clock.h"
 #include "base/complain.h"
 #include "base/progress.h"
 #include "collect/child.h"
@@ -17,7 +18,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -298,10 +298,7 @@ static bool fork_supervisor(struct supervisor *supervisor, struct watch *watch, 
 bool supervisor_start(struct supervisor *supervisor, const struct settings *settings,
                       const char *shown_output, struct error *error)
 {
-    struct timespec now;
-
-    clock_gettime(CLOCK_REALTIME, &now);
-    supervisor->run = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    supervisor->run = clock_ns(CLOCK_REALTIME);
 
     struct watch watch = {
         .sweep = {.store = {settings->output, -1},

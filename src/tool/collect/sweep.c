@@ -1,6 +1,7 @@
 #include "collect/sweep.h"
 
 #include "base/complain.h"
+#include "format/output_formats.h"
 #include "profile/merge.h"
 #include "symbols/symbolize.h"
 
@@ -142,14 +143,6 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
     sweep_add_loaded(sweep, file, profile);
 }
 
-static bool write_reports(struct sweep *sweep, struct profile *profile, struct error *error)
-{
-    if (sweep->is_raw)
-        return report_folder_write_snapshot(&sweep->store, profile, REPORT_FOLDER_LAST, error);
-    merge_take_names(profile, sweep->sum);
-    return report_folder_write_report(&sweep->store, profile, REPORT_FOLDER_LAST, error);
-}
-
 void sweep_flush(struct sweep *sweep)
 {
     if (sweep->batch_count > 0 && !sweep->is_raw)
@@ -158,7 +151,10 @@ void sweep_flush(struct sweep *sweep)
         struct sweep_item *item = &sweep->batch[i];
         struct error error;
 
-        if (write_reports(sweep, item->profile, &error))
+        if (!sweep->is_raw)
+            merge_take_names(item->profile, sweep->sum);
+        if (report_folder_write(&sweep->store, item->profile, REPORT_FOLDER_LAST,
+                                sweep->is_raw ? 0 : 1U << REPORT_TEXT, &error))
             finish_reported(sweep, &item->file);
         else
             finish_unwritten(sweep, &item->file, &error);

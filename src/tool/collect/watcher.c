@@ -1,5 +1,6 @@
 #include "collect/watcher.h"
 
+#include "base/clock.h"
 #include "base/complain.h"
 #include "base/signals.h"
 #include "collect/followed.h"
@@ -32,7 +33,7 @@ struct watcher {
     bool is_attending;
     bool borrows_stderr;
     int signals;
-    uint64_t stop_ns; /* on periodic_clock; UINT64_MAX until a signal comes */
+    uint64_t stop_ns; /* on CLOCK_MONOTONIC; UINT64_MAX until a signal comes */
 };
 
 static bool may_sweep(const struct watcher *watcher, const struct ledgers_file *file)
@@ -93,17 +94,6 @@ static const struct ledgers_file *look(struct watcher *watcher)
     return oldest;
 }
 
-static bool has_as_stderr(int pid, const struct stat *ours)
-{
-    char *path = memory_format("/proc/%d/fd/2", pid);
-    struct stat theirs;
-    bool has =
-        stat(path, &theirs) == 0 && theirs.st_dev == ours->st_dev && theirs.st_ino == ours->st_ino;
-
-    free(path);
-    return has;
-}
-
 /* A process that is ending has closed its descriptors, but its last report may need a message. */
 static bool is_stderr_in_use(const struct watcher *watcher)
 {
@@ -117,7 +107,8 @@ static bool is_stderr_in_use(const struct watcher *watcher)
         int pid = ledger->file.pid;
 
         if (followed_is_open(ledger) && pid != 0 &&
-            (has_as_stderr(pid, &ours) || procfs_identify(pid, &identity) == PROCFS_GONE))
+            (procfs_leads_to(procfs_path(pid, "fd/2").text, &ours) ||
+             procfs_identify(pid, &identity) == PROCFS_GONE))
             return true;
     }
     return false;
@@ -150,7 +141,7 @@ static void rest(struct watcher *watcher, int milliseconds, int pid)
     if (events[1].revents != 0)
         poll(NULL, 0, SETTLE_MS);
     if (read(watcher->signals, &signal, sizeof signal) > 0 && watcher->stop_ns == UINT64_MAX)
-        watcher->stop_ns = periodic_clock() + (watcher->is_attending ? STOP_DELAY_NS : 0);
+        watcher->stop_ns = clock_ns(CLOCK_MONOTONIC) + (watcher->is_attending ? STOP_DELAY_NS : 0);
 }
 
 static int take_signals(void)
@@ -195,7 +186,7 @@ static void follow(struct periodic *periodic, const struct ledger_name *root, bo
 
     allow_many_descriptors();
     periodic->sweep->keeps_no_sum = true;
-    for (bool has_lingered = false; periodic_clock() < watcher.stop_ns;) {
+    for (bool has_lingered = false; clock_ns(CLOCK_MONOTONIC) < watcher.stop_ns;) {
         const struct ledgers_file *oldest = look(&watcher);
 
         if (oldest == NULL && has_lingered)

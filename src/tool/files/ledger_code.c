@@ -1,6 +1,6 @@
 #include "files/ledger_code.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 
@@ -13,10 +13,9 @@ struct ledger_code_range {
 void ledger_code_add_range(struct ledger_code_list *list, uint32_t offset,
                            const struct ledger_code *record)
 {
-    list->ranges = memory_grow(list->ranges, &list->range_capacity, list->range_count + 1,
-                               sizeof *list->ranges);
-    list->ranges[list->range_count++] = (struct ledger_code_range){
-        offset, record->start, record->end, arena_string(&list->generated.arena, record->name)};
+    ARRAY_APPEND(list->ranges, list->range_count, list->range_capacity,
+                 (struct ledger_code_range){offset, record->start, record->end,
+                                            arena_string(&list->generated.arena, record->name)});
 }
 
 void ledger_code_add_site(struct ledger_code_list *list, struct ledger_code_site site)
@@ -26,15 +25,14 @@ void ledger_code_add_site(struct ledger_code_list *list, struct ledger_code_site
     site.site.locations = site.locations =
         arena_copy(arena, site.locations, site.site.location_count * sizeof *site.locations);
     site.frames = arena_copy(arena, site.frames, site.frame_count * sizeof *site.frames);
-    list->sites = memory_grow(list->sites, &list->site_capacity, list->site_count + 1, sizeof site);
-    list->sites[list->site_count++] = site;
+    ARRAY_APPEND(list->sites, list->site_count, list->site_capacity, site);
 }
 
 static int compare_ranges(const void *left, const void *right)
 {
     const struct ledger_code_range *a = left, *b = right;
 
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return array_order(a->offset, b->offset);
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -42,7 +40,7 @@ static int compare_sites(const void *left, const void *right)
     uint32_t a = ((const struct ledger_code_site *)left)->tally->span.offset;
     uint32_t b = ((const struct ledger_code_site *)right)->tally->span.offset;
 
-    return (a > b) - (a < b);
+    return array_order(a, b);
 }
 
 /* Returns the index of the first range that is left. */
@@ -62,8 +60,7 @@ static void replay(struct ledger_code_list *list)
     size_t next = 0;
 
     qsort(list->sites, list->site_count, sizeof *list->sites, compare_sites);
-    if (list->range_count > 0)
-        qsort(list->ranges, list->range_count, sizeof *list->ranges, compare_ranges);
+    ARRAY_SORT(list->ranges, list->range_count, compare_ranges);
     for (size_t i = 0; i < list->site_count; i++) {
         const struct ledger_code_site *site = &list->sites[i];
 

@@ -1,6 +1,6 @@
 #include "files/ledger_counts.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "format/pair.h"
 #include "profile/amount.h"
 
@@ -39,18 +39,14 @@ static bool add_tally(struct ledger_counts *counts, struct ledger_span span)
     if (kind >= LEDGER_KIND_COUNT)
         return input_damaged(counts->view->input, "a site has an impossible kind");
     size_t slot = id - counts->first_site;
-    size_t known = counts->id_count;
 
     counts->tally_by_id =
-        memory_grow(counts->tally_by_id, &counts->id_count, slot + 1, sizeof(uint32_t));
-    memset(counts->tally_by_id + known, 0, (counts->id_count - known) * sizeof(uint32_t));
+        memory_grow_zeroed(counts->tally_by_id, &counts->id_count, slot + 1, sizeof(uint32_t));
     if (counts->tally_by_id[slot] != 0)
         return input_damaged(counts->view->input, "two sites have the same id");
 
-    counts->tallies = memory_grow(counts->tallies, &counts->tally_capacity, counts->tally_count + 1,
-                                  sizeof *counts->tallies);
-    counts->tallies[counts->tally_count++] =
-        (struct ledger_tally){.span = span, .id = id, .kind = kind, .stale = true};
+    ARRAY_APPEND(counts->tallies, counts->tally_count, counts->tally_capacity,
+                 (struct ledger_tally){.span = span, .id = id, .kind = kind, .stale = true});
     counts->tally_by_id[slot] = (uint32_t)counts->tally_count;
     return true;
 }
@@ -108,9 +104,7 @@ static void add_unused(struct ledger_spans *unused, struct ledger_span span)
 
     if (first >= end)
         return;
-    unused->items = memory_grow(unused->items, &unused->capacity, unused->count + 1, sizeof span);
-    unused->items[unused->count++] =
-        (struct ledger_span){(uint32_t)first, (uint32_t)(end - first), span.type};
+    ARRAY_PUSH(unused, (struct ledger_span){(uint32_t)first, (uint32_t)(end - first), span.type});
 }
 
 static bool find_counters(struct ledger_counts *counts)

@@ -92,7 +92,6 @@ static const struct placement *find_placement(const struct reader *reader, uint3
 static bool decode_module(struct reader *reader, struct ledger_span span)
 {
     const struct ledger_module *record = copy_record(reader, &span);
-    size_t known = reader->placement_count;
 
     const struct placement *earlier = find_placement(reader, record->id);
 
@@ -119,10 +118,8 @@ static bool decode_module(struct reader *reader, struct ledger_span span)
     /* Of a library that was loaded more than once, the last place is the one still mapped. */
     reader->profile->modules[index].start = record->start;
     reader->profile->modules[index].end = record->end;
-    reader->placements = memory_grow(reader->placements, &reader->placement_count, record->id + 1,
-                                     sizeof *reader->placements);
-    memset(reader->placements + known, 0,
-           (reader->placement_count - known) * sizeof *reader->placements);
+    reader->placements = memory_grow_zeroed(reader->placements, &reader->placement_count,
+                                            record->id + 1, sizeof *reader->placements);
     reader->placements[record->id] =
         (struct placement){record->start, record->end, record->bias, index, true};
     return true;

@@ -1,6 +1,6 @@
 #include "files/ledger_regions.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -25,8 +25,7 @@ static struct profile_region load_slot(const struct ledger_region *slot)
 
 static void append(struct ledger_map *map, struct profile_region region)
 {
-    map->regions = memory_grow(map->regions, &map->capacity, map->count + 1, sizeof region);
-    map->regions[map->count++] = region;
+    ARRAY_APPEND(map->regions, map->count, map->capacity, region);
 }
 
 /* Returns how many slots there are. */
@@ -88,7 +87,7 @@ static int compare_addresses(const void *left, const void *right)
 {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
 
-    return (a > b) - (a < b);
+    return array_order(a, b);
 }
 
 /* Of two pieces of one mapping, the smaller is being cut out of the larger. */
@@ -221,7 +220,7 @@ static int compare_mappings(const void *left, const void *right)
 
     if (a->site != b->site)
         return a->site < b->site ? -1 : 1;
-    return (a->serial > b->serial) - (a->serial < b->serial);
+    return array_order(a->serial, b->serial);
 }
 
 bool ledger_regions_add(struct ledger_map *map, const struct ledger_counts *counts,

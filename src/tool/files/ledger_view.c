@@ -1,6 +1,6 @@
 #include "files/ledger_view.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -91,8 +91,7 @@ static bool map_used(struct ledger_view *view)
 
 static void append(struct ledger_spans *spans, struct ledger_span span)
 {
-    spans->items = memory_grow(spans->items, &spans->capacity, spans->count + 1, sizeof span);
-    spans->items[spans->count++] = span;
+    ARRAY_PUSH(spans, span);
 }
 
 /* Reads the record's type, and lists the record if it is complete. */

@@ -2,87 +2,100 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
-static mode_t new_file_mode(void)
+static bool cannot_write(const struct replacement *file, struct error *error)
 {
-    mode_t mask = umask(0);
-
-    umask(mask);
-    return DEFFILEMODE & ~mask;
+    return fail(error, "cannot write %s: %s", file->name, strerror(errno));
 }
 
-/* Leaves `stream` NULL and errno set on failure. */
-static void open_temporary(struct replacement *output, mode_t mode)
+bool replace_begin(struct replacement *file, const char *stem, mode_t mode, struct error *error)
 {
-    int folder_length = (int)(basename(output->name) - output->name);
-    char *temporary = memory_format("%.*s.nmt-XXXXXX", folder_length, output->name);
-    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    int descriptor;
 
+    do {
+        free(file->draft);
+        file->draft = memory_format("%s.%" PRIx64, stem, clock_ns(CLOCK_REALTIME));
+        descriptor =
+            openat(file->folder, file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    } while (descriptor < 0 && errno == EEXIST);
     if (descriptor < 0) {
-        free(temporary);
-        return;
+        free(file->draft);
+        return cannot_write(file, error);
     }
-    /* Where a filesystem has no modes, the file is still good. */
-    (void)fchmod(descriptor, mode);
-    output->temporary = temporary;
-    output->stream = fdopen(descriptor, "w");
-    if (output->stream == NULL)
+    file->stream = fdopen(descriptor, "w");
+    if (file->stream == NULL)
         memory_exhausted();
+    return true;
 }
 
-static bool cannot_write(const struct replacement *output, struct error *error)
-{
-    return fail(error, "cannot write %s: %s", output->name, strerror(errno));
-}
-
-bool replace_open(struct replacement *output, const char *path, struct error *error)
+bool replace_open(struct replacement *file, const char *path, struct error *error)
 {
     struct stat status;
 
     if (path == NULL || strcmp(path, "-") == 0) {
-        *output = (struct replacement){.stream = stdout, .name = "to standard output"};
+        *file = (struct replacement){.stream = stdout, .name = "to standard output"};
         return true;
     }
-    *output = (struct replacement){.name = path};
-    if (lstat(path, &status) != 0)
-        open_temporary(output, new_file_mode());
-    else if (!S_ISREG(status.st_mode))
-        output->stream = fopen(path, "we");
-    else if (access(path, W_OK) == 0)
-        open_temporary(output, status.st_mode & ACCESSPERMS);
-    return output->stream != NULL || cannot_write(output, error);
+    *file = (struct replacement){.name = path, .folder = AT_FDCWD, .target = path};
+
+    bool exists = lstat(path, &status) == 0;
+
+    if (exists && !S_ISREG(status.st_mode))
+        return (file->stream = fopen(path, "we")) != NULL || cannot_write(file, error);
+    if (exists && access(path, W_OK) != 0)
+        return cannot_write(file, error);
+
+    char *stem = memory_format("%.*s.nmt", (int)(basename(path) - path), path);
+    mode_t mode = exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE;
+    bool is_begun = replace_begin(file, stem, mode, error);
+
+    /* Whatever the umask. Where a filesystem has no modes, the file is still good. */
+    if (is_begun && exists)
+        (void)fchmod(fileno(file->stream), mode);
+    free(stem);
+    return is_begun;
 }
 
-static bool close_stream(struct replacement *output)
+static bool close_stream(struct replacement *file)
 {
-    FILE *stream = output->stream;
+    FILE *stream = file->stream;
 
-    output->stream = NULL;
+    file->stream = NULL;
     return stream == NULL || stream == stdout || fclose(stream) == 0;
 }
 
-bool replace_commit(struct replacement *output, struct error *error)
+bool replace_commit(struct replacement *file, struct error *error)
 {
-    if (fflush(output->stream) != 0 || ferror(output->stream) || !close_stream(output) ||
-        (output->temporary != NULL && rename(output->temporary, output->name) != 0)) {
-        cannot_write(output, error);
-        replace_discard(output);
+    if (fflush(file->stream) != 0 || ferror(file->stream) || !close_stream(file) ||
+        (file->draft != NULL &&
+         renameat(file->folder, file->draft, file->folder, file->target) != 0)) {
+        cannot_write(file, error);
+        replace_discard(file);
         return false;
     }
-    free(output->temporary);
+    free(file->draft);
     return true;
 }
 
-void replace_discard(struct replacement *output)
+void replace_discard(struct replacement *file)
 {
-    close_stream(output);
-    if (output->temporary != NULL)
-        unlink(output->temporary);
-    free(output->temporary);
+    close_stream(file);
+    if (file->draft != NULL)
+        unlinkat(file->folder, file->draft, 0);
+    free(file->draft);
+}
+
+bool replace_finish(struct replacement *file, bool is_whole, struct error *error)
+{
+    if (!is_whole)
+        replace_discard(file);
+    return is_whole && replace_commit(file, error);
 }

@@ -1,6 +1,6 @@
 #include "inspect/blocks.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,11 +28,8 @@ static void append(struct blocks *blocks, uint64_t address, uint64_t size, uint3
         if (blocks_end(last) > address)
             last->size = (address - last->address) & MAX_SIZE;
     }
-    if (blocks->count == blocks->capacity)
-        blocks->items =
-            memory_grow(blocks->items, &blocks->capacity, blocks->count + 1, sizeof *blocks->items);
-    blocks->items[blocks->count++] = (struct blocks_item){address, MIN(size, MAX_SIZE) & MAX_SIZE,
-                                                          site & (LEDGER_MAX_SITES - 1)};
+    ARRAY_PUSH(blocks, (struct blocks_item){address, MIN(size, MAX_SIZE) & MAX_SIZE,
+                                            site & (LEDGER_MAX_SITES - 1)});
 }
 
 /* A cell that another block has taken since the start cell was read says nothing of the size. */

@@ -53,7 +53,7 @@ bool elf_headers_read(struct elf_headers *headers, const struct remote *remote,
 
     if (!may_begin_image(maps, entry) || !remote_read(remote, entry->start, file, sizeof *file) ||
         memcmp(file->e_ident, ELFMAG, SELFMAG) != 0 || file->e_ident[EI_CLASS] != ELFCLASS64 ||
-        file->e_phnum > IMAGE_HEADERS_MAX_SEGMENTS ||
+        file->e_phnum > ELF_HEADERS_MAX_SEGMENTS ||
         !remote_read(remote, entry->start + file->e_phoff, headers->segments,
                      file->e_phnum * sizeof *headers->segments))
         return false;

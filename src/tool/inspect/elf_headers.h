@@ -7,11 +7,11 @@
 
 #include <elf.h>
 
-enum { IMAGE_HEADERS_MAX_SEGMENTS = 64 };
+enum { ELF_HEADERS_MAX_SEGMENTS = 64 };
 
 struct elf_headers {
     Elf64_Ehdr file;
-    Elf64_Phdr segments[IMAGE_HEADERS_MAX_SEGMENTS];
+    Elf64_Phdr segments[ELF_HEADERS_MAX_SEGMENTS];
     uint64_t start, end, bias;
 };
 

@@ -1,13 +1,11 @@
 #include "inspect/heaps.h"
 
-#include <stdlib.h>
+#include "proc/procfs.h"
+
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-    STAT_FIELD_STATE = 3, /* of /proc/PID/stat, numbered as in proc(5) */
-    STAT_FIELD_START_BRK = 47,
-
     SECONDARY_SIZE = 64 << 20, /* and their alignment */
     CHUNK_FLAGS = 7,
     CHUNK_MMAPPED = 2,
@@ -23,25 +21,6 @@ struct chunk_header {
     uint64_t offset; /* if it is mmapped: from the start of the mapping */
     uint64_t size_and_flags;
 };
-
-/* 0 if unknown. */
-static uint64_t read_brk_start(const struct remote *remote)
-{
-    char text[2048];
-    FILE *file = remote_file(remote, "stat");
-
-    if (file == NULL)
-        return 0;
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-
-    /* The command's name may hold spaces and parentheses. */
-    const char *next = strrchr(text, ')');
-
-    for (int field = STAT_FIELD_STATE; field <= STAT_FIELD_START_BRK && next != NULL; field++)
-        next = strchr(next + 1, ' ');
-    return next == NULL ? 0 : strtoull(next, NULL, 10);
-}
 
 static bool read_secondary(const struct remote *remote, uint64_t start,
                            struct secondary_header *header)
@@ -70,14 +49,15 @@ static void add_secondaries(struct spans *arenas, const struct remote *remote,
 
 static void find_arenas(struct spans *arenas, const struct remote *remote, const struct maps *maps)
 {
-    /* Without address randomization, the executable's .bss may be in the heap's mapping. */
-    uint64_t brk_start = read_brk_start(remote);
+    uint64_t fields[PROCFS_FIELDS];
 
+    /* Without address randomization, the executable's .bss may be in the heap's mapping. */
+    procfs_read_stat(remote_file(remote, "stat"), fields);
     for (size_t i = 0; i < maps->count; i++) {
         const struct maps_entry *entry = &maps->entries[i];
 
         if (strcmp(entry->name, "[heap]") == 0)
-            spans_add(arenas, MAX(entry->start, brk_start), entry->end);
+            spans_add(arenas, MAX(entry->start, fields[PROCFS_START_BRK]), entry->end);
         else if (maps_is_anonymous(entry) && entry->writable)
             add_secondaries(arenas, remote, entry);
     }

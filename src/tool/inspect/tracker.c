@@ -1,19 +1,7 @@
 #include "inspect/tracker.h"
 
-#include "format/file_names.h"
-
-#include <string.h>
-
 /* Chunks grow to 64 MiB, so this is terabytes of tables: a longer chain is a loop. */
 enum { MAX_CHUNKS = 1 << 16 };
-
-static bool is_ledger(const struct maps_entry *entry, struct ledger_name *name)
-{
-    const char *slash = strrchr(entry->name, '/');
-
-    return entry->shared && entry->writable && slash != NULL &&
-           file_names_parse_ledger(slash + 1, name);
-}
 
 /* Adds the ledger's mappings, and reads its header from the first. */
 static bool find_ledger(struct tracker *tracker, const struct remote *remote,
@@ -26,7 +14,7 @@ static bool find_ledger(struct tracker *tracker, const struct remote *remote,
         const struct maps_entry *entry = &maps->entries[i];
         struct ledger_name name;
 
-        if (!is_ledger(entry, &name))
+        if (!entry->shared || !entry->writable || !maps_is_ledger(entry, &name))
             continue;
         spans_add(&tracker->spans, entry->start, entry->end);
         if (!found && entry->offset == 0 && name.pid == process->pid &&

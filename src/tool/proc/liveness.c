@@ -1,9 +1,10 @@
 #include "proc/liveness.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
-#include <time.h>
 
 enum { TURN_ATTEMPTS = 2000, PAUSE_NS = 200 * 1000, LOCK_ATTEMPTS = 3 };
 
@@ -28,15 +29,14 @@ static void take_turn(int descriptor)
 {
     for (int attempt = 0; attempt < TURN_ATTEMPTS; attempt++) {
         struct flock rival = turn_lock(F_WRLCK);
-        struct timespec now;
 
         set_turn(descriptor, F_RDLCK);
         if (fcntl(descriptor, F_OFD_GETLK, &rival) != 0 || rival.l_type == F_UNLCK)
             return;
         set_turn(descriptor, F_UNLCK);
         /* An uneven pause, so that two readers do not stay in step. */
-        clock_gettime(CLOCK_MONOTONIC, &now);
-        nanosleep(&(struct timespec){.tv_nsec = now.tv_nsec % PAUSE_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(clock_ns(CLOCK_MONOTONIC) % PAUSE_NS)},
+                  NULL);
     }
 }
 

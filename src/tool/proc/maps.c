@@ -1,6 +1,7 @@
 #include "proc/maps.h"
 
-#include "base/memory.h"
+#include "base/array.h"
+#include "proc/refusal.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -75,20 +76,15 @@ static void append(struct maps *maps, struct maps_entry entry)
     if (maps->count > 0 && maps->entries[maps->count - 1].end > entry.start)
         maps->entries[maps->count - 1].end = entry.start;
     entry.name = arena_string(&maps->names, entry.name);
-    maps->entries = memory_grow(maps->entries, &maps->capacity, maps->count + 1, sizeof entry);
-    maps->entries[maps->count++] = entry;
+    ARRAY_APPEND(maps->entries, maps->count, maps->capacity, entry);
 }
 
-bool maps_read(struct maps *maps, const struct remote *remote, enum maps_extent extent,
-               struct error *error)
+bool maps_parse(struct maps *maps, FILE *file)
 {
-    FILE *file = remote_file(remote, extent == MAPS_SIZES ? "smaps" : "maps");
     char *line = NULL;
     size_t size = 0;
 
     *maps = (struct maps){0};
-    if (file == NULL)
-        return remote_refused(remote->pid, errno, error);
     while (getline(&line, &size, file) > 0) {
         struct maps_entry entry;
 
@@ -101,6 +97,20 @@ bool maps_read(struct maps *maps, const struct remote *remote, enum maps_extent 
 
     free(line);
     fclose(file);
+    return is_whole;
+}
+
+bool maps_read(struct maps *maps, const struct remote *remote, enum maps_extent extent,
+               struct error *error)
+{
+    FILE *file = remote_file(remote, extent == MAPS_SIZES ? "smaps" : "maps");
+
+    *maps = (struct maps){0};
+    if (file == NULL)
+        return refusal_to_look(remote->pid, errno, error);
+
+    bool is_whole = maps_parse(maps, file);
+
     return remote_check(remote, error) &&
            (is_whole ||
             fail(error, "a thread of process %d ended while it was being read; try again",
@@ -127,6 +137,11 @@ const struct maps_entry *maps_find(const struct maps *maps, uint64_t address)
     if (maps->count == 0)
         return NULL;
     return bsearch(&address, maps->entries, maps->count, sizeof *maps->entries, compare_address);
+}
+
+bool maps_is_ledger(const struct maps_entry *entry, struct ledger_name *name)
+{
+    return entry->name[0] == '/' && file_names_parse_ledger(basename(entry->name), name);
 }
 
 bool maps_is_anonymous(const struct maps_entry *entry)

@@ -3,6 +3,7 @@
 #define NMT_PROC_MAPS_H
 
 #include "base/arena.h"
+#include "format/file_names.h"
 #include "proc/remote.h"
 
 struct maps_entry {
@@ -31,10 +32,15 @@ enum maps_extent {
 /* Free `maps` even after a failure. */
 bool maps_read(struct maps *maps, const struct remote *remote, enum maps_extent extent,
                struct error *error);
+/* The same from an open file, which it closes. False if the list is not whole. */
+bool maps_parse(struct maps *maps, FILE *file);
 void maps_free(struct maps *maps);
 
 /* NULL if the address is not mapped. */
 const struct maps_entry *maps_find(const struct maps *maps, uint64_t address);
+
+/* Whether its file is named as a ledger is. */
+bool maps_is_ledger(const struct maps_entry *entry, struct ledger_name *name);
 
 /* Whether it is private memory with no file behind it, as are the brk heap and the stack. */
 bool maps_is_anonymous(const struct maps_entry *entry);

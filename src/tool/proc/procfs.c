@@ -1,37 +1,110 @@
 #include "proc/procfs.h"
 
+#include "base/listing.h"
 #include "format/decimal.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    PATH_SIZE = 64,
-    /* Fields of /proc/PID/stat, numbered as in proc(5). */
-    FIELD_STATE = 3,
-    FIELD_FLAGS = 9,
-    FIELD_THREADS = 20,
-    FIELD_START = 22,
-    TASK_EXITING = 4, /* the kernel's PF_EXITING, which a zombie keeps */
-};
+enum { TASK_EXITING = 4 /* the kernel's PF_EXITING, which a zombie keeps */ };
 
-static uint64_t inode_of(const char *path)
+struct procfs_text procfs_path(int pid, const char *format, ...)
+{
+    struct procfs_text path;
+    int length = pid == PROCFS_SELF ? sprintf(path.text, "/proc/self/")
+                                    : sprintf(path.text, "/proc/%d/", pid);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(path.text + length, sizeof path.text - (size_t)length, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+struct procfs_text procfs_value(const char *path, const char *key)
+{
+    FILE *file = fopen(path, "re");
+    struct procfs_text value = {""};
+    char *line = NULL;
+    size_t size = 0;
+
+    if (file == NULL)
+        return value;
+    while (value.text[0] == '\0' && getline(&line, &size, file) > 0) {
+        if (strncmp(line, key, strlen(key)) == 0)
+            sscanf(line + strlen(key), " %4095[^\n]", value.text);
+    }
+    free(line);
+    fclose(file);
+    return value;
+}
+
+struct procfs_text procfs_status(int pid, const char *key)
+{
+    return procfs_value(procfs_path(pid, "status").text, key);
+}
+
+/* Closes the file, which may be NULL. Returns the length. */
+static size_t read_whole(FILE *file, struct procfs_text *content)
+{
+    size_t length = file != NULL ? fread(content->text, 1, sizeof content->text - 1, file) : 0;
+
+    content->text[length] = '\0';
+    if (file != NULL)
+        fclose(file);
+    return length;
+}
+
+bool procfs_read_stat(FILE *file, uint64_t fields[PROCFS_FIELDS])
+{
+    struct procfs_text content;
+    int field = PROCFS_STATE;
+
+    read_whole(file, &content);
+    memset(fields, 0, PROCFS_FIELDS * sizeof *fields);
+    /* The command's name may hold spaces and parentheses. */
+    for (const char *next = strrchr(content.text, ')');
+         field < PROCFS_FIELDS && next != NULL && (next = strchr(next, ' ')) != NULL;)
+        fields[field++] = strtoull(++next, NULL, 10);
+    return field > PROCFS_START;
+}
+
+bool procfs_thread_name(int pid, int tid, struct procfs_text *name)
+{
+    size_t length = read_whole(fopen(procfs_path(pid, "task/%d/comm", tid).text, "re"), name);
+
+    if (length > 0)
+        name->text[length - 1] = '\0';
+    return length > 0;
+}
+
+bool procfs_leads_to(const char *path, const struct stat *file)
 {
     struct stat status;
 
-    return stat(path, &status) == 0 ? status.st_ino : 0;
+    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+int procfs_reopen(int handle)
+{
+    return open(procfs_path(PROCFS_SELF, "fd/%d", handle).text, O_RDONLY | O_CLOEXEC);
+}
+
+static uint64_t namespace_of(int pid)
+{
+    struct stat status;
+
+    return stat(procfs_path(pid, "ns/pid").text, &status) == 0 ? status.st_ino : 0;
 }
 
 uint64_t procfs_own_namespace(void)
 {
-    return inode_of("/proc/self/ns/pid");
+    return namespace_of(PROCFS_SELF);
 }
 
 /* After `unshare --pid` alone, /proc still numbers processes as the outer namespace does. */
@@ -44,73 +117,30 @@ static bool numbers_as_we_do(void)
            pid == (uint64_t)getpid();
 }
 
-static FILE *open_file(int pid, const char *name)
-{
-    char path[PATH_SIZE];
-
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    return fopen(path, "re");
-}
-
-static bool read_stat(int pid, uint64_t fields[FIELD_START + 1])
-{
-    char text[1024];
-    FILE *file = open_file(pid, "stat");
-
-    if (file == NULL)
-        return false;
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-
-    /* The command's name may hold spaces and parentheses. */
-    const char *next = strrchr(text, ')');
-
-    for (int field = FIELD_STATE; field <= FIELD_START; field++) {
-        if (next == NULL || (next = strchr(next, ' ')) == NULL)
-            return false;
-        fields[field] = strtoull(++next, NULL, 10);
-    }
-    return true;
-}
-
 static enum procfs_presence read_start(int pid, uint64_t *start_ticks)
 {
-    uint64_t fields[FIELD_START + 1];
-    bool readable = pid > 0 && numbers_as_we_do() && read_stat(pid, fields);
+    uint64_t fields[PROCFS_FIELDS];
+    bool readable = pid > 0 && numbers_as_we_do() &&
+                    procfs_read_stat(fopen(procfs_path(pid, "stat").text, "re"), fields);
 
-    *start_ticks = readable ? fields[FIELD_START] : 0;
+    *start_ticks = readable ? fields[PROCFS_START] : 0;
     if (!readable)
         return pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH) ? PROCFS_GONE : PROCFS_UNKNOWN;
-    if ((fields[FIELD_FLAGS] & TASK_EXITING) == 0)
+    if ((fields[PROCFS_FLAGS] & TASK_EXITING) == 0)
         return PROCFS_PRESENT;
-    return fields[FIELD_THREADS] > 1 ? PROCFS_UNKNOWN : PROCFS_GONE;
+    return fields[PROCFS_THREADS] > 1 ? PROCFS_UNKNOWN : PROCFS_GONE;
 }
 
 /* The id that the process has for itself. */
 static uint32_t innermost_pid(int pid)
 {
-    FILE *file = open_file(pid, "status");
-    uint64_t innermost = (uint64_t)pid;
-    char *line = NULL;
-    size_t size = 0;
+    struct procfs_text ids = procfs_status(pid, "NSpid:");
+    const char *last = strrchr(ids.text, '\t');
+    uint64_t innermost;
 
-    if (file == NULL)
-        return (uint32_t)pid;
-    while (getline(&line, &size, file) > 0) {
-        if (strncmp(line, "NSpid:\t", strlen("NSpid:\t")) == 0)
-            decimal_parse(strrchr(line, '\t') + 1, &innermost);
-    }
-    free(line);
-    fclose(file);
-    return (uint32_t)innermost;
-}
-
-static uint64_t namespace_of(int pid)
-{
-    char path[PATH_SIZE];
-
-    snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
-    return inode_of(path);
+    return decimal_parse(last != NULL ? last + 1 : ids.text, &innermost) != NULL
+               ? (uint32_t)innermost
+               : (uint32_t)pid;
 }
 
 enum procfs_presence procfs_identify(int pid, struct ledger_name *identity)
@@ -128,19 +158,15 @@ enum procfs_presence procfs_identify(int pid, struct ledger_name *identity)
 
 static int search(const struct ledger_name *name)
 {
-    DIR *folder = opendir("/proc");
+    struct listing entry = listing_open(AT_FDCWD, "/proc");
     int found = 0;
 
-    if (folder == NULL)
-        return 0;
-    for (struct dirent *entry; found == 0 && (entry = readdir(folder)) != NULL;) {
-        uint64_t pid;
-
-        if (decimal_parse(entry->d_name, &pid) != NULL &&
-            namespace_of((int)pid) == name->pid_namespace && innermost_pid((int)pid) == name->pid)
-            found = (int)pid;
+    while (found == 0 && listing_next(&entry)) {
+        if (entry.number > 0 && namespace_of(entry.number) == name->pid_namespace &&
+            innermost_pid(entry.number) == name->pid)
+            found = entry.number;
     }
-    closedir(folder);
+    listing_close(&entry);
     return found;
 }
 
@@ -165,16 +191,9 @@ enum procfs_presence procfs_find(const struct ledger_name *name, int *pid)
 
 uint64_t procfs_resident_bytes(int pid, uint64_t start_ticks)
 {
-    char text[256];
+    struct procfs_text sizes = procfs_value(procfs_path(pid, "statm").text, "");
+    const char *second = strchr(sizes.text, ' ');
     uint64_t pages, found_ticks;
-    FILE *file = open_file(pid, "statm");
-
-    if (file == NULL)
-        return 0;
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-
-    const char *second = strchr(text, ' ');
 
     if (second == NULL || decimal_parse(second + 1, &pages) == NULL ||
         read_start(pid, &found_ticks) == PROCFS_GONE || found_ticks == 0 ||

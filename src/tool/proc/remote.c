@@ -1,75 +1,17 @@
 #include "proc/remote.h"
 
+#include "base/listing.h"
 #include "base/memory.h"
+#include "proc/procfs.h"
+#include "proc/refusal.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { ENTRIES_AT_ONCE = 4096 };
-
-/* The first number on the first line that starts with `label`; -1 if there is none. */
-static long read_number(const char *path, const char *label)
-{
-    FILE *file = fopen(path, "re");
-    char *line = NULL;
-    size_t size = 0;
-    long number = -1;
-
-    if (file == NULL)
-        return -1;
-    while (number < 0 && getline(&line, &size, file) > 0) {
-        if (strncmp(line, label, strlen(label)) == 0)
-            number = strtol(line + strlen(label), NULL, 10);
-    }
-    free(line);
-    fclose(file);
-    return number;
-}
-
-bool remote_refused(int pid, int cause, struct error *error)
-{
-    char *path = memory_format("/proc/%d/status", pid);
-    long user = read_number(path, "Uid:");
-    long yama = read_number("/proc/sys/kernel/yama/ptrace_scope", "");
-    struct stat status;
-    /* The kernel gives the files of such a process to root. */
-    bool is_dumpable = stat(path, &status) != 0 || status.st_uid == user;
-
-    free(path);
-    if (cause == ENOENT || cause == ESRCH)
-        return fail(error, "process %d has ended", pid);
-    error_set(error, "cannot look into process %d", pid);
-    if (cause != EACCES && cause != EPERM)
-        return fail(error, "%s: %s", error->message, strerror(cause));
-    if (yama >= 3)
-        return fail(error,
-                    "%s: kernel.yama.ptrace_scope is 3, which forbids that to everyone; boot with "
-                    "a lower setting",
-                    error->message);
-    if (geteuid() != 0 && user >= 0 && user != geteuid())
-        return fail(error, "%s: it belongs to user %ld; run nmt as that user or as root",
-                    error->message, user);
-    if (geteuid() != 0 && !is_dumpable)
-        return fail(error,
-                    "%s: it is not dumpable, as after a change of user or a call of "
-                    "prctl(PR_SET_DUMPABLE, 0); run nmt as root",
-                    error->message);
-    if (geteuid() != 0 && yama > 0)
-        return fail(error,
-                    "%s: kernel.yama.ptrace_scope is %ld; run nmt as root, or allow it with "
-                    "`sysctl kernel.yama.ptrace_scope=0`",
-                    error->message, yama);
-    return fail(error,
-                "%s: that takes the capability CAP_SYS_PTRACE, and the consent of any security "
-                "module; run nmt as root, and in a container add --cap-add=SYS_PTRACE",
-                error->message);
-}
 
 static bool open_thread(struct remote *remote, int threads, const char *name)
 {
@@ -92,24 +34,18 @@ static bool open_thread(struct remote *remote, int threads, const char *name)
 
 bool remote_open(struct remote *remote, int pid, struct error *error)
 {
-    char *path = memory_format("/proc/%d/task", pid);
-    DIR *threads = opendir(path);
-    int cause = threads == NULL ? errno : ESRCH;
+    struct listing thread = listing_open(AT_FDCWD, procfs_path(pid, "task").text);
+    int cause = thread.stream == NULL ? errno : ESRCH;
     bool is_open = false;
 
-    free(path);
     *remote = (struct remote){.pid = pid, .folder = -1, .memory = -1, .pagemap = -1};
-    if (threads == NULL)
-        return remote_refused(pid, cause, error);
-    for (struct dirent *entry; !is_open && (entry = readdir(threads)) != NULL;) {
-        if (entry->d_name[0] == '.')
-            continue;
-        is_open = open_thread(remote, dirfd(threads), entry->d_name);
+    while (!is_open && listing_next(&thread)) {
+        is_open = open_thread(remote, dirfd(thread.stream), thread.name);
         if (!is_open && errno != ESRCH && errno != ENOENT)
             cause = errno;
     }
-    closedir(threads);
-    return is_open || remote_refused(pid, cause, error);
+    listing_close(&thread);
+    return is_open || refusal_to_look(pid, cause, error);
 }
 
 static void close_if_open(int *descriptor)
@@ -142,6 +78,32 @@ FILE *remote_file(const struct remote *remote, const char *name)
     if (descriptor >= 0 && file == NULL)
         memory_exhausted();
     return file;
+}
+
+void remote_visit_epoll_data(const struct remote *remote,
+                             void (*visit)(void *context, uint64_t data), void *context)
+{
+    static const char epoll[] = "anon_inode:[eventpoll]";
+
+    for (struct listing entry = listing_open(remote->folder, "fd"); listing_next(&entry);) {
+        char target[sizeof epoll] = "", line[256];
+
+        if (readlinkat(dirfd(entry.stream), entry.name, target, sizeof target) <= 0 ||
+            memcmp(target, epoll, sizeof epoll) != 0)
+            continue;
+        snprintf(line, sizeof line, "fdinfo/%d", entry.number);
+
+        FILE *file = remote_file(remote, line);
+
+        while (file != NULL && fgets(line, sizeof line, file) != NULL) {
+            const char *data = strstr(line, " data:");
+
+            if (data != NULL)
+                visit(context, strtoull(data + strlen(" data:"), NULL, 16));
+        }
+        if (file != NULL)
+            fclose(file);
+    }
 }
 
 size_t remote_read_some(const struct remote *remote, uint64_t address, void *buffer, size_t size)

@@ -29,15 +29,15 @@ struct remote {
 bool remote_open(struct remote *remote, int pid, struct error *error);
 void remote_close(struct remote *remote);
 
-/* Says why the kernel refused, with errno `cause`, to let us read or trace the process, and what
- * to do about it. Is false. */
-bool remote_refused(int pid, int cause, struct error *error);
-
 /* Whether the image still exists. If not, what was read from it may be cut short. */
 bool remote_check(const struct remote *remote, struct error *error);
 
 /* One of the process's files in /proc, such as "maps". NULL, with errno set, on failure. */
 FILE *remote_file(const struct remote *remote, const char *name);
+
+/* Calls `visit` with the data of each event that the process's epoll sets hold. */
+void remote_visit_epoll_data(const struct remote *remote,
+                             void (*visit)(void *context, uint64_t data), void *context);
 
 /* Returns how many bytes were read: fewer than `size` if the next one is not mapped. */
 size_t remote_read_some(const struct remote *remote, uint64_t address, void *buffer, size_t size);

@@ -1,9 +1,11 @@
 #include "proc/stop.h"
 
-#include "base/memory.h"
-#include "proc/stop_refusal.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/listing.h"
+#include "proc/procfs.h"
+#include "proc/refusal.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <pthread.h>
@@ -13,9 +15,8 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <time.h>
 
-enum { POLL_NS = 50000, REAP_NS = 100000000, NS_PER_SECOND = 1000000000 };
+enum { POLL_NS = 50000, REAP_NS = 100000000 };
 
 struct job {
     struct stop stop;
@@ -26,28 +27,11 @@ struct job {
     bool succeeded;
 };
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 static int compare_threads(const void *left, const void *right)
 {
     const struct stop_thread *a = left, *b = right;
 
     return (a->tid > b->tid) - (a->tid < b->tid);
-}
-
-static DIR *list_threads(int pid)
-{
-    char *path = memory_format("/proc/%d/task", pid);
-    DIR *folder = opendir(path);
-
-    free(path);
-    return folder;
 }
 
 static bool seize(struct job *job, int tid)
@@ -57,37 +41,34 @@ static bool seize(struct job *job, int tid)
 
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) == 0) {
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-        thread.deadline_ns = now_ns() + job->patience_ns;
-    } else if (stop_refusal_explain(stop->pid, tid, errno, job->error)) {
+        thread.deadline_ns = clock_ns(CLOCK_MONOTONIC) + job->patience_ns;
+    } else if (refusal_to_stop(stop->pid, tid, errno, job->error)) {
         return false;
     } else {
         thread.state = STOP_ENDED;
     }
-    stop->threads = memory_grow(stop->threads, &stop->capacity, stop->count + 1, sizeof thread);
-    stop->threads[stop->count++] = thread;
+    ARRAY_APPEND(stop->threads, stop->count, stop->capacity, thread);
     return true;
 }
 
 static bool seize_new_threads(struct job *job)
 {
     struct stop *stop = &job->stop;
-    DIR *folder = list_threads(stop->pid);
+    struct listing entry = listing_open(AT_FDCWD, procfs_path(stop->pid, "task").text);
     size_t known = stop->count;
     bool allowed = true;
 
-    if (folder == NULL)
+    if (entry.stream == NULL)
         return fail(job->error, "cannot list the threads of process %d: %s", stop->pid,
                     errno == ENOENT ? "it has ended" : strerror(errno));
-    for (const struct dirent *entry; allowed && (entry = readdir(folder)) != NULL;) {
-        struct stop_thread key = {.tid = (int)strtol(entry->d_name, NULL, 10)};
+    while (allowed && listing_next(&entry)) {
+        struct stop_thread key = {.tid = entry.number};
 
-        if (key.tid > 0 &&
-            (known == 0 || !bsearch(&key, stop->threads, known, sizeof key, compare_threads)))
+        if (known == 0 || !bsearch(&key, stop->threads, known, sizeof key, compare_threads))
             allowed = seize(job, key.tid);
     }
-    closedir(folder);
-    if (stop->count > 0)
-        qsort(stop->threads, stop->count, sizeof *stop->threads, compare_threads);
+    listing_close(&entry);
+    ARRAY_SORT(stop->threads, stop->count, compare_threads);
     return allowed;
 }
 
@@ -102,7 +83,7 @@ static void poll_thread(int pid, struct stop_thread *thread)
         thread->state = STOP_ENDED;
     } else if (news.si_pid == 0) {
         /* The end of a first thread is not reported while others live. */
-        if (thread->tid == pid && stop_refusal_has_ended(pid, pid))
+        if (thread->tid == pid && refusal_has_ended(pid))
             thread->state = STOP_ENDED;
     } else {
         bool is_held = news.si_code == CLD_TRAPPED &&
@@ -120,7 +101,7 @@ static void await_threads(struct stop *stop)
 
         while (thread->state == STOP_LATE) {
             poll_thread(stop->pid, thread);
-            if (thread->state != STOP_LATE || now_ns() > thread->deadline_ns)
+            if (thread->state != STOP_LATE || clock_ns(CLOCK_MONOTONIC) > thread->deadline_ns)
                 break;
             nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
         }
@@ -149,7 +130,7 @@ static bool hold(struct job *job)
 static void *trace(void *argument)
 {
     struct job *job = argument;
-    uint64_t started_ns = now_ns();
+    uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
 
     job->succeeded = hold(job) && job->visit(&job->stop, job->context, job->error);
     for (size_t i = 0; i < job->stop.count; i++) {
@@ -158,25 +139,21 @@ static void *trace(void *argument)
         if (thread->state == STOP_HELD)
             ptrace(PTRACE_DETACH, thread->tid, NULL, (long)thread->signal);
     }
-    job->pause_ns = now_ns() - started_ns;
+    job->pause_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
     return NULL;
 }
 
 static void reap_ended_threads(int pid)
 {
-    DIR *folder = list_threads(pid);
-
-    if (folder == NULL)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        id_t tid = (id_t)strtoul(entry->d_name, NULL, 10);
+    for (struct listing entry = listing_open(AT_FDCWD, procfs_path(pid, "task").text);
+         listing_next(&entry);) {
+        id_t tid = (id_t)entry.number;
         siginfo_t news = {0};
 
-        if (tid != 0 && waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+        if (waitid(P_PID, tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 &&
             news.si_pid != 0 && news.si_code != CLD_TRAPPED)
             waitid(P_PID, tid, &news, WEXITED | WNOHANG | __WALL);
     }
-    closedir(folder);
 }
 
 /* A thread that calls exec kills the others and waits until their tracer has reaped them. It holds
@@ -184,9 +161,7 @@ static void reap_ended_threads(int pid)
 static void await_tracer(pthread_t tracer, int pid)
 {
     for (;;) {
-        uint64_t until_ns = now_ns() + REAP_NS;
-        struct timespec until = {(time_t)(until_ns / NS_PER_SECOND),
-                                 (long)(until_ns % NS_PER_SECOND)};
+        struct timespec until = clock_to_timespec(clock_ns(CLOCK_MONOTONIC) + REAP_NS);
 
         if (pthread_clockjoin_np(tracer, NULL, CLOCK_MONOTONIC, &until) != ETIMEDOUT)
             return;

@@ -181,18 +181,18 @@ static const char *as_compiled(const struct unit *unit, const char *file)
                                                                            : file;
 }
 
-static struct symbols_frame place_of_address(struct unit *unit, uint64_t address)
+static struct profile_frame place_of_address(struct unit *unit, uint64_t address)
 {
     Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line;
 
     if (address < unit->discarded_end || row == NULL || dwarf_lineno(row, &line) != 0 || line <= 0)
-        return (struct symbols_frame){0};
-    return (struct symbols_frame){.file = as_compiled(unit, dwarf_linesrc(row, NULL, NULL)),
+        return (struct profile_frame){0};
+    return (struct profile_frame){.file = as_compiled(unit, dwarf_linesrc(row, NULL, NULL)),
                                   .line = (uint32_t)line};
 }
 
-static struct symbols_frame place_of_call(const struct unit *unit, Dwarf_Die call)
+static struct profile_frame place_of_call(const struct unit *unit, Dwarf_Die call)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
@@ -200,18 +200,18 @@ static struct symbols_frame place_of_call(const struct unit *unit, Dwarf_Die cal
     if (dwarf_formudata(dwarf_attr(&call, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(&call, DW_AT_call_line, &attribute), &line) != 0 || line == 0 ||
         line > UINT32_MAX)
-        return (struct symbols_frame){0};
-    return (struct symbols_frame){
+        return (struct profile_frame){0};
+    return (struct profile_frame){
         .file = as_compiled(unit, dwarf_filesrc(unit->files, file, NULL, NULL)),
         .line = (uint32_t)line};
 }
 
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, const char *function,
-                          uint64_t *start, struct symbols_frame frames[SYMBOLS_MAX_FRAMES])
+                          uint64_t *start, struct profile_frame frames[PROFILE_MAX_FRAMES])
 {
     const struct range *found = ranges_find(&info->unit_ranges, address);
     const struct die_node *node = NULL;
-    struct symbols_frame frame = {0};
+    struct profile_frame frame = {0};
     size_t count = 0;
 
     if (found != NULL) {
@@ -222,7 +222,7 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, const char 
         frame = place_of_address(unit, address);
         found = ranges_find(&unit->calls, address);
         for (node = found ? found->value : NULL; node && node->parent; node = node->parent) {
-            if (count < SYMBOLS_MAX_FRAMES - 1) {
+            if (count < PROFILE_MAX_FRAMES - 1) {
                 frame.function = die_names_get(&info->names, &node->die);
                 frame.inlined = true;
                 frames[count++] = frame;

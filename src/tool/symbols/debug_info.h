@@ -19,6 +19,6 @@ void debug_info_close(struct debug_info *info);
  * last frame's name if the caller knows it. If not, and DWARF knows where that function starts,
  * `start` is set. */
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, const char *function,
-                          uint64_t *start, struct symbols_frame frames[SYMBOLS_MAX_FRAMES]);
+                          uint64_t *start, struct profile_frame frames[PROFILE_MAX_FRAMES]);
 
 #endif

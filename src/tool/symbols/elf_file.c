@@ -1,5 +1,7 @@
 #include "symbols/elf_file.h"
 
+#include "base/clock.h"
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -49,7 +51,7 @@ int elf_file_open(struct elf_file *file, const char *path)
         .path = xstrdup(path),
         .descriptor = descriptor,
         .size = (uint64_t)status.st_size,
-        .mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec,
+        .mtime_ns = clock_from_timespec(status.st_mtim),
     };
     return 0;
 }

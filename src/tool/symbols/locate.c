@@ -1,12 +1,11 @@
 #include "symbols/locate.h"
 
-#include <dirent.h>
+#include "base/listing.h"
+#include "proc/procfs.h"
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <libiberty/libiberty.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,25 +51,16 @@ static int try_path(const struct search *search, const char *path)
     return ESTALE;
 }
 
-__attribute__((format(printf, 2, 3))) static void try_format(const struct search *search,
-                                                             const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    char *path = xvasprintf(format, arguments);
-    va_end(arguments);
-    try_path(search, path);
-    free(path);
-}
-
 /* Tries the path as we see it, and as the process does from its container. */
 static void try_both_roots(const struct search *search, const char *prefix, const char *folder,
                            const char *name)
 {
-    try_format(search, "%s%s/%s", prefix, folder, name);
+    char *path = xasprintf("%s%s/%s", prefix, folder, name);
+
+    try_path(search, path);
     if (search->pid > 0)
-        try_format(search, "/proc/%d/root%s%s/%s", search->pid, prefix, folder, name);
+        try_path(search, procfs_path(search->pid, "root%s", path).text);
+    free(path);
 }
 
 static void try_build_id_folder(const struct search *search)
@@ -91,22 +81,16 @@ static void try_build_id_folder(const struct search *search)
 /* These links reach even a deleted file, but only a privileged reader may follow them. */
 static void try_mapped_files(const struct search *search, uint64_t start, uint64_t end)
 {
-    char *path = xasprintf("/proc/%d/map_files", search->pid);
-    DIR *folder = opendir(path);
+    for (struct listing entry = listing_open(AT_FDCWD, procfs_path(search->pid, "map_files").text);
+         listing_next(&entry);) {
+        uint64_t address = strtoull(entry.name, NULL, 16);
 
-    if (folder != NULL) {
-        for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-            uint64_t address = strtoull(entry->d_name, NULL, 16);
-
-            if (start <= address && address < end)
-                try_format(search, "%s/%s", path, entry->d_name);
-        }
-        closedir(folder);
+        if (start <= address && address < end)
+            try_path(search, procfs_path(search->pid, "map_files/%s", entry.name).text);
     }
-    free(path);
 }
 
-int locate_module(const struct symbols_source *source, struct elf_file *module)
+int locate_module(const struct profile_module *source, struct elf_file *module)
 {
     struct search search = {.build_id = source->build_id,
                             .build_id_size = source->build_id_size,
@@ -121,9 +105,9 @@ int locate_module(const struct symbols_source *source, struct elf_file *module)
     int error = try_path(&search, source->path);
 
     if (error != 0 && source->pid > 0) {
-        try_format(&search, "/proc/%d/root%s", source->pid, source->path);
+        try_path(&search, procfs_path(source->pid, "root%s", source->path).text);
         try_mapped_files(&search, source->start, source->end);
-        try_format(&search, "/proc/%d/exe", source->pid);
+        try_path(&search, procfs_path(source->pid, "exe").text);
     }
     return module->elf != NULL ? 0 : error;
 }
@@ -148,7 +132,7 @@ static void try_debug_link(const struct search *search, const char *module_path,
     free(folder);
 }
 
-void locate_debug_file(const struct symbols_source *source, const struct elf_file *module,
+void locate_debug_file(const struct profile_module *source, const struct elf_file *module,
                        struct elf_file *debug)
 {
     struct search search = {.build_id = source->build_id,
@@ -172,7 +156,7 @@ void locate_debug_file(const struct symbols_source *source, const struct elf_fil
         try_debug_link(&search, real_path, name);
 }
 
-void locate_shared_file(const struct symbols_source *source, const struct elf_file *debug,
+void locate_shared_file(const struct profile_module *source, const struct elf_file *debug,
                         struct elf_file *shared)
 {
     /* The section holds a path, a NUL and a build id. */

@@ -8,15 +8,15 @@
 
 /* The module itself, at its path or through the live process. Returns 0, or what is wrong with the
  * file at the path: an error of elf_file_open, or ESTALE if it is another build. */
-int locate_module(const struct symbols_source *source, struct elf_file *module);
+int locate_module(const struct profile_module *source, struct elf_file *module);
 
 /* Its separate debug file, by build id or by the .gnu_debuglink of `module`, which may be closed.
  */
-void locate_debug_file(const struct symbols_source *source, const struct elf_file *module,
+void locate_debug_file(const struct profile_module *source, const struct elf_file *module,
                        struct elf_file *debug);
 
 /* The file into which dwz moved what `debug` shares with other modules. */
-void locate_shared_file(const struct symbols_source *source, const struct elf_file *debug,
+void locate_shared_file(const struct profile_module *source, const struct elf_file *debug,
                         struct elf_file *shared);
 
 #endif

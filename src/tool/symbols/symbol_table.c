@@ -56,7 +56,7 @@ bool symbol_table_add_section(struct symbol_table *table, const struct elf_file 
     return table->functions.count > count_before;
 }
 
-void symbol_table_add_export(struct symbol_table *table, const struct symbols_export *export)
+void symbol_table_add_export(struct symbol_table *table, const struct profile_export *export)
 {
     if (export->name[0] != '\0')
         ranges_add(&table->functions, export->offset, export->offset + export->size,

@@ -15,7 +15,7 @@ struct symbol_table {
  * name, must outlive the table. */
 bool symbol_table_add_section(struct symbol_table *table, const struct elf_file *file,
                               uint32_t type);
-void symbol_table_add_export(struct symbol_table *table, const struct symbols_export *export);
+void symbol_table_add_export(struct symbol_table *table, const struct profile_export *export);
 void symbol_table_sort(struct symbol_table *table);
 
 /* The function whose size covers the address, under the most public of its names; NULL if none

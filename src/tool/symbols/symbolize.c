@@ -1,6 +1,5 @@
 #include "symbols/symbolize.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,16 +7,10 @@
 #include "base/progress.h"
 #include "symbols/symbols.h"
 
-static_assert((int)SYMBOLS_MAX_FRAMES <= (int)PROFILE_MAX_FRAMES, "a location holds every call");
-
-struct naming_module {
-    struct symbols *symbols; /* NULL until it is needed */
-};
-
 struct symbolizer {
     const struct profile *profile;
-    struct naming_module *modules;
-    size_t count, capacity;
+    struct symbols **modules; /* each is NULL until it is needed */
+    size_t count;
 };
 
 struct symbolizer *symbolize_open(const struct profile *profile)
@@ -30,48 +23,10 @@ struct symbolizer *symbolize_open(const struct profile *profile)
 
 void symbolize_close(struct symbolizer *symbolizer)
 {
-    for (size_t i = 0; i < symbolizer->count; i++) {
-        if (symbolizer->modules[i].symbols != NULL)
-            symbols_close(symbolizer->modules[i].symbols);
-    }
-    free(symbolizer->modules);
+    for (size_t i = 0; i < symbolizer->count; i++)
+        symbols_close(symbolizer->modules[i]);
+    free((void *)symbolizer->modules);
     free(symbolizer);
-}
-
-static struct symbols *open_module(const struct profile_module *module)
-{
-    struct symbols_export *exports = memory_allocate(module->export_count, sizeof *exports);
-
-    for (size_t i = 0; i < module->export_count; i++) {
-        const struct profile_export *export = &module->exports[i];
-
-        exports[i] = (struct symbols_export){export->offset, export->size, export->name};
-    }
-
-    struct symbols *symbols = symbols_open(&(struct symbols_source){
-        .path = module->path,
-        .build_id = module->build_id,
-        .build_id_size = module->build_id_size,
-        .file_size = module->file_size,
-        .file_mtime_ns = module->file_mtime_ns,
-        .pid = module->pid,
-        .start = module->start,
-        .end = module->end,
-        .exports = exports,
-        .export_count = module->export_count,
-    });
-
-    free(exports);
-    return symbols;
-}
-
-static struct naming_module *module_at(struct symbolizer *symbolizer, size_t index)
-{
-    symbolizer->modules = memory_grow(symbolizer->modules, &symbolizer->capacity, index + 1,
-                                      sizeof *symbolizer->modules);
-    while (symbolizer->count <= index)
-        symbolizer->modules[symbolizer->count++].symbols = NULL;
-    return &symbolizer->modules[index];
 }
 
 size_t symbolize_resolve(struct symbolizer *symbolizer, uint32_t location,
@@ -88,32 +43,19 @@ size_t symbolize_resolve(struct symbolizer *symbolizer, uint32_t location,
         return 1;
     }
 
-    struct naming_module *module = module_at(symbolizer, place->module);
-    struct symbols_frame found[SYMBOLS_MAX_FRAMES];
+    const struct profile_module *module = &symbolizer->profile->modules[place->module];
 
-    progress_note(symbolizer->profile->modules[place->module].path);
-    if (module->symbols == NULL)
-        module->symbols = open_module(&symbolizer->profile->modules[place->module]);
-
-    size_t count = symbols_resolve(module->symbols, place->offset, place->exact, found);
-
-    for (size_t i = 0; i < count; i++) {
-        frames[i] = (struct profile_frame){
-            .function = found[i].function,
-            .file = found[i].file,
-            .line = found[i].line,
-            .inlined = found[i].inlined,
-            .has_function_offset = found[i].has_function_offset,
-            .function_offset = found[i].function_offset,
-        };
-    }
-    return count;
+    progress_note(module->path);
+    symbolizer->modules = (struct symbols **)memory_grow_zeroed(
+        (void *)symbolizer->modules, &symbolizer->count, place->module + 1, sizeof(void *));
+    if (symbolizer->modules[place->module] == NULL)
+        symbolizer->modules[place->module] = symbols_open(module);
+    return symbols_resolve(symbolizer->modules[place->module], place->offset, place->exact, frames);
 }
 
 const char *symbolize_problem(const struct symbolizer *symbolizer, uint32_t module)
 {
-    const struct symbols *symbols =
-        module < symbolizer->count ? symbolizer->modules[module].symbols : NULL;
+    const struct symbols *symbols = module < symbolizer->count ? symbolizer->modules[module] : NULL;
     const char *problem = symbols != NULL ? symbols_problem(symbols) : NULL;
 
     return problem != NULL ? problem : symbolizer->profile->modules[module].problem;

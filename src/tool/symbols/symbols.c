@@ -1,16 +1,15 @@
 #include "symbols/symbols.h"
 
+#include "base/memory.h"
 #include "symbols/debug_info.h"
 #include "symbols/locate.h"
 #include "symbols/symbol_table.h"
 
 #include <errno.h>
-#include <libiberty/libiberty.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct symbols {
-    struct symbols_source source; /* owns all that it points to */
+    struct profile_module source;
     struct elf_file module, debug, shared;
     int module_error;
     bool has_all_symbols; /* not just the exported ones */
@@ -19,23 +18,11 @@ struct symbols {
     bool missed_function, missed_inlined_call;
 };
 
-static void *copy_of(const void *bytes, size_t size)
+struct symbols *symbols_open(const struct profile_module *module)
 {
-    return size > 0 ? xmemdup(bytes, size, size) : NULL;
-}
+    struct symbols *symbols = memory_allocate(1, sizeof *symbols);
 
-struct symbols *symbols_open(const struct symbols_source *source)
-{
-    struct symbols *symbols = XCNEW(struct symbols);
-    struct symbols_export *exports =
-        copy_of(source->exports, source->export_count * sizeof *exports);
-
-    for (size_t i = 0; exports != NULL && i < source->export_count; i++)
-        exports[i].name = xstrdup(exports[i].name);
-    symbols->source = *source;
-    symbols->source.path = xstrdup(source->path != NULL ? source->path : "");
-    symbols->source.build_id = copy_of(source->build_id, source->build_id_size);
-    symbols->source.exports = exports;
+    symbols->source = *module;
     return symbols;
 }
 
@@ -48,11 +35,6 @@ void symbols_close(struct symbols *symbols)
     elf_file_close(&symbols->module);
     elf_file_close(&symbols->debug);
     elf_file_close(&symbols->shared);
-    for (size_t i = 0; i < symbols->source.export_count; i++)
-        free((void *)symbols->source.exports[i].name);
-    free((void *)symbols->source.exports);
-    free((void *)symbols->source.build_id);
-    free((void *)symbols->source.path);
     free(symbols);
 }
 
@@ -93,7 +75,7 @@ static void load(struct symbols *symbols)
 }
 
 size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
-                       struct symbols_frame frames[SYMBOLS_MAX_FRAMES])
+                       struct profile_frame frames[PROFILE_MAX_FRAMES])
 {
     /* What follows a call may belong to another line, or to another function. */
     uint64_t address = exact ? offset : offset - 1;
@@ -104,7 +86,7 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
 
     const char *function = symbol_table_find(&symbols->table, address, &start);
     size_t count = debug_info_resolve(symbols->info, address, function, &start, frames);
-    struct symbols_frame *last = &frames[count - 1];
+    struct profile_frame *last = &frames[count - 1];
 
     if (last->function == NULL) {
         symbols->missed_function = true;
@@ -119,7 +101,7 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
 
 static const char *missing_file_problem(const struct symbols *symbols)
 {
-    const struct symbols_source *source = &symbols->source;
+    const struct profile_module *source = &symbols->source;
 
     if (source->path[0] != '/')
         return "has no file, so only its exported functions can be named";

@@ -1,14 +1,13 @@
 #include "targets/baselines.h"
 
+#include "base/listing.h"
 #include "base/memory.h"
+#include "files/replace.h"
 #include "files/snapshot.h"
 #include "proc/procfs.h"
 #include "targets/load.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -40,23 +39,14 @@ bool baselines_store(const struct ledgers *ledgers, const struct profile *profil
 {
     char *name = name_of(profile);
     char *path = memory_format("%s/%s", ledgers->path, name);
+    struct replacement file = {.name = path, .folder = ledgers->folder, .target = name};
     /* A draft's name begins as a baseline's does, so one that is left behind is pruned too. */
-    char *draft = memory_format("%s.XXXXXX", path);
-    int descriptor = mkostemp(draft, O_CLOEXEC);
-    FILE *stream = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
-    bool is_stored = false;
+    bool is_stored =
+        replace_begin(&file, name, S_IRUSR | S_IWUSR, error)
+            ? replace_finish(&file, snapshot_write(profile, file.stream, path, error), error)
+            : fail(error, "cannot keep a baseline in %s: %s; -o FILE puts it elsewhere",
+                   ledgers->path, strerror(errno));
 
-    if (stream == NULL) {
-        error_set(error, "cannot keep a baseline in %s: %s; -o FILE puts it elsewhere",
-                  ledgers->path, strerror(errno));
-    } else {
-        is_stored = snapshot_write(profile, stream, path, error);
-        if ((fclose(stream) != 0 && is_stored) || (is_stored && rename(draft, path) != 0))
-            is_stored = fail(error, "cannot write %s: %s", path, strerror(errno));
-    }
-    if (!is_stored && descriptor >= 0)
-        unlink(draft);
-    free(draft);
     free(path);
     free(name);
     return is_stored;
@@ -140,15 +130,9 @@ static void prune_file(const struct ledgers *ledgers, const char *name, const ch
 
 void baselines_prune(const struct ledgers *ledgers)
 {
-    DIR *folder = opendir(ledgers->path);
-
-    if (folder == NULL)
-        return;
-
     char *ending = memory_format(SUFFIX, geteuid());
 
-    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
-        prune_file(ledgers, entry->d_name, ending);
+    for (struct listing entry = listing_open(ledgers->folder, "."); listing_next(&entry);)
+        prune_file(ledgers, entry.name, ending);
     free(ending);
-    closedir(folder);
 }

@@ -1,13 +1,12 @@
 #include "targets/ledgers.h"
 
-#include "base/memory.h"
+#include "base/array.h"
+#include "base/listing.h"
 #include "proc/liveness.h"
 #include "proc/procfs.h"
 #include "targets/load.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,13 +46,9 @@ static int compare_images(const void *left_name, const void *right_name)
 {
     const struct ledger_name *left = left_name, *right = right_name;
 
-    if (left->start_ticks != right->start_ticks)
-        return left->start_ticks < right->start_ticks ? -1 : 1;
-    if (left->pid_namespace != right->pid_namespace)
-        return left->pid_namespace < right->pid_namespace ? -1 : 1;
-    if (left->pid != right->pid)
-        return left->pid < right->pid ? -1 : 1;
-    return (left->exec_number > right->exec_number) - (left->exec_number < right->exec_number);
+    return ARRAY_ORDER_BY({left->start_ticks, right->start_ticks},
+                          {left->pid_namespace, right->pid_namespace}, {left->pid, right->pid},
+                          {left->exec_number, right->exec_number});
 }
 
 static bool exists(const struct ledgers *ledgers, const struct ledger_name *name)
@@ -71,19 +66,6 @@ static bool is_listed(const struct ledgers *ledgers, size_t sorted, const struct
            bsearch(name, ledgers->names, sorted, sizeof *name, compare_images) != NULL;
 }
 
-static void append(struct ledgers *ledgers, const struct ledger_name *name)
-{
-    ledgers->names =
-        memory_grow(ledgers->names, &ledgers->capacity, ledgers->count + 1, sizeof *name);
-    ledgers->names[ledgers->count++] = *name;
-}
-
-static void sort(struct ledgers *ledgers)
-{
-    if (ledgers->count > 0)
-        qsort(ledgers->names, ledgers->count, sizeof *ledgers->names, compare_images);
-}
-
 /* Of two files that appear during a scan, readdir may return the later alone. If a sweep then
  * removed it, the earlier image would seem to have had no successor. */
 static void add_missed_images(struct ledgers *ledgers)
@@ -95,27 +77,22 @@ static void add_missed_images(struct ledgers *ledgers)
 
         while (earlier.exec_number-- > 0 && !is_listed(ledgers, sorted, &earlier) &&
                exists(ledgers, &earlier))
-            append(ledgers, &earlier);
+            ARRAY_APPEND(ledgers->names, ledgers->count, ledgers->capacity, earlier);
     }
 }
 
 void ledgers_scan(struct ledgers *ledgers)
 {
-    struct dirent **entries = NULL;
-    int count = scandirat(ledgers->folder, ".", &entries, NULL, NULL);
-
     ledgers->count = 0;
-    for (int i = 0; i < count; i++) {
+    for (struct listing entry = listing_open(ledgers->folder, "."); listing_next(&entry);) {
         struct ledger_name name;
 
-        if (file_names_parse_ledger(entries[i]->d_name, &name))
-            append(ledgers, &name);
-        free(entries[i]);
+        if (file_names_parse_ledger(entry.name, &name))
+            ARRAY_APPEND(ledgers->names, ledgers->count, ledgers->capacity, name);
     }
-    free((void *)entries);
-    sort(ledgers);
+    ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
     add_missed_images(ledgers);
-    sort(ledgers);
+    ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
 }
 
 bool ledgers_check_file(const struct stat *stat, const char *name, struct error *error)

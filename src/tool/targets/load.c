@@ -108,8 +108,14 @@ struct profile *load_descriptor(int descriptor, const char *name, enum load_exte
 
 struct profile *load_path(const char *path, enum load_extent extent, struct error *error)
 {
+    return load_at(AT_FDCWD, path, 0, extent, error);
+}
+
+struct profile *load_at(int folder, const char *path, int flags, enum load_extent extent,
+                        struct error *error)
+{
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int descriptor = openat(folder, path, flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
     if (descriptor < 0) {
         error_set(error, "cannot open %s: %s", path, strerror(errno));

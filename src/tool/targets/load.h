@@ -13,6 +13,10 @@
 /* NULL on failure. */
 struct profile *load_path(const char *path, enum load_extent extent, struct error *error);
 
+/* The same with the folder and further flags of openat. */
+struct profile *load_at(int folder, const char *path, int flags, enum load_extent extent,
+                        struct error *error);
+
 /* `name` is for messages. The descriptor, which must hold no flock, stays open. */
 struct profile *load_descriptor(int descriptor, const char *name, enum load_extent extent,
                                 struct error *error);

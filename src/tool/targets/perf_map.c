@@ -1,7 +1,9 @@
 #include "targets/perf_map.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "proc/procfs.h"
+#include "profile/process_name.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -27,11 +29,10 @@ struct owner {
 
 static int open_tmp(const struct owner *owner)
 {
-    char *path = memory_format("/proc/%d/root/tmp", owner->pid);
     /* A link in a container would lead to our files, not to its own. */
-    int folder = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int folder = open(procfs_path(owner->pid, "root/tmp").text,
+                      O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-    free(path);
     if (folder < 0 && owner->process->pid_namespace == procfs_own_namespace())
         folder = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return folder;
@@ -40,18 +41,12 @@ static int open_tmp(const struct owner *owner)
 static struct owner owner_of(const struct profile_process *process)
 {
     struct owner owner = {.process = process, .uid = process->uid};
+    struct ledger_name name = process_name_of(process);
     struct stat status;
 
-    procfs_find(&(struct ledger_name){.pid_namespace = process->pid_namespace,
-                                      .start_ticks = process->start_ticks,
-                                      .pid = process->pid},
-                &owner.pid);
-
-    char *path = memory_format("/proc/%d", owner.pid);
-
-    if (stat(path, &status) == 0)
+    procfs_find(&name, &owner.pid);
+    if (stat(procfs_path(owner.pid, ".").text, &status) == 0)
         owner.uid = status.st_uid;
-    free(path);
     return owner;
 }
 
@@ -72,8 +67,7 @@ static bool may_be_successors(const struct owner *owner, uint64_t modified_ns)
 
 static bool is_acceptable(const struct owner *owner, const struct stat *file)
 {
-    uint64_t modified_ns =
-        (uint64_t)file->st_mtim.tv_sec * 1000000000 + (uint64_t)file->st_mtim.tv_nsec;
+    uint64_t modified_ns = clock_from_timespec(file->st_mtim);
 
     return S_ISREG(file->st_mode) && file->st_size <= PERF_MAP_MAX_SIZE &&
            (file->st_uid == owner->uid || file->st_uid == owner->process->uid) &&
@@ -153,13 +147,11 @@ static bool read_found(const struct owner *owner, int found, generated_visitor *
     if (fstat(found, &status) != 0 || !is_acceptable(owner, &status))
         return false;
 
-    char *path = memory_format("/proc/self/fd/%d", found);
-    FILE *file = fopen(path, "re");
+    FILE *file = fdopen(procfs_reopen(found), "r");
     bool is_read = file != NULL && read_lines(file, status.st_size, visit, context);
 
     if (file != NULL)
         fclose(file);
-    free(path);
     return is_read;
 }
 

@@ -187,33 +187,25 @@ struct profile *process_load_running(int pid, struct error *error)
     return NULL;
 }
 
-static bool is_same_file(const char *path, const struct stat *file)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-           status.st_ino == file->st_ino;
-}
-
 /* The kernel gives the path as the process sees it if that has mounts of its own, and as we do
  * otherwise. Ours comes first, since it outlasts the process. */
 static char *find_folder(int pid, int descriptor, struct ledger_name *name, struct error *error)
 {
-    char *link = memory_format("/proc/self/fd/%d", descriptor);
     char target[PATH_MAX] = "";
     struct stat ledger;
-    bool is_known =
-        readlink(link, target, sizeof target - 1) > 0 && fstat(descriptor, &ledger) == 0;
+    bool is_known = readlink(procfs_path(PROCFS_SELF, "fd/%d", descriptor).text, target,
+                             sizeof target - 1) > 0 &&
+                    fstat(descriptor, &ledger) == 0;
 
-    free(link);
     if (is_known && !ledgers_check_file(&ledger, target, error))
         return NULL;
 
-    char *path = is_known && is_same_file(target, &ledger)
-                     ? memory_format("%s", target)
-                     : memory_format("/proc/%d/root%s", pid, target);
+    char *path = memory_format("%s", is_known && procfs_leads_to(target, &ledger)
+                                         ? target
+                                         : procfs_path(pid, "root%s", target).text);
 
-    if (is_known && is_same_file(path, &ledger) && file_names_parse_ledger(basename(path), name)) {
+    if (is_known && procfs_leads_to(path, &ledger) &&
+        file_names_parse_ledger(basename(path), name)) {
         *basename(path) = '\0';
         return path;
     }

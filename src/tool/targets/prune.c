@@ -1,11 +1,11 @@
 #include "targets/prune.h"
 
-#include "base/memory.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/listing.h"
 #include "format/decimal.h"
 #include "targets/baselines.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -66,32 +66,15 @@ static void prune_draft(const struct ledgers *ledgers, const char *name)
     free(final);
 }
 
-static void prune_leftovers(const struct ledgers *ledgers)
-{
-    struct dirent **entries = NULL;
-    int count = scandirat(ledgers->folder, ".", &entries, NULL, NULL);
-
-    for (int i = 0; i < count; i++) {
-        prune_supervisor(ledgers, entries[i]->d_name);
-        prune_draft(ledgers, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free((void *)entries);
-}
-
 /* By owner, and then newest first. */
 static int compare_ages(const void *left_file, const void *right_file)
 {
     const struct ledgers_file *left = left_file, *right = right_file;
-    struct timespec left_time = left->stat.st_mtim, right_time = right->stat.st_mtim;
 
-    if (left->stat.st_uid != right->stat.st_uid)
-        return left->stat.st_uid < right->stat.st_uid ? -1 : 1;
-    if (left_time.tv_sec != right_time.tv_sec)
-        return left_time.tv_sec > right_time.tv_sec ? -1 : 1;
-    if (left_time.tv_nsec != right_time.tv_nsec)
-        return left_time.tv_nsec > right_time.tv_nsec ? -1 : 1;
-    return (left->name.run < right->name.run) - (left->name.run > right->name.run);
+    return ARRAY_ORDER_BY(
+        {left->stat.st_uid, right->stat.st_uid},
+        {clock_from_timespec(right->stat.st_mtim), clock_from_timespec(left->stat.st_mtim)},
+        {right->name.run, left->name.run});
 }
 
 /* Fills `dead` with closed files, and returns how many. */
@@ -116,7 +99,10 @@ static size_t find_dead(const struct ledgers *ledgers, struct ledgers_file *dead
 
 void prune_ledgers(struct ledgers *ledgers)
 {
-    prune_leftovers(ledgers);
+    for (struct listing entry = listing_open(ledgers->folder, "."); listing_next(&entry);) {
+        prune_supervisor(ledgers, entry.name);
+        prune_draft(ledgers, entry.name);
+    }
     ledgers_scan(ledgers);
 
     struct ledgers_file *dead = memory_allocate(ledgers->count, sizeof *dead);

@@ -1,14 +1,7 @@
 #include "targets/timeline.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "base/memory.h"
-#include "targets/load.h"
+#include "base/array.h"
+#include "targets/folder_index.h"
 
 #define NEVER UINT64_MAX
 
@@ -20,104 +13,29 @@ struct life {
     size_t event;        /* of an origin: the process's latest so far, plus one */
 };
 
-struct member {
-    char *path;
-    struct profile_process process; /* its strings are gone */
-};
-
 struct builder {
     struct timeline *timeline;
-    struct member *members;
-    size_t member_count, member_capacity;
     struct life *lives;
 };
 
 bool timeline_load(const char *path, enum load_extent extent, struct profile **profile,
                    struct error *error)
 {
-    struct stat status;
-
-    *profile = load_path(path, extent, error);
-    return *profile != NULL || (lstat(path, &status) != 0 && errno == ENOENT);
-}
-
-static bool add_member(struct builder *builder, const char *folder, const char *name, uint64_t run,
-                       struct error *error)
-{
-    char *path = memory_format("%s/%s", folder, name);
-    struct profile *profile;
-    bool is_readable = timeline_load(path, LOAD_PROCESSES, &profile, error);
-
-    if (profile != NULL && profile->process_count == 1 && profile->processes[0].run == run) {
-        builder->members = memory_grow(builder->members, &builder->member_capacity,
-                                       builder->member_count + 1, sizeof *builder->members);
-        builder->members[builder->member_count++] = (struct member){path, profile->processes[0]};
-    } else {
-        free(path);
-    }
-    profile_free(profile);
-    return is_readable;
-}
-
-static bool list_members(struct builder *builder, const char *folder, uint64_t run,
-                         struct error *error)
-{
-    DIR *listing = opendir(folder);
-    bool is_readable = true;
-
-    if (listing == NULL)
-        return fail(error, "cannot read %s: %s", folder, strerror(errno));
-    for (struct dirent *entry; is_readable && (entry = readdir(listing)) != NULL;) {
-        if (fnmatch("*.nmt", entry->d_name, FNM_PERIOD) == 0)
-            is_readable = add_member(builder, folder, entry->d_name, run, error);
-    }
-    closedir(listing);
-    return is_readable;
-}
-
-static bool is_same_process(const struct profile_process *a, const struct profile_process *b)
-{
-    return a->pid_namespace == b->pid_namespace && a->start_ticks == b->start_ticks &&
-           a->pid == b->pid;
-}
-
-static int order_of(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
-}
-
-static int compare_members(const void *left, const void *right)
-{
-    const struct profile_process *a = &((const struct member *)left)->process;
-    const struct profile_process *b = &((const struct member *)right)->process;
-    const uint64_t pairs[][2] = {
-        {a->pid_namespace, b->pid_namespace},
-        {a->start_ticks, b->start_ticks},
-        {a->pid, b->pid},
-        {a->exec_number, b->exec_number},
-        {a->started_ns, b->started_ns},
-        {a->taken_ns, b->taken_ns},
-    };
-
-    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
-        if (pairs[i][0] != pairs[i][1])
-            return order_of(pairs[i][0], pairs[i][1]);
-    }
-    return 0;
+    return folder_index_load(path, extent, profile, error);
 }
 
 static int compare_times(const void *left, const void *right)
 {
     const struct timeline_event *a = left, *b = right;
 
-    return a->ns != b->ns ? order_of(a->ns, b->ns) : order_of(a->process, b->process);
+    return ARRAY_ORDER_BY({a->ns, b->ns}, {a->process, b->process});
 }
 
 static int compare_instants(const void *left, const void *right)
 {
     const struct timeline_event *a = left, *b = right;
 
-    return a->instant != b->instant ? order_of(a->instant, b->instant) : compare_times(a, b);
+    return a->instant != b->instant ? array_order(a->instant, b->instant) : compare_times(a, b);
 }
 
 static void end_by(struct life *life, uint64_t ns)
@@ -126,20 +44,17 @@ static void end_by(struct life *life, uint64_t ns)
         life->ended_ns = ns;
 }
 
-static void take_members(struct builder *builder)
+static void take_members(struct builder *builder, const struct folder_file *file)
 {
     struct timeline *timeline = builder->timeline;
-    struct member *members = builder->members;
     struct life *life = NULL;
 
-    qsort(members, builder->member_count, sizeof *members, compare_members);
-    for (size_t i = 0; i < builder->member_count; i++) {
-        const struct profile_process *process = &members[i].process;
-        const struct profile_process *before = i > 0 ? &members[i - 1].process : NULL;
-        bool goes_on = before != NULL && is_same_process(before, process);
+    for (const struct profile_process *before = NULL; file != NULL;
+         before = &file->process, file = folder_index_next(file)) {
+        const struct profile_process *process = &file->process;
+        bool goes_on = before != NULL && process_name_same_process(before, process);
 
-        if (!goes_on || before->exec_number != process->exec_number ||
-            before->started_ns != process->started_ns) {
+        if (!goes_on || !process_name_same_image(before, process)) {
             struct life *next = &builder->lives[timeline->process_count++];
 
             *next = (struct life){process->started_ns, NEVER, SIZE_MAX, SIZE_MAX, next, 0};
@@ -157,7 +72,7 @@ static void take_members(struct builder *builder)
         }
         timeline->events[timeline->event_count++] = (struct timeline_event){
             .process = timeline->process_count - 1,
-            .path = memory_format("%s", members[i].path),
+            .path = memory_format("%s", file->path),
             .ns = process->taken_ns,
         };
     }
@@ -262,22 +177,22 @@ bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run,
                    size_t least_instants, struct error *error)
 {
     struct builder builder = {.timeline = timeline};
-    bool is_listed = list_members(&builder, folder, run, error);
-    size_t count = builder.member_count;
+    struct folder_index index = {AT_FDCWD, folder, .pattern = FOLDER_INDEX_SNAPSHOTS};
+    bool is_listed = folder_index_update(&index, error);
+    const struct folder_file *first = folder_index_first(&index, run);
+    size_t count = HASH_COUNT(index.files);
 
     *timeline = (struct timeline){0};
-    if (is_listed && count > 0) {
+    if (is_listed && first != NULL) {
         timeline->events = memory_allocate(2 * count, sizeof *timeline->events);
         timeline->instants_ns = memory_allocate(count, sizeof *timeline->instants_ns);
         builder.lives = memory_allocate(count, sizeof *builder.lives);
-        take_members(&builder);
+        take_members(&builder, first);
         find_rounds(&builder);
         add_ends(&builder);
         trim(&builder, least_instants);
     }
-    for (size_t i = 0; i < count; i++)
-        free(builder.members[i].path);
-    free(builder.members);
+    folder_index_free(&index);
     free(builder.lives);
     return is_listed;
 }

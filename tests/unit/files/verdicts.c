@@ -1,7 +1,7 @@
 /* The result of a scan, from the end of a ledger through snapshots and sums. */
 #include "files/verdicts.h"
 
-#include "proc/stop_refusal.h"
+#include "proc/refusal.h"
 #include "profile/merge.h"
 #include "support/builder.h"
 #include "support/checks.h"
@@ -97,11 +97,11 @@ static void an_impossible_count_is_damage(void **state)
 static void each_scope_of_yama_has_its_remedy(void **state)
 {
     (void)state;
-    assert_null(stop_refusal_by_yama(0, false));
-    assert_contains(stop_refusal_by_yama(1, false), "--at-exit leaks");
-    assert_contains(stop_refusal_by_yama(2, false), "as root");
-    assert_null(stop_refusal_by_yama(2, true));
-    assert_contains(stop_refusal_by_yama(3, true), "reboot");
+    assert_null(refusal_by_yama(0, false));
+    assert_contains(refusal_by_yama(1, false), "--at-exit leaks");
+    assert_contains(refusal_by_yama(2, false), "as root");
+    assert_null(refusal_by_yama(2, true));
+    assert_contains(refusal_by_yama(3, true), "reboot");
 }
 
 int main(void)

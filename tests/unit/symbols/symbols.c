@@ -18,10 +18,9 @@
 #include <cmocka.h>
 
 static char root[PATH_MAX], folder[64], path[PATH_MAX];
-static uint8_t build_id[64];
-static struct symbols_source source;
+static struct profile_module source;
 static struct symbols *symbols;
-static struct symbols_frame frames[SYMBOLS_MAX_FRAMES];
+static struct profile_frame frames[PROFILE_MAX_FRAMES];
 static void *return_address;
 static uint64_t offset;
 
@@ -64,13 +63,13 @@ static void describe(const char *module)
 
     assert_non_null(realpath(module, path));
     assert_int_equal(elf_file_open(&file, path), 0);
-    source = (struct symbols_source){.path = path, .build_id = build_id};
+    source = (struct profile_module){.path = path};
 
     ssize_t size = dwelf_elf_gnu_build_id(file.elf, &found);
 
     if (size > 0) {
         source.build_id_size = size;
-        memcpy(build_id, found, size);
+        memcpy(source.build_id, found, size);
     } else {
         source.file_size = file.size;
         source.file_mtime_ns = file.mtime_ns;
@@ -276,12 +275,12 @@ static void another_file_at_the_path_is_never_used(void **state)
 
 static void exports_name_a_module_without_a_file(void **state)
 {
-    const struct symbols_export exports[] = {
+    static struct profile_export exports[] = {
         {0x200, 0x10, "_ZN4shop5orderEi"}, {0x100, 0x10, "__vdso_time"}, {0x100, 0x10, "time"}};
 
     (void)state;
     source =
-        (struct symbols_source){.path = "linux-vdso.so.1", .exports = exports, .export_count = 3};
+        (struct profile_module){.path = "linux-vdso.so.1", .exports = exports, .export_count = 3};
     offset = 0x110;
     expect_only_function("time");
     offset = 0x201;
@@ -319,7 +318,7 @@ static void a_live_process_still_has_its_executable(void **state)
     source.pid = getpid();
     assert_int_equal(resolve(), 1);
     assert_string_equal(frames[0].function, "note_caller");
-    build_id[0] ^= 1;
+    source.build_id[0] ^= 1;
     expect_problem("no longer exists");
 }
 
@@ -347,7 +346,7 @@ static void expect_well_formed_frames(void)
 {
     size_t count = resolve();
 
-    assert_in_range(count, 1, SYMBOLS_MAX_FRAMES);
+    assert_in_range(count, 1, PROFILE_MAX_FRAMES);
     assert_false(frames[count - 1].inlined);
     assert_true(frames[count - 1].function != NULL || symbols_problem(symbols) != NULL);
 }

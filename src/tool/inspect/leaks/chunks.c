@@ -1,6 +1,6 @@
 #include "inspect/leaks/chunks.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -81,8 +81,7 @@ static void add_if_in_use(struct scan_state *scan, uint64_t chunk, uint64_t size
         !(window_word(&scan->window, chunk + size + WORD) & PREVIOUS_IN_USE))
         return;
     block.size = (size - WORD) & ((UINT64_C(1) << BLOCKS_SIZE_BITS) - 1);
-    unseen->items = memory_grow(unseen->items, &unseen->capacity, unseen->count + 1, sizeof block);
-    unseen->items[unseen->count++] = block;
+    ARRAY_PUSH(unseen, block);
 }
 
 /* Whether chunks fill the gap. A heap may end in two markers, or in pages that it gave back. */

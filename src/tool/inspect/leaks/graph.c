@@ -1,6 +1,6 @@
 #include "inspect/leaks/graph.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -82,9 +82,7 @@ static void follow(struct marker *marker, size_t from, size_t to, uint8_t verdic
         if (node == NO_NODE || marker->verdicts[node] != GRAPH_UNREACHED)
             continue;
         marker->verdicts[node] = verdict;
-        marker->pending = memory_grow(marker->pending, &marker->pending_capacity,
-                                      marker->pending_count + 1, sizeof *marker->pending);
-        marker->pending[marker->pending_count++] = node;
+        ARRAY_APPEND(marker->pending, marker->pending_count, marker->pending_capacity, node);
     }
 }
 
@@ -150,10 +148,7 @@ uint8_t *graph_judge(const struct graph *graph)
 
 void graph_add_word(struct graph *graph, uint64_t word)
 {
-    if (graph->word_count == graph->word_capacity)
-        graph->words =
-            memory_grow(graph->words, &graph->word_capacity, graph->word_count + 1, sizeof word);
-    graph->words[graph->word_count++] = word;
+    ARRAY_APPEND(graph->words, graph->word_count, graph->word_capacity, word);
 }
 
 void graph_free(struct graph *graph)

@@ -2,12 +2,8 @@
 
 #include "inspect/leaks/chunks.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum {
     WORD = sizeof(uint64_t),
@@ -116,43 +112,10 @@ static void add_inherited_blocks(struct scan_state *scan)
     }
 }
 
-static void add_epoll_set(struct scan_state *scan, const char *descriptor)
-{
-    char name[sizeof "fdinfo/" + NAME_MAX], line[256];
-
-    snprintf(name, sizeof name, "fdinfo/%s", descriptor);
-
-    FILE *file = remote_file(&scan->remote, name);
-
-    if (file == NULL)
-        return;
-    while (fgets(line, sizeof line, file) != NULL) {
-        const char *data = strstr(line, " data:");
-
-        if (data != NULL)
-            graph_add_word(&scan->graph,
-                           strtoull(data + strlen(" data:"), NULL, 16) & GRAPH_ADDRESS_MASK);
-    }
-    fclose(file);
-}
-
 /* A server may leave its one pointer to a connection with the kernel, as an event's data. */
-static void add_epoll_sets(struct scan_state *scan)
+static void add_epoll_data(void *graph, uint64_t data)
 {
-    static const char epoll[] = "anon_inode:[eventpoll]";
-    int descriptor = openat(scan->remote.folder, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = descriptor >= 0 ? fdopendir(descriptor) : NULL;
-
-    if (folder == NULL)
-        return;
-    for (const struct dirent *entry; (entry = readdir(folder)) != NULL;) {
-        char target[sizeof epoll] = "";
-
-        if (readlinkat(descriptor, entry->d_name, target, sizeof target) > 0 &&
-            memcmp(target, epoll, sizeof epoll) == 0)
-            add_epoll_set(scan, entry->d_name);
-    }
-    closedir(folder);
+    graph_add_word(graph, data & GRAPH_ADDRESS_MASK);
 }
 
 void roots_find(struct scan_state *scan)
@@ -169,5 +132,5 @@ void roots_find(struct scan_state *scan)
         add_registers(scan, &scan->stop->threads[i]);
     add_moving_blocks(scan);
     add_inherited_blocks(scan);
-    add_epoll_sets(scan);
+    remote_visit_epoll_data(&scan->remote, add_epoll_data, &scan->graph);
 }

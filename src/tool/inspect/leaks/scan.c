@@ -1,7 +1,7 @@
 #include "inspect/leaks/scan.h"
 
+#include "base/array.h"
 #include "base/clock.h"
-#include "base/memory.h"
 #include "inspect/leaks/capture.h"
 #include "inspect/leaks/chunks.h"
 #include "inspect/leaks/dead_stack.h"
@@ -100,9 +100,8 @@ static void judge(const struct graph *graph, struct verdicts *verdicts)
         if (block->site == 0 || judged[i] == GRAPH_REACHABLE)
             continue;
         if (places[block->site] == 0) {
-            verdicts->items = memory_grow(verdicts->items, &capacity, verdicts->count + 1,
-                                          sizeof *verdicts->items);
-            verdicts->items[verdicts->count++] = (struct verdict){.site = block->site};
+            ARRAY_APPEND(verdicts->items, verdicts->count, capacity,
+                         (struct verdict){.site = block->site});
             places[block->site] = (uint32_t)verdicts->count;
         }
 

@@ -1,6 +1,6 @@
 #include "inspect/rss/rss.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "inspect/rss/bss.h"
 #include "inspect/rss/pins.h"
 #include "inspect/rss/resident.h"
@@ -120,9 +120,7 @@ static void add_file(struct account *account, struct residency_file file)
     if (file.bytes == 0)
         return;
     file.path = arena_string(&residency->arena, file.path);
-    residency->files = memory_grow(residency->files, &account->file_capacity,
-                                   residency->file_count + 1, sizeof file);
-    residency->files[residency->file_count++] = file;
+    ARRAY_APPEND(residency->files, residency->file_count, account->file_capacity, file);
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -206,7 +204,7 @@ static int compare_gaps(const void *left, const void *right)
 
     if (a->bytes != b->bytes)
         return a->bytes < b->bytes ? 1 : -1;
-    return (a->start > b->start) - (a->start < b->start);
+    return array_order(a->start, b->start);
 }
 
 static void take_rest(struct account *account)
@@ -228,12 +226,9 @@ static void take_rest(struct account *account)
         gap.start = MAX(entry->start, rest->items[spans_search(rest, entry->start)].start);
         gap.end = MIN(entry->end, rest->items[last].end);
         gap.name = entry->name[0] != '\0' ? arena_string(&residency->arena, entry->name) : NULL;
-        residency->gaps = memory_grow(residency->gaps, &account->gap_capacity,
-                                      residency->gap_count + 1, sizeof gap);
-        residency->gaps[residency->gap_count++] = gap;
+        ARRAY_APPEND(residency->gaps, residency->gap_count, account->gap_capacity, gap);
     }
-    if (residency->gap_count > 0)
-        qsort(residency->gaps, residency->gap_count, sizeof *residency->gaps, compare_gaps);
+    ARRAY_SORT(residency->gaps, residency->gap_count, compare_gaps);
     residency->parts[RESIDENCY_UNEXPLAINED] = spans_bytes(rest) + residency->unplaced;
 }
 

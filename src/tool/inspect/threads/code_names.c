@@ -1,6 +1,6 @@
 #include "inspect/threads/code_names.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "files/ledger_view.h"
 #include "symbols/generated.h"
 #include "targets/perf_map.h"
@@ -20,7 +20,7 @@ static int compare_spans(const void *left, const void *right)
 {
     const struct ledger_span *a = left, *b = right;
 
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return array_order(a->offset, b->offset);
 }
 
 static void register_code(struct namer *namer, struct ledger_span span)
@@ -42,8 +42,7 @@ static bool read_records(void *context)
 
     if (!ledger_view_scan(&namer->view))
         return false;
-    if (records->count > 0)
-        qsort(records->items, records->count, sizeof *records->items, compare_spans);
+    ARRAY_SORT(records->items, records->count, compare_spans);
     for (size_t i = 0; i < records->count; i++) {
         if (records->items[i].type == LEDGER_CODE)
             register_code(namer, records->items[i]);

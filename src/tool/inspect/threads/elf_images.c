@@ -1,6 +1,7 @@
 #include "inspect/threads/elf_images.h"
 
-#include "base/memory.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "inspect/elf_headers.h"
 #include "symbols/locate.h"
 
@@ -8,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-enum { NS_PER_SECOND = 1000000000 };
 
 /* Whether `path`, from the process's folder in /proc, is the file that is mapped. */
 static bool is_mapped_file(const struct remote *remote, const char *path,
@@ -30,8 +29,7 @@ static void describe_file(const struct remote *remote, const struct maps_entry *
     if (module->build_id_size == 0 &&
         (is_program || (!entry->deleted && is_mapped_file(remote, path, entry, &status)))) {
         module->file_size = (uint64_t)status.st_size;
-        module->file_mtime_ns =
-            (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
+        module->file_mtime_ns = clock_from_timespec(status.st_mtim);
     }
     free(path);
 }
@@ -49,19 +47,11 @@ static uint32_t add_module(struct profile *profile, const struct profile_module 
     return profile_add_module(profile, module);
 }
 
-static void open_file(struct image *image, const struct profile_module *module)
+static void open_file(struct elf_image *image, const struct profile_module *module)
 {
-    const struct symbols_source source = {.path = module->path,
-                                          .build_id = module->build_id,
-                                          .build_id_size = module->build_id_size,
-                                          .file_size = module->file_size,
-                                          .file_mtime_ns = module->file_mtime_ns,
-                                          .pid = module->pid,
-                                          .start = module->start,
-                                          .end = module->end};
     struct elf_file *file = &image->file;
 
-    if (locate_module(&source, file) != 0)
+    if (locate_module(module, file) != 0)
         return;
     image->eh_frame = dwarf_getcfi_elf(file->elf);
     /* Go has nothing else, nor has C that was built without unwind tables. */
@@ -72,7 +62,7 @@ static void open_file(struct image *image, const struct profile_module *module)
     elf_file_detach(file);
 }
 
-static void open_copy(struct image *image, char *copy, size_t size)
+static void open_copy(struct elf_image *image, char *copy, size_t size)
 {
     if (copy == NULL)
         return;
@@ -82,7 +72,7 @@ static void open_copy(struct image *image, char *copy, size_t size)
     image->eh_frame = dwarf_getcfi_elf(image->file.elf);
 }
 
-static void add_exports(const struct image *image, struct profile *profile)
+static void add_exports(const struct elf_image *image, struct profile *profile)
 {
     Elf_Scn *section = elf_file_section_of_type(&image->file, SHT_DYNSYM);
     Elf_Data *data = elf_getdata(section, NULL);
@@ -102,7 +92,7 @@ static void add_exports(const struct image *image, struct profile *profile)
 }
 
 /* The kernel maps the whole file, sections and all. */
-static void open_vdso(struct image *image, const struct remote *remote,
+static void open_vdso(struct elf_image *image, const struct remote *remote,
                       const struct maps_entry *entry, struct profile *profile)
 {
     char *copy = memory_allocate(entry->end - entry->start, 1);
@@ -111,10 +101,10 @@ static void open_vdso(struct image *image, const struct remote *remote,
     add_exports(image, profile);
 }
 
-static struct image open_image(const struct elf_headers *headers, const struct remote *remote,
-                               const struct maps_entry *entry, struct profile *profile)
+static struct elf_image open_image(const struct elf_headers *headers, const struct remote *remote,
+                                   const struct maps_entry *entry, struct profile *profile)
 {
-    struct image image = {headers->start, headers->end, headers->bias, .inode = entry->inode};
+    struct elf_image image = {headers->start, headers->end, headers->bias, .inode = entry->inode};
     struct profile_module module = {.path = "linux-vdso.so.1",
                                     .flags = LEDGER_MODULE_VDSO,
                                     .pid = remote->pid,
@@ -142,14 +132,14 @@ static struct image open_image(const struct elf_headers *headers, const struct r
 
 /* Moves the image that begins with `entry` out of the list, if it is there. */
 static bool take_known(struct elf_images *known, const struct maps_entry *entry,
-                       struct image *image)
+                       struct elf_image *image)
 {
-    struct image *found = (struct image *)elf_images_find(known, entry->start);
+    struct elf_image *found = (struct elf_image *)elf_images_find(known, entry->start);
 
     if (found == NULL || found->start != entry->start || found->inode != entry->inode)
         return false;
     *image = *found;
-    *found = (struct image){.start = image->start, .end = image->end};
+    *found = (struct elf_image){.start = image->start, .end = image->end};
     return true;
 }
 
@@ -163,7 +153,7 @@ void elf_images_update(struct elf_images *images, const struct remote *remote,
     for (size_t i = 0; i < maps->count; i++) {
         const struct maps_entry *entry = &maps->entries[i];
         struct elf_headers headers;
-        struct image image;
+        struct elf_image image;
 
         if (entry->start < covered)
             continue;
@@ -172,9 +162,7 @@ void elf_images_update(struct elf_images *images, const struct remote *remote,
                 continue;
             image = open_image(&headers, remote, entry, profile);
         }
-        images->items =
-            memory_grow(images->items, &images->capacity, images->count + 1, sizeof image);
-        images->items[images->count++] = image;
+        ARRAY_PUSH(images, image);
         covered = image.end;
     }
     elf_images_free(&known);
@@ -194,19 +182,19 @@ void elf_images_free(struct elf_images *images)
 static int compare_address(const void *key, const void *item)
 {
     uint64_t address = *(const uint64_t *)key;
-    const struct image *image = item;
+    const struct elf_image *image = item;
 
     return (address >= image->end) - (address < image->start);
 }
 
-const struct image *elf_images_find(const struct elf_images *images, uint64_t address)
+const struct elf_image *elf_images_find(const struct elf_images *images, uint64_t address)
 {
     if (images->count == 0)
         return NULL;
     return bsearch(&address, images->items, images->count, sizeof *images->items, compare_address);
 }
 
-Dwarf_Frame *elf_images_rules_at(const struct image *image, uint64_t address)
+Dwarf_Frame *elf_images_rules_at(const struct elf_image *image, uint64_t address)
 {
     Dwarf_Frame *rules;
 

@@ -9,7 +9,7 @@
 #include "profile/profile.h"
 #include "symbols/elf_file.h"
 
-struct image {
+struct elf_image {
     uint64_t start, end, bias, inode;
     uint32_t module; /* in the profile */
 
@@ -21,7 +21,7 @@ struct image {
 
 /* Start from a zeroed struct. */
 struct elf_images {
-    struct image *items; /* in order */
+    struct elf_image *items; /* in order */
     size_t count, capacity;
 };
 
@@ -31,9 +31,9 @@ void elf_images_update(struct elf_images *images, const struct remote *remote,
 void elf_images_free(struct elf_images *images);
 
 /* NULL if the address is in none. */
-const struct image *elf_images_find(const struct elf_images *images, uint64_t address);
+const struct elf_image *elf_images_find(const struct elf_images *images, uint64_t address);
 
 /* The unwind rules in force at the address, to be freed; NULL if there are none. */
-Dwarf_Frame *elf_images_rules_at(const struct image *image, uint64_t address);
+Dwarf_Frame *elf_images_rules_at(const struct elf_image *image, uint64_t address);
 
 #endif

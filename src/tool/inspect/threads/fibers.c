@@ -1,6 +1,6 @@
 #include "inspect/threads/fibers.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <stdlib.h>
 
@@ -41,9 +41,7 @@ static bool read_list(struct fibers *fibers, struct peek *peek, uint64_t address
         if (entry.shown.context == 0)
             continue;
         entry.shown.name[sizeof entry.shown.name - 1] = '\0';
-        fibers->entries =
-            memory_grow(fibers->entries, &fibers->capacity, fibers->count + 1, sizeof entry);
-        fibers->entries[fibers->count++] = entry;
+        ARRAY_APPEND(fibers->entries, fibers->count, fibers->capacity, entry);
     }
     return true;
 }

@@ -11,7 +11,6 @@
 #include "targets/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,18 +31,10 @@ struct taking {
 
 static const char *read_name(struct thread_dump *dump, int tid)
 {
-    char *path = memory_format("/proc/%d/task/%d/comm", dump->pid, tid);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    char name[KERNEL_NAME_LENGTH + 1];
-    ssize_t size = descriptor >= 0 ? read(descriptor, name, sizeof name) : -1;
+    struct procfs_text name;
 
-    free(path);
-    if (descriptor >= 0)
-        close(descriptor);
-    if (size <= 0)
-        return NULL;
-    name[size - 1] = '\0';
-    return profile_string(dump->profile, name);
+    return procfs_thread_name(dump->pid, tid, &name) ? profile_string(dump->profile, name.text)
+                                                     : NULL;
 }
 
 /* Of a longer name, the kernel has kept only the start. */

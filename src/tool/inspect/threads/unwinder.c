@@ -77,7 +77,7 @@ static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint6
     /* glibc's trampoline has no size, and so no name. These are gdb's words. */
     static const struct profile_frame signal_frame = {.function = "<signal handler called>"};
     uint64_t address = exact ? pc : pc - 1;
-    const struct image *image = elf_images_find(unwinder->images, address);
+    const struct elf_image *image = elf_images_find(unwinder->images, address);
     struct profile_location location = {PROFILE_NONE, exact, pc, .address = pc};
 
     place->is_generated = image == NULL;
