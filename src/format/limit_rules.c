@@ -54,6 +54,18 @@ static bool parse_rule(struct limit_rule *rule)
     return colon == NULL || fields[0] != '\0';
 }
 
+static bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
+}
+
+/* A comma between two digits may be a decimal point, or set off thousands. `text` is a later rule.
+ */
+static bool may_continue_number(const char *text, const struct limit_rule *rule)
+{
+    return rule->category[0] == '\0' && text[-1] == ',' && is_digit(text[-2]);
+}
+
 bool limit_rules_parse(const char *text, struct limit_rules *result)
 {
     for (result->count = 0;; text++) {
@@ -68,7 +80,7 @@ bool limit_rules_parse(const char *text, struct limit_rules *result)
 
         *(char *)mempcpy(rule->text, text, length) = '\0';
         trim_end(rule->text);
-        if (!parse_rule(rule))
+        if (!parse_rule(rule) || (result->count > 1 && may_continue_number(text, rule)))
             return false;
         for (const struct limit_rule *earlier = result->rules; earlier < rule; earlier++) {
             if (is_word(earlier->category, rule->category))

@@ -20,7 +20,8 @@ struct limit_rules {
     struct limit_rule rules[LIMIT_MAX_RULES];
 };
 
-/* False if a rule is malformed or two have one category. Does not allocate. */
+/* False if a rule is malformed, if two have one category, or if a comma could be part of a size, as
+ * in cache:1,5G. Does not allocate. */
 bool limit_rules_parse(const char *text, struct limit_rules *result);
 
 /* Letter case aside, a rule names a category in full, or a library up to any dot: libz and libz.so

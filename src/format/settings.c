@@ -186,7 +186,8 @@ const struct setting settings_table[] = {
     {"NMT_LEVEL", "level", "off, summary or detail", parse_level},
     {"NMT_LIMIT", "limit",
      "up to 16 rules [CATEGORY:]SIZE[:oom|:fatal] with commas between, each size above 0 and each "
-     "category once, such as 1G or libz:200M:oom",
+     "category once, such as 1G or libz:200M:oom; a comma inside a number is ambiguous, so write "
+     "1.5G for 1,5G and 1000000 for 1,000,000, and end a size with its unit before another rule",
      parse_limit},
     {"NMT_SAMPLE", "sample", "a size up to 1G, such as 512K, or off", parse_sample},
     {"NMT_SAMPLE_SEED", "sample-seed", "a whole number", parse_sample_seed},
