@@ -22,6 +22,15 @@ enum {
     FILE_NAMES_KEPT_BYTES = 32 << 20,
 };
 
+/* In the default folder, ended processes must leave most of the ledgers' quarter to running ones.
+ * `shared_size` is the size of its file system, or 0 for any other folder. */
+static inline uint64_t file_names_kept_bytes(uint64_t shared_size)
+{
+    uint64_t share = shared_size / 16;
+
+    return share != 0 && share < FILE_NAMES_KEPT_BYTES ? share : FILE_NAMES_KEPT_BYTES;
+}
+
 /* The fields are those of the ledger's header. */
 struct ledger_name {
     uint64_t run;

@@ -5,13 +5,22 @@
 #include "preload/entry.h"
 #include "preload/exec_environment.h"
 #include "preload/next.h"
+#include "preload/relay.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wordexp.h>
 
-enum call_kind { EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP };
+/* glibc 2.39 added these. The first argument receives a descriptor. */
+__typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp; // NOLINT(*-redundant-declaration)
+
+enum call_kind { EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP, PIDFD, PIDFDP };
 
 struct call {
     enum call_kind kind;
@@ -22,13 +31,37 @@ struct call {
     pid_t *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    enum exec_outlook outlook;
 };
+
+static enum exec_outlook outlook_of(struct exec_program program, char *const environment[])
+{
+    /* Another library's constructor may run before ours. */
+    if (next.tracker == NULL)
+        entry_open();
+    return exec_environment_outlook(program, environment);
+}
+
+/* The ledger is the parent's in a child that has none yet, however it was forked. */
+static void count_untracked(uint64_t change)
+{
+    if (ledger_writer_header != NULL)
+        ledger_writer_count(LEDGER_UNTRACKED_CHILDREN, change);
+}
+
+static int forward_spawn(__typeof__(&posix_spawn) spawn, const struct call *call,
+                         char *const environment[])
+{
+    return spawn(call->child, call->program, call->actions, call->attributes, call->arguments,
+                 environment);
+}
 
 static int forward(const struct call *call)
 {
-    size_t size = exec_environment_room(call->environment);
-    char *room[size];
-    char *const *environment = exec_environment_for(call->environment, size > 1 ? room : NULL);
+    bool is_harmed = call->outlook == EXEC_HARMED;
+    char *room[is_harmed ? exec_environment_room(call->environment) : 1];
+    char *const *environment =
+        is_harmed ? exec_environment_without_library(call->environment, room) : call->environment;
 
     switch (call->kind) {
     case EXECVE:
@@ -39,10 +72,16 @@ static int forward(const struct call *call)
         return NEXT(fexecve)(call->fd, call->arguments, environment);
     case EXECVEAT:
         return NEXT(execveat)(call->fd, call->program, call->arguments, environment, call->flags);
+    case SPAWN:
+        return forward_spawn(NEXT(posix_spawn), call, environment);
+    case SPAWNP:
+        return forward_spawn(NEXT(posix_spawnp), call, environment);
     default:
-        return (call->kind == SPAWN ? NEXT(posix_spawn) : NEXT(posix_spawnp))(
-            call->child, call->program, call->actions, call->attributes, call->arguments,
-            environment);
+        /* As glibc answers on a kernel that is too old, so callers have a way round. */
+        if (elf_image_function(next.libc, "pidfd_spawn") == NULL)
+            return ENOSYS;
+        return forward_spawn(call->kind == PIDFD ? NEXT(pidfd_spawn) : NEXT(pidfd_spawnp), call,
+                             environment);
     }
 }
 
@@ -60,35 +99,39 @@ static int replace_image(const struct call *call)
         if (atomic_exchange(&last_hash, hash) != hash)
             ledger_writer_text(LEDGER_TEXT_EXEC, name);
     }
+    relay_suspend();
     ledger_writer_header->state = LEDGER_EXECUTING;
 
     int result = forward(call);
 
-    if (entry_is_own_process())
+    if (entry_is_own_process()) {
         ledger_writer_header->state = LEDGER_RUNNING;
+        relay_resume();
+    }
     return result;
 }
 
 /* For posix_spawn, and for exec in a vfork child, which never returns to count a success. */
 static int start_child(const struct call *call)
 {
-    bool has_path = call->kind != EXECVEAT && call->program != NULL &&
-                    (call->kind == EXECVE || strchr(call->program, '/') != NULL);
-    bool is_lost = load_acquire(&entry_process.phase) == ENTRY_OPEN &&
-                   exec_environment_is_lost(has_path ? call->program : NULL, call->environment);
-
-    if (is_lost)
-        ledger_writer_count(LEDGER_UNTRACKED_CHILDREN, 1);
+    if (call->outlook != EXEC_TRACKED)
+        count_untracked(1);
 
     int result = forward(call);
 
-    if (is_lost && result != 0)
-        ledger_writer_count(LEDGER_UNTRACKED_CHILDREN, UINT64_MAX);
+    if (call->outlook != EXEC_TRACKED && result != 0)
+        count_untracked(UINT64_MAX);
     return result;
 }
 
 static int execute(struct call call)
 {
+    struct exec_program program = {
+        .folder = call.kind == FEXECVE || call.kind == EXECVEAT ? call.fd : AT_FDCWD,
+        .path = call.program == NULL ? "" : call.program,
+        .is_searched = call.kind == EXECVPE || call.kind == SPAWNP || call.kind == PIDFDP};
+
+    call.outlook = outlook_of(program, call.environment);
     return call.kind < SPAWN && entry_is_own_process() ? replace_image(&call) : start_child(&call);
 }
 
@@ -142,11 +185,44 @@ EXPORTED int execveat(int fd, const char *path, char *const arguments[], char *c
         const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])   \
     {                                                                                              \
         return execute((struct call){call_kind, program, arguments, environment, 0, 0, child,      \
-                                     actions, attributes});                                        \
+                                     actions, attributes, EXEC_TRACKED});                          \
     }
 
 DEFINE_SPAWN(posix_spawn, SPAWN)
 DEFINE_SPAWN(posix_spawnp, SPAWNP)
+DEFINE_SPAWN(pidfd_spawn, PIDFD)
+DEFINE_SPAWN(pidfd_spawnp, PIDFDP)
+
+/* libc starts the shell by itself, with the host's own environment. */
+static NOINLINE void before_shell(bool runs_command)
+{
+    enum exec_outlook outlook =
+        outlook_of((struct exec_program){AT_FDCWD, "/bin/sh", false}, environ);
+
+    if (outlook == EXEC_HARMED)
+        exec_environment_renounce();
+    if (outlook != EXEC_TRACKED && runs_command)
+        count_untracked(1);
+}
+
+EXPORTED int system(const char *command)
+{
+    before_shell(command != NULL);
+    return NEXT(system)(command);
+}
+
+EXPORTED FILE *popen(const char *command, const char *mode)
+{
+    before_shell(true);
+    return NEXT(popen)(command, mode);
+}
+
+EXPORTED int wordexp(const char *words, wordexp_t *result, int flags)
+{
+    if (!(flags & WRDE_NOCMD) && (strstr(words, "$(") != NULL || strchr(words, '`') != NULL))
+        before_shell(true);
+    return NEXT(wordexp)(words, result, flags);
+}
 
 enum list_form { LIST_PATH, LIST_SEARCH, LIST_ENVIRONMENT };
 

@@ -1,9 +1,9 @@
 /* Follows the host through its start, fork and exit. */
 #include "preload/entry.h"
-#include "preload/interval.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
 #include "preload/process.h"
+#include "preload/relay.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -17,8 +17,10 @@ static NOINLINE void finish(int status)
 {
     /* Pushes the registers in which callers keep values, where a leak scan will find them. */
     __builtin_unwind_init();
-    if (entry_is_own_process() && process_scan(status) && entry_close())
+    if (entry_is_own_process() && process_scan(status) && entry_close()) {
         process_finish(status);
+        relay_finish();
+    }
 }
 
 static void after_destructors(int status, void *unused)
@@ -43,7 +45,7 @@ __attribute__((constructor)) static void start(void)
         jemalloc_install_hooks();
         pthread_atfork(NULL, NULL, entry_after_fork);
         (void)at_quick_exit(after_quick_handlers);
-        interval_start(ledger_writer_header->run);
+        relay_start(ledger_writer_header->run);
     }
     errno = saved_errno;
 }
@@ -93,12 +95,16 @@ EXPORTED void quick_exit(int status)
 /* The parent ends inside libc, where we cannot follow; its child's collector reports for it. */
 EXPORTED int daemon(int keep_directory, int keep_streams)
 {
-    if (entry_is_own_process())
+    if (entry_is_own_process()) {
+        relay_suspend();
         ledger_writer_header->state = LEDGER_EXITED;
+    }
 
     int result = NEXT(daemon)(keep_directory, keep_streams);
 
-    if (entry_is_own_process())
+    if (entry_is_own_process()) {
         ledger_writer_header->state = LEDGER_RUNNING;
+        relay_resume();
+    }
     return result;
 }

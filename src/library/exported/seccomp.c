@@ -1,16 +1,19 @@
-/* Notices when the host puts itself under a seccomp filter, which it wrote without knowing of us.
- */
+/* Notices when the host confines itself: under a seccomp filter, which it wrote without knowing of
+ * us, or in another root folder. */
 #include "preload/entry.h"
 #include "preload/exec_environment.h"
+#include "preload/memory_lock.h"
 #include "preload/next.h"
+#include "sys/pages.h"
 #include "sys/sys.h"
+#include "track/ledger_quota.h"
 
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { ARGUMENTS = 6 };
+enum { ARGUMENTS = 6, JAILED_ROOM = 2 << 20 };
 
 /* libseccomp probes for features with calls that name no filter. */
 static bool installs_filter(long number, const long arguments[ARGUMENTS])
@@ -30,6 +33,7 @@ static bool before(long number, const long arguments[ARGUMENTS])
         return false;
     if (entry_open())
         track_confine();
+    pages_prepare_for_confinement();
     atomic_store(&sys_confined, true);
     return true;
 }
@@ -44,6 +48,20 @@ static long after(bool confined, long result)
         exec_environment_renounce();
     }
     return result;
+}
+
+/* A ledger with a quota cannot grow where its folder is out of sight. */
+static void before_new_root(void)
+{
+    if (entry_is_own_process() && !load_relaxed(&sys_confined) &&
+        ledger_quota_room(0) != UINT64_MAX)
+        ledger_writer_reserve_ahead(JAILED_ROOM);
+}
+
+EXPORTED int chroot(const char *path)
+{
+    before_new_root();
+    return NEXT(chroot)(path);
 }
 
 /* As libc does, these pass on all the arguments that there might be. */
@@ -72,6 +90,12 @@ EXPORTED long syscall(long number, ...)
     long words[ARGUMENTS];
 
     READ_ARGUMENTS(number, words, 0);
+    if (number == SYS_mlockall)
+        return memory_lock_all((int)words[0]);
+    if (number == SYS_munlockall)
+        return memory_lock_none();
+    if (number == SYS_chroot || number == SYS_pivot_root)
+        before_new_root();
 
     bool confined = before(number, words);
 

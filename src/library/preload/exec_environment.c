@@ -1,22 +1,30 @@
 #include "preload/exec_environment.h"
 
+#include "format/decimal.h"
+#include "format/program.h"
 #include "preload/next.h"
 #include "startup/config.h"
+#include "startup/folder.h"
 #include "sys/sys.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 static const char prefix[] = "LD_PRELOAD=";
 
-/* Where the entry of the environment names this library; NULL if it does not. */
-static const char *find_library(const char *entry, size_t *length)
+static bool is_preload(const char *entry)
+{
+    return strncmp(entry, prefix, strlen(prefix)) == 0;
+}
+
+/* The first item of the list that names this library, or NULL. */
+static const char *find_library(const char *list, size_t *length)
 {
     const char *name = elf_image_base_name(next.tracker);
 
-    if (strncmp(entry, prefix, strlen(prefix)) != 0)
-        return NULL;
-    for (const char *item = entry + strlen(prefix); *item != '\0'; item += *length) {
+    for (const char *item = list; *item != '\0'; item += *length) {
         item += strspn(item, ": ");
         *length = strcspn(item, ": ");
         if (*length < strlen(name))
@@ -30,94 +38,157 @@ static const char *find_library(const char *entry, size_t *length)
     return NULL;
 }
 
-static bool preloads(char *const environment[])
+static bool names_library(const char *entry)
 {
     size_t length;
 
+    return is_preload(entry) && find_library(entry + strlen(prefix), &length) != NULL;
+}
+
+/* Of several, the loader takes the last. */
+static const char *preload_list(char *const environment[])
+{
+    const char *list = "";
+
     for (; environment != NULL && *environment != NULL; environment++) {
-        if (find_library(*environment, &length) != NULL)
-            return true;
+        if (is_preload(*environment))
+            list = *environment + strlen(prefix);
     }
-    return false;
+    return list;
 }
 
-static bool lacks_interpreter(int fd)
+/* faccessat judges by the real ids and without capabilities, as the new program will be. */
+static NOINLINE bool is_reachable(const char *item, size_t length)
 {
-    ElfW(Ehdr) header = {0};
-    ElfW(Phdr) segment = {0};
-
-    if (sys_call(SYS_pread64, fd, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return false;
-    for (size_t i = 0; i < header.e_phnum && header.e_ident[EI_CLASS] == ELFCLASS64; i++) {
-        if (sys_call(SYS_pread64, fd, &segment, sizeof segment,
-                     header.e_phoff + i * sizeof segment) != sizeof segment ||
-            segment.p_type == PT_INTERP)
-            return false;
-    }
-    return true;
-}
-
-/* The loader has no interpreter either, and preloads all the same. */
-static NOINLINE bool is_static(const char *path)
-{
-    struct stat status;
-
-    if (strstr(path, "/ld-linux") != NULL || !sys_stat(AT_FDCWD, path, &status, 0) ||
-        !S_ISREG(status.st_mode))
+    if (length >= PATH_MAX)
         return false;
 
-    int fd = sys_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0);
-    bool result = fd >= 0 && lacks_interpreter(fd);
+    char path[length + 1];
 
-    if (fd >= 0)
-        sys_close(fd);
-    return result;
+    *(char *)mempcpy(path, item, length) = '\0';
+
+    bool is_literal = strchr(path, '/') != NULL && strchr(path, '$') == NULL;
+
+    return sys_call(SYS_faccessat, AT_FDCWD, is_literal ? path : config.library, R_OK) == 0;
 }
 
-bool exec_environment_is_lost(const char *path, char *const environment[])
+static NOINLINE enum program_obstacle find_obstacle(struct exec_program program)
 {
-    return load_relaxed(&sys_confined) || (config.is_in_environment && !preloads(environment)) ||
-           (path != NULL && is_static(path));
+    char interpreter[PROGRAM_SCRIPT_LINE];
+
+    if (program.path[0] == '\0') {
+        char link[sizeof "/proc/thread-self/fd/" + DECIMAL_MAX];
+
+        decimal_format(stpcpy(link, "/proc/thread-self/fd/"), (uint32_t)program.folder);
+        return program_examine(AT_FDCWD, link, interpreter);
+    }
+    if (!program.is_searched)
+        return program_examine(program.folder, program.path, interpreter);
+
+    const char *folders = config_variable(environ, "PATH");
+    char path[strnlen(folders == NULL ? "" : folders, PATH_MAX) + strnlen(program.path, PATH_MAX) +
+              sizeof "/usr/bin/"];
+
+    return program_search(program.path, folders, path, sizeof path)
+               ? program_examine(AT_FDCWD, path, interpreter)
+               : PROGRAM_NO_OBSTACLE;
+}
+
+/* Other settings may spoil a scan, but then the child's own ledger is there to say so. */
+static bool stays_in_run(char *const environment[])
+{
+    struct settings settings = settings_defaults;
+
+    for (const struct setting *setting = settings_table; setting->variable != NULL; setting++) {
+        const char *text = config_variable(environment, setting->variable);
+
+        /* Limits are parsed in a static buffer. */
+        if (text != NULL && strcmp(setting->variable, "NMT_LIMIT") != 0)
+            setting->parse(&settings, text);
+    }
+    return settings.level != SETTINGS_OFF && config_run(environment) == config.run &&
+           (config.run != 0 || strcmp(settings.output, config.output_setting) == 0) &&
+           folder_is_usable_as(settings.ledger_dir);
+}
+
+static enum exec_outlook find_outlook(struct exec_program program, char *const environment[])
+{
+    size_t length;
+    const char *item = find_library(preload_list(environment), &length);
+
+    if (item == NULL && config.is_in_environment)
+        return EXEC_UNTRACKED;
+    if (load_relaxed(&sys_confined) || (item != NULL && !is_reachable(item, length)))
+        return EXEC_HARMED;
+
+    enum program_obstacle obstacle = find_obstacle(program);
+
+    if (program_refuses_preload(obstacle))
+        return EXEC_HARMED;
+    return obstacle == PROGRAM_NO_OBSTACLE && stays_in_run(environment) ? EXEC_TRACKED
+                                                                        : EXEC_UNTRACKED;
+}
+
+enum exec_outlook exec_environment_outlook(struct exec_program program, char *const environment[])
+{
+    int saved_errno = errno;
+    enum exec_outlook outlook = find_outlook(program, environment);
+
+    errno = saved_errno;
+    return outlook;
 }
 
 size_t exec_environment_room(char *const environment[])
 {
+    size_t count = 1;
+
+    for (; environment != NULL && *environment != NULL; environment++)
+        count += 1 + (names_library(*environment) ? strlen(*environment) / sizeof(char *) + 1 : 0);
+    return count;
+}
+
+/* Returns the end of the copy, past its terminator. */
+static char *copy_without_library(char *copy, const char *entry)
+{
+    const char *rest = entry + strlen(prefix);
+    size_t length;
+
+    copy = stpcpy(copy, prefix);
+    for (const char *item; (item = find_library(rest, &length)) != NULL;) {
+        copy = mempcpy(copy, rest, (size_t)(item - rest));
+        rest = item + length + strspn(item + length, ": ");
+    }
+    return stpcpy(copy, rest) + 1;
+}
+
+char *const *exec_environment_without_library(char *const environment[], char **room)
+{
     size_t count = 0;
 
-    while (load_relaxed(&sys_confined) && environment != NULL && environment[count] != NULL)
+    while (environment != NULL && environment[count] != NULL)
         count++;
-    return count + 1;
-}
 
-static char *without_library(char *entry)
-{
-    static char copy[LEDGER_MAX_TEXT];
-    size_t length;
-    const char *item = find_library(entry, &length);
+    char *text = (char *)&room[count + 1];
 
-    if (item == NULL)
-        return entry;
-    if (strlen(entry) >= sizeof copy)
-        return (char *)prefix;
-    stpcpy(mempcpy(copy, entry, (size_t)(item - entry)), item + length);
-    return copy;
-}
-
-char *const *exec_environment_for(char *const environment[], char **room)
-{
-    size_t count = exec_environment_room(environment) - 1;
-
-    if (room == NULL || count == 0)
-        return environment;
-    for (size_t i = 0; i < count; i++)
-        room[i] = without_library(environment[i]);
+    for (size_t i = 0; i < count; i++) {
+        room[i] = environment[i];
+        if (names_library(environment[i])) {
+            room[i] = text;
+            text = copy_without_library(text, environment[i]);
+        }
+    }
     room[count] = NULL;
     return room;
 }
 
 void exec_environment_renounce(void)
 {
-    for (char **entry = environ; entry != NULL && *entry != NULL; entry++)
-        *entry = without_library(*entry);
+    static char copy[LEDGER_MAX_TEXT];
+
+    for (char **entry = environ; entry != NULL && *entry != NULL; entry++) {
+        if (!names_library(*entry))
+            continue;
+        copy_without_library(copy, strlen(*entry) < sizeof copy ? *entry : prefix);
+        *entry = copy;
+    }
 }

@@ -1,22 +1,33 @@
-/* Whether a program that the host starts will be tracked, and keeping it from being so where that
- * would kill it. Safe in a vfork child and in a signal handler. */
+/* Whether a program that the host starts will be tracked in this run, and keeping the library from
+ * one that it would harm. Safe in a vfork child and in a signal handler. */
 #ifndef NMT_PRELOAD_EXEC_ENVIRONMENT_H
 #define NMT_PRELOAD_EXEC_ENVIRONMENT_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* True if the environment lacks the library, or `path`, unless NULL, is statically linked. */
-bool exec_environment_is_lost(const char *path, char *const environment[]);
+struct exec_program {
+    int folder;       /* or AT_FDCWD */
+    const char *path; /* if it is empty, `folder` is the program itself */
+    bool is_searched; /* in PATH */
+};
 
-/* A seccomp filter outlasts exec, and the next image could not know of it before it made its first
- * system call. So a confined host's programs are started without the library. */
+enum exec_outlook {
+    EXEC_TRACKED,
+    EXEC_UNTRACKED,
+    /* It must start without the library: its loader cannot load that, or the host is confined. A
+     * seccomp filter outlasts exec, and the next image could not know of it in time. */
+    EXEC_HARMED,
+};
 
-/* How many pointers exec_environment_for needs room for. */
+/* Leaves errno alone. */
+enum exec_outlook exec_environment_outlook(struct exec_program program, char *const environment[]);
+
+/* How many pointers exec_environment_without_library needs room for. */
 size_t exec_environment_room(char *const environment[]);
 
-/* The environment to pass on: the same one, unless the host is confined. */
-char *const *exec_environment_for(char *const environment[], char **room);
+/* A copy of the environment, made in `room`, whose LD_PRELOAD does not name the library. */
+char *const *exec_environment_without_library(char *const environment[], char **room);
 
 /* Takes the library out of the host's own LD_PRELOAD, for system and popen. */
 void exec_environment_renounce(void);

@@ -3,7 +3,6 @@
 #include "format/decimal.h"
 #include "format/output_formats.h"
 #include "format/watched.h"
-#include "preload/spawn.h"
 #include "startup/config.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
@@ -17,30 +16,35 @@ enum { FORMATS_SIZE = sizeof "--format=" OUTPUT_FORMAT_NAMES };
 
 static const char consequence[] = "no periodic reports";
 
-static long set_lock(int folder, uint64_t run, short type)
+static long set_lock(int folder, uint64_t byte, short type)
 {
-    struct flock lock = watched_lock(run, type);
+    struct flock lock = watched_lock(byte, type);
 
     return sys_call(SYS_fcntl, folder, F_OFD_SETLK, &lock);
 }
 
-static bool has_rival(int folder, uint64_t run)
+bool interval_is_claimed(int folder, uint64_t byte)
 {
-    struct flock lock = watched_lock(run, F_WRLCK);
+    struct flock lock = watched_lock(byte, F_WRLCK);
 
     return sys_call(SYS_fcntl, folder, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-/* Returns 0, -EEXIST if another has the run, or -errno. Read locks do not exclude each other, so
- * two processes that claim at once both step back, and the later to look again wins. */
-static long claim(int folder, uint64_t run)
+void interval_share(int folder, uint64_t byte)
 {
-    for (int attempt = 0; attempt < CLAIM_ATTEMPTS && !has_rival(folder, run); attempt++) {
-        long result = set_lock(folder, run, F_RDLCK);
+    set_lock(folder, byte, F_RDLCK);
+}
 
-        if (result < 0 || !has_rival(folder, run))
+/* Read locks do not exclude each other, so two processes that claim at once both step back, and the
+ * later to look again wins. */
+long interval_claim(int folder, uint64_t byte)
+{
+    for (int tries = 0; tries < CLAIM_ATTEMPTS && !interval_is_claimed(folder, byte); tries++) {
+        long result = set_lock(folder, byte, F_RDLCK);
+
+        if (result < 0 || !interval_is_claimed(folder, byte))
             return result;
-        set_lock(folder, run, F_UNLCK);
+        set_lock(folder, byte, F_UNLCK);
     }
     return -EEXIST;
 }
@@ -75,8 +79,7 @@ static char *format_formats(char text[FORMATS_SIZE], unsigned formats)
     return text;
 }
 
-/* The watcher inherits the lock with the folder's descriptor. */
-static void start_watcher(int folder, uint64_t run)
+int interval_spawn(int folder, uint64_t run, spawn_cue *cue)
 {
     const struct settings *settings = &config.settings;
     char id[FLAG_SIZE], every[FLAG_SIZE], keep[FLAG_SIZE], formats[FORMATS_SIZE];
@@ -95,21 +98,25 @@ static void start_watcher(int folder, uint64_t run)
         NULL,
     };
 
-    spawn_detached(arguments, folder, consequence);
+    return spawn_detached(arguments, folder, consequence, cue);
 }
 
-void interval_start(uint64_t run)
+int interval_open(void)
 {
-    if (config.settings.interval_ns == 0 || load_relaxed(&sys_confined))
-        return;
+    return sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
+}
 
-    int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
-    long result = folder < 0 ? folder : claim(folder, run);
+int interval_start(uint64_t run)
+{
+    int folder = interval_open();
+    long result = folder < 0 ? folder : interval_claim(folder, run);
+    int orphan = 0;
 
     if (result == 0)
-        start_watcher(folder, run);
+        orphan = interval_spawn(folder, run, NULL);
     else if (result != -EEXIST)
         complain(consequence, ": cannot lock ", config.ledger_dir, ": ", complain_cause(result));
     if (folder >= 0)
         sys_close(folder);
+    return orphan;
 }

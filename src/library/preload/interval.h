@@ -2,9 +2,28 @@
 #ifndef NMT_PRELOAD_INTERVAL_H
 #define NMT_PRELOAD_INTERVAL_H
 
+#include "preload/spawn.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 
-/* For the constructor. Without an interval it makes no system call. */
-void interval_start(uint64_t run);
+/* Starts the watcher unless the run has one. Returns its process id if it is a new orphan, else 0.
+ */
+int interval_start(uint64_t run);
+
+/* The ledger folder, on whose bytes the locks of format/watched.h lie; or -errno. */
+int interval_open(void);
+
+/* Returns 0, -EEXIST if another has the byte, or -errno. */
+long interval_claim(int folder, uint64_t byte);
+
+/* Locks the byte, whoever else has it. */
+void interval_share(int folder, uint64_t byte);
+
+/* Whether the byte is locked through any other descriptor. */
+bool interval_is_claimed(int folder, uint64_t byte);
+
+/* Starts the watcher, which inherits the locks of `folder`. The rest is as for spawn_detached. */
+int interval_spawn(int folder, uint64_t run, spawn_cue *cue);
 
 #endif

@@ -71,7 +71,7 @@ static long create_ledger(int folder)
         return fd;
     sys_call(SYS_flock, fd, LOCK_SH);
 
-    long result = ledger_writer_open(fd);
+    long result = ledger_writer_open(folder, fd);
 
     sys_close(fd);
     if (result == 0)
@@ -94,9 +94,16 @@ static long start_in(int folder)
     run_identity_of_self(&name);
     if (prunes(run_identity_join(folder, &name, &previous)))
         prune_own_ledgers(folder, &name);
+    /* This ledger will make the earlier one look followed, which in that one's run it is not. */
+    if (previous.pid != 0 && previous.run != name.run &&
+        !run_identity_report_untracked(folder, &previous))
+        folder_count_untracked_child(folder, &previous);
 
     long result = create_ledger(folder);
 
+    /* An earlier image says so itself, by having no successor. */
+    if (result < 0 && previous.pid == 0)
+        run_identity_report_untracked(folder, &name);
     /* No collector will come for the image that this one replaced. */
     if (previous.pid != 0 && previous.run == name.run && (flags & LEDGER_RAW) &&
         !folder_is_supervised(folder, name.run))
@@ -116,6 +123,7 @@ bool process_start(void)
     shadow_start(next.allocator != next.libc || jemalloc_is_present());
     flags = (config.run != 0 ? LEDGER_SUPERVISED : 0U) |
             (config.settings.level == SETTINGS_SUMMARY ? LEDGER_SUMMARY : 0U) |
+            (config.is_malloc_replaced ? LEDGER_BLIND_MALLOC : 0U) |
             (config.settings.at_exit == SETTINGS_RAW ? LEDGER_RAW : 0U);
 
     int folder = folder_open();
@@ -126,8 +134,13 @@ bool process_start(void)
     if (result == 0)
         return true;
     ledger_writer_abandon();
+
+    const char *cause = result == -EDQUOT && folder_is_usable_as(FILE_NAMES_DEFAULT_LEDGER_DIR)
+                            ? "it is nearly full, or ledgers have their quarter of it"
+                            : complain_cause(result);
+
     complain("not tracking ", config.executable, ": cannot create a ledger in ", config.ledger_dir,
-             ": ", complain_cause(result), "; NMT_LEDGER_DIR chooses another folder");
+             ": ", cause, "; NMT_LEDGER_DIR chooses another folder");
     return false;
 }
 
@@ -147,6 +160,7 @@ bool process_start_child(void)
     long result = folder;
 
     flags = (parent->flags & ~(uint32_t)LEDGER_ABORTED_AT_LIMIT) | LEDGER_FORKED;
+    store_relaxed(&pages_future_is_locked, false);
     track_forget_parent();
     if (folder >= 0) {
         run_identity_of_self(&name);
@@ -199,7 +213,9 @@ static void report(int folder)
 
 bool process_scan(int status)
 {
-    if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined))
+    /* A scan would find valgrind's registers and stacks in place of the program's. */
+    if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined) ||
+        config.is_under_valgrind)
         return true;
     ledger_writer_header->exit_status = status & 0xff;
     if (atomic_exchange(&ledger_writer_header->state, LEDGER_EXITED) == LEDGER_EXITED)

@@ -17,6 +17,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -25,17 +26,28 @@
 
 enum { STACK_SIZE = 16 << 10, REPORT_SECONDS = 30, SCAN_SECONDS = 300, LOWEST_FD_LIMIT = 1024 };
 
+enum { KEEPER_PAUSE_NS = 20 * 1000 * 1000, DISMISSAL = SIGUSR2 };
+
+/* What the go-between tells the host. */
+struct outcome {
+    long error;
+    int status;
+    int tool; /* its process id */
+    _Atomic bool is_complete;
+};
+
 static struct {
     __typeof__(&clone) clone;
     char **arguments;
     int patience_seconds;
     int input; /* these three are for spawn_detached */
-    uint32_t host;
+    spawn_cue *cue;
     const char *consequence;
     int output; /* for spawn_and_wait; else negative */
-    int status;
     bool keeps_stderr;
-    long error;
+    uint32_t host;
+    int (*errand)(void *);
+    struct outcome *outcome, own_outcome;
     char tool[LEDGER_MAX_TEXT + sizeof "../bin/nmt"];
     alignas(16) char stacks[2][STACK_SIZE];
 } spawn;
@@ -74,7 +86,7 @@ static int run_tool(void *unused)
     raise_limit(RLIMIT_DATA);
     raise_limit(RLIMIT_FSIZE);
     raise_limit(RLIMIT_NOFILE);
-    spawn.error = sys_call(SYS_execve, spawn.tool, spawn.arguments, environment);
+    spawn.outcome->error = sys_call(SYS_execve, spawn.tool, spawn.arguments, environment);
     return 1;
 }
 
@@ -89,7 +101,8 @@ static int start_tool(int (*start)(void *))
         spawn.clone(start, spawn.stacks[1] + STACK_SIZE, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
 
     if (pid < 0)
-        spawn.error = -errno;
+        spawn.outcome->error = -errno;
+    spawn.outcome->tool = pid;
     return pid;
 }
 
@@ -100,7 +113,8 @@ static int go_between(void *unused)
     long result;
 
     (void)unused;
-    if (spawn.output >= 0 && (spawn.error = sys_call(SYS_dup2, spawn.output, STDIN_FILENO)) < 0)
+    if (spawn.output >= 0 &&
+        (spawn.outcome->error = sys_call(SYS_dup2, spawn.output, STDIN_FILENO)) < 0)
         return 1;
     close_descriptors(spawn.output >= 0 ? STDOUT_FILENO : STDIN_FILENO);
     if (spawn.output >= 0)
@@ -114,10 +128,10 @@ static int go_between(void *unused)
         result = sys_call(SYS_rt_sigtimedwait, &child_signal, NULL, &patience, sizeof child_signal);
     while (result == -EINTR);
     if (result < 0) {
-        spawn.error = -ETIMEDOUT;
+        spawn.outcome->error = -ETIMEDOUT;
         sys_call(SYS_kill, pid, SIGKILL);
     }
-    sys_call(SYS_wait4, pid, &spawn.status, 0, NULL);
+    sys_call(SYS_wait4, pid, &spawn.outcome->status, 0, NULL);
     return 0;
 }
 
@@ -131,7 +145,8 @@ static int run_detached_tool(void *unused)
 
 static void complain_of_detached(void)
 {
-    complain(spawn.consequence, ": cannot start ", spawn.tool, ": ", complain_cause(spawn.error));
+    complain(spawn.consequence, ": cannot start ", spawn.tool, ": ",
+             complain_cause(spawn.outcome->error));
 }
 
 static int go_between_briefly(void *unused)
@@ -142,28 +157,71 @@ static int go_between_briefly(void *unused)
 
     int pid = start_tool(run_detached_tool);
 
-    if (pid > 0 && spawn.error != 0)
+    if (pid > 0 && spawn.outcome->error != 0)
         sys_call(SYS_wait4, pid, NULL, 0, NULL);
     return 0;
+}
+
+static bool is_dismissed(long patience_ns)
+{
+    const uint64_t signals = UINT64_C(1) << (DISMISSAL - 1) | UINT64_C(1) << (SIGCHLD - 1);
+    struct timespec patience = {patience_ns / 1000000000, patience_ns % 1000000000};
+    siginfo_t info = {0};
+
+    return sys_call(SYS_rt_sigtimedwait, &signals, &info, &patience, sizeof signals) == DISMISSAL &&
+           (uint32_t)info.si_pid == spawn.host;
+}
+
+static bool is_host_alive(void)
+{
+    return sys_call(SYS_getppid) == spawn.host;
+}
+
+/* While it waits it holds nothing of the host's, such as a pipe that someone reads to its end. */
+static bool await_cue(void)
+{
+    enum spawn_turn turn = spawn.cue == NULL ? SPAWN_NOW : spawn.cue(spawn.input);
+
+    if (turn == SPAWN_LATER) {
+        spawn.keeps_stderr = false;
+        spawn.input = (int)sys_call(SYS_dup2, spawn.input, STDIN_FILENO);
+        close_descriptors(STDOUT_FILENO);
+    }
+    for (; turn == SPAWN_LATER; turn = spawn.cue(spawn.input)) {
+        if (is_dismissed(KEEPER_PAUSE_NS) || !is_host_alive())
+            return false;
+    }
+    return turn == SPAWN_NOW;
 }
 
 /* It outlasts the host even if nmt does not: its end would be signalled to a host that had called
  * exec meanwhile. */
 static int go_between_for_good(void *unused)
 {
-    struct timespec pause = {.tv_sec = 1};
-
     ledger_writer_abandon();
+    sys_call(SYS_prctl, PR_SET_NAME, "nmt go-between");
+    sys_call(SYS_setsid);
+    sys_call(SYS_chdir, "/");
+    if (!await_cue())
+        return 0;
     go_between_briefly(unused);
-    if (spawn.error != 0)
+    if (spawn.outcome->error != 0)
         complain_of_detached();
     spawn.keeps_stderr = false;
     close_descriptors(STDIN_FILENO);
-    sys_call(SYS_prctl, PR_SET_NAME, "nmt go-between");
-    sys_call(SYS_wait4, -1, NULL, 0, NULL);
-    while (sys_call(SYS_getppid) == spawn.host)
-        sys_call(SYS_nanosleep, &pause, NULL);
-    return 0;
+
+    for (;;) {
+        bool has_tool = sys_call(SYS_wait4, -1, NULL, WNOHANG, NULL) == 0;
+
+        if (!has_tool && !is_host_alive())
+            return 0;
+        if (is_dismissed(1000000000)) {
+            if (has_tool)
+                sys_call(SYS_kill, spawn.outcome->tool, SIGKILL);
+            sys_call(SYS_wait4, -1, NULL, 0, NULL);
+            return 0;
+        }
+    }
 }
 
 /* Beside the library in the build tree, and in ../bin once installed. */
@@ -194,11 +252,13 @@ static uint64_t prepare(char **arguments)
     lock_take(&entry_process.spawning);
     find_tool();
     spawn.output = -1;
+    spawn.host = sys_pid();
     spawn.clone = NEXT(clone);
     spawn.arguments = arguments;
     spawn.arguments[0] = spawn.tool;
     spawn.keeps_stderr = complain_is_possible();
-    spawn.error = 0;
+    spawn.own_outcome = (struct outcome){0};
+    spawn.outcome = &spawn.own_outcome;
     spawn.patience_seconds = REPORT_SECONDS;
     return mask;
 }
@@ -209,46 +269,115 @@ static void conclude(uint64_t mask)
     sys_signal_mask(SIG_SETMASK, mask);
 }
 
-/* One that shares our memory is waited for. */
-static void start_go_between(int (*start)(void *), int flags)
+/* Returns its process id, or -1. */
+static int start_go_between(int (*start)(void *), int flags)
 {
     int pid = spawn.clone(start, spawn.stacks[0] + STACK_SIZE, flags, NULL);
 
     if (pid < 0)
-        spawn.error = -errno;
-    while (pid > 0 && flags == CLONE_VM && sys_call(SYS_wait4, pid, NULL, __WCLONE, NULL) == -EINTR)
+        spawn.outcome->error = -errno;
+    return pid;
+}
+
+static void reap(int pid)
+{
+    while (pid > 0 && sys_call(SYS_wait4, pid, NULL, __WCLONE, NULL) == -EINTR)
         continue;
 }
 
-static bool has_children(void)
+/* It waits to be killed, since valgrind would report on it if it exited. */
+static int run_errand_in_copy(void *unused)
 {
-    siginfo_t info;
-
-    return sys_call(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL, NULL) == 0;
+    spawn.errand(unused);
+    spawn.outcome->is_complete = true;
+    while (is_host_alive())
+        sys_sleep_ms(100);
+    return 0;
 }
 
-void spawn_detached(char **arguments, int input, const char *consequence)
+/* valgrind aborts if a process shares its memory, so the go-between gets a copy and one page. */
+static void run_copied_go_between(int (*errand)(void *))
+{
+    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (page < 0) {
+        spawn.outcome->error = page;
+        return;
+    }
+    spawn.outcome = (struct outcome *)page;
+    spawn.errand = errand;
+
+    int pid = start_go_between(run_errand_in_copy, 0);
+
+    while (pid > 0 && sys_call(SYS_wait4, pid, NULL, __WCLONE | WNOHANG, NULL) == 0) {
+        if (spawn.outcome->is_complete)
+            sys_call(SYS_kill, pid, SIGKILL);
+        sys_sleep_ms(1);
+    }
+    spawn.own_outcome = *spawn.outcome;
+    spawn.outcome = &spawn.own_outcome;
+    sys_call(SYS_munmap, page, CPU_PAGE);
+}
+
+static void run_go_between(int (*errand)(void *))
+{
+    if (config.is_under_valgrind)
+        run_copied_go_between(errand);
+    else
+        reap(start_go_between(errand, CLONE_VM));
+}
+
+bool spawn_has_children(bool counts_hidden)
+{
+    int options = WEXITED | WNOHANG | WNOWAIT | (counts_hidden ? __WALL : 0);
+    siginfo_t info;
+
+    return sys_call(SYS_waitid, P_ALL, 0, &info, options, NULL) == 0;
+}
+
+int spawn_detached(char **arguments, int input, const char *consequence, spawn_cue *cue)
 {
     int saved_errno = errno;
     uint64_t mask = prepare(arguments);
     int is_subreaper = 0;
+    int pid = 0;
 
     spawn.input = input;
-    spawn.host = sys_pid();
     spawn.consequence = consequence;
+    spawn.cue = cue;
     sys_call(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
-    if (spawn.host == 1 || (is_subreaper && has_children())) {
+    if (cue != NULL) {
+        pid = start_go_between(go_between_for_good, 0);
+    } else if (spawn.host == 1 || (is_subreaper && spawn_has_children(true))) {
         start_go_between(go_between_for_good, 0);
     } else {
         /* With no children, a subreaper can miss no orphan but ours. */
         sys_call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 0);
-        start_go_between(go_between_briefly, CLONE_VM);
+        run_go_between(go_between_briefly);
         sys_call(SYS_prctl, PR_SET_CHILD_SUBREAPER, is_subreaper);
+        pid = spawn.outcome->tool;
     }
-    if (spawn.error != 0)
+    if (spawn.outcome->error != 0) {
         complain_of_detached();
+        pid = 0;
+    }
     conclude(mask);
     errno = saved_errno;
+    return pid;
+}
+
+void spawn_dismiss(int pid)
+{
+    siginfo_t info;
+
+    /* The host may have reaped it, and the id may then be a stranger's. */
+    if (sys_call(SYS_waitid, P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT | __WCLONE, NULL) ==
+            0 &&
+        sys_call(SYS_kill, pid, DISMISSAL) == 0) {
+        sys_call(SYS_kill, pid, SIGCONT);
+        reap(pid);
+    }
 }
 
 bool spawn_and_wait(char **arguments, int output)
@@ -257,11 +386,11 @@ bool spawn_and_wait(char **arguments, int output)
     uint64_t mask = prepare(arguments);
 
     spawn.output = output;
-    start_go_between(go_between, CLONE_VM);
-    if (spawn.error != 0)
-        complain("cannot run ", spawn.tool, ": ", complain_cause(spawn.error));
+    run_go_between(go_between);
+    if (spawn.outcome->error != 0)
+        complain("cannot run ", spawn.tool, ": ", complain_cause(spawn.outcome->error));
 
-    bool succeeded = spawn.error == 0 && spawn.status == 0;
+    bool succeeded = spawn.outcome->error == 0 && spawn.outcome->status == 0;
 
     conclude(mask);
     errno = saved_errno;
@@ -274,9 +403,9 @@ static void run_and_wait(char **arguments, int seconds, const char *consequence)
     uint64_t mask = prepare(arguments);
 
     spawn.patience_seconds = seconds;
-    start_go_between(go_between, CLONE_VM);
-    if (spawn.error != 0)
-        complain(consequence, " by ", spawn.tool, ": ", complain_cause(spawn.error),
+    run_go_between(go_between);
+    if (spawn.outcome->error != 0)
+        complain(consequence, " by ", spawn.tool, ": ", complain_cause(spawn.outcome->error),
                  "; the ledger stays in ", arguments[2]);
     /* The host would have been gone by now, so a signal that came meanwhile, from a timer say, must
      * not change its end. Others may still interrupt exit as it flushes the streams. */

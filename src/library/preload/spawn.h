@@ -18,9 +18,23 @@ void spawn_scanner(const char *ledger, uintptr_t stack_pointer);
  * inside malloc or a signal handler. */
 bool spawn_and_wait(char **arguments, int output);
 
+/* Tells a go-between, which asks again and again, when to start nmt. It runs in a copy of the host,
+ * and may make raw system calls only. */
+enum spawn_turn { SPAWN_NOW, SPAWN_LATER, SPAWN_NEVER };
+typedef enum spawn_turn spawn_cue(int input);
+
 /* Starts nmt in a session of its own, and leaves it running. `arguments` ends with NULL, and its
  * first entry is filled in. `input` becomes its standard input. Complains on failure, with
- * `consequence` first. Not reentrant, and not for use inside malloc. */
-void spawn_detached(char **arguments, int input, const char *consequence);
+ * `consequence` first. Not reentrant, and not for use inside malloc.
+ *
+ * With no `cue`, returns nmt's process id if it has become an orphan, else 0. With one, nmt stays
+ * below the host, and the result is the id of the hidden go-between, or 0. */
+int spawn_detached(char **arguments, int input, const char *consequence, spawn_cue *cue);
+
+/* Ends such a go-between and its nmt, and waits for both. Does nothing if the host has become
+ * another user. */
+void spawn_dismiss(int pid);
+
+bool spawn_has_children(bool counts_hidden);
 
 #endif

@@ -25,23 +25,29 @@ static size_t argument_count(void)
     return *(const size_t *)__libc_stack_end;
 }
 
+/* `environ` is set only after the first allocation. */
 static char *const *environment(void)
 {
     return environ != NULL ? environ : arguments() + argument_count() + 1;
 }
 
-/* Not getenv: hosts such as bash define their own, and `environ` is set only after the first
- * allocation. A privileged program takes no settings from its caller. */
-static const char *variable(const char *name)
+const char *config_variable(char *const entries[], const char *name)
 {
-    char *const *entry = environment();
     size_t length = strlen(name);
 
-    for (; *entry != NULL && getauxval(AT_SECURE) == 0; entry++) {
+    for (char *const *entry = entries; entry != NULL && *entry != NULL; entry++) {
         if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
             return (*entry)[length + 1] == '\0' ? NULL : *entry + length + 1;
     }
     return NULL;
+}
+
+uint64_t config_run(char *const entries[])
+{
+    const char *text = config_variable(entries, FILE_NAMES_RUN_VARIABLE);
+    uint64_t run;
+
+    return text != NULL && decimal_parse(text, &run) != NULL ? run : 0;
 }
 
 /* Other programs have variables that begin with NMT_ too, so only a near miss is called out: the
@@ -98,22 +104,33 @@ static const char *keep_folder(const char *folder, char absolute[LEDGER_MAX_TEXT
     return absolute;
 }
 
+/* It preloads a library for its core, and one for a tool that has a malloc. */
+static void look_for_valgrind(void)
+{
+    for (const struct link_map *map = elf_image_first_map(); map != NULL; map = map->l_next) {
+        if (strncmp(elf_image_base_name(map), "vgpreload_", strlen("vgpreload_")) != 0)
+            continue;
+        config.is_under_valgrind = true;
+        config.is_malloc_replaced |= strstr(map->l_name, "vgpreload_core") == NULL;
+    }
+}
+
 void config_read(void)
 {
     struct settings *settings = &config.settings;
-    const char *run = variable(FILE_NAMES_RUN_VARIABLE);
+    /* A privileged program takes no settings from its caller. */
+    char *const *entries = getauxval(AT_SECURE) == 0 ? environment() : NULL;
 
     *settings = settings_defaults;
     for (const struct setting *setting = settings_table; setting->variable != NULL; setting++) {
-        const char *text = variable(setting->variable);
+        const char *text = config_variable(entries, setting->variable);
 
         call_out_misspellings(setting);
         if (text != NULL && !setting->parse(settings, text))
             complain(setting->variable, " is '", text, "', but it must be ", setting->accepts,
                      "; using the default");
     }
-    if (run != NULL && decimal_parse(run, &config.run) == NULL)
-        config.run = 0;
+    config.run = config_run(entries);
     if (settings->limit != NULL)
         limit_rules_parse(settings->limit, &config.limits);
     if (settings->limit != NULL && settings->sample_bytes != 0) {
@@ -121,10 +138,11 @@ void config_read(void)
         settings->sample_bytes = 0;
     }
     settings->limit = NULL;
-    config.is_in_environment = variable("LD_PRELOAD") != NULL;
+    config.is_in_environment = config_variable(entries, "LD_PRELOAD") != NULL;
     stpcpy(config.output_setting, settings->output);
     settings->output = keep_folder(settings->output, config.output);
     settings->ledger_dir = keep_folder(settings->ledger_dir, config.ledger_dir);
+    look_for_valgrind();
     read_command();
     read_path(getauxval(AT_ENTRY), config.executable);
     read_path((uintptr_t)config_read, config.library);

@@ -12,6 +12,8 @@ struct config {
     struct settings settings; /* its strings point to the arrays below */
     uint64_t run;             /* from `nmt run`, else 0 */
     bool is_in_environment;   /* the library came through LD_PRELOAD, not /etc/ld.so.preload */
+    bool is_under_valgrind;
+    bool is_malloc_replaced; /* by valgrind's tool, which redirects ours too */
     struct limit_rules limits;
     char output_setting[LEDGER_MAX_TEXT];
     char output[LEDGER_MAX_TEXT];     /* absolute */
@@ -25,5 +27,11 @@ extern INTERNAL struct config config;
 
 /* Complains of a wrong setting, and takes its default. Works before libc is initialised. */
 void config_read(void);
+
+/* In place of getenv, which hosts such as bash redefine. NULL if it is unset or empty. */
+const char *config_variable(char *const entries[], const char *name);
+
+/* The run that `nmt run` named in this environment, else 0. */
+uint64_t config_run(char *const entries[]);
 
 #endif

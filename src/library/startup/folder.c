@@ -8,6 +8,10 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct stat opened;
 
 static uid_t own_uid(void)
 {
@@ -21,7 +25,20 @@ int folder_open(void)
     if (sys_stat(AT_FDCWD, config.ledger_dir, &status, AT_SYMLINK_NOFOLLOW) &&
         S_ISLNK(status.st_mode) && status.st_uid != 0 && status.st_uid != own_uid())
         return -EACCES;
-    return sys_make_folder(config.ledger_dir, 0700);
+
+    int folder = sys_make_folder(config.ledger_dir, 0700);
+
+    if (folder >= 0)
+        sys_stat(folder, "", &opened, 0);
+    return folder;
+}
+
+bool folder_is_usable_as(const char *path)
+{
+    struct stat status;
+
+    return sys_stat(AT_FDCWD, path, &status, 0) && sys_is_same_file(&status, &opened) &&
+           sys_call(SYS_faccessat, AT_FDCWD, path, R_OK | W_OK | X_OK) == 0;
 }
 
 void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void *argument),
@@ -43,20 +60,42 @@ void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void 
     }
 }
 
-int folder_open_ledger(int folder, const struct ledger_name *name)
+static int open_ledger(int folder, const struct ledger_name *name, int access)
 {
     static char text[FILE_NAMES_MAX];
     struct stat status;
 
     file_names_format_ledger(text, name);
 
-    int fd = sys_open(folder, text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
+    int fd = sys_open(folder, text, access | O_NOFOLLOW | O_NONBLOCK, 0);
 
     if (fd < 0 ||
         (sys_stat(fd, "", &status, 0) && S_ISREG(status.st_mode) && status.st_uid == own_uid()))
         return fd;
     sys_close(fd);
     return -EACCES;
+}
+
+int folder_open_ledger(int folder, const struct ledger_name *name)
+{
+    return open_ledger(folder, name, O_RDONLY);
+}
+
+void folder_count_untracked_child(int folder, const struct ledger_name *name)
+{
+    int fd = open_ledger(folder, name, O_RDWR);
+
+    if (fd < 0)
+        return;
+
+    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+    sys_close(fd);
+    if (page < 0)
+        return;
+    if (sys_reserve((char *)page, CPU_PAGE))
+        atomic_fetch_add(&((struct ledger_header *)page)->events[LEDGER_UNTRACKED_CHILDREN], 1);
+    sys_call(SYS_munmap, page, CPU_PAGE);
 }
 
 bool folder_is_supervised(int folder, uint64_t run)

@@ -7,12 +7,19 @@
 /* Creates it if need be. Returns a descriptor or -errno. */
 int folder_open(void);
 
+/* Whether a new program could put its ledger in `path`, and that is still the folder which this
+ * process opened. Safe in a vfork child. */
+bool folder_is_usable_as(const char *path);
+
 /* Calls `visit` for each file named like a ledger. */
 void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void *argument),
                  void *argument);
 
 /* Returns a descriptor or -errno. Refuses a symbolic link, and a file of another user. */
 int folder_open_ledger(int folder, const struct ledger_name *name);
+
+/* For a process that has no ledger: says so in that of a relative. */
+void folder_count_untracked_child(int folder, const struct ledger_name *name);
 
 /* Whether `nmt run` is still there to report for the run. */
 bool folder_is_supervised(int folder, uint64_t run);

@@ -3,6 +3,7 @@
 #include "startup/folder.h"
 #include "startup/run_identity.h"
 #include "sys/sys.h"
+#include "track/ledger_quota.h"
 
 #include <sys/file.h>
 
@@ -75,6 +76,7 @@ static void visit(const struct ledger_name *name, void *argument)
 void prune_own_ledgers(int folder, const struct ledger_name *self)
 {
     static struct pruning pruning;
+    uint64_t most = file_names_kept_bytes(ledger_quota_shared_size(folder));
     uint64_t bytes = 0;
 
     pruning.folder = folder;
@@ -83,7 +85,7 @@ void prune_own_ledgers(int folder, const struct ledger_name *self)
     folder_scan(folder, visit, &pruning);
     for (size_t i = 0; i < pruning.count; i++) {
         bytes += pruning.kept[i].bytes;
-        if (i > 0 && bytes > FILE_NAMES_KEPT_BYTES)
+        if (i > 0 && bytes > most)
             remove_ledger(folder, &pruning.kept[i].name);
     }
 }

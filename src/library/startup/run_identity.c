@@ -118,6 +118,17 @@ static void search_ancestors(int folder, struct search *search)
     }
 }
 
+bool run_identity_report_untracked(int folder, const struct ledger_name *name)
+{
+    struct search search = {.wanted = *name};
+
+    search_ancestors(folder, &search);
+    if (search.found.pid == 0 || search.found.run != name->run)
+        return false;
+    folder_count_untracked_child(folder, &search.found);
+    return true;
+}
+
 bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *previous)
 {
     struct search search = {.wanted = *name};

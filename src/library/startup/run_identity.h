@@ -18,4 +18,8 @@ void run_identity_of_self(struct ledger_name *name);
  * 0. Returns true if this image begins a run. */
 bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *previous);
 
+/* Tells the nearest tracked ancestor that this process has no ledger in the run of `name`. False if
+ * that run has no such ancestor. */
+bool run_identity_report_untracked(int folder, const struct ledger_name *name);
+
 #endif

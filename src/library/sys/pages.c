@@ -2,11 +2,25 @@
 
 #include "sys/sys.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 enum { CACHE_LINE = 64, SMALLEST_CHUNK = 1 << 20, LARGEST_CHUNK = 64 << 20 };
+enum {
+    MAX_POOLS = 8,
+    SPARE_SIZE = 128 << 20,
+    PRIVATE = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
+};
 
 struct pages_pool pages_tables;
+_Atomic bool pages_future_is_locked;
+
+static struct pages_pool *_Atomic pools[MAX_POOLS];
+
+static struct {
+    char *start;
+    _Atomic size_t left;
+} spare;
 
 static void advise(void *memory, size_t size, int advice)
 {
@@ -14,10 +28,76 @@ static void advise(void *memory, size_t size, int advice)
         sys_call(SYS_madvise, memory, size / CPU_PAGE * CPU_PAGE, advice);
 }
 
+/* Any new mapping is locked, but one that has been unlocked can grow. */
+static long map_unlocked(size_t size)
+{
+    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_NONE, PRIVATE, -1, 0);
+
+    if (page < 0)
+        return page;
+    sys_call(SYS_munlock, page, CPU_PAGE);
+    sys_call(SYS_mprotect, page, CPU_PAGE, PROT_READ | PROT_WRITE);
+
+    long address = sys_call(SYS_mremap, page, CPU_PAGE, size, MREMAP_MAYMOVE);
+
+    if (address < 0)
+        sys_call(SYS_munmap, page, CPU_PAGE);
+    return address;
+}
+
+static long take_spare(size_t size)
+{
+    size_t left = load_relaxed(&spare.left);
+
+    do {
+        if (left < size)
+            return -ENOMEM;
+    } while (!atomic_compare_exchange_weak(&spare.left, &left, left - size));
+    return (long)(spare.start + left - size);
+}
+
+static long map(size_t size)
+{
+    if (!load_relaxed(&pages_future_is_locked))
+        return sys_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, PRIVATE, -1, 0);
+    return load_relaxed(&sys_confined) ? take_spare(size) : map_unlocked(size);
+}
+
+void pages_prepare_for_confinement(void)
+{
+    long address = load_relaxed(&pages_future_is_locked) && spare.start == NULL
+                       ? map_unlocked(SPARE_SIZE)
+                       : -ENOMEM;
+
+    if (address < 0)
+        return;
+    spare.start = (char *)address;
+    advise(spare.start, SPARE_SIZE, MADV_NOHUGEPAGE);
+    store_release(&spare.left, SPARE_SIZE);
+}
+
+static void enlist(struct pages_pool *pool)
+{
+    for (size_t i = 0; i < MAX_POOLS; i++) {
+        struct pages_pool *listed = NULL;
+
+        if (atomic_compare_exchange_strong(&pools[i], &listed, pool) || listed == pool)
+            return;
+    }
+}
+
+void pages_visit(pages_visitor *visit, void *argument)
+{
+    for (size_t i = 0; i < MAX_POOLS && pools[i] != NULL; i++) {
+        for (const struct pages_chunk *chunk = load_acquire(&pools[i]->newest); chunk != NULL;
+             chunk = chunk->previous)
+            visit((uintptr_t)chunk, chunk->size, argument);
+    }
+}
+
 static struct pages_chunk *map_chunk(size_t size)
 {
-    long address = sys_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long address = map(size);
 
     if (address < 0)
         return NULL;
@@ -46,6 +126,7 @@ static bool add_chunk(struct pages_pool *pool, struct pages_chunk *full, size_t 
 
     if (chunk == NULL && (chunk = map_chunk(needed)) == NULL)
         return false;
+    enlist(pool);
     chunk->previous = full;
     if (atomic_compare_exchange_strong(&pool->newest, &full, chunk))
         atomic_fetch_add(&pool->mapped, chunk->size);

@@ -27,6 +27,16 @@ struct pages_pool {
 /* For all that a forked child starts afresh. */
 extern INTERNAL struct pages_pool pages_tables;
 
+/* Set while the kernel locks each new mapping, as after mlockall(MCL_FUTURE). Ours escape that. */
+extern INTERNAL _Atomic bool pages_future_is_locked;
+
+/* Escaping takes calls that a seccomp filter may forbid, so this maps room ahead if need be. */
+void pages_prepare_for_confinement(void);
+
+/* Calls `visit` for each mapping of each pool. */
+typedef void pages_visitor(uintptr_t start, size_t size, void *argument);
+void pages_visit(pages_visitor *visit, void *argument);
+
 /* Zeroed, and aligned to a cache line, or to a page if it is as large. NULL if memory ran out. */
 void *pages_take(struct pages_pool *pool, size_t size);
 

@@ -17,6 +17,13 @@ uint64_t sys_now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+void sys_sleep_ms(unsigned milliseconds)
+{
+    struct timespec pause = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+
+    sys_call(SYS_nanosleep, &pause, NULL);
+}
+
 bool sys_read_link(const char *path, char *text, size_t size)
 {
     long length = sys_call(SYS_readlinkat, AT_FDCWD, path, text, size);

@@ -37,12 +37,20 @@ static inline bool sys_stat(int fd, const char *path, struct stat *status, int f
     return sys_call(SYS_newfstatat, fd, path, status, flags | AT_EMPTY_PATH) == 0;
 }
 
+static inline bool sys_is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static inline uint32_t sys_pid(void)
 {
     return (uint32_t)sys_call(SYS_getpid);
 }
 
 uint64_t sys_now_ns(void);
+
+/* A signal may cut it short. */
+void sys_sleep_ms(unsigned milliseconds);
 
 /* Terminates the text. False if the link cannot be read or does not fit. */
 bool sys_read_link(const char *path, char *text, size_t size);

@@ -1,6 +1,7 @@
 #include "track/ledger_writer.h"
 
 #include "sys/sys.h"
+#include "track/ledger_quota.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
     SEGMENTS = 12,
     FIRST_RESERVE = 2 * CPU_PAGE,
     LONGEST_RESERVE = 256 << 10,
+    AHEAD_SHARE = 32, /* of the quota's room, for pages that may never be used */
 };
 
 struct ledger_header *ledger_writer_header;
@@ -74,6 +76,11 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+static bool give_storage(uint64_t start, uint64_t end)
+{
+    return sys_reserve(address_of(start), end - start);
+}
+
 /* Reserves a step further, within one segment. */
 static bool reserve_more(uint64_t reserved)
 {
@@ -83,9 +90,9 @@ static bool reserve_more(uint64_t reserved)
 
     if (load_relaxed(&sys_confined) || !map_segment(segment))
         return false;
-    if (!sys_reserve(address_of(reserved), end - reserved)) {
+    if (!ledger_quota_grow(reserved, end, give_storage)) {
         end = reserved + CPU_PAGE;
-        if (!sys_reserve(address_of(reserved), CPU_PAGE))
+        if (!ledger_quota_grow(reserved, end, give_storage))
             return false;
     }
     atomic_compare_exchange_strong(&writer.reserved, &reserved, end);
@@ -103,7 +110,7 @@ static bool reserve(uint64_t end)
     return true;
 }
 
-int ledger_writer_open(int fd)
+int ledger_writer_open(int folder, int fd)
 {
     uint64_t capacity = smaller(LEDGER_MAX_SIZE, sys_file_size_limit() / CPU_PAGE * CPU_PAGE);
     long result = capacity < FIRST_RESERVE ? -EFBIG : sys_call(SYS_ftruncate, fd, capacity);
@@ -113,11 +120,18 @@ int ledger_writer_open(int fd)
             sys_call(SYS_mmap, NULL, segment_size(0), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (result < 0)
         return (int)result;
-    if (!sys_reserve((char *)result, FIRST_RESERVE)) {
-        sys_call(SYS_munmap, result, segment_size(0));
-        return -ENOSPC;
-    }
     writer.segments[0] = (char *)result;
+
+    bool has_quota = ledger_quota_start(folder);
+
+    /* A huge page would take far more than was asked for. */
+    if (has_quota)
+        sys_call(SYS_madvise, result, segment_size(0), MADV_NOHUGEPAGE);
+    if (!ledger_quota_grow(0, FIRST_RESERVE, give_storage)) {
+        sys_call(SYS_munmap, result, segment_size(0));
+        writer.segments[0] = NULL;
+        return has_quota ? -EDQUOT : -ENOSPC;
+    }
     writer.capacity = capacity;
     writer.reserved = FIRST_RESERVE;
     ledger_writer_header = (struct ledger_header *)result;
@@ -203,5 +217,14 @@ bool ledger_writer_text(enum ledger_text_key key, const char *text)
 
 void ledger_writer_reserve_ahead(size_t size)
 {
+    size = smaller(size, ledger_quota_room(size * AHEAD_SHARE) / AHEAD_SHARE);
     reserve(smaller(load_relaxed(&ledger_writer_header->used) + size, writer.capacity));
+}
+
+void ledger_writer_visit(pages_visitor *visit, void *argument)
+{
+    for (unsigned segment = 0; segment < SEGMENTS; segment++) {
+        if (writer.segments[segment] != NULL)
+            visit((uintptr_t)writer.segments[segment], segment_size(segment), argument);
+    }
 }

@@ -1,5 +1,21 @@
-"""A program built with gcc's AddressSanitizer runs, is tracked, and still has its errors found."""
-from harness import build, detail, held_by, nmt
+"""A program under a sanitizer or valgrind runs, and still has its errors found."""
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import build, detail, held_by, nmt, preloaded, run
+
+SANITIZERS = [(compiler, name) for compiler in ("gcc", "clang")
+              for name in ("address", "thread", "leak", "undefined")] + [("clang", "memory")]
+
+
+def greeter(*flags, **options):
+    return build("programs/harm/greeter.c", *flags, **options)
+
+
+def notes():
+    return {note["code"] for note in detail("out")["notes"]}
 
 
 def test_address_sanitizer():
@@ -7,3 +23,44 @@ def test_address_sanitizer():
     nmt("run", "-o", "out", "--", program, 999)
     assert held_by(detail("out"), "leak_here") == (1000, 1)
     assert "heap-buffer-overflow" in nmt("run", "--", program, 1000, status=1).stderr
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_address_sanitizer_keeps_the_programs_own_options(compiler):
+    folder = run("clang", "-print-runtime-dir").stdout.strip()
+    shared = ("-shared-libasan", f"-Wl,-rpath,{folder}") if compiler == "clang" else ()
+    result = preloaded(greeter("-fsanitize=address", "-DOWN_OPTIONS", "-DLEAKS", *shared,
+                               compiler=compiler))
+    assert (result.stdout, result.stderr) == ("hello\n", "")
+    assert held_by(detail("out"), "allocate_here") == (1000, 10)
+
+
+@pytest.mark.parametrize("compiler, name", SANITIZERS)
+def test_sanitizer_gives_the_same_verdict(compiler, name):
+    program = greeter(f"-fsanitize={name}", "-DLEAKS", compiler=compiler)
+    untracked = run(program, status=None)
+    if untracked.stdout != "hello\n":
+        pytest.skip("the sanitizer does not work on this kernel")
+    result = nmt("run", "--quiet", "-o", "out", "--", program, status=untracked.returncode)
+    assert result.stdout == "hello\n"
+    assert re.findall("SUMMARY.*", result.stderr) == re.findall("SUMMARY.*", untracked.stderr)
+    assert "blind_malloc" in notes() or held_by(detail("out"), "allocate_here") == (1000, 10)
+
+
+@pytest.mark.parametrize("env", [{}, {"NMT_AT_EXIT": "leaks"}, {"NMT_INTERVAL": "1s"}], ids=str)
+def test_memcheck_sees_one_clean_process(env):
+    result = preloaded("valgrind", "--error-exitcode=9", "--leak-check=full", greeter(), env=env)
+    assert result.stdout == "hello\n" and result.stderr.count("ERROR SUMMARY: 0 errors") == 1
+    assert len({line.split()[0] for line in result.stderr.splitlines()}) == 1
+    assert "blind_malloc" in notes()
+
+
+def test_gate_under_memcheck_does_not_pass():
+    result = nmt("run", "--error-exitcode", 7, "--", "valgrind", greeter("-DLEAKS"), status=125)
+    assert "definitely lost: 1,000 bytes" in result.stderr
+
+
+def test_valgrind_tool_that_leaves_malloc_alone():
+    preloaded("valgrind", "--tool=callgrind", greeter("-DLEAKS"))
+    assert held_by(detail("out"), "allocate_here") == (1000, 10)
+    assert len(list(Path().glob("callgrind.out.*"))) == 1

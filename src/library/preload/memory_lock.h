@@ -1,0 +1,8 @@
+/* mlockall and munlockall, for the host's memory alone. Results and errno are as libc's. */
+#ifndef NMT_PRELOAD_MEMORY_LOCK_H
+#define NMT_PRELOAD_MEMORY_LOCK_H
+
+int memory_lock_all(int flags);
+int memory_lock_none(void);
+
+#endif

@@ -1,0 +1,50 @@
+"""With NMT_INTERVAL, systemd still finds the main process of a Type=forking unit."""
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import build, detail, held_by
+from processes import children_of, eventually, started, tracked
+
+
+def launcher():
+    return build("programs/harm/launcher.c")
+
+
+def managed(*command):
+    return started(build("programs/harm/manager.c"), "env", "NMT_INTERVAL=20ms",
+                   *tracked("bare", *command))
+
+
+def await_reports(pid):
+    def reports():
+        return set(Path("out").glob(f"*-{pid}-*Z-at-*Z.nmt"))
+
+    earlier = reports()
+    eventually(lambda: len(reports() - earlier) >= 2)
+
+
+@pytest.mark.parametrize("script", [
+    *(f'exec "$0" {way}' for way in ["fork", "double", "double_waiting", "daemon", "spawn",
+                                     "workers"]),
+    'ls >/dev/null; "$0" fork; ls >/dev/null', 'exec 3<&0; env "$0" foreground <&3 &'])
+def test_the_service_is_the_managers_only_child(script):
+    with managed("sh", "-c", script, launcher()) as manager:
+        (service,), (_, *children) = sorted(manager.stdout.readline().split() for _ in range(2))
+        await_reports(service)
+        eventually(lambda: children_of(manager.pid) == [int(service)])
+        # Whether the middle process of a double fork is gone by then is the program's own race.
+        assert children == [service] or script.endswith("double")
+        assert manager.communicate(timeout=60) == ("", "")
+    assert held_by(detail("out"), "leak_here") == (1000, 1)
+
+
+def test_a_killed_service_still_gets_its_report():
+    with managed(launcher(), "fork") as manager:
+        (service,), _ = sorted(manager.stdout.readline().split() for _ in range(2))
+        await_reports(service)
+        os.kill(int(service), signal.SIGKILL)
+        assert manager.wait(60) == 0
+    assert held_by(detail("out"), "leak_here") == (1000, 1)
