@@ -1,7 +1,8 @@
 # build/nmt
 
 TOOL_SOURCES := $(call sources,format tool)
-TOOL_LIBS := -ldw -lelf -liberty -ljansson -lmicrohttpd -lunistring -ldeflate -lzstd -lz -lm
+# libmicrohttpd is not among them: `nmt serve` loads it for itself.
+TOOL_LIBS := -ldw -lelf -liberty -ljansson -lunistring -ldeflate -lzstd -lz -lncursesw -ltinfo -lm
 
 $(BUILD)/plain/%.o: %.c
 	@mkdir -p $(@D)

@@ -18,7 +18,9 @@
 #define ARRAY_PUSH(list, ...)                                                                      \
     ARRAY_APPEND((list)->items, (list)->count, (list)->capacity, __VA_ARGS__)
 
-/* qsort, which must not be given the NULL of an empty array. */
+/* qsort and bsearch, which must not be given the NULL of an empty array. */
+#define ARRAY_FIND(key, items, count, compare)                                                     \
+    ((count) > 0 ? bsearch(key, items, count, sizeof *(items), compare) : NULL)
 #define ARRAY_SORT(items, count, compare)                                                          \
     ((count) > 0 ? qsort(items, count, sizeof *(items), compare) : (void)0)
 

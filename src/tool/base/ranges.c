@@ -1,39 +1,29 @@
 #include "base/ranges.h"
 
-#include <libiberty/libiberty.h>
-#include <stdlib.h>
+#include "base/array.h"
 
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t rank,
                 const void *value)
 {
-    if (start >= end || ranges->count == UINT32_MAX)
-        return;
-    if (ranges->count == ranges->capacity) {
-        ranges->capacity = 2 * ranges->capacity + 16;
-        ranges->items = XRESIZEVEC(struct range, ranges->items, ranges->capacity);
-    }
-    ranges->items[ranges->count] = (struct range){
-        .start = start, .end = end, .value = value, .rank = rank, .order = (uint32_t)ranges->count};
-    ranges->count++;
+    struct range range = {start, end, value, rank, .order = (uint32_t)ranges->count};
+
+    if (start < end && ranges->count < UINT32_MAX)
+        ARRAY_PUSH(ranges, range);
 }
 
 static int compare_ranges(const void *left, const void *right)
 {
     const struct range *first = left, *second = right;
 
-    if (first->start != second->start)
-        return first->start < second->start ? -1 : 1;
     /* A search runs backwards. */
-    return (first->order < second->order) - (first->order > second->order);
+    return ARRAY_ORDER_BY({first->start, second->start}, {second->order, first->order});
 }
 
 void ranges_sort(struct ranges *ranges)
 {
     struct range *items = ranges->items;
 
-    if (ranges->count == 0)
-        return;
-    qsort(items, ranges->count, sizeof *items, compare_ranges);
+    ARRAY_SORT(items, ranges->count, compare_ranges);
     for (uint32_t i = 0; i < ranges->count; i++) {
         uint32_t earlier = i;
 

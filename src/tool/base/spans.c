@@ -64,6 +64,13 @@ bool spans_contain(const struct spans *spans, uint64_t address)
     return index < spans->count && spans->items[index].start <= address;
 }
 
+int spans_compare_address(const void *address, const void *item)
+{
+    const uint64_t *key = address, *bounds = item;
+
+    return (*key >= bounds[1]) - (*key < bounds[0]);
+}
+
 uint64_t spans_bytes(const struct spans *spans)
 {
     return spans_bytes_within(spans, 0, UINT64_MAX);

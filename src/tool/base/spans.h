@@ -7,8 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SPANS_PAGE = 4096 };
-
 struct span {
     uint64_t start, end; /* `end` is not part of it */
 };
@@ -20,16 +18,6 @@ struct spans {
     size_t count, capacity;
 };
 
-static inline uint64_t spans_page_down(uint64_t address)
-{
-    return address / SPANS_PAGE * SPANS_PAGE;
-}
-
-static inline uint64_t spans_page_up(uint64_t address)
-{
-    return spans_page_down(address + SPANS_PAGE - 1);
-}
-
 /* Ignores an empty or backward span. The set stays tidy if spans come in order of their starts. */
 void spans_add(struct spans *spans, uint64_t start, uint64_t end);
 void spans_tidy(struct spans *spans);
@@ -38,6 +26,9 @@ void spans_free(struct spans *spans); /* leaves it empty */
 /* The index of the first span that ends past the address; `count` if there is none. */
 size_t spans_search(const struct spans *spans, uint64_t address);
 bool spans_contain(const struct spans *spans, uint64_t address);
+
+/* For bsearch, with an address as the key, among items that begin as a struct span does. */
+int spans_compare_address(const void *address, const void *item);
 
 uint64_t spans_bytes(const struct spans *spans);
 uint64_t spans_bytes_within(const struct spans *spans, uint64_t start, uint64_t end);

@@ -1,15 +1,9 @@
 #include "cli/configure.h"
 
-#include "base/memory.h"
+#include "collect/preload.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-void configure_variable(const char *variable, const char *value)
-{
-    if (setenv(variable, value, true) != 0)
-        memory_exhausted();
-}
 
 static bool has_flag(const struct command *command, const char *name)
 {
@@ -33,7 +27,7 @@ bool configure_settings(const struct arguments *arguments, struct settings *sett
             if (!setting->parse(settings, flag))
                 return fail(error, "--%s is '%s'; it must be %s", setting->flag, flag,
                             setting->accepts);
-            configure_variable(setting->variable, flag);
+            preload_set_variable(setting->variable, flag);
         } else if (variable != NULL && *variable != '\0' && !setting->parse(settings, variable)) {
             return fail(error, "%s is '%s'; it must be %s", setting->variable, variable,
                         setting->accepts);

@@ -11,6 +11,4 @@
 bool configure_settings(const struct arguments *arguments, struct settings *settings,
                         struct error *error);
 
-void configure_variable(const char *variable, const char *value);
-
 #endif

@@ -1,5 +1,6 @@
 #include "inspect/leaks/scan.h"
 #include "base/number.h"
+#include "base/signals.h"
 #include "cli/command.h"
 
 #include <limits.h>
@@ -13,7 +14,6 @@ static int run_scan(const struct arguments *arguments)
     uint64_t tid, stack_pointer;
     struct ledger_name name;
     struct error error;
-    sigset_t signals;
 
     if (!file_names_parse_ledger(basename(path), &name) ||
         !number_parse(arguments->operands[1], 0, INT_MAX, &tid) ||
@@ -21,10 +21,7 @@ static int run_scan(const struct arguments *arguments)
         complain("scan is for libnmt.so to call; `nmt leaks PID` scans a process");
         return COMMAND_FAILED;
     }
-    /* We inherit a mask that blocks all, and reading a ledger needs SIGBUS. */
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGBUS);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    signals_prepare();
     if (scan_exiting(path, &name, (struct scan_exit){(int)tid, stack_pointer}, &error))
         return EXIT_SUCCESS;
     complain("no leak scan was recorded in %s: %s", path, error.message);

@@ -1,8 +1,7 @@
+#include "base/number.h"
 #include "cli/reading.h"
-#include "format/decimal.h"
 #include "serve/http.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 #define DEFAULT_ADDRESS "127.0.0.1"
@@ -16,62 +15,20 @@ static const char *flag_or(const struct arguments *arguments, const char *name,
     return value != NULL ? value : otherwise;
 }
 
-/* Before the server's thread starts, which inherits the mask. Reading a ledger needs SIGBUS, and
- * nohup's ignored SIGHUP would reach sigwait once it was blocked. */
-static void take_signals(sigset_t *stops)
-{
-    struct sigaction hangup;
-
-    sigemptyset(stops);
-    sigaddset(stops, SIGINT);
-    sigaddset(stops, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(stops, SIGHUP);
-    sigprocmask(SIG_SETMASK, stops, NULL);
-    signal(SIGPIPE, SIG_IGN);
-}
-
-static bool serve(struct scrape *scrape, const char *address, uint16_t port, struct error *error)
-{
-    struct http http = {.scrape = scrape};
-    struct ledgers ledgers;
-    sigset_t stops;
-    int stop;
-
-    if (!ledgers_open_if_any(&ledgers, scrape->ledger_dir, error))
-        return false;
-
-    bool has_folder = ledgers.folder >= 0;
-
-    ledgers_close(&ledgers);
-    take_signals(&stops);
-    if (!http_start(&http, address, port, error))
-        return false;
-    complain("serving %s/ for the processes in %s; Ctrl-C stops", http.url, scrape->ledger_dir);
-    if (!has_folder)
-        complain("there is no folder %s yet, so the pages are empty", scrape->ledger_dir);
-    if (!http.is_loopback)
-        complain("whoever reaches that port can read command lines, paths and names");
-    sigwait(&stops, &stop);
-    http_stop(&http);
-    scrape_close(scrape);
-    return true;
-}
-
 static int run(const struct arguments *arguments)
 {
     struct scrape scrape = {.ledger_dir = ledgers_folder(command_flag(arguments, "ledger-dir"))};
     struct error error;
     uint64_t port;
-    const char *end = decimal_parse(flag_or(arguments, "port", DEFAULT_PORT), &port);
 
-    if (end == NULL || *end != '\0' || port > UINT16_MAX)
+    if (!number_parse(flag_or(arguments, "port", DEFAULT_PORT), 0, UINT16_MAX, &port))
         return command_bad_value(arguments, "port", "a number from 0 to 65535");
 
     int status = reading_parse_options(arguments, &scrape.options);
 
     if (status == EXIT_SUCCESS &&
-        !serve(&scrape, flag_or(arguments, "address", DEFAULT_ADDRESS), (uint16_t)port, &error)) {
+        !http_serve(&scrape, flag_or(arguments, "address", DEFAULT_ADDRESS), (uint16_t)port,
+                    &error)) {
         complain("%s", error.message);
         status = COMMAND_FAILED;
     }

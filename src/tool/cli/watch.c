@@ -1,5 +1,3 @@
-#include "base/clock.h"
-#include "base/memory.h"
 #include "base/number.h"
 #include "cli/configure.h"
 #include "collect/watcher.h"
@@ -16,88 +14,34 @@ static bool read_settings(const struct arguments *arguments, struct settings *se
            fail(error, "`nmt %s` needs an interval, such as --every 30s", arguments->command->name);
 }
 
-/* The oldest process stands for its whole run. That takes in daemons, which have lost their parent.
- */
-static bool is_oldest(const struct ledgers *ledgers, const struct ledger_name *name)
-{
-    for (size_t i = 0; i < ledgers->count; i++) {
-        if (ledgers->names[i].run == name->run)
-            return process_name_is_same(ledgers->names[i], *name);
-    }
-    return false;
-}
-
-static int visit(struct sweep *sweep, struct ledger_name root, const struct settings *settings)
-{
-    struct periodic periodic;
-
-    sweep->run = root.run;
-    if (is_oldest(&sweep->ledgers, &root))
-        root.pid = 0;
-    periodic_start(&periodic, sweep, settings);
-    periodic.due_ns = clock_ns(CLOCK_MONOTONIC);
-    watch_process(&periodic, &root);
-    if (periodic.lost == 0)
-        return EXIT_SUCCESS;
-    complain("%zu of the reports could not be written to %s", periodic.lost, settings->output);
-    return COMMAND_FAILED;
-}
-
 static int run_watch(const struct arguments *arguments)
 {
-    const char *operand = arguments->operands[0];
-    struct sweep sweep = {0};
+    int pid = process_parse_id(arguments->operands[0]);
     struct settings settings;
-    struct ledger_name root;
     struct error error;
-    char *folder = NULL;
-    int status = COMMAND_FAILED;
-    int pid = process_parse_id(operand);
 
-    if (pid == 0) {
-        complain("'%s' is not a process id; `nmt ps` lists what is tracked", operand);
-    } else if (!read_settings(arguments, &settings, &error) ||
-               (folder = process_find_folder(pid, &root, &error)) == NULL ||
-               !ledgers_open(&sweep.ledgers, folder, &error)) {
-        complain("%s", error.message);
-    } else {
-        sweep.store = (struct report_folder){
-            settings.output, report_folder_make(settings.output, "output folder", &error)};
-        if (sweep.store.folder < 0) {
-            complain("%s; choose another with -o", error.message);
-        } else {
-            complain("writing reports of process %s to %s until it ends; Ctrl-C stops", operand,
-                     settings.output);
-            status = visit(&sweep, root, &settings);
-        }
-        sweep_close(&sweep);
-    }
-    free(folder);
-    return status;
+    if (pid == 0)
+        error_set(&error, "'%s' is not a process id; `nmt ps` lists what is tracked",
+                  arguments->operands[0]);
+    else if (read_settings(arguments, &settings, &error) && watch_process(pid, &settings, &error))
+        return EXIT_SUCCESS;
+    complain("%s", error.message);
+    return COMMAND_FAILED;
 }
 
 static int run_watch_run(const struct arguments *arguments)
 {
-    struct sweep sweep = {.store.folder = -1};
     struct settings settings;
-    struct periodic periodic;
     struct error error;
+    uint64_t run;
 
-    if (!number_parse(arguments->operands[0], 1, UINT64_MAX, &sweep.run)) {
+    if (!number_parse(arguments->operands[0], 1, UINT64_MAX, &run))
         complain("'%s' is not the id of a run", arguments->operands[0]);
-        return COMMAND_FAILED;
-    }
-    if (!read_settings(arguments, &settings, &error) ||
-        !ledgers_open(&sweep.ledgers, settings.ledger_dir, &error)) {
+    else if (!read_settings(arguments, &settings, &error))
         complain("no periodic reports: %s", error.message);
-        return COMMAND_FAILED;
-    }
-    sweep.store.path = settings.output;
-    sweep.is_raw = settings.at_exit == SETTINGS_RAW;
-    periodic_start(&periodic, &sweep, &settings);
-    watch_run(&periodic);
-    sweep_close(&sweep);
-    return periodic.lost == 0 && sweep.unwritten == 0 ? EXIT_SUCCESS : COMMAND_FAILED;
+    else if (watch_run_id(run, &settings))
+        return EXIT_SUCCESS;
+    return COMMAND_FAILED;
 }
 
 static const struct flag watch_flags[] = {

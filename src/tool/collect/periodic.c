@@ -43,7 +43,7 @@ static bool write_report(struct periodic *periodic, const struct ledgers_file *f
         if (is_running && periodic->formats & 1U << REPORT_PROMETHEUS)
             textfile_add(&periodic->textfile, profile, file->pid);
         is_written =
-            report_folder_write(&sweep->store, profile,
+            report_folder_write(&sweep->output, profile,
                                 is_running ? REPORT_FOLDER_PERIODIC : REPORT_FOLDER_LAST_IF_MISSING,
                                 is_running ? periodic->formats : 1U << REPORT_TEXT, error);
     }
@@ -81,7 +81,7 @@ static void write_textfile(struct periodic *periodic)
 {
     struct error error;
 
-    if (!textfile_write(&periodic->textfile, &periodic->sweep->store, &error))
+    if (!textfile_write(&periodic->textfile, &periodic->sweep->output, &error))
         count_loss(periodic, &error);
 }
 
@@ -94,7 +94,7 @@ void periodic_end(struct periodic *periodic)
         periodic->lost_lately = 0;
     }
     periodic->is_losing = false;
-    retention_apply(&periodic->retention, &periodic->sweep->store, false);
+    retention_apply(&periodic->retention, &periodic->sweep->output, false);
 
     /* Those that we were too slow for are skipped, so the rest keep their rhythm. */
     uint64_t late_ns = clock_ns(CLOCK_MONOTONIC) - periodic->due_ns;
@@ -107,5 +107,5 @@ void periodic_finish(struct periodic *periodic)
     write_textfile(periodic);
     textfile_close(&periodic->textfile);
     if (periodic->interval_ns != 0)
-        retention_apply(&periodic->retention, &periodic->sweep->store, true);
+        retention_apply(&periodic->retention, &periodic->sweep->output, true);
 }

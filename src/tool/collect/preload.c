@@ -2,11 +2,12 @@
 
 #include "base/complain.h"
 #include "base/memory.h"
+#include "proc/arch.h"
 #include "proc/procfs.h"
+#include "symbols/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,6 +46,12 @@ static bool find_library_folder(char folder[PATH_MAX], struct error *error)
            fail(error, "cannot find " LIBRARY " in %s or in %s/../lib", executable, executable);
 }
 
+void preload_set_variable(const char *variable, const char *value)
+{
+    if (setenv(variable, value, true) != 0)
+        memory_exhausted();
+}
+
 static void extend_list(const char *variable, const char *item, bool is_first)
 {
     const char *old = getenv(variable);
@@ -52,8 +59,7 @@ static void extend_list(const char *variable, const char *item, bool is_first)
                       ? memory_format("%s", item)
                       : memory_format("%s:%s", is_first ? item : old, is_first ? old : item);
 
-    if (setenv(variable, value, true) != 0)
-        memory_exhausted();
+    preload_set_variable(variable, value);
     free(value);
 }
 
@@ -167,9 +173,9 @@ static const char *elf_obstacle(Elf *elf)
     GElf_Ehdr header;
     GElf_Phdr segment;
 
-    if (elf == NULL || gelf_getehdr(elf, &header) == NULL)
+    if (gelf_getehdr(elf, &header) == NULL)
         return NULL;
-    if (header.e_machine != EM_X86_64 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    if (header.e_machine != ARCH_ELF_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64)
         return "is built for another architecture";
     for (int i = 0; gelf_getphdr(elf, i, &segment) != NULL; i++) {
         if (segment.p_type == PT_INTERP ||
@@ -177,22 +183,6 @@ static const char *elf_obstacle(Elf *elf)
             return NULL;
     }
     return "is statically linked";
-}
-
-static const char *format_obstacle(const char *path)
-{
-    int descriptor = is_executable(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-
-    if (descriptor < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-
-    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    const char *obstacle = elf_obstacle(elf);
-
-    elf_end(elf);
-    close(descriptor);
-    return obstacle;
 }
 
 void preload_check_program(const char *command)
@@ -208,9 +198,12 @@ void preload_check_program(const char *command)
     }
 
     const char *obstacle = privilege_obstacle(path);
+    struct elf_file file;
 
-    if (obstacle == NULL)
-        obstacle = format_obstacle(path);
+    if (obstacle == NULL && is_executable(path) && elf_file_open(&file, path) == 0) {
+        obstacle = elf_obstacle(file.elf);
+        elf_file_close(&file);
+    }
     if (obstacle != NULL)
         complain("%s%s %s, so " LIBRARY " cannot be preloaded into it; it runs untracked",
                  depth > 0 ? "the script's interpreter " : "", path, obstacle);

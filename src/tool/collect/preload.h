@@ -11,4 +11,7 @@ bool preload_set_environment(struct error *error);
  * into its interpreter. */
 void preload_check_program(const char *command);
 
+/* setenv, which cannot fail. */
+void preload_set_variable(const char *variable, const char *value);
+
 #endif

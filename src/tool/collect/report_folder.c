@@ -5,6 +5,7 @@
 #include "files/replace.h"
 #include "files/snapshot.h"
 #include "output/report.h"
+#include "targets/folder.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -25,66 +26,39 @@ enum {
 
 /* Never writable by all: a collector inherits the umask of its host, which in a daemon is often 0.
  */
-enum { FOLDER_MODE = 0775, REPORT_MODE = 0664, LEDGER_MODE = 0600 };
+enum { REPORT_MODE = 0664, LEDGER_MODE = 0600 };
 
-static bool make_with_parents(const char *path)
+void report_folder_close(struct report_folder *output)
 {
-    char *prefix = memory_format("%s/", path);
-    bool is_made = true;
-
-    for (char *end = prefix; is_made && (end = strchr(end + 1, '/')) != NULL; *end = '/') {
-        *end = '\0';
-        is_made = mkdir(prefix, FOLDER_MODE) == 0 || errno == EEXIST;
-    }
-    free(prefix);
-    return is_made;
-}
-
-int report_folder_make(const char *path, const char *role, struct error *error)
-{
-    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-    if (folder < 0 && errno == ENOENT && make_with_parents(path))
-        folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0 && faccessat(folder, ".", W_OK | X_OK, AT_EACCESS) == 0)
-        return folder;
-    error_set(error, "cannot write to the %s %s: %s", role, path, strerror(errno));
-    if (folder >= 0)
-        close(folder);
-    return -1;
-}
-
-void report_folder_close(struct report_folder *store)
-{
-    if (store->folder >= 0)
-        close(store->folder);
-    store->folder = -1;
+    if (output->folder >= 0)
+        close(output->folder);
+    output->folder = -1;
 }
 
 /* The tracked program may have removed the folder, as `git clean` would. */
-static bool open_folder(struct report_folder *store, struct error *error)
+static bool open_folder(struct report_folder *output, struct error *error)
 {
     struct stat status;
 
-    if (store->folder >= 0 && fstat(store->folder, &status) == 0 && status.st_nlink > 0)
+    if (output->folder >= 0 && fstat(output->folder, &status) == 0 && status.st_nlink > 0)
         return true;
-    report_folder_close(store);
-    store->folder = report_folder_make(store->path, "output folder", error);
-    return store->folder >= 0;
+    report_folder_close(output);
+    output->folder = folder_make(output->path, "output folder", error);
+    return output->folder >= 0;
 }
 
 /* Writes the content of a file. */
 typedef bool content_writer(const struct replacement *file, const void *source,
                             struct error *error);
 
-static bool write_file(struct report_folder *store, const char *name, mode_t mode,
+static bool write_file(struct report_folder *output, const char *name, mode_t mode,
                        content_writer *write, const void *source, struct error *error)
 {
-    if (!open_folder(store, error))
+    if (!open_folder(output, error))
         return false;
 
-    char *path = memory_format("%s/%s", store->path, name), *hidden = memory_format(".%s", name);
-    struct replacement file = {.name = path, .folder = store->folder, .target = name};
+    char *path = memory_format("%s/%s", output->path, name), *hidden = memory_format(".%s", name);
+    struct replacement file = {.name = path, .folder = output->folder, .target = name};
     bool is_written = replace_begin(&file, hidden, mode, error) &&
                       replace_finish(&file, write(&file, source, error), error);
 
@@ -166,30 +140,30 @@ static bool put_document(const struct replacement *file, const void *source, str
                : print_report(file->stream, document->profile, document->format, error);
 }
 
-static bool write_document(struct report_folder *store, struct document document,
+static bool write_document(struct report_folder *output, struct document document,
                            enum report_folder_kind kind, struct error *error)
 {
     char *name = report_folder_name(
         &document.profile->processes[0], kind,
         document.is_snapshot ? "nmt" : output_formats[document.format].extension);
     bool is_written =
-        (kind == REPORT_FOLDER_LAST_IF_MISSING && faccessat(store->folder, name, F_OK, 0) == 0) ||
-        write_file(store, name, REPORT_MODE, put_document, &document, error);
+        (kind == REPORT_FOLDER_LAST_IF_MISSING && faccessat(output->folder, name, F_OK, 0) == 0) ||
+        write_file(output, name, REPORT_MODE, put_document, &document, error);
 
     free(name);
     return is_written;
 }
 
-bool report_folder_write(struct report_folder *store, const struct profile *profile,
+bool report_folder_write(struct report_folder *output, const struct profile *profile,
                          enum report_folder_kind kind, unsigned formats, struct error *error)
 {
     bool is_written =
-        write_document(store, (struct document){profile, .is_snapshot = true}, kind, error);
+        write_document(output, (struct document){profile, .is_snapshot = true}, kind, error);
 
     for (enum report_format format = 0; is_written && format < REPORT_FORMAT_COUNT; format++) {
         if ((formats & 1U << format) != 0 && format != REPORT_PROMETHEUS)
             is_written =
-                write_document(store, (struct document){profile, .format = format}, kind, error);
+                write_document(output, (struct document){profile, .format = format}, kind, error);
     }
     return is_written;
 }
@@ -201,10 +175,10 @@ static bool put_text(const struct replacement *file, const void *text, struct er
     return true;
 }
 
-bool report_folder_write_text(struct report_folder *store, const char *name, const char *text,
+bool report_folder_write_text(struct report_folder *output, const char *name, const char *text,
                               struct error *error)
 {
-    return write_file(store, name, REPORT_MODE, put_text, text, error);
+    return write_file(output, name, REPORT_MODE, put_text, text, error);
 }
 
 static bool put_ledger(const struct replacement *copy, const void *source, struct error *error)
@@ -228,11 +202,11 @@ static bool put_ledger(const struct replacement *copy, const void *source, struc
     return true;
 }
 
-bool report_folder_copy_ledger(struct report_folder *store, const struct ledgers_file *file,
+bool report_folder_copy_ledger(struct report_folder *output, const struct ledgers_file *file,
                                struct error *error)
 {
     char name[FILE_NAMES_MAX];
 
     file_names_format_raw(name, &file->name);
-    return write_file(store, name, LEDGER_MODE, put_ledger, file, error);
+    return write_file(output, name, LEDGER_MODE, put_ledger, file, error);
 }

@@ -12,11 +12,7 @@ struct report_folder {
     int folder; /* -1 until it is first needed */
 };
 
-/* Creates the folder and its parents where they are missing, and checks that we may write there.
- * Returns a descriptor, or -1. `role` is for the message: "output folder". */
-int report_folder_make(const char *path, const char *role, struct error *error);
-
-void report_folder_close(struct report_folder *store);
+void report_folder_close(struct report_folder *output);
 
 enum report_folder_kind {
     /* PROGRAM-PID-START, with -running after it if the process has not ended: its final report may
@@ -37,15 +33,15 @@ char *report_folder_last_name(const char *periodic_name);
 
 /* Takes a profile of one process. Writes its snapshot, NAME.nmt, and then a file for each bit of
  * `formats` (format/settings.h) but Prometheus's. */
-bool report_folder_write(struct report_folder *store, const struct profile *profile,
+bool report_folder_write(struct report_folder *output, const struct profile *profile,
                          enum report_folder_kind kind, unsigned formats, struct error *error);
 
 /* Replaces the file of that name. */
-bool report_folder_write_text(struct report_folder *store, const char *name, const char *text,
+bool report_folder_write_text(struct report_folder *output, const char *name, const char *text,
                               struct error *error);
 
 /* Copies the used part of a ledger that no longer changes. */
-bool report_folder_copy_ledger(struct report_folder *store, const struct ledgers_file *file,
+bool report_folder_copy_ledger(struct report_folder *output, const struct ledgers_file *file,
                                struct error *error);
 
 #endif

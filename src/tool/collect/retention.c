@@ -150,21 +150,22 @@ static int newest_first(const struct folder_file *left, const struct folder_file
     return array_order(right->process.taken_ns, left->process.taken_ns);
 }
 
-void retention_apply(struct retention *retention, const struct report_folder *store, bool has_ended)
+void retention_apply(struct retention *retention, const struct report_folder *output,
+                     bool has_ended)
 {
     struct folder_index *index = &retention->index;
     struct tally tally = {0};
     struct error ignored;
 
-    if (store->folder < 0)
+    if (output->folder < 0)
         return;
-    *index = (struct folder_index){store->folder, ".", REPORT_FOLDER_PERIODIC_PATTERN,
+    *index = (struct folder_index){output->folder, ".", REPORT_FOLDER_PERIODIC_PATTERN,
                                    .is_wary = true, .files = index->files};
     folder_index_update(index, &ignored);
     folder_index_forget_unlisted(index);
     HASH_SORT(index->files, newest_first);
     for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
-        if (!examine(store->folder, file))
+        if (!examine(output->folder, file))
             continue;
 
         struct series *series =
@@ -176,7 +177,7 @@ void retention_apply(struct retention *retention, const struct report_folder *st
         count_file(&tally, series, file);
         if ((is_too_much(&tally, &retention->keep, has_ended) ||
              is_too_old(file, &retention->keep)) &&
-            (!is_latest || has_last_report(store->folder, file)))
+            (!is_latest || has_last_report(output->folder, file)))
             retire(index, file);
     }
     HASH_CLEAR(hh, tally.series);

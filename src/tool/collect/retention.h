@@ -18,7 +18,7 @@ struct retention {
 };
 
 /* With `has_ended`, the run's last reports take the place of one interval. */
-void retention_apply(struct retention *retention, const struct report_folder *store,
+void retention_apply(struct retention *retention, const struct report_folder *output,
                      bool has_ended);
 
 void retention_close(struct retention *retention);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/complain.h"
 #include "base/progress.h"
+#include "base/signals.h"
 #include "collect/child.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
@@ -36,10 +37,8 @@ struct watch {
     int lock;
     char lock_name[FILE_NAMES_MAX];
     const char *shown_output;
-    const struct focus *focus;
-    bool is_off;
-    bool is_quiet;
-    bool seeks_leaks;
+    const struct supervisor *supervisor;
+    bool is_off, seeks_leaks;
     pid_t program;
     int signal;
 };
@@ -137,11 +136,11 @@ static int print_sum(const struct watch *watch)
 {
     const struct sweep *sweep = &watch->sweep;
     struct report_options options = {.kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF,
-                                     .focus = *watch->focus};
+                                     .focus = watch->supervisor->focus};
     enum leaks_verdict verdict = LEAKS_UNSURE;
     struct error error;
 
-    if (watch->is_quiet && !watch->seeks_leaks)
+    if (watch->supervisor->is_quiet && !watch->seeks_leaks)
         return 0;
     if (sweep->is_sum_partial) {
         complain("the run had too many processes to be summed here");
@@ -173,7 +172,7 @@ static void print_outcome(const struct watch *watch)
     else if (sweep->unwritten > 0)
         complain("%zu of %zu reports could not be written to %s", sweep->unwritten, sweep->taken,
                  output);
-    else if (!watch->is_quiet)
+    else if (!watch->supervisor->is_quiet)
         complain("the %s are in %s; `nmt %s %s` shows every site",
                  sweep->is_raw ? "ledgers" : "reports", output,
                  watch->seeks_leaks ? "leaks" : "detail", output);
@@ -259,13 +258,9 @@ static bool lock(struct watch *watch, struct error *error)
 static _Noreturn void become_supervisor(struct watch *watch)
 {
     static char buffer[BUFSIZ];
-    sigset_t signals;
 
-    /* Reading a ledger needs SIGBUS. The rest stay blocked: what ends the program must not end us.
-     */
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGBUS);
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    /* The rest stay blocked: what ends the program must not end us. */
+    signals_prepare();
     prctl(PR_SET_NAME, "nmt supervisor");
     /* SIGKILL of the program's group should leave us to write its last report. */
     if (watch->periodic.interval_ns != 0)
@@ -301,14 +296,13 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
     supervisor->run = clock_ns(CLOCK_REALTIME);
 
     struct watch watch = {
-        .sweep = {.store = {settings->output, -1},
+        .sweep = {.output = {settings->output, -1},
                   .run = supervisor->run,
                   .is_raw = settings->at_exit == SETTINGS_RAW,
                   .is_supervisor = true},
         .shown_output = shown_output,
         .is_off = settings->level == SETTINGS_OFF,
-        .focus = &supervisor->focus,
-        .is_quiet = supervisor->is_quiet,
+        .supervisor = supervisor,
         .seeks_leaks = settings->at_exit == SETTINGS_LEAKS,
     };
 

@@ -1,9 +1,16 @@
 #include "collect/sweep.h"
 
 #include "base/complain.h"
+#include "base/memory.h"
 #include "format/output_formats.h"
 #include "profile/merge.h"
 #include "symbols/symbolize.h"
+#include "targets/prune.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* These bound our memory under a server that forks for ever. */
 enum { MAX_BATCH_SITES = 100000, MAX_SUM_PROCESSES = 100000 };
@@ -23,15 +30,23 @@ bool sweep_next(struct sweep *sweep, size_t *cursor, struct ledgers_file *file)
     return false;
 }
 
+static void finish(struct sweep *sweep, struct ledgers_file *file, bool sets_aside)
+{
+    if (sets_aside)
+        ledgers_set_aside(file);
+    ledgers_close_file(file);
+    sweep->taken++;
+}
+
 static void finish_reported(struct sweep *sweep, struct ledgers_file *file)
 {
     /* An exiting process may be about to give its ledger to `nmt collect`. */
-    if (file->status == LEDGERS_KILLED || (file->status == LEDGERS_EXITING && sweep->is_supervisor))
-        ledgers_set_aside(file);
-    else if (file->status >= LEDGERS_EXITING)
+    bool stays =
+        file->status == LEDGERS_KILLED || (file->status == LEDGERS_EXITING && sweep->is_supervisor);
+
+    if (!stays && file->status >= LEDGERS_EXITING)
         ledgers_remove(&sweep->ledgers, file);
-    ledgers_close_file(file);
-    sweep->taken++;
+    finish(sweep, file, stays);
 }
 
 static void finish_unwritten(struct sweep *sweep, struct ledgers_file *file,
@@ -40,10 +55,7 @@ static void finish_unwritten(struct sweep *sweep, struct ledgers_file *file,
     if (sweep->unwritten++ == 0)
         complain("%s; the ledger stays for now, and `nmt detail %s/%s` reads it", error->message,
                  sweep->ledgers.path, file->base_name);
-    if (sweep->is_supervisor && file->status >= LEDGERS_EXITING)
-        ledgers_set_aside(file);
-    ledgers_close_file(file);
-    sweep->taken++;
+    finish(sweep, file, sweep->is_supervisor && file->status >= LEDGERS_EXITING);
 }
 
 static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
@@ -51,10 +63,7 @@ static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
 {
     complain("%s", error->message);
     sweep->damaged++;
-    if (file->status >= LEDGERS_EXITING)
-        ledgers_set_aside(file);
-    ledgers_close_file(file);
-    sweep->taken++;
+    finish(sweep, file, file->status >= LEDGERS_EXITING);
 }
 
 bool sweep_is_empty_prelude(const struct profile *profile)
@@ -125,7 +134,7 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
 
     /* A copy holds no lock, so that of a running process would read as a killed one's. */
     if (sweep->is_raw && file->status != LEDGERS_RUNNING) {
-        if (report_folder_copy_ledger(&sweep->store, file, &error))
+        if (report_folder_copy_ledger(&sweep->output, file, &error))
             finish_reported(sweep, file);
         else
             finish_unwritten(sweep, file, &error);
@@ -153,7 +162,7 @@ void sweep_flush(struct sweep *sweep)
 
         if (!sweep->is_raw)
             merge_take_names(item->profile, sweep->sum);
-        if (report_folder_write(&sweep->store, item->profile, REPORT_FOLDER_LAST,
+        if (report_folder_write(&sweep->output, item->profile, REPORT_FOLDER_LAST,
                                 sweep->is_raw ? 0 : 1U << REPORT_TEXT, &error))
             finish_reported(sweep, &item->file);
         else
@@ -171,6 +180,84 @@ void sweep_flush(struct sweep *sweep)
 void sweep_close(struct sweep *sweep)
 {
     profile_free(sweep->sum);
-    report_folder_close(&sweep->store);
+    report_folder_close(&sweep->output);
     ledgers_close(&sweep->ledgers);
+}
+
+/* The output folder is the ledger's word, which is taken only from a ledger of our own. */
+static struct profile *load_own(const struct ledgers *ledgers, const struct ledgers_file *file,
+                                struct error *error)
+{
+    if (file->stat.st_uid != geteuid()) {
+        error_set(error,
+                  "%s/%s belongs to user %u, who alone may collect it; `nmt detail` reads it",
+                  ledgers->path, file->base_name, file->stat.st_uid);
+        return NULL;
+    }
+
+    struct profile *profile = ledgers_load(ledgers, file, error);
+
+    if (profile != NULL && profile->processes[0].output == NULL) {
+        error_set(error, "%s/%s names no output folder; `nmt detail` reads it", ledgers->path,
+                  file->base_name);
+        profile_free(profile);
+        return NULL;
+    }
+    return profile;
+}
+
+/* An exiting process has a collector of its own. */
+static void add_finished_relatives(struct sweep *sweep, const struct ledger_name *own)
+{
+    struct ledgers_file file;
+
+    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
+        bool is_own =
+            process_name_is_same(file.name, *own) && file.name.exec_number == own->exec_number;
+
+        if (file.status >= LEDGERS_EXITED && !is_own)
+            sweep_add(sweep, &file, 0);
+        else
+            ledgers_close_file(&file);
+    }
+}
+
+bool sweep_collect(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct profile *profile = NULL;
+    struct ledgers_file file = {.descriptor = -1};
+    struct ledger_name name;
+    struct error error;
+
+    if (!file_names_parse_ledger(slash != NULL ? slash + 1 : path, &name)) {
+        complain("%s is not named as a ledger is; `nmt detail` reads any copy", path);
+        return false;
+    }
+
+    char *copy = memory_format("%s", path), *output = NULL;
+    struct sweep sweep = {.output.folder = -1, .run = name.run};
+
+    if (ledgers_open(&sweep.ledgers, dirname(copy), &error) &&
+        ledgers_open_file(&sweep.ledgers, &name, &file, &error))
+        profile = load_own(&sweep.ledgers, &file, &error);
+
+    bool is_read = profile != NULL;
+
+    if (is_read) {
+        sweep.output.path = output = memory_format("%s", profile->processes[0].output);
+        /* Before our own ledger is removed, which shows that earlier images were replaced. */
+        add_finished_relatives(&sweep, &name);
+        sweep_add_loaded(&sweep, &file, profile);
+        sweep_flush(&sweep);
+    } else {
+        complain("no report was written: %s", error.message);
+        ledgers_close_file(&file);
+    }
+    if (sweep.ledgers.folder >= 0)
+        prune_ledgers(&sweep.ledgers);
+    sweep_close(&sweep);
+    free(output);
+    free(copy);
+    return is_read && sweep.unwritten == 0;
 }

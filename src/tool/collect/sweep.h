@@ -19,7 +19,7 @@ struct sweep_item {
 struct sweep {
     /* Set by the caller, with the rest zeroed. */
     struct ledgers ledgers;
-    struct report_folder store;
+    struct report_folder output;
     uint64_t run;
     bool is_raw; /* name nothing, and write no text */
     /* Nobody will come after us, so a ledger whose report fails is set aside, to be pruned. */
@@ -54,5 +54,9 @@ void sweep_name(struct sweep *sweep, struct profile *profile);
 bool sweep_is_empty_prelude(const struct profile *profile);
 
 void sweep_close(struct sweep *sweep);
+
+/* A whole sweep, of the ledger at `path` and the finished ones of its run, to the output folder
+ * that it names. Complains of what fails. */
+bool sweep_collect(const char *path);
 
 #endif

@@ -29,17 +29,17 @@ static bool try_slot(int folder, off_t slot)
     return false;
 }
 
-static void claim_name(struct textfile *textfile, const struct report_folder *store)
+static void claim_name(struct textfile *textfile, const struct report_folder *output)
 {
     int slot = 1;
 
-    textfile->claim = openat(store->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    textfile->claim = openat(output->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     while (!try_slot(textfile->claim, slot))
         slot++;
     textfile->name = slot == 1 ? memory_format("nmt.prom") : memory_format("nmt-%d.prom", slot);
 }
 
-bool textfile_write(struct textfile *textfile, struct report_folder *store, struct error *error)
+bool textfile_write(struct textfile *textfile, struct report_folder *output, struct error *error)
 {
     bool have_ended = textfile->next == NULL;
     struct buffer text;
@@ -52,10 +52,10 @@ bool textfile_write(struct textfile *textfile, struct report_folder *store, stru
     if (textfile->shown == NULL)
         return true;
     if (textfile->name == NULL)
-        claim_name(textfile, store);
+        claim_name(textfile, output);
     prometheus_write_page(buffer_open(&text), textfile->shown, have_ended);
 
-    bool is_written = report_folder_write_text(store, textfile->name, buffer_close(&text), error);
+    bool is_written = report_folder_write_text(output, textfile->name, buffer_close(&text), error);
 
     free(text.bytes);
     return is_written;

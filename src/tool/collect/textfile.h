@@ -20,7 +20,7 @@ void textfile_add(struct textfile *textfile, const struct profile *profile, int 
 
 /* Replaces the file by what was added since the last call. If nothing was, the last figures stay,
  * marked as those of ended processes. */
-bool textfile_write(struct textfile *textfile, struct report_folder *store, struct error *error);
+bool textfile_write(struct textfile *textfile, struct report_folder *output, struct error *error);
 
 /* Gives up the name, and leaves `textfile` zeroed. */
 void textfile_close(struct textfile *textfile);

@@ -5,6 +5,8 @@
 #include "base/signals.h"
 #include "collect/followed.h"
 #include "proc/procfs.h"
+#include "targets/folder.h"
+#include "targets/process.h"
 #include "targets/prune.h"
 
 #include <fcntl.h>
@@ -144,24 +146,6 @@ static void rest(struct watcher *watcher, int milliseconds, int pid)
         watcher->stop_ns = clock_ns(CLOCK_MONOTONIC) + (watcher->is_attending ? STOP_DELAY_NS : 0);
 }
 
-static int take_signals(void)
-{
-    sigset_t signals;
-
-    signals_prepare();
-
-    /* nohup's ignored SIGHUP would reach a signalfd once it was blocked. */
-    struct sigaction hangup;
-
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGTERM);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
 /* One for each process. */
 static void allow_many_descriptors(void)
 {
@@ -175,15 +159,17 @@ static void allow_many_descriptors(void)
 
 static void follow(struct periodic *periodic, const struct ledger_name *root, bool is_attending)
 {
+    sigset_t stops = signals_block_stops();
     struct watcher watcher = {
         .periodic = periodic,
         .followed = {.ledgers = &periodic->sweep->ledgers, .root = *root},
         .is_attending = is_attending,
         .borrows_stderr = is_attending,
-        .signals = take_signals(),
+        .signals = signalfd(-1, &stops, SFD_NONBLOCK | SFD_CLOEXEC),
         .stop_ns = UINT64_MAX,
     };
 
+    signals_prepare();
     allow_many_descriptors();
     periodic->sweep->keeps_no_sum = true;
     for (bool has_lingered = false; clock_ns(CLOCK_MONOTONIC) < watcher.stop_ns;) {
@@ -206,12 +192,69 @@ static void follow(struct periodic *periodic, const struct ledger_name *root, bo
     close(watcher.signals);
 }
 
-void watch_process(struct periodic *periodic, const struct ledger_name *root)
+/* The oldest process stands for its whole run. That takes in daemons, which have lost their parent.
+ */
+static bool is_oldest(const struct ledgers *ledgers, const struct ledger_name *name)
 {
-    follow(periodic, root, false);
+    for (size_t i = 0; i < ledgers->count; i++) {
+        if (ledgers->names[i].run == name->run)
+            return process_name_is_same(ledgers->names[i], *name);
+    }
+    return false;
+}
+
+static bool visit(struct sweep *sweep, int pid, struct ledger_name root,
+                  const struct settings *settings, struct error *error)
+{
+    struct periodic periodic;
+
+    sweep->output = (struct report_folder){settings->output,
+                                           folder_make(settings->output, "output folder", error)};
+    if (sweep->output.folder < 0)
+        return fail(error, "%s; choose another with -o", error->message);
+    complain("writing reports of process %d to %s until it ends; Ctrl-C stops", pid,
+             settings->output);
+    sweep->run = root.run;
+    if (is_oldest(&sweep->ledgers, &root))
+        root.pid = 0;
+    periodic_start(&periodic, sweep, settings);
+    periodic.due_ns = clock_ns(CLOCK_MONOTONIC);
+    follow(&periodic, &root, false);
+    return periodic.lost == 0 || fail(error, "%zu of the reports could not be written to %s",
+                                      periodic.lost, settings->output);
+}
+
+bool watch_process(int pid, const struct settings *settings, struct error *error)
+{
+    struct sweep sweep = {.ledgers.folder = -1, .output.folder = -1};
+    struct ledger_name root;
+    char *folder = process_find_folder(pid, &root, error);
+    bool is_done = folder != NULL && ledgers_open(&sweep.ledgers, folder, error) &&
+                   visit(&sweep, pid, root, settings, error);
+
+    sweep_close(&sweep);
+    free(folder);
+    return is_done;
 }
 
 void watch_run(struct periodic *periodic)
 {
     follow(periodic, &(struct ledger_name){.run = periodic->sweep->run}, true);
+}
+
+bool watch_run_id(uint64_t run, const struct settings *settings)
+{
+    struct sweep sweep = {
+        .output = {settings->output, -1}, .run = run, .is_raw = settings->at_exit == SETTINGS_RAW};
+    struct periodic periodic;
+    struct error error;
+
+    if (!ledgers_open(&sweep.ledgers, settings->ledger_dir, &error)) {
+        complain("no periodic reports: %s", error.message);
+        return false;
+    }
+    periodic_start(&periodic, &sweep, settings);
+    watch_run(&periodic);
+    sweep_close(&sweep);
+    return periodic.lost == 0 && sweep.unwritten == 0;
 }

@@ -28,19 +28,11 @@ void ledger_code_add_site(struct ledger_code_list *list, struct ledger_code_site
     ARRAY_APPEND(list->sites, list->site_count, list->site_capacity, site);
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-    const struct ledger_code_range *a = left, *b = right;
-
-    return array_order(a->offset, b->offset);
-}
-
 static int compare_sites(const void *left, const void *right)
 {
-    uint32_t a = ((const struct ledger_code_site *)left)->tally->span.offset;
-    uint32_t b = ((const struct ledger_code_site *)right)->tally->span.offset;
+    const struct ledger_code_site *a = left, *b = right;
 
-    return array_order(a, b);
+    return array_order(a->tally->span.offset, b->tally->span.offset);
 }
 
 /* Returns the index of the first range that is left. */
@@ -54,13 +46,12 @@ static size_t register_before(struct ledger_code_list *list, size_t next, uint32
     return next;
 }
 
-/* The records of a live ledger are not always found in their order. */
+/* The sites of a live ledger are not always found in their order. */
 static void replay(struct ledger_code_list *list)
 {
     size_t next = 0;
 
     qsort(list->sites, list->site_count, sizeof *list->sites, compare_sites);
-    ARRAY_SORT(list->ranges, list->range_count, compare_ranges);
     for (size_t i = 0; i < list->site_count; i++) {
         const struct ledger_code_site *site = &list->sites[i];
 

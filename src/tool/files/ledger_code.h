@@ -33,7 +33,7 @@ struct ledger_code_list {
     size_t range_count, range_capacity, site_capacity;
 };
 
-/* Both copy what they are given, and may be called in any order. `offset` is the record's. */
+/* Both copy what they are given, and ranges must come in the order of their records' `offset`. */
 void ledger_code_add_range(struct ledger_code_list *list, uint32_t offset,
                            const struct ledger_code *record);
 void ledger_code_add_site(struct ledger_code_list *list, struct ledger_code_site site);

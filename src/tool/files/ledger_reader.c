@@ -34,9 +34,9 @@ struct reader {
     struct placement *placements; /* by id */
     size_t placement_count;
     uint32_t tags[LEDGER_MAX_TAGS]; /* the profile's number for each id; 0 if it has no record */
-    uint32_t text_offsets[LEDGER_TEXT_COUNT];
-    char *copy; /* of the record that is being decoded */
+    char *copy;                     /* of the record that is being decoded */
     size_t copy_capacity;
+    uint32_t copy_offset;
     /* Guesses, by address. Stacks share most of their frames, so this spares most look-ups. */
     uint32_t recent_locations[1 << RECENT_BITS];
 };
@@ -48,20 +48,14 @@ static const void *copy_record(struct reader *reader, struct ledger_span *span)
 {
     if (span->size > MAX_COPY)
         span->size = MAX_COPY;
+    reader->copy_offset = span->offset;
     reader->copy = memory_grow(reader->copy, &reader->copy_capacity, span->size, 1);
     return memcpy(reader->copy, ledger_view_at(&reader->view, span->offset), span->size);
 }
 
-/* `text` lies in the copy of the record. */
-static bool check_text(const struct reader *reader, struct ledger_span span, const char *text)
+static bool decode_text(struct reader *reader, const void *copy)
 {
-    return memchr(text, '\0', span.size - (size_t)(text - reader->copy)) != NULL ||
-           input_damaged(reader->input, "a text has no end");
-}
-
-static bool decode_text(struct reader *reader, struct ledger_span span)
-{
-    const struct ledger_text *text = copy_record(reader, &span);
+    const struct ledger_text *text = copy;
     const char **fields[LEDGER_TEXT_COUNT] = {
         [LEDGER_TEXT_LIMIT] = &reader->process.limit,
         [LEDGER_TEXT_EXECUTABLE] = &reader->process.executable,
@@ -74,12 +68,7 @@ static bool decode_text(struct reader *reader, struct ledger_span span)
 
     if (text->key >= LEDGER_TEXT_COUNT)
         return input_damaged(reader->input, "a text is of no known kind");
-    if (!check_text(reader, span, text->text))
-        return false;
-    if (span.offset > reader->text_offsets[text->key]) {
-        reader->text_offsets[text->key] = span.offset;
-        *fields[text->key] = profile_string(reader->profile, text->text);
-    }
+    *fields[text->key] = profile_string(reader->profile, text->text);
     return true;
 }
 
@@ -89,10 +78,9 @@ static const struct placement *find_placement(const struct reader *reader, uint3
                                                                           : NULL;
 }
 
-static bool decode_module(struct reader *reader, struct ledger_span span)
+static bool decode_module(struct reader *reader, const void *copy)
 {
-    const struct ledger_module *record = copy_record(reader, &span);
-
+    const struct ledger_module *record = copy;
     const struct placement *earlier = find_placement(reader, record->id);
 
     /* Two threads that meet a module at once both record it. */
@@ -103,8 +91,6 @@ static bool decode_module(struct reader *reader, struct ledger_span span)
         return input_damaged(reader->input, "a module's id is out of range or repeated");
     if (record->build_id_size > LEDGER_MAX_BUILD_ID || record->start > record->end)
         return input_damaged(reader->input, "a module has an impossible build id or range");
-    if (!check_text(reader, span, record->path))
-        return false;
 
     struct profile_module module = {.path = record->path,
                                     .build_id_size = record->build_id_size,
@@ -125,28 +111,24 @@ static bool decode_module(struct reader *reader, struct ledger_span span)
     return true;
 }
 
-static bool decode_symbol(struct reader *reader, struct ledger_span span)
+static bool decode_symbol(struct reader *reader, const void *copy)
 {
-    const struct ledger_symbol *symbol = copy_record(reader, &span);
+    const struct ledger_symbol *symbol = copy;
     const struct placement *placement = find_placement(reader, symbol->module);
 
     if (placement == NULL)
         return input_damaged(reader->input, "a symbol belongs to no module");
-    if (!check_text(reader, span, symbol->name))
-        return false;
     profile_add_export(reader->profile, placement->module,
                        &(struct profile_export){symbol->offset, symbol->size, symbol->name});
     return true;
 }
 
-static bool decode_tag(struct reader *reader, struct ledger_span span)
+static bool decode_tag(struct reader *reader, const void *copy)
 {
-    const struct ledger_tag *record = copy_record(reader, &span);
+    const struct ledger_tag *record = copy;
 
     if (record->id == 0 || record->id >= LEDGER_MAX_TAGS)
         return input_damaged(reader->input, "a tag's id is out of range");
-    if (!check_text(reader, span, record->name))
-        return false;
     uint32_t tag = profile_add_tag(reader->profile,
                                    &(struct profile_tag){record->name, record->is_arena != 0});
 
@@ -156,25 +138,33 @@ static bool decode_tag(struct reader *reader, struct ledger_span span)
     return true;
 }
 
-static bool decode_code(struct reader *reader, struct ledger_span span)
+static bool decode_code(struct reader *reader, const void *copy)
 {
-    const struct ledger_code *record = copy_record(reader, &span);
+    const struct ledger_code *record = copy;
 
     if (record->start >= record->end)
         return input_damaged(reader->input, "generated code has an impossible range");
-    if (!check_text(reader, span, record->name))
-        return false;
-    ledger_code_add_range(&reader->code, span.offset, record);
+    ledger_code_add_range(&reader->code, reader->copy_offset, record);
     return true;
 }
 
+/* Each of these types ends in a text. */
 static bool decode_all(struct reader *reader, enum ledger_type type,
-                       bool (*decode)(struct reader *reader, struct ledger_span span))
+                       bool (*decode)(struct reader *reader, const void *copy))
 {
-    const struct ledger_spans *records = &reader->view.records;
+    size_t text = ledger_view_least_size(type);
 
-    for (size_t i = 0; i < records->count; i++) {
-        if (records->items[i].type == type && !decode(reader, records->items[i]))
+    for (size_t i = 0; i < reader->view.records.count; i++) {
+        struct ledger_span span = reader->view.records.items[i];
+
+        if (span.type != type)
+            continue;
+
+        const char *copy = copy_record(reader, &span);
+
+        if (memchr(copy + text, '\0', span.size - text) == NULL)
+            return input_damaged(reader->input, "a text has no end");
+        if (!decode(reader, copy))
             return false;
     }
     return true;
@@ -299,8 +289,10 @@ static bool read_records(void *context)
 
     /* Regions and counters come first, so that they are all read within as short a time as can be.
      */
-    if (!ledger_regions_read(&reader->map) || !ledger_counts_read(&reader->counts) ||
-        !decode_all(reader, LEDGER_TEXT, decode_text) ||
+    if (!ledger_regions_read(&reader->map) || !ledger_counts_read(&reader->counts))
+        return false;
+    ledger_view_sort(&reader->view);
+    if (!decode_all(reader, LEDGER_TEXT, decode_text) ||
         !decode_all(reader, LEDGER_TAG, decode_tag) ||
         !decode_all(reader, LEDGER_MODULE, decode_module) ||
         !decode_all(reader, LEDGER_SYMBOL, decode_symbol) ||

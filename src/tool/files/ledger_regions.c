@@ -23,11 +23,6 @@ static struct profile_region load_slot(const struct ledger_region *slot)
     return region;
 }
 
-static void append(struct ledger_map *map, struct profile_region region)
-{
-    ARRAY_APPEND(map->regions, map->count, map->capacity, region);
-}
-
 /* Returns how many slots there are. */
 static size_t copy_slots(struct ledger_map *map)
 {
@@ -43,7 +38,7 @@ static size_t copy_slots(struct ledger_map *map)
             struct profile_region region = load_slot(&record->slots[j]);
 
             if (region.end != 0)
-                append(map, region);
+                ARRAY_APPEND(map->regions, map->count, map->capacity, region);
         }
         total += count;
     }
@@ -85,9 +80,7 @@ static bool drop_empty(struct ledger_map *map)
 
 static int compare_addresses(const void *left, const void *right)
 {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-    return array_order(a, b);
+    return array_order(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* Of two pieces of one mapping, the smaller is being cut out of the larger. */
@@ -95,9 +88,7 @@ static int compare_newest_first(const void *left, const void *right)
 {
     const struct profile_region *a = left, *b = right;
 
-    if (a->serial != b->serial)
-        return compare_addresses(&b->serial, &a->serial);
-    return compare_addresses(&(uint64_t){a->end - a->start}, &(uint64_t){b->end - b->start});
+    return ARRAY_ORDER_BY({b->serial, a->serial}, {a->end - a->start, b->end - b->start});
 }
 
 /* The addresses from one bound of a region up to the next bound of any. */
@@ -157,7 +148,7 @@ static void append_joining(struct ledger_map *map, struct profile_region piece)
         last->site == piece.site && last->flags == piece.flags)
         last->end = piece.end;
     else
-        append(map, piece);
+        ARRAY_APPEND(map->regions, map->count, map->capacity, piece);
 }
 
 /* Gives each address to the newest region that has it. */
@@ -218,9 +209,7 @@ static int compare_mappings(const void *left, const void *right)
 {
     const struct profile_region *a = left, *b = right;
 
-    if (a->site != b->site)
-        return a->site < b->site ? -1 : 1;
-    return array_order(a->serial, b->serial);
+    return ARRAY_ORDER_BY({a->site, b->site}, {a->serial, b->serial});
 }
 
 bool ledger_regions_add(struct ledger_map *map, const struct ledger_counts *counts,

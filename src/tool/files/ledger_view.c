@@ -89,11 +89,6 @@ static bool map_used(struct ledger_view *view)
     return true;
 }
 
-static void append(struct ledger_spans *spans, struct ledger_span span)
-{
-    ARRAY_PUSH(spans, span);
-}
-
 /* Reads the record's type, and lists the record if it is complete. */
 static bool classify(struct ledger_view *view, struct ledger_span *span)
 {
@@ -106,9 +101,9 @@ static bool classify(struct ledger_view *view, struct ledger_span *span)
         return input_damaged(view->input, "a record is too short for its type");
     span->type = type;
     if (type != LEDGER_PENDING)
-        append(&view->records, *span);
+        ARRAY_PUSH(&view->records, *span);
     if (type == LEDGER_REGIONS)
-        append(&view->region_records, *span);
+        ARRAY_PUSH(&view->region_records, *span);
     return true;
 }
 
@@ -138,8 +133,27 @@ bool ledger_view_scan(struct ledger_view *view)
         if (!classify(view, &span))
             return false;
         if (span.type == LEDGER_PENDING && view->live)
-            append(&view->pending, span);
+            ARRAY_PUSH(&view->pending, span);
         view->scanned += span.size;
     }
     return revisit_pending(view);
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const struct ledger_span *a = left, *b = right;
+
+    return array_order(a->offset, b->offset);
+}
+
+void ledger_view_sort(struct ledger_view *view)
+{
+    /* Only a record that was once pending is found late. */
+    if (view->pending.count > 0)
+        ARRAY_SORT(view->records.items, view->records.count, compare_offsets);
+}
+
+size_t ledger_view_least_size(enum ledger_type type)
+{
+    return least_sizes[type];
 }

@@ -41,6 +41,12 @@ bool ledger_view_read(struct ledger_view *view, bool (*reader)(void *context), v
  * complete before it. */
 bool ledger_view_scan(struct ledger_view *view);
 
+/* Puts the records in the order in which they were begun. */
+void ledger_view_sort(struct ledger_view *view);
+
+/* Where the part of a record's struct that has no fixed size begins. */
+size_t ledger_view_least_size(enum ledger_type type);
+
 /* Fails if `used` cannot be that of a ledger whose records reach `scanned`, or of this file. */
 bool ledger_view_check_used(const struct input *input, uint64_t used, uint64_t scanned);
 

@@ -1,5 +1,6 @@
 #include "files/snapshot.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "files/snapshot_format.h"
 #include "profile/amount.h"
@@ -10,45 +11,33 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { COMPRESSION_LEVEL = 1, MAX_NUMBER_SIZE = 10 };
-
-struct buffer {
-    uint8_t *bytes;
-    size_t size, capacity;
-};
-
-static void reserve(struct buffer *buffer, size_t size)
-{
-    if (buffer->bytes == NULL || size > buffer->capacity - buffer->size)
-        buffer->bytes = memory_grow(buffer->bytes, &buffer->capacity, buffer->size + size, 1);
-}
-
-static void put_bytes(struct buffer *buffer, const void *bytes, size_t size)
-{
-    reserve(buffer, size);
-    memcpy(buffer->bytes + buffer->size, bytes, size);
-    buffer->size += size;
-}
+enum { COMPRESSION_LEVEL = 1 };
 
 static void put(struct buffer *buffer, uint64_t number)
 {
-    reserve(buffer, MAX_NUMBER_SIZE);
-    for (; number >= 0x80; number >>= 7)
-        buffer->bytes[buffer->size++] = (uint8_t)(number | 0x80);
-    buffer->bytes[buffer->size++] = (uint8_t)number;
+    buffer_add_varint(buffer, number);
 }
 
 static void put_text(struct buffer *buffer, const char *text)
 {
     put(buffer, text != NULL);
     if (text != NULL)
-        put_bytes(buffer, text, strlen(text) + 1);
+        buffer_add(buffer, text, strlen(text) + 1);
 }
 
 static void put_amount(struct buffer *buffer, struct profile_amount amount)
 {
     put(buffer, amount.bytes);
     put(buffer, amount.blocks);
+}
+
+static void put_frames(struct buffer *buffer, enum ledger_end end, const uint32_t *locations,
+                       uint32_t count)
+{
+    put(buffer, end);
+    put(buffer, count);
+    for (uint32_t i = 0; i < count; i++)
+        put(buffer, locations[i]);
 }
 
 static void put_process(struct buffer *buffer, const struct profile_process *process)
@@ -87,7 +76,7 @@ static void put_module(struct buffer *buffer, const struct profile_module *modul
 {
     put_text(buffer, module->path);
     put(buffer, module->build_id_size);
-    put_bytes(buffer, module->build_id, module->build_id_size);
+    buffer_add(buffer, module->build_id, module->build_id_size);
     put(buffer, module->file_size);
     put(buffer, module->file_mtime_ns);
     put(buffer, module->flags);
@@ -126,10 +115,7 @@ static void put_site(struct buffer *buffer, const struct profile_site *site)
 {
     put(buffer, site->kind);
     put(buffer, site->tag);
-    put(buffer, site->end);
-    put(buffer, site->location_count);
-    for (uint32_t i = 0; i < site->location_count; i++)
-        put(buffer, site->locations[i]);
+    put_frames(buffer, site->end, site->locations, site->location_count);
     put_amount(buffer, site->figures.live);
     put_amount(buffer, site->figures.allocated);
     if (site->kind == LEDGER_KIND_HEAP)
@@ -142,10 +128,7 @@ static void put_stack(struct buffer *buffer, const struct profile_stack *stack)
 {
     put(buffer, stack->process);
     put(buffer, stack->id);
-    put(buffer, stack->end);
-    put(buffer, stack->location_count);
-    for (uint32_t i = 0; i < stack->location_count; i++)
-        put(buffer, stack->locations[i]);
+    put_frames(buffer, stack->end, stack->locations, stack->location_count);
 }
 
 static void put_tag(struct buffer *buffer, const struct profile_tag *tag)
@@ -164,64 +147,50 @@ static void put_region(struct buffer *buffer, const struct profile_region *regio
     put(buffer, region->site == PROFILE_NONE ? 0 : region->site + 1);
 }
 
-static void put_process_extras(struct buffer *buffer, const struct profile *profile)
+static void put_process_extras(struct buffer *buffer, size_t index,
+                               const struct profile_process *process)
 {
-    for (size_t i = 0; i < profile->process_count; i++) {
-        put(buffer, i);
-        put(buffer, profile->processes[i].rss_bytes);
-        put(buffer, profile->processes[i].regions_unsettled);
-        put_text(buffer, profile->processes[i].limit);
+    put(buffer, index);
+    put(buffer, process->rss_bytes);
+    put(buffer, process->regions_unsettled);
+    put_text(buffer, process->limit);
+}
+
+static void put_scan(struct buffer *buffer, size_t index, const struct profile_scan *scan)
+{
+    if (!scan->done && scan->problem == NULL)
+        return;
+    put(buffer, index);
+    put(buffer, scan->pause_ns);
+    put(buffer, scan->unreadable_bytes);
+    put_text(buffer, scan->problem);
+}
+
+static void put_verdict(struct buffer *buffer, size_t index, const struct profile_figures *figures)
+{
+    if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
+        return;
+    put(buffer, index);
+    put_amount(buffer, figures->reachable);
+    put_amount(buffer, figures->lost);
+    put_amount(buffer, figures->indirect);
+}
+
+static void put_rate(struct buffer *buffer, size_t index, uint64_t sample_bytes)
+{
+    if (sample_bytes != 0) {
+        put(buffer, index);
+        put(buffer, sample_bytes);
     }
 }
 
-static void put_scans(struct buffer *buffer, const struct profile *profile)
+static void put_deviations(struct buffer *buffer, size_t index,
+                           const struct profile_figures *figures)
 {
-    for (size_t i = 0; i < profile->process_count; i++) {
-        const struct profile_scan *scan = &profile->processes[i].scan;
-
-        if (!scan->done && scan->problem == NULL)
-            continue;
-        put(buffer, i);
-        put(buffer, scan->pause_ns);
-        put(buffer, scan->unreadable_bytes);
-        put_text(buffer, scan->problem);
-    }
-}
-
-static void put_verdicts(struct buffer *buffer, const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->site_count; i++) {
-        const struct profile_figures *figures = &profile->sites[i].figures;
-
-        if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
-            continue;
-        put(buffer, i);
-        put_amount(buffer, figures->reachable);
-        put_amount(buffer, figures->lost);
-        put_amount(buffer, figures->indirect);
-    }
-}
-
-static void put_rates(struct buffer *buffer, const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->process_count; i++) {
-        if (profile->processes[i].sample_bytes != 0) {
-            put(buffer, i);
-            put(buffer, profile->processes[i].sample_bytes);
-        }
-    }
-}
-
-static void put_deviations(struct buffer *buffer, const struct profile *profile)
-{
-    for (size_t i = 0; i < profile->site_count; i++) {
-        const struct profile_figures *figures = &profile->sites[i].figures;
-
-        if (figures->allocated_variance > 0) {
-            put(buffer, i);
-            put(buffer, (uint64_t)llround(sqrt(figures->live_variance)));
-            put(buffer, (uint64_t)llround(sqrt(figures->allocated_variance)));
-        }
+    if (figures->allocated_variance > 0) {
+        put(buffer, index);
+        put(buffer, (uint64_t)llround(sqrt(figures->live_variance)));
+        put(buffer, (uint64_t)llround(sqrt(figures->allocated_variance)));
     }
 }
 
@@ -236,63 +205,35 @@ static void put_peak(struct buffer *buffer, const struct profile_peak *peak)
     put(buffer, peak->error_bytes);
 }
 
+/* A section has one item for each index `i` below the count. */
+#define SECTION(its_tag, count, put_item)                                                          \
+    for (size_t i = 0; tag == (its_tag) && i < (count); i++)                                       \
+    put_item
+
 static void put_content(struct buffer *buffer, const struct profile *profile, enum snapshot_tag tag)
 {
-    switch (tag) {
-    case SNAPSHOT_PROCESSES:
-        for (size_t i = 0; i < profile->process_count; i++)
-            put_process(buffer, &profile->processes[i]);
-        break;
-    case SNAPSHOT_MODULES:
-        for (size_t i = 0; i < profile->module_count; i++)
-            put_module(buffer, &profile->modules[i]);
-        break;
-    case SNAPSHOT_LOCATIONS:
-        for (size_t i = 0; i < profile->location_count; i++)
-            put_location(buffer, &profile->locations[i]);
-        break;
-    case SNAPSHOT_SITES:
-        for (size_t i = 0; i < profile->site_count; i++)
-            put_site(buffer, &profile->sites[i]);
-        break;
-    case SNAPSHOT_PEAK:
-        put_peak(buffer, &profile->peak);
-        break;
-    case SNAPSHOT_TAGS:
-        for (size_t i = 0; i < profile->tag_count; i++)
-            put_tag(buffer, &profile->tags[i]);
-        break;
-    case SNAPSHOT_OTHER_SITES:
-        for (size_t i = 0; i < profile->other_site_count; i++)
-            put_site(buffer, &profile->other_sites[i]);
-        break;
-    case SNAPSHOT_REGIONS:
-        for (size_t i = 0; i < profile->region_count; i++)
-            put_region(buffer, &profile->regions[i]);
-        break;
-    case SNAPSHOT_PROCESS_EXTRAS:
-        put_process_extras(buffer, profile);
-        break;
-    case SNAPSHOT_STACKS:
-        for (size_t i = 0; i < profile->stack_count; i++)
-            put_stack(buffer, &profile->stacks[i]);
-        break;
-    case SNAPSHOT_SCANS:
-        put_scans(buffer, profile);
-        break;
-    case SNAPSHOT_VERDICTS:
-        put_verdicts(buffer, profile);
-        break;
-    case SNAPSHOT_RATES:
-        put_rates(buffer, profile);
-        break;
-    case SNAPSHOT_DEVIATIONS:
-        put_deviations(buffer, profile);
-        break;
-    case SNAPSHOT_END:
-    case SNAPSHOT_TAG_COUNT:
-        break;
-    }
+    SECTION(SNAPSHOT_PROCESSES, profile->process_count,
+            put_process(buffer, &profile->processes[i]));
+    SECTION(SNAPSHOT_PROCESS_EXTRAS, profile->process_count,
+            put_process_extras(buffer, i, &profile->processes[i]));
+    SECTION(SNAPSHOT_SCANS, profile->process_count,
+            put_scan(buffer, i, &profile->processes[i].scan));
+    SECTION(SNAPSHOT_RATES, profile->process_count,
+            put_rate(buffer, i, profile->processes[i].sample_bytes));
+    SECTION(SNAPSHOT_MODULES, profile->module_count, put_module(buffer, &profile->modules[i]));
+    SECTION(SNAPSHOT_LOCATIONS, profile->location_count,
+            put_location(buffer, &profile->locations[i]));
+    SECTION(SNAPSHOT_TAGS, profile->tag_count, put_tag(buffer, &profile->tags[i]));
+    SECTION(SNAPSHOT_SITES, profile->site_count, put_site(buffer, &profile->sites[i]));
+    SECTION(SNAPSHOT_VERDICTS, profile->site_count,
+            put_verdict(buffer, i, &profile->sites[i].figures));
+    SECTION(SNAPSHOT_DEVIATIONS, profile->site_count,
+            put_deviations(buffer, i, &profile->sites[i].figures));
+    SECTION(SNAPSHOT_OTHER_SITES, profile->other_site_count,
+            put_site(buffer, &profile->other_sites[i]));
+    SECTION(SNAPSHOT_REGIONS, profile->region_count, put_region(buffer, &profile->regions[i]));
+    SECTION(SNAPSHOT_STACKS, profile->stack_count, put_stack(buffer, &profile->stacks[i]));
+    SECTION(SNAPSHOT_PEAK, 1, put_peak(buffer, &profile->peak));
 }
 
 /* Appends a section to the file; false if it would be too large to be read back. */
@@ -303,8 +244,8 @@ static bool put_section(struct buffer *file, enum snapshot_tag tag, const struct
 
     if (room > SNAPSHOT_MAX_CONTENT)
         return false;
-    reserve(file, sizeof section + room);
-    uint8_t *frame = file->bytes + file->size + sizeof section;
+
+    void *frame = memory_allocate(room, 1);
     size_t size = ZSTD_compress(frame, room, content->bytes, content->size, COMPRESSION_LEVEL);
 
     /* With room for the worst case, nothing else can go wrong. */
@@ -312,8 +253,9 @@ static bool put_section(struct buffer *file, enum snapshot_tag tag, const struct
         memory_exhausted();
     section.size = (uint32_t)size;
     section.checksum = snapshot_checksum(&section, frame);
-    put_bytes(file, &section, sizeof section);
-    file->size += size;
+    buffer_add(file, &section, sizeof section);
+    buffer_add(file, frame, size);
+    free(frame);
     return true;
 }
 
@@ -324,7 +266,7 @@ static bool put_file(struct buffer *file, const struct profile *profile)
     struct buffer content = {0};
     bool fits = profile->process_count <= SNAPSHOT_MAX_PROCESSES;
 
-    put_bytes(file, &header, sizeof header);
+    buffer_add(file, &header, sizeof header);
     for (size_t i = 0; fits && i < sizeof order / sizeof *order; i++) {
         content.size = 0;
         put_content(&content, profile, order[i]);

@@ -1,12 +1,20 @@
 #include "inspect/elf_headers.h"
 
 #include "base/memory.h"
+#include "proc/procfs.h"
+#include "symbols/elf_file.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
-enum { MAX_COPY = 1 << 30, MAX_NOTES = 4096, MAPPINGS_BEFORE_CODE = 3 };
+enum {
+    MAX_COPY = 1 << 30,
+    MAX_NOTES = 4096,
+    MAPPINGS_BEFORE_CODE = 7,
+    MAPPINGS_BEFORE_MOVED_CODE = 3
+};
 
 static const Elf64_Phdr *find_segment(const struct elf_headers *headers, uint32_t type,
                                       uint32_t flags)
@@ -27,7 +35,8 @@ static bool may_begin_image(const struct maps *maps, const struct maps_entry *en
         (entry->inode == 0 && strcmp(entry->name, "[vdso]") != 0))
         return false;
     for (size_t i = 0; i < left && i <= MAPPINGS_BEFORE_CODE; i++) {
-        if (entry[i].executable)
+        if (entry[i].executable &&
+            (i <= MAPPINGS_BEFORE_MOVED_CODE || entry[i].inode == entry->inode))
             return true;
     }
     return false;
@@ -46,16 +55,37 @@ static bool is_code_in_place(const struct elf_headers *headers, const struct map
            (entry->inode == inode || entry->inode == 0 || entry->deleted);
 }
 
+static bool read_part(const struct remote *remote, const struct maps_entry *entry,
+                      enum elf_headers_care care, uint64_t offset, void *buffer, size_t size)
+{
+    struct elf_file file;
+
+    if (care == ELF_HEADERS_FROM_MEMORY)
+        return remote_read(remote, entry->start + offset, buffer, size);
+    if (remote_read_if_touched(remote, entry->start + offset, buffer, size))
+        return true;
+    if (entry->deleted ||
+        elf_file_open(
+            &file, procfs_path(PROCFS_SELF, "fd/%d/root%s", remote->folder, entry->name).text) != 0)
+        return false;
+
+    bool is_read = pread(file.descriptor, buffer, size, (off_t)offset) == (ssize_t)size;
+
+    elf_file_close(&file);
+    return is_read;
+}
+
 bool elf_headers_read(struct elf_headers *headers, const struct remote *remote,
-                      const struct maps *maps, const struct maps_entry *entry)
+                      const struct maps *maps, const struct maps_entry *entry,
+                      enum elf_headers_care care)
 {
     Elf64_Ehdr *file = &headers->file;
 
-    if (!may_begin_image(maps, entry) || !remote_read(remote, entry->start, file, sizeof *file) ||
+    if (!may_begin_image(maps, entry) || !read_part(remote, entry, care, 0, file, sizeof *file) ||
         memcmp(file->e_ident, ELFMAG, SELFMAG) != 0 || file->e_ident[EI_CLASS] != ELFCLASS64 ||
         file->e_phnum > ELF_HEADERS_MAX_SEGMENTS ||
-        !remote_read(remote, entry->start + file->e_phoff, headers->segments,
-                     file->e_phnum * sizeof *headers->segments))
+        !read_part(remote, entry, care, file->e_phoff, headers->segments,
+                   file->e_phnum * sizeof *headers->segments))
         return false;
 
     const Elf64_Phdr *first = find_segment(headers, PT_LOAD, 0);
@@ -71,6 +101,21 @@ bool elf_headers_read(struct elf_headers *headers, const struct remote *remote,
             headers->end = MAX(headers->end, headers->bias + segment->p_vaddr + segment->p_memsz);
     }
     return is_code_in_place(headers, maps, entry->inode);
+}
+
+void elf_headers_find_bss(const struct elf_headers *headers, const struct maps *maps,
+                          uint64_t inode, struct spans *bss)
+{
+    for (size_t i = 0; i < headers->file.e_phnum; i++) {
+        const Elf64_Phdr *segment = &headers->segments[i];
+        uint64_t start = headers->bias + segment->p_vaddr;
+        uint64_t file_end = arch_page_up(start + segment->p_filesz);
+        const struct maps_entry *data = maps_find(maps, file_end - 1);
+
+        if (segment->p_type == PT_LOAD && data != NULL && data->inode == inode &&
+            data->end == file_end)
+            spans_add(bss, file_end, arch_page_up(start + segment->p_memsz));
+    }
 }
 
 static void search_notes(const uint8_t *notes, size_t size, size_t alignment,

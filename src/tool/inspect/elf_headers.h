@@ -15,9 +15,22 @@ struct elf_headers {
     uint64_t start, end, bias;
 };
 
+enum elf_headers_care {
+    ELF_HEADERS_FROM_MEMORY,
+    /* After a fork the first page is not mapped, and reading it would add to the process's RSS.
+     * This reads the file instead. */
+    ELF_HEADERS_MAP_NOTHING,
+};
+
 /* False unless `entry`, one of `maps`, begins an image that was loaded to be run. */
 bool elf_headers_read(struct elf_headers *headers, const struct remote *remote,
-                      const struct maps *maps, const struct maps_entry *entry);
+                      const struct maps *maps, const struct maps_entry *entry,
+                      enum elf_headers_care care);
+
+/* Adds the image's .bss: past the last page of its file, anonymous memory that the loader mapped.
+ */
+void elf_headers_find_bss(const struct elf_headers *headers, const struct maps *maps,
+                          uint64_t inode, struct spans *bss);
 
 /* Sets the module's build id, if the image has one. */
 void elf_headers_read_build_id(const struct elf_headers *headers, const struct remote *remote,

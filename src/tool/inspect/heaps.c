@@ -27,10 +27,10 @@ static bool read_secondary(const struct remote *remote, uint64_t start,
 {
     return remote_read_if_touched(remote, start, header, sizeof *header) && header->size > 0 &&
            header->size <= header->accessible_size && header->accessible_size <= SECONDARY_SIZE &&
-           (header->size | header->accessible_size) % SPANS_PAGE == 0 &&
+           (header->size | header->accessible_size) % ARCH_PAGE == 0 &&
            header->previous % SECONDARY_SIZE == 0 &&
            header->arena % SECONDARY_SIZE >= sizeof *header &&
-           header->arena % SECONDARY_SIZE < SPANS_PAGE;
+           header->arena % SECONDARY_SIZE < ARCH_PAGE;
 }
 
 static void add_secondaries(struct spans *arenas, const struct remote *remote,
@@ -41,7 +41,7 @@ static void add_secondaries(struct spans *arenas, const struct remote *remote,
         struct secondary_header header, first;
 
         if (read_secondary(remote, start, &header) &&
-            read_secondary(remote, spans_page_down(header.arena), &first) &&
+            read_secondary(remote, arch_page_down(header.arena), &first) &&
             first.arena == header.arena && first.previous == 0)
             spans_add(arenas, start, start + header.accessible_size);
     }
@@ -72,16 +72,16 @@ static struct span extent_of(const struct remote *remote, const struct blocks_it
     struct chunk_header header;
 
     /* Such a block is at the first place in a page that has its alignment. */
-    if (!powerof2(block->address % SPANS_PAGE) ||
+    if (!powerof2(block->address % ARCH_PAGE) ||
         !remote_read_if_touched(remote, chunk, &header, sizeof header) ||
         (header.size_and_flags & CHUNK_FLAGS) != CHUNK_MMAPPED)
         return alone;
 
     struct span mapping = {chunk - header.offset, chunk + header.size_and_flags - CHUNK_MMAPPED};
     /* What is skipped for alignment, before and after, is less than twice the alignment. */
-    uint64_t slack = 2 * ((block->address & -block->address) + SPANS_PAGE);
+    uint64_t slack = 2 * ((block->address & -block->address) + ARCH_PAGE);
 
-    if ((mapping.start | mapping.end) % SPANS_PAGE != 0 || header.offset > slack ||
+    if ((mapping.start | mapping.end) % ARCH_PAGE != 0 || header.offset > slack ||
         mapping.end < alone.end || mapping.end - alone.end > MAX(slack, 2 << 20))
         return alone;
     return mapping;

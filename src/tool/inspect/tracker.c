@@ -73,8 +73,8 @@ bool tracker_read(struct tracker *tracker, const struct remote *remote, const st
         if (!add_pool(tracker, remote, layout->newest_chunks[i]))
             return damaged(remote, error);
     }
-    spans_add(&tracker->spans, spans_page_down(layout->library_start),
-              spans_page_up(layout->library_end));
+    spans_add(&tracker->spans, arch_page_down(layout->library_start),
+              arch_page_up(layout->library_end));
     spans_tidy(&tracker->spans);
     tracker->first_site = header.first_site;
     return true;

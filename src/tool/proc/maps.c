@@ -124,19 +124,9 @@ void maps_free(struct maps *maps)
     *maps = (struct maps){0};
 }
 
-static int compare_address(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct maps_entry *entry = item;
-
-    return (address >= entry->end) - (address < entry->start);
-}
-
 const struct maps_entry *maps_find(const struct maps *maps, uint64_t address)
 {
-    if (maps->count == 0)
-        return NULL;
-    return bsearch(&address, maps->entries, maps->count, sizeof *maps->entries, compare_address);
+    return ARRAY_FIND(&address, maps->entries, maps->count, spans_compare_address);
 }
 
 bool maps_is_ledger(const struct maps_entry *entry, struct ledger_name *name)

@@ -125,9 +125,9 @@ void remote_visit_pages(const struct remote *remote, struct span range,
                         void (*visit)(void *context, uint64_t page, uint64_t entry), void *context)
 {
     uint64_t entries[ENTRIES_AT_ONCE];
-    uint64_t end = spans_page_up(range.end) / SPANS_PAGE;
+    uint64_t end = arch_page_up(range.end) / ARCH_PAGE;
 
-    for (uint64_t number = range.start / SPANS_PAGE; number < end;) {
+    for (uint64_t number = range.start / ARCH_PAGE; number < end;) {
         ssize_t got =
             pread(remote->pagemap, entries, MIN(end - number, ENTRIES_AT_ONCE) * sizeof *entries,
                   (off_t)(number * sizeof *entries));
@@ -136,7 +136,7 @@ void remote_visit_pages(const struct remote *remote, struct span range,
             return;
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, number++) {
             if (entries[i] & (REMOTE_PRESENT | REMOTE_SWAPPED))
-                visit(context, number * SPANS_PAGE, entries[i]);
+                visit(context, number * ARCH_PAGE, entries[i]);
         }
     }
 }
@@ -152,7 +152,7 @@ static void add_touched(void *context, uint64_t page, uint64_t entry)
 
     (void)entry;
     spans_add(touching->touched, MAX(page, touching->range.start),
-              MIN(page + SPANS_PAGE, touching->range.end));
+              MIN(page + ARCH_PAGE, touching->range.end));
 }
 
 void remote_touched(const struct remote *remote, struct span range, struct spans *touched)

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/spans.h"
+#include "proc/arch.h"
 
 #include <stdio.h>
 

@@ -6,14 +6,12 @@
 #include "proc/procfs.h"
 #include "proc/refusal.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 enum { POLL_NS = 50000, REAP_NS = 100000000 };
@@ -64,7 +62,7 @@ static bool seize_new_threads(struct job *job)
     while (allowed && listing_next(&entry)) {
         struct stop_thread key = {.tid = entry.number};
 
-        if (known == 0 || !bsearch(&key, stop->threads, known, sizeof key, compare_threads))
+        if (ARRAY_FIND(&key, stop->threads, known, compare_threads) == NULL)
             allowed = seize(job, key.tid);
     }
     listing_close(&entry);
@@ -86,8 +84,8 @@ static void poll_thread(int pid, struct stop_thread *thread)
         if (thread->tid == pid && refusal_has_ended(pid))
             thread->state = STOP_ENDED;
     } else {
-        bool is_held = news.si_code == CLD_TRAPPED &&
-                       ptrace(PTRACE_GETREGS, thread->tid, NULL, &thread->registers) == 0;
+        bool is_held =
+            news.si_code == CLD_TRAPPED && arch_read_thread(thread->tid, &thread->registers);
 
         thread->state = is_held ? STOP_HELD : STOP_ENDED;
         thread->signal = news.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : news.si_status;
@@ -195,25 +193,13 @@ bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *contex
     return job.succeeded;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes them
-size_t stop_read_vectors(const struct stop_thread *thread, uint64_t words[STOP_VECTOR_WORDS])
-{
-    struct iovec room = {words, STOP_VECTOR_WORDS * sizeof *words};
-
-    /* The second set is all that a processor without XSAVE has. */
-    if (ptrace(PTRACE_GETREGSET, thread->tid, (long)NT_X86_XSTATE, &room) != 0 &&
-        ptrace(PTRACE_GETREGSET, thread->tid, (long)NT_PRFPREG, &room) != 0)
-        return 0;
-    return room.iov_len / sizeof *words;
-}
-
 bool stop_still_holds(const struct stop *stop)
 {
-    struct user_regs_struct registers;
+    struct arch_thread registers;
 
     for (size_t i = 0; i < stop->count; i++) {
         if (stop->threads[i].state == STOP_HELD)
-            return ptrace(PTRACE_GETREGS, stop->threads[i].tid, NULL, &registers) == 0;
+            return arch_read_thread(stop->threads[i].tid, &registers);
     }
     return false;
 }

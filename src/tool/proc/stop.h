@@ -6,10 +6,7 @@
 #define NMT_PROC_STOP_H
 
 #include "base/error.h"
-
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/user.h>
+#include "proc/arch.h"
 
 enum stop_state {
     STOP_HELD,
@@ -20,7 +17,7 @@ enum stop_state {
 struct stop_thread {
     int tid;
     enum stop_state state;
-    struct user_regs_struct registers; /* if it is held */
+    struct arch_thread registers; /* if it is held */
 
     uint64_t deadline_ns; /* private, like `signal` */
     int signal;
@@ -40,13 +37,6 @@ typedef bool stop_visitor(const struct stop *stop, void *context, struct error *
  * allowed; the message then has the cause and the remedy. The process must not be our child. */
 bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *context,
                 uint64_t *pause_ns, struct error *error);
-
-/* Room for the state of every extension that x86-64 has. */
-enum { STOP_VECTOR_WORDS = 2048 };
-
-/* For a visitor: a held thread's floating-point and vector registers, in the layout of XSAVE.
- * Returns how many words it filled; 0 if the thread has been killed. */
-size_t stop_read_vectors(const struct stop_thread *thread, uint64_t words[STOP_VECTOR_WORDS]);
 
 /* For a visitor: false if the process has been killed, which no stop prevents. */
 bool stop_still_holds(const struct stop *stop);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { WINDOW_BYTES = 128 << 10 /* stays in the processor's cache */, WORD = sizeof(uint64_t) };
+enum { WINDOW_BYTES = 128 << 10 /* stays in the processor's cache */ };
 
 static bool begins_with(const char *text, const char *start)
 {
@@ -26,14 +26,14 @@ static bool may_be_written(const struct maps_entry *entry)
 static void add_any_page(void *written, uint64_t page, uint64_t entry)
 {
     (void)entry;
-    spans_add(written, page, page + SPANS_PAGE);
+    spans_add(written, page, page + ARCH_PAGE);
 }
 
 /* Whatever its protection is now: a program may seal what it has written. */
 static void add_changed_page(void *written, uint64_t page, uint64_t entry)
 {
     if (!(entry & REMOTE_FILE))
-        spans_add(written, page, page + SPANS_PAGE);
+        spans_add(written, page, page + ARCH_PAGE);
 }
 
 void window_open(struct window *window, const struct remote *remote, const struct maps *maps)
@@ -69,14 +69,14 @@ static void move(struct window *window, struct span *range)
         if (range->start >= range->end)
             return;
 
-        uint64_t page = spans_page_down(range->start);
+        uint64_t page = arch_page_down(range->start);
         size_t got = remote_read_some(window->remote, page, window->words,
                                       MIN(written->items[index].end - page, WINDOW_BYTES));
 
-        window->held = (struct span){page, page + spans_page_down(got)};
-        if (got >= SPANS_PAGE)
+        window->held = (struct span){page, page + arch_page_down(got)};
+        if (got >= ARCH_PAGE)
             return;
-        range->start = page + SPANS_PAGE;
+        range->start = page + ARCH_PAGE;
         spans_add(&window->unreadable, page, range->start);
     }
 }
@@ -88,19 +88,19 @@ const uint64_t *window_next(struct window *window, struct span *range, size_t *c
     if (range->start >= range->end)
         return NULL;
 
-    const uint64_t *words = window->words + (range->start - window->held.start) / WORD;
+    const uint64_t *words = window->words + (range->start - window->held.start) / ARCH_WORD;
     uint64_t end = MIN(range->end, window->held.end);
 
-    *count = (end - range->start) / WORD;
+    *count = (end - range->start) / ARCH_WORD;
     range->start = end;
     return words;
 }
 
 uint64_t window_word(struct window *window, uint64_t address)
 {
-    struct span range = {address, address + WORD};
+    struct span range = {address, address + ARCH_WORD};
     size_t count;
-    const uint64_t *word = address % WORD == 0 ? window_next(window, &range, &count) : NULL;
+    const uint64_t *word = address % ARCH_WORD == 0 ? window_next(window, &range, &count) : NULL;
 
     return word != NULL ? *word : 0;
 }

@@ -1,14 +1,18 @@
 #include "serve/http.h"
 
 #include "base/buffer.h"
+#include "base/complain.h"
 #include "base/memory.h"
 #include "base/printable.h"
+#include "base/signals.h"
 #include "format/decimal.h"
+#include "targets/process.h"
 
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <microhttpd.h>
+#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,6 +21,36 @@
 enum { MAX_CONNECTIONS = 32, IDLE_SECONDS = 30 };
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+
+/* Loaded only here, since it brings a TLS library that would burden every `nmt run`. */
+#define SERVER_LIBRARY "libmicrohttpd.so.12"
+#define SERVER_CALLS(X)                                                                            \
+    X(start_daemon)                                                                                \
+    X(stop_daemon)                                                                                 \
+    X(create_response_from_buffer) X(add_response_header) X(queue_response) X(destroy_response)    \
+        X(lookup_connection_value) X(lookup_connection_value_n)
+#define DECLARE(name) __typeof__(MHD_##name) *(name);
+#define FIND(name) &&(mhd.name = dlsym(library, "MHD_" #name)) != NULL
+
+static struct {
+    SERVER_CALLS(DECLARE)
+} mhd;
+
+struct http {
+    struct scrape *scrape; /* belongs to the server's thread */
+    struct MHD_Daemon *daemon;
+    bool is_loopback;
+    char url[NI_MAXHOST + sizeof "http://[]:65535"];
+};
+
+static bool load_library(struct error *error)
+{
+    void *library = dlopen(SERVER_LIBRARY, RTLD_NOW);
+
+    return (library != NULL SERVER_CALLS(FIND)) ||
+           fail(error, "`nmt serve` needs " SERVER_LIBRARY " (%s); install libmicrohttpd",
+                dlerror());
+}
 
 /* Collectors look for Go's heap profile under either name. */
 static const struct route {
@@ -36,18 +70,18 @@ static enum MHD_Result reply(struct MHD_Connection *connection, unsigned status,
 {
     char *bytes = buffer_close(body);
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(body->size, bytes, MHD_RESPMEM_MUST_FREE);
+        mhd.create_response_from_buffer(body->size, bytes, MHD_RESPMEM_MUST_FREE);
 
     if (response == NULL)
         memory_exhausted();
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    mhd.add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    mhd.add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+    mhd.add_response_header(response, "X-Content-Type-Options", "nosniff");
+    mhd.add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 
-    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    enum MHD_Result result = mhd.queue_response(connection, status, response);
 
-    MHD_destroy_response(response);
+    mhd.destroy_response(response);
     return result;
 }
 
@@ -78,7 +112,7 @@ static bool is_loopback(const char *address)
 static bool is_for_loopback(struct MHD_Connection *connection)
 {
     const char *host =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
+        mhd.lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
 
     if (host == NULL)
         return true;
@@ -92,35 +126,25 @@ static bool is_for_loopback(struct MHD_Connection *connection)
     return is_ours;
 }
 
-/* Sets 0 if there is none. */
-static bool parse_pid(struct MHD_Connection *connection, uint64_t *pid)
-{
-    const char *text = NULL;
-
-    *pid = 0;
-    if (MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "pid", strlen("pid"),
-                                      &text, NULL) == MHD_NO)
-        return true;
-    text = text != NULL ? decimal_parse(text, pid) : NULL;
-    return text != NULL && *text == '\0' && *pid != 0 && *pid <= INT_MAX;
-}
-
 static enum MHD_Result follow(struct http *http, struct MHD_Connection *connection,
                               const struct route *route)
 {
     struct buffer body;
     struct error error;
-    uint64_t pid;
+    const char *text = NULL;
+    bool has_pid = mhd.lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "pid",
+                                                 strlen("pid"), &text, NULL) == MHD_YES;
+    int pid = text != NULL ? process_parse_id(text) : 0;
 
-    if (!parse_pid(connection, &pid))
+    if (has_pid && pid == 0)
         return refuse(connection, MHD_HTTP_BAD_REQUEST, "pid must be a process id");
     /* Go answers this with the change over that time, for which a whole profile must not pass. */
-    if (MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds") != NULL)
+    if (mhd.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "seconds") != NULL)
         return refuse(connection, MHD_HTTP_BAD_REQUEST,
                       "seconds is not supported; fetch two profiles and compare them");
 
     enum scrape_result result =
-        scrape_write(http->scrape, buffer_open(&body), route->format, (int)pid, &error);
+        scrape_write(http->scrape, buffer_open(&body), route->format, pid, &error);
 
     if (result == SCRAPE_WRITTEN)
         return reply(connection, MHD_HTTP_OK, route->content_type, &body);
@@ -183,7 +207,7 @@ static void describe(struct http *http, const struct addrinfo *place)
     http->is_loopback = is_loopback(host);
 }
 
-bool http_start(struct http *http, const char *address, uint16_t port, struct error *error)
+static bool start(struct http *http, const char *address, uint16_t port, struct error *error)
 {
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM}, *place;
     char service[DECIMAL_MAX];
@@ -203,14 +227,37 @@ bool http_start(struct http *http, const char *address, uint16_t port, struct er
     freeaddrinfo(place);
     if (listener < 0)
         return false;
-    http->daemon = MHD_start_daemon(
+    http->daemon = mhd.start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, http,
         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
     return http->daemon != NULL || fail(error, "cannot start the server: %s", strerror(errno));
 }
 
-void http_stop(struct http *http)
+bool http_serve(struct scrape *scrape, const char *address, uint16_t port, struct error *error)
 {
-    MHD_stop_daemon(http->daemon);
+    struct http http = {.scrape = scrape};
+    struct ledgers ledgers;
+    int stop;
+
+    if (!load_library(error) || !ledgers_open_if_any(&ledgers, scrape->ledger_dir, error))
+        return false;
+
+    bool has_folder = ledgers.folder >= 0;
+    /* Before the server's thread starts, which inherits the mask. */
+    sigset_t stops = signals_block_stops();
+
+    signals_prepare();
+    ledgers_close(&ledgers);
+    if (!start(&http, address, port, error))
+        return false;
+    complain("serving %s/ for the processes in %s; Ctrl-C stops", http.url, scrape->ledger_dir);
+    if (!has_folder)
+        complain("there is no folder %s yet, so the pages are empty", scrape->ledger_dir);
+    if (!http.is_loopback)
+        complain("whoever reaches that port can read command lines, paths and names");
+    sigwait(&stops, &stop);
+    mhd.stop_daemon(http.daemon);
+    scrape_close(scrape);
+    return true;
 }

@@ -28,7 +28,7 @@ struct debug_info {
     uint64_t code_start;
     struct unit *units;
     struct ranges unit_ranges;
-    struct die_node *nodes;
+    struct arena arena; /* of the units and the nodes */
     struct die_names names;
 };
 
@@ -58,7 +58,7 @@ struct debug_info *debug_info_open(const struct elf_file *file)
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
 
-        struct unit *unit = XNEW(struct unit);
+        struct unit *unit = arena_allocate(&info->arena, sizeof *unit);
         struct range range;
         Dwarf_Addr base;
 
@@ -76,13 +76,10 @@ void debug_info_close(struct debug_info *info)
 {
     if (info == NULL)
         return;
-    for (struct unit *unit = info->units, *next; unit != NULL; unit = next) {
-        next = unit->next;
+    for (struct unit *unit = info->units; unit != NULL; unit = unit->next)
         ranges_free(&unit->calls);
-        free(unit);
-    }
     ranges_free(&info->unit_ranges);
-    die_nodes_free(info->nodes);
+    arena_free(&info->arena);
     die_names_free(&info->names);
     free(info);
 }
@@ -137,12 +134,12 @@ static const struct die_node *note_call(void *context, Dwarf_Die *die,
     Dwarf_Addr base;
 
     if (tag == DW_TAG_inlined_subroutine && around != NULL)
-        node = die_node_make(&unit->info->nodes, die, around);
+        node = die_node_make(&unit->info->arena, die, around);
     else if (tag != DW_TAG_subprogram)
         return around;
     for (ptrdiff_t position = 0; next_range(unit, die, &position, &base, &range);) {
         if (node == NULL)
-            node = die_node_make(&unit->info->nodes, die, NULL);
+            node = die_node_make(&unit->info->arena, die, NULL);
         ranges_add(&unit->calls, range.start, range.end, node->depth, node);
     }
     /* NULL for a function with no code, so that the calls inlined into it are left out too. */

@@ -1,5 +1,6 @@
 #include "symbols/die_names.h"
 
+#include "base/memory.h"
 #include "base/ranges.h"
 #include "symbols/demangle.h"
 
@@ -7,7 +8,6 @@
 #include <libiberty/libiberty.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 /* References can form a cycle in a damaged file. */
 enum { MAX_REFERENCES = 16, MAX_QUALIFIERS = 64 };
@@ -55,7 +55,7 @@ static const struct die_node *note_entry(void *context, Dwarf_Die *die,
         return around;
     if (around != NULL)
         ranges_add(&unit->entries, offset, offset + 1, 0, around);
-    return die_node_make(&unit->owner->nodes, die, around);
+    return die_node_make(&unit->owner->arena, die, around);
 }
 
 static bool is_c(Dwarf_Die *unit)
@@ -74,7 +74,7 @@ static const struct die_node *container_of(struct die_names *names, Dwarf_Die *d
 
     HASH_FIND_PTR(names->units, &die->cu, unit);
     if (unit == NULL) {
-        unit = XCNEW(struct die_names_unit);
+        unit = arena_allocate(&names->arena, sizeof *unit);
         unit->key = die->cu;
         unit->owner = names;
         if (dwarf_diecu(die, &top, NULL, NULL) != NULL && !is_c(&top))
@@ -145,7 +145,7 @@ const char *die_names_get(struct die_names *names, const Dwarf_Die *die)
 
     HASH_FIND_PTR(names->names, &declaration.addr, name);
     if (name == NULL) {
-        name = XCNEW(struct die_name);
+        name = arena_allocate(&names->arena, sizeof *name);
         name->declaration = declaration.addr;
         name->text = demangled_name(&entry);
         if (name->text == NULL)
@@ -157,20 +157,11 @@ const char *die_names_get(struct die_names *names, const Dwarf_Die *die)
 
 void die_names_free(struct die_names *names)
 {
-    struct die_name *name = names->names;
-    struct die_names_unit *unit = names->units;
-
+    for (struct die_name *name = names->names; name != NULL; name = name->hh.next)
+        free(name->text);
+    for (struct die_names_unit *unit = names->units; unit != NULL; unit = unit->hh.next)
+        ranges_free(&unit->entries);
     HASH_CLEAR(hh, names->names);
     HASH_CLEAR(hh, names->units);
-    for (struct die_name *next; name != NULL; name = next) {
-        next = name->hh.next;
-        free(name->text);
-        free(name);
-    }
-    for (struct die_names_unit *next; unit != NULL; unit = next) {
-        next = unit->hh.next;
-        ranges_free(&unit->entries);
-        free(unit);
-    }
-    die_nodes_free(names->nodes);
+    arena_free(&names->arena);
 }

@@ -7,7 +7,7 @@
 struct die_names {
     struct die_name *names;
     struct die_names_unit *units;
-    struct die_node *nodes;
+    struct arena arena;
 };
 
 /* The demangled name of a function or inlined call. Where the compiler left out the mangled name,

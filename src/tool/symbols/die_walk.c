@@ -1,9 +1,7 @@
 #include "symbols/die_walk.h"
 
 #include <dwarf.h>
-#include <libiberty/libiberty.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
 static bool can_hold_functions(int tag)
 {
@@ -52,25 +50,10 @@ void die_walk(Dwarf_Die *unit, die_visitor *visit, void *context)
     }
 }
 
-const struct die_node *die_node_make(struct die_node **made, const Dwarf_Die *die,
+const struct die_node *die_node_make(struct arena *arena, const Dwarf_Die *die,
                                      const struct die_node *parent)
 {
-    struct die_node *node = XNEW(struct die_node);
+    struct die_node node = {*die, parent, parent != NULL ? parent->depth + 1 : 0};
 
-    *node = (struct die_node){.die = *die,
-                              .parent = parent,
-                              .depth = parent != NULL ? parent->depth + 1 : 0,
-                              .next_made = *made};
-    *made = node;
-    return node;
-}
-
-void die_nodes_free(struct die_node *made)
-{
-    while (made != NULL) {
-        struct die_node *next = made->next_made;
-
-        free(made);
-        made = next;
-    }
+    return arena_copy(arena, &node, sizeof node);
 }

@@ -2,6 +2,8 @@
 #ifndef NMT_SYMBOLS_DIE_WALK_H
 #define NMT_SYMBOLS_DIE_WALK_H
 
+#include "base/arena.h"
+
 #include <elfutils/libdw.h>
 #include <stdint.h>
 
@@ -13,7 +15,6 @@ struct die_node {
     Dwarf_Die die;
     const struct die_node *parent;
     uint32_t depth;
-    struct die_node *next_made;
 };
 
 /* `around` is what was returned for the entry's parent; NULL at the top. */
@@ -22,9 +23,7 @@ typedef const struct die_node *die_visitor(void *context, Dwarf_Die *die,
 
 void die_walk(Dwarf_Die *unit, die_visitor *visit, void *context);
 
-/* The node joins the list `made`, by which it is freed. */
-const struct die_node *die_node_make(struct die_node **made, const Dwarf_Die *die,
+const struct die_node *die_node_make(struct arena *arena, const Dwarf_Die *die,
                                      const struct die_node *parent);
-void die_nodes_free(struct die_node *made);
 
 #endif

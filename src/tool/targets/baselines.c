@@ -5,7 +5,12 @@
 #include "files/replace.h"
 #include "files/snapshot.h"
 #include "proc/procfs.h"
+#include "profile/estimate.h"
+#include "symbols/symbolize.h"
+#include "targets/folder.h"
 #include "targets/load.h"
+#include "targets/process.h"
+#include "targets/target.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -34,8 +39,7 @@ bool baselines_same_image(const struct profile *one, const struct profile *other
            process_name_same_image(one->processes, other->processes);
 }
 
-bool baselines_store(const struct ledgers *ledgers, const struct profile *profile,
-                     struct error *error)
+static bool store(const struct ledgers *ledgers, const struct profile *profile, struct error *error)
 {
     char *name = name_of(profile);
     char *path = memory_format("%s/%s", ledgers->path, name);
@@ -50,6 +54,59 @@ bool baselines_store(const struct ledgers *ledgers, const struct profile *profil
     free(path);
     free(name);
     return is_stored;
+}
+
+static bool remember(const struct profile *profile, const char *path, struct error *error)
+{
+    struct ledgers ledgers = {.path = path, .folder = folder_make(path, "ledger folder", error)};
+
+    if (ledgers.folder < 0)
+        return false;
+    ledgers_scan(&ledgers);
+    baselines_prune(&ledgers);
+
+    bool is_stored = store(&ledgers, profile, error);
+
+    ledgers_close(&ledgers);
+    return is_stored;
+}
+
+static bool check(const struct profile *profile, const char *target, const char *path,
+                  struct error *error)
+{
+    bool is_running = profile->process_count == 1 && profile->processes[0].state == PROFILE_RUNNING;
+
+    if (path == NULL && (process_parse_id(target) == 0 || !is_running))
+        return fail(error,
+                    "%s is not the id of a running process, so its baseline cannot be remembered; "
+                    "-o FILE writes one to a file",
+                    target);
+    if (profile->total.allocated.blocks == 0 && !is_running)
+        return fail(error, "nothing was %s in %s, so it is of no use as a baseline",
+                    estimate_rate_of(profile) != 0 ? "sampled" : "tracked", target);
+    if (path != NULL && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+        return fail(error, "a snapshot is not text; redirect the output, or name a file");
+    return true;
+}
+
+bool baselines_take(const char *target, const char *ledger_dir, const char *path,
+                    struct error *error)
+{
+    struct profile *profile = target_load(target, ledger_dir, error);
+    bool is_taken = profile != NULL && check(profile, target, path, error);
+    struct replacement file;
+
+    if (is_taken) {
+        symbolize_complete(profile);
+        is_taken =
+            path == NULL
+                ? remember(profile, ledgers_folder(ledger_dir), error)
+                : replace_open(&file, path, error) &&
+                      replace_finish(&file, snapshot_write(profile, file.stream, file.name, error),
+                                     error);
+    }
+    profile_free(profile);
+    return is_taken;
 }
 
 /* Anyone may put a file in the folder, and so could make a gate pass. Root trusts only its own. */

@@ -10,10 +10,12 @@
 /* Whether both are of one image of one process. */
 bool baselines_same_image(const struct profile *one, const struct profile *other);
 
-/* These take a profile of one process. To be stored, it should be named. */
-bool baselines_store(const struct ledgers *ledgers, const struct profile *profile,
-                     struct error *error);
-/* The baseline of the profile's process; NULL if there is none. */
+/* Names the target's frames, and writes its snapshot to `path`, or remembers it if that is NULL.
+ * `target` and `ledger_dir` are as for target_load. */
+bool baselines_take(const char *target, const char *ledger_dir, const char *path,
+                    struct error *error);
+
+/* The baseline of the profile's one process; NULL if there is none. */
 struct profile *baselines_load(const struct ledgers *ledgers, const struct profile *profile,
                                struct error *error);
 

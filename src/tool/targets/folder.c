@@ -3,8 +3,17 @@
 #include "profile/merge.h"
 #include "targets/folder_index.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 /* Far more than are needed, unless reports are retired faster than they can be read. */
 enum { MAX_LISTINGS = 1000 };
+
+/* Never writable by all, whatever the umask. */
+enum { FOLDER_MODE = 0775 };
 
 static bool find_newest_run(const struct folder_index *index, uint64_t *run, struct error *error)
 {
@@ -79,4 +88,31 @@ struct profile *folder_load(const char *path, struct error *error)
 
     folder_index_free(&index);
     return sum;
+}
+
+static bool make_with_parents(const char *path)
+{
+    char *prefix = memory_format("%s/", path);
+    bool is_made = true;
+
+    for (char *end = prefix; is_made && (end = strchr(end + 1, '/')) != NULL; *end = '/') {
+        *end = '\0';
+        is_made = mkdir(prefix, FOLDER_MODE) == 0 || errno == EEXIST;
+    }
+    free(prefix);
+    return is_made;
+}
+
+int folder_make(const char *path, const char *role, struct error *error)
+{
+    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0 && errno == ENOENT && make_with_parents(path))
+        folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0 && faccessat(folder, ".", W_OK | X_OK, AT_EACCESS) == 0)
+        return folder;
+    error_set(error, "cannot write to the %s %s: %s", role, path, strerror(errno));
+    if (folder >= 0)
+        close(folder);
+    return -1;
 }

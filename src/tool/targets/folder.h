@@ -1,4 +1,4 @@
-/* Reads an output folder. */
+/* Reads an output folder, and makes one. */
 #ifndef NMT_TARGETS_FOLDER_H
 #define NMT_TARGETS_FOLDER_H
 
@@ -11,5 +11,9 @@
  *
  * NULL if there is no such file, or if one is damaged: a smaller sum would be a wrong one. */
 struct profile *folder_load(const char *path, struct error *error);
+
+/* Creates the folder and its parents where they are missing, and checks that we may write there.
+ * Returns a descriptor, or -1. `role` is for the message: "output folder". */
+int folder_make(const char *path, const char *role, struct error *error);
 
 #endif

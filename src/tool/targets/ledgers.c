@@ -62,8 +62,7 @@ static bool exists(const struct ledgers *ledgers, const struct ledger_name *name
 
 static bool is_listed(const struct ledgers *ledgers, size_t sorted, const struct ledger_name *name)
 {
-    return sorted > 0 &&
-           bsearch(name, ledgers->names, sorted, sizeof *name, compare_images) != NULL;
+    return ARRAY_FIND(name, ledgers->names, sorted, compare_images) != NULL;
 }
 
 /* Of two files that appear during a scan, readdir may return the later alone. If a sweep then

@@ -1,6 +1,7 @@
 #include "targets/target.h"
 
-#include "base/memory.h"
+#include "base/array.h"
+#include "base/intern.h"
 #include "profile/merge.h"
 #include "profile/process_name.h"
 #include "targets/folder.h"
@@ -12,17 +13,13 @@
 #include <sys/stat.h>
 
 /* Stands for whichever image of a process has its live bytes counted. */
-#define LIVE_IMAGE UINT32_MAX
+#define LIVE_EXEC_NUMBER UINT32_MAX
 
-struct claim {
-    UT_hash_handle hh;
-    struct ledger_name image;
-    char *const *target;
-};
-
+/* The first target that held each image. */
 struct claims {
-    struct claim *table;
-    struct arena arena;
+    struct intern names;
+    char *const **items;
+    size_t count, capacity;
 };
 
 struct profile *target_load(const char *target, const char *ledger_dir, struct error *error)
@@ -45,24 +42,18 @@ struct profile *target_load(const char *target, const char *ledger_dir, struct e
     return profile;
 }
 
-static bool claim_image(struct claims *claims, const struct profile_process *process,
-                        uint32_t image, char *const *target, struct error *error)
+static bool claim(struct claims *claims, struct ledger_name name, char *const *target,
+                  struct error *error)
 {
-    struct claim *claim, *ours = arena_allocate(&claims->arena, sizeof *ours);
+    uint32_t number = intern_add(&claims->names, &name, sizeof name);
 
-    ours->image = process_name_of(process);
-    ours->image.exec_number = image;
-    ours->target = target;
-    HASH_FIND(hh, claims->table, &ours->image, sizeof ours->image, claim);
-    if (claim == NULL) {
-        HASH_ADD(hh, claims->table, image, sizeof ours->image, ours);
-        return true;
-    }
-    return claim->target == target ||
+    if (number == claims->count)
+        ARRAY_PUSH(claims, target);
+    return claims->items[number] == target ||
            fail(error,
                 "%s and %s both hold process %" PRIu32 ", which would be counted twice; leave one "
                 "out, or compare them with `nmt diff`",
-                *claim->target, *target, process->pid);
+                *claims->items[number], *target, name.pid);
 }
 
 static bool claim_processes(struct claims *claims, const struct profile *part, char *const *target,
@@ -70,11 +61,13 @@ static bool claim_processes(struct claims *claims, const struct profile *part, c
 {
     for (size_t i = 0; i < part->process_count; i++) {
         const struct profile_process *process = &part->processes[i];
+        struct ledger_name name = process_name_of(process), live = name;
         bool called_exec =
             process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
 
-        if (!claim_image(claims, process, process->exec_number, target, error) ||
-            (!called_exec && !claim_image(claims, process, LIVE_IMAGE, target, error)))
+        live.exec_number = LIVE_EXEC_NUMBER;
+        if (!claim(claims, name, target, error) ||
+            (!called_exec && !claim(claims, live, target, error)))
             return false;
     }
     return true;
@@ -99,7 +92,7 @@ struct profile *target_load_sum(char *const *targets, size_t count, const char *
         }
         profile_free(part);
     }
-    HASH_CLEAR(hh, claims.table);
-    arena_free(&claims.arena);
+    intern_free(&claims.names);
+    free((void *)claims.items);
     return sum;
 }

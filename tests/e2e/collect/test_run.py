@@ -40,6 +40,16 @@ def test_leaves_a_report_and_a_snapshot_and_prints_the_top_sites():
     assert list(Path("ledgers").iterdir()) == []
 
 
+def test_neither_run_nor_its_supervisor_maps_the_servers_libraries():
+    with started(*tracked("run", "sh", "-c", "echo ready; read line")) as process:
+        process.stdout.readline()
+        [supervisor] = [pid for pid in children_of(process.pid)
+                        if Path(f"/proc/{pid}/exe").samefile(NMT)]
+        for pid in process.pid, supervisor:
+            maps = Path(f"/proc/{pid}/maps").read_text()
+            assert "libc.so" in maps and not re.search("microhttpd|gnutls", maps)
+
+
 @pytest.mark.parametrize("command, status", [
     ("exit 0", 0), ("exit 3", 3), ("exit 255", 255), ("kill -TERM $$", 143), ("kill -9 $$", 137)])
 def test_status_is_the_programs(command, status):

@@ -127,7 +127,7 @@ def test_deb(public):
     root = public / "root"
     package = unpack_deb(ROOT, root)
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert {"libc6", "libdw1", "libjansson4"} <= {
+    assert {"libc6", "libdw1", "libjansson4", "libmicrohttpd12"} <= {
         name.split()[0].removesuffix("t64") for name in depends.split(",")}
     for line in run("dpkg-deb", "--contents", package).stdout.splitlines():
         assert re.match(r"(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--) root/root ", line)

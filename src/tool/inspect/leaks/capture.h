@@ -6,6 +6,6 @@
 #include "inspect/leaks/scan_state.h"
 
 /* Completes the scan's graph, with the unseen blocks and the dead stacks among its nodes. */
-void capture_all(struct scan_state *scan);
+void capture_all(struct scan_state *state);
 
 #endif

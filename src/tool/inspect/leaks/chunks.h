@@ -10,14 +10,14 @@ enum { CHUNKS_HEADER = 16 };
 
 /* Takes the main arena's free lists out of the tidy roots. They point to chunks, and so into the
  * last bytes of live blocks. */
-void chunks_remove_bins(struct scan_state *scan);
+void chunks_remove_bins(struct scan_state *state);
 
 /* Looks at what lies between the tracked blocks of glibc's heaps. Chunks in use, such as those of
  * an RTLD_DEEPBIND library, go to `unseen`. What is no chunk, such as memory that the program took
  * with sbrk, goes to `roots`. */
-void chunks_walk(struct scan_state *scan);
+void chunks_walk(struct scan_state *state);
 
 /* How much of a block in one of glibc's heaps the program may use; 0 if that is not known. */
-uint64_t chunks_usable_size(struct scan_state *scan, const struct blocks_item *block);
+uint64_t chunks_usable_size(struct scan_state *state, const struct blocks_item *block);
 
 #endif

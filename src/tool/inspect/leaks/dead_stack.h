@@ -7,6 +7,6 @@
 
 #include "inspect/leaks/scan_state.h"
 
-void dead_stack_find(struct scan_state *scan);
+void dead_stack_find(struct scan_state *state);
 
 #endif

@@ -6,109 +6,108 @@
 #include <sys/param.h>
 
 enum {
-    WORD = sizeof(uint64_t),
-    REGISTER_WORDS = sizeof(struct user_regs_struct) / WORD,
+    REGISTER_WORDS = sizeof((struct arch_thread){0}.general) / ARCH_WORD,
     ALLOCATOR_STACK = 32 << 10, /* more than any realloc uses */
     MAX_THREAD_STATES = 1 << 22,
 };
 
 /* The thread's general registers, then the others. Returns their number. */
 static size_t read_registers(const struct stop_thread *thread,
-                             uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS])
+                             uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS])
 {
-    memcpy(words, &thread->registers, sizeof thread->registers);
-    return REGISTER_WORDS + stop_read_vectors(thread, words + REGISTER_WORDS);
+    memcpy(words, &thread->registers.general, sizeof thread->registers.general);
+    return REGISTER_WORDS + arch_read_vectors(thread->tid, words + REGISTER_WORDS);
 }
 
-void roots_add_if_launch(struct scan_state *scan, uint64_t address)
+void roots_add_if_launch(struct scan_state *state, uint64_t address)
 {
-    const struct remote_layout *layout = &scan->tracker.layout;
+    const struct remote_layout *layout = &state->tracker.layout;
     struct {
         uint64_t routine, argument;
     } launch;
 
-    if (spans_contain(&scan->tracker.spans, address) &&
+    if (spans_contain(&state->tracker.spans, address) &&
         (address < layout->library_start || address >= layout->library_end) &&
-        spans_contain(&scan->window.written, address) &&
-        remote_read(&scan->remote, address, &launch, sizeof launch))
-        graph_add_word(&scan->graph, launch.argument & GRAPH_ADDRESS_MASK);
+        spans_contain(&state->window.written, address) &&
+        remote_read(&state->remote, address, &launch, sizeof launch))
+        graph_add_word(&state->graph, launch.argument & GRAPH_ADDRESS_MASK);
 }
 
-static void add_registers(struct scan_state *scan, const struct stop_thread *thread)
+static void add_registers(struct scan_state *state, const struct stop_thread *thread)
 {
-    uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS];
+    uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS];
 
-    if (scan_state_is_running(scan, thread)) {
+    if (scan_state_is_running(state, thread)) {
         for (size_t i = read_registers(thread, words); i-- > 0;) {
-            roots_add_if_launch(scan, words[i]);
-            if (words[i] != 0 && !spans_contain(&scan->dead_stack, words[i]))
-                graph_add_word(&scan->graph, words[i] & GRAPH_ADDRESS_MASK);
+            roots_add_if_launch(state, words[i]);
+            if (words[i] != 0 && !spans_contain(&state->dead_stack, words[i]))
+                graph_add_word(&state->graph, words[i] & GRAPH_ADDRESS_MASK);
         }
     } else if (thread->state == STOP_HELD) {
         /* Its stack and its TLS may be blocks. */
-        graph_add_word(&scan->graph, scan->exiting.stack_pointer);
-        graph_add_word(&scan->graph, thread->registers.fs_base);
+        graph_add_word(&state->graph, state->exiting.stack_pointer);
+        graph_add_word(&state->graph, thread->registers.thread_pointer);
     }
 }
 
 /* Makes a root of what may be a block of about `size` bytes that has no record. */
-static void add_unrecorded(struct scan_state *scan, uint64_t address, uint64_t size)
+static void add_unrecorded(struct scan_state *state, uint64_t address, uint64_t size)
 {
-    const struct blocks *blocks = &scan->graph.nodes;
+    const struct blocks *blocks = &state->graph.nodes;
     size_t rank = graph_rank(blocks->items, blocks->count, address);
     uint64_t end = address + size + size / 4 + 2 * CHUNKS_HEADER;
 
-    if (!spans_contain(&scan->heaps.all, address) ||
+    if (!spans_contain(&state->heaps.all, address) ||
         (rank > 0 && blocks_end(&blocks->items[rank - 1]) > address))
         return;
     if (rank < blocks->count)
         end = MIN(end, blocks->items[rank].address);
-    spans_add(&scan->roots, address / WORD * WORD, end / WORD * WORD);
+    spans_add(&state->roots, address / ARCH_WORD * ARCH_WORD, end / ARCH_WORD * ARCH_WORD);
 }
 
 /* Only the allocator's frames know where the contents went, perhaps by the chunk's header. */
-static void add_realloc_target(struct scan_state *scan, const struct stop_thread *thread,
+static void add_realloc_target(struct scan_state *state, const struct stop_thread *thread,
                                uint64_t size)
 {
-    uint64_t words[REGISTER_WORDS + STOP_VECTOR_WORDS + ALLOCATOR_STACK / WORD];
+    uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS + ALLOCATOR_STACK / ARCH_WORD];
     size_t count = read_registers(thread, words);
-    uint64_t top = thread->registers.rsp / WORD * WORD;
+    uint64_t top = thread->registers.stack_pointer / ARCH_WORD * ARCH_WORD;
 
-    for (uint64_t offset = 0; offset < ALLOCATOR_STACK; offset += WORD)
-        words[count++] = window_word(&scan->window, top + offset);
+    for (uint64_t offset = 0; offset < ALLOCATOR_STACK; offset += ARCH_WORD)
+        words[count++] = window_word(&state->window, top + offset);
     for (size_t i = 0; i < count; i++) {
-        add_unrecorded(scan, words[i], size);
-        add_unrecorded(scan, words[i] + CHUNKS_HEADER, size);
+        add_unrecorded(state, words[i], size);
+        add_unrecorded(state, words[i] + CHUNKS_HEADER, size);
     }
 }
 
-static void add_moving_blocks(struct scan_state *scan)
+static void add_moving_blocks(struct scan_state *state)
 {
-    struct remote_layout_thread state = {0};
+    struct remote_layout_thread thread = {0};
     uint64_t largest = 0;
 
-    remote_read(&scan->remote, scan->tracker.layout.newest_thread, &state.older, WORD);
-    for (int count = 0; state.older != 0 && count < MAX_THREAD_STATES; count++) {
-        if (!remote_read(&scan->remote, state.older, &state, sizeof state))
+    remote_read(&state->remote, state->tracker.layout.newest_thread, &thread.older, ARCH_WORD);
+    for (int count = 0; thread.older != 0 && count < MAX_THREAD_STATES; count++) {
+        if (!remote_read(&state->remote, thread.older, &thread, sizeof thread))
             break;
-        if (state.moving != 0) {
-            add_unrecorded(scan, state.moving, state.moving_size);
-            largest = MAX(largest, MAX(state.moving_size, WORD));
+        if (thread.moving != 0) {
+            add_unrecorded(state, thread.moving, thread.moving_size);
+            largest = MAX(largest, MAX(thread.moving_size, ARCH_WORD));
         }
     }
     /* Any thread may be the owner, whose id is that of another pid namespace for all we know. */
-    for (size_t i = 0; largest > 0 && i < scan->stop->count; i++) {
-        if (scan_state_is_running(scan, &scan->stop->threads[i]))
-            add_realloc_target(scan, &scan->stop->threads[i], largest);
+    for (size_t i = 0; largest > 0 && i < state->stop->count; i++) {
+        if (scan_state_is_running(state, &state->stop->threads[i]))
+            add_realloc_target(state, &state->stop->threads[i], largest);
     }
 }
 
 /* What reached them in the parent, such as its other threads, may not have come through fork. */
-static void add_inherited_blocks(struct scan_state *scan)
+static void add_inherited_blocks(struct scan_state *state)
 {
-    for (size_t i = 0; i < scan->graph.nodes.count; i++) {
-        if (scan->graph.nodes.items[i].site < scan->tracker.first_site)
-            graph_add_word(&scan->graph, scan->graph.nodes.items[i].address);
+    for (size_t i = 0; i < state->graph.nodes.count; i++) {
+        if (state->graph.nodes.items[i].site < state->tracker.first_site)
+            graph_add_word(&state->graph, state->graph.nodes.items[i].address);
     }
 }
 
@@ -118,19 +117,19 @@ static void add_epoll_data(void *graph, uint64_t data)
     graph_add_word(graph, data & GRAPH_ADDRESS_MASK);
 }
 
-void roots_find(struct scan_state *scan)
+void roots_find(struct scan_state *state)
 {
-    const struct spans *written = &scan->window.written;
+    const struct spans *written = &state->window.written;
 
     for (size_t i = 0; i < written->count; i++)
-        spans_add(&scan->roots, written->items[i].start, written->items[i].end);
-    spans_remove(&scan->roots, &scan->tracker.spans, NULL);
-    spans_remove(&scan->roots, &scan->heaps.all, NULL);
-    spans_remove(&scan->roots, &scan->dead_stack, NULL);
-    chunks_remove_bins(scan);
-    for (size_t i = 0; i < scan->stop->count; i++)
-        add_registers(scan, &scan->stop->threads[i]);
-    add_moving_blocks(scan);
-    add_inherited_blocks(scan);
-    remote_visit_epoll_data(&scan->remote, add_epoll_data, &scan->graph);
+        spans_add(&state->roots, written->items[i].start, written->items[i].end);
+    spans_remove(&state->roots, &state->tracker.spans, NULL);
+    spans_remove(&state->roots, &state->heaps.all, NULL);
+    spans_remove(&state->roots, &state->dead_stack, NULL);
+    chunks_remove_bins(state);
+    for (size_t i = 0; i < state->stop->count; i++)
+        add_registers(state, &state->stop->threads[i]);
+    add_moving_blocks(state);
+    add_inherited_blocks(state);
+    remote_visit_epoll_data(&state->remote, add_epoll_data, &state->graph);
 }

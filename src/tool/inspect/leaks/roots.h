@@ -7,10 +7,10 @@
 #include "inspect/leaks/scan_state.h"
 
 /* After dead_stack_find. Leaves `roots` untidy. */
-void roots_find(struct scan_state *scan);
+void roots_find(struct scan_state *state);
 
 /* While a thread starts, its argument lies in a record of the tracker's, and the program's memory
  * and registers point only to that. Call this with each address found there; it adds a word. */
-void roots_add_if_launch(struct scan_state *scan, uint64_t address);
+void roots_add_if_launch(struct scan_state *state, uint64_t address);
 
 #endif

@@ -18,11 +18,6 @@
 
 enum { PATIENCE_SECONDS = 2 };
 
-struct scan {
-    struct scan_state state;
-    int ledger;
-};
-
 static bool check_threads(const struct stop *stop, struct error *error)
 {
     for (size_t i = 0; i < stop->count; i++) {
@@ -48,9 +43,9 @@ static bool check_exact(int pid, int ledger, struct error *error)
                 pid);
 }
 
-static bool read_state(struct scan_state *state, int ledger, struct error *error)
+static bool read_state(struct scan_state *state, struct error *error)
 {
-    state->profile = load_live(ledger, state->stop->pid, error);
+    state->profile = load_live(state->ledger, state->stop->pid, error);
     if (state->profile == NULL || !remote_open(&state->remote, state->stop->pid, error))
         return false;
 
@@ -73,11 +68,10 @@ static bool read_state(struct scan_state *state, int ledger, struct error *error
 
 static bool copy_pointers(const struct stop *stop, void *context, struct error *error)
 {
-    struct scan *scan = context;
-    struct scan_state *state = &scan->state;
+    struct scan_state *state = context;
 
     state->stop = stop;
-    if (!check_threads(stop, error) || !read_state(state, scan->ledger, error))
+    if (!check_threads(stop, error) || !read_state(state, error))
         return false;
     dead_stack_find(state);
     roots_find(state);
@@ -132,29 +126,27 @@ static void free_state(struct scan_state *state)
 static struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
                                     struct verdicts *verdicts, struct error *error)
 {
-    struct scan scan = {
-        .state = {.exiting = exiting, .remote = {.folder = -1, .memory = -1, .pagemap = -1}},
-        .ledger = ledger,
-    };
-    struct scan_state *state = &scan.state;
+    struct scan_state state = {.ledger = ledger,
+                               .exiting = exiting,
+                               .remote = {.folder = -1, .memory = -1, .pagemap = -1}};
     uint64_t patience_ns = (uint64_t)PATIENCE_SECONDS * NS_PER_SECOND, pause_ns;
 
     *verdicts = (struct verdicts){0};
     if (check_exact(pid, ledger, error) &&
-        stop_visit(pid, patience_ns, copy_pointers, &scan, &pause_ns, error)) {
-        judge(&state->graph, verdicts);
-        spans_tidy(&state->window.unreadable);
+        stop_visit(pid, patience_ns, copy_pointers, &state, &pause_ns, error)) {
+        judge(&state.graph, verdicts);
+        spans_tidy(&state.window.unreadable);
         verdicts->scan = (struct profile_scan){
             .done = true,
             .pause_ns = pause_ns,
-            .unreadable_bytes = spans_bytes(&state->window.unreadable),
+            .unreadable_bytes = spans_bytes(&state.window.unreadable),
         };
     } else {
-        profile_free(state->profile);
-        state->profile = NULL;
+        profile_free(state.profile);
+        state.profile = NULL;
     }
-    free_state(state);
-    return state->profile;
+    free_state(&state);
+    return state.profile;
 }
 
 struct profile *scan_running(const struct process *process, struct error *error)

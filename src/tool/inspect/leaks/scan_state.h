@@ -10,6 +10,7 @@
 
 struct scan_state {
     const struct stop *stop;
+    int ledger;
     struct scan_exit exiting;
     struct profile *profile;
     struct remote remote;
@@ -27,19 +28,19 @@ struct scan_state {
 };
 
 /* Whether the thread is held, and may still use what its registers hold. */
-static inline bool scan_state_is_running(const struct scan_state *scan,
+static inline bool scan_state_is_running(const struct scan_state *state,
                                          const struct stop_thread *thread)
 {
-    return thread->state == STOP_HELD && thread->tid != scan->exiting.tid;
+    return thread->state == STOP_HELD && thread->tid != state->exiting.tid;
 }
 
 /* The last tracked block that starts at or below the address; NULL if there is none. */
-static inline const struct blocks_item *scan_state_block_below(const struct scan_state *scan,
+static inline const struct blocks_item *scan_state_block_below(const struct scan_state *state,
                                                                uint64_t address)
 {
-    size_t rank = graph_rank(scan->graph.nodes.items, scan->graph.nodes.count, address);
+    size_t rank = graph_rank(state->graph.nodes.items, state->graph.nodes.count, address);
 
-    return rank > 0 ? &scan->graph.nodes.items[rank - 1] : NULL;
+    return rank > 0 ? &state->graph.nodes.items[rank - 1] : NULL;
 }
 
 #endif

@@ -20,13 +20,13 @@ static void count_page(void *context, uint64_t page, uint64_t entry)
     if (!(entry & REMOTE_PRESENT))
         return;
     if (!is_file && !(entry & REMOTE_EXCLUSIVE)) {
-        spans_add(&census->doubtful, page, page + SPANS_PAGE);
+        spans_add(&census->doubtful, page, page + ARCH_PAGE);
         return;
     }
-    spans_add(census->certain, page, page + SPANS_PAGE);
-    census->certain_bytes += SPANS_PAGE;
+    spans_add(census->certain, page, page + ARCH_PAGE);
+    census->certain_bytes += ARCH_PAGE;
     if (!(entry & REMOTE_EXCLUSIVE))
-        census->shared_file_bytes += SPANS_PAGE;
+        census->shared_file_bytes += ARCH_PAGE;
 }
 
 static uint64_t excess(uint64_t value, uint64_t over)
@@ -37,17 +37,17 @@ static uint64_t excess(uint64_t value, uint64_t over)
 /* Returns how many bytes were added. */
 static uint64_t add_unless_zeros(struct spans *pages, const struct remote *remote, struct span span)
 {
-    static const char zeros[SPANS_PAGE];
-    char bytes[16 * SPANS_PAGE];
+    static const char zeros[ARCH_PAGE];
+    char bytes[16 * ARCH_PAGE];
     uint64_t added = 0;
 
     for (uint64_t start = span.start; start < span.end; start += sizeof bytes) {
         size_t got = remote_read_some(remote, start, bytes, MIN(span.end - start, sizeof bytes));
 
-        for (size_t offset = 0; offset + SPANS_PAGE <= got; offset += SPANS_PAGE) {
-            if (memcmp(bytes + offset, zeros, SPANS_PAGE) != 0) {
-                spans_add(pages, start + offset, start + offset + SPANS_PAGE);
-                added += SPANS_PAGE;
+        for (size_t offset = 0; offset + ARCH_PAGE <= got; offset += ARCH_PAGE) {
+            if (memcmp(bytes + offset, zeros, ARCH_PAGE) != 0) {
+                spans_add(pages, start + offset, start + offset + ARCH_PAGE);
+                added += ARCH_PAGE;
             }
         }
     }

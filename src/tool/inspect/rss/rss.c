@@ -1,7 +1,7 @@
 #include "inspect/rss/rss.h"
 
 #include "base/array.h"
-#include "inspect/rss/bss.h"
+#include "inspect/elf_headers.h"
 #include "inspect/rss/pins.h"
 #include "inspect/rss/resident.h"
 
@@ -182,9 +182,12 @@ static void take_bss(struct account *account)
 
     for (const struct maps_entry *entry = maps->entries; entry < maps->entries + maps->count;
          entry++) {
+        struct elf_headers headers;
         struct spans bss = {0};
 
-        bss_find(&bss, &account->remote, maps, entry);
+        if (entry->name[0] == '/' &&
+            elf_headers_read(&headers, &account->remote, maps, entry, ELF_HEADERS_MAP_NOTHING))
+            elf_headers_find_bss(&headers, maps, entry->inode, &bss);
         for (size_t i = 0; i < bss.count; i++) {
             struct span span = {MAX(bss.items[i].start, reached), bss.items[i].end};
             uint64_t bytes = spans_bytes_within(&account->rest, span.start, span.end);
@@ -202,9 +205,7 @@ static int compare_gaps(const void *left, const void *right)
 {
     const struct residency_gap *a = left, *b = right;
 
-    if (a->bytes != b->bytes)
-        return a->bytes < b->bytes ? 1 : -1;
-    return array_order(a->start, b->start);
+    return ARRAY_ORDER_BY({b->bytes, a->bytes}, {a->start, b->start});
 }
 
 static void take_rest(struct account *account)

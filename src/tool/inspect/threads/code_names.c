@@ -1,6 +1,6 @@
 #include "inspect/threads/code_names.h"
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "files/ledger_view.h"
 #include "symbols/generated.h"
 #include "targets/perf_map.h"
@@ -15,13 +15,6 @@ struct namer {
     struct generated generated;
     const struct generated_place **places; /* by location; NULL if it is not in question */
 };
-
-static int compare_spans(const void *left, const void *right)
-{
-    const struct ledger_span *a = left, *b = right;
-
-    return array_order(a->offset, b->offset);
-}
 
 static void register_code(struct namer *namer, struct ledger_span span)
 {
@@ -42,7 +35,7 @@ static bool read_records(void *context)
 
     if (!ledger_view_scan(&namer->view))
         return false;
-    ARRAY_SORT(records->items, records->count, compare_spans);
+    ledger_view_sort(&namer->view);
     for (size_t i = 0; i < records->count; i++) {
         if (records->items[i].type == LEDGER_CODE)
             register_code(namer, records->items[i]);

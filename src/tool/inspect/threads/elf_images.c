@@ -158,7 +158,7 @@ void elf_images_update(struct elf_images *images, const struct remote *remote,
         if (entry->start < covered)
             continue;
         if (!take_known(&known, entry, &image)) {
-            if (!elf_headers_read(&headers, remote, maps, entry))
+            if (!elf_headers_read(&headers, remote, maps, entry, ELF_HEADERS_FROM_MEMORY))
                 continue;
             image = open_image(&headers, remote, entry, profile);
         }
@@ -179,19 +179,9 @@ void elf_images_free(struct elf_images *images)
     *images = (struct elf_images){0};
 }
 
-static int compare_address(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const struct elf_image *image = item;
-
-    return (address >= image->end) - (address < image->start);
-}
-
 const struct elf_image *elf_images_find(const struct elf_images *images, uint64_t address)
 {
-    if (images->count == 0)
-        return NULL;
-    return bsearch(&address, images->items, images->count, sizeof *images->items, compare_address);
+    return ARRAY_FIND(&address, images->items, images->count, spans_compare_address);
 }
 
 Dwarf_Frame *elf_images_rules_at(const struct elf_image *image, uint64_t address)

@@ -1,14 +1,8 @@
 #include "inspect/threads/registers.h"
 
 #include <dwarf.h>
-#include <ucontext.h>
 
-enum {
-    MAX_OPERANDS = 16,
-    WORD_BITS = 64,
-    CODE_SEGMENT_32 = 0x23,
-    CALLEE_SAVED = 1 << 3 | 1 << REGISTERS_FRAME | 0xf << 12, /* rbx, rbp, r12 to r15 */
-};
+enum { MAX_OPERANDS = 16, WORD_BITS = 64 };
 
 /* Evaluates the DWARF expressions of one frame. */
 struct machine {
@@ -20,32 +14,6 @@ struct machine {
     enum ledger_end failure;
 };
 
-bool registers_of_thread(struct registers *registers, const struct user_regs_struct *held)
-{
-    *registers = (struct registers){
-        {held->rax, held->rdx, held->rcx, held->rbx, held->rsi, held->rdi, held->rbp, held->rsp,
-         held->r8, held->r9, held->r10, held->r11, held->r12, held->r13, held->r14, held->r15,
-         held->rip},
-        (1U << REGISTERS_COUNT) - 1,
-    };
-    return held->cs != CODE_SEGMENT_32;
-}
-
-static bool read_ucontext(struct registers *registers, struct peek *peek, uint64_t context)
-{
-    static const int places[REGISTERS_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    gregset_t saved;
-
-    if (!peek_read(peek, context + offsetof(ucontext_t, uc_mcontext.gregs), saved, sizeof saved))
-        return false;
-    for (int i = 0; i < REGISTERS_COUNT; i++)
-        registers->values[i] = (uint64_t)saved[places[i]];
-    registers->known = CALLEE_SAVED | 1U << REGISTERS_STACK | 1U << REGISTERS_PC;
-    return true;
-}
-
 bool registers_of_fiber(struct registers *registers, struct peek *peek,
                         const struct remote_layout_fiber *fiber)
 {
@@ -55,7 +23,7 @@ bool registers_of_fiber(struct registers *registers, struct peek *peek,
 
     *registers = (struct registers){0};
     if (fiber->form == REMOTE_LAYOUT_UCONTEXT)
-        return read_ucontext(registers, peek, fiber->context);
+        return arch_read_ucontext(peek, fiber->context, registers);
     if (!peek_read(peek, fiber->context, &saved, sizeof saved))
         return false;
     registers_set(registers, REGISTERS_PC, saved.pc);
@@ -177,7 +145,7 @@ static bool recover(struct machine *machine, Dwarf_Frame *rules, int number, uin
         /* By the ABI and not by libdw's defaults, which have rax in the place of rbx. */
         machine->failure = LEDGER_END_COMPLETE;
         *value = machine->registers->values[number];
-        return (CALLEE_SAVED >> number & 1) != 0 &&
+        return (ARCH_CALLEE_SAVED >> number & 1) != 0 &&
                registers_has(machine->registers, (uint64_t)number);
     }
 

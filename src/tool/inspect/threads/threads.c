@@ -71,7 +71,7 @@ static int compare_fibers(const void *left, const void *right)
 
 static uint64_t read_serial(const struct taking *taking, const struct stop_thread *held)
 {
-    uint64_t address = held->registers.fs_base + taking->serial_offset, serial;
+    uint64_t address = held->registers.thread_pointer + taking->serial_offset, serial;
     bool is_read =
         taking->newest_fiber != 0 && remote_read(&taking->remote, address, &serial, sizeof serial);
 
@@ -99,7 +99,7 @@ static bool take_threads(struct taking *taking, const struct stop *stop, struct 
         /* Any thread may be running a fiber of one that is wanted. */
         if (held->state != STOP_HELD || (fibers->count == 0 && !is_wanted(taking->request, thread)))
             continue;
-        if (!registers_of_thread(&registers, &held->registers))
+        if (!arch_registers_of(&held->registers, &registers))
             return fail(error, "process %d runs 32-bit code; nmt reads only x86-64", dump->pid);
 
         struct stack_pointers pointers = unwinder_walk_thread(unwinder, registers, thread);

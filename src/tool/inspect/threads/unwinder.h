@@ -17,6 +17,7 @@ struct unwinder {
     const struct elf_images *images;
     struct profile *profile;
     struct unwinder_place *places; /* what is known of each address */
+    struct arena arena;
 };
 
 /* A thread's stack pointer, and then those that signals interrupted: the stacks that it is on. */

@@ -1,2 +1,0 @@
-# zlib computes the checksum of .gnu_debuglink.
-TOOL_LIBS += -lz

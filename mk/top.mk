@@ -1,2 +1,0 @@
-# nmt top draws with ncurses.
-TOOL_LIBS += -lncursesw -ltinfo

@@ -1,0 +1,104 @@
+/* All that the tool knows of the processor. A port adds its block of constants here, and a file
+ * like arch_x86_64.c. */
+#ifndef NMT_PROC_ARCH_H
+#define NMT_PROC_ARCH_H
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+#ifdef __x86_64__
+enum {
+    ARCH_ELF_MACHINE = EM_X86_64,
+    ARCH_PAGE = 4096,
+    ARCH_ADDRESS_BITS = 47,
+    ARCH_RED_ZONE =
+        128, /* below the stack pointer, where a function that calls nothing keeps data */
+    ARCH_VECTOR_WORDS = 2048,                        /* room for the state of every extension */
+    ARCH_CALLEE_SAVED = 1 << 3 | 1 << 6 | 0xf << 12, /* rbx, rbp, r12 to r15 */
+};
+
+/* As DWARF numbers them. */
+enum {
+    REGISTERS_RESULT = 0,
+    REGISTERS_FRAME = 6,
+    REGISTERS_STACK = 7,
+    REGISTERS_PC = 16,
+    REGISTERS_COUNT
+};
+
+/* glibc's thread descriptor, to which the thread pointer points. It lies at the top of the stack's
+ * mapping, with the static TLS just below. Only the front has kept its layout over the years. */
+struct arch_descriptor {
+    uint64_t self, dtv, self_again;
+    uint64_t header[85];
+    uint64_t next, previous; /* point to the `next` of a descriptor, or to a head in the loader */
+    int32_t tid, unused;     /* not above 0 once the thread has ended */
+    uint64_t rest[150];
+};
+#else
+#error "nmt supports x86-64 only"
+#endif
+
+enum { ARCH_WORD = sizeof(uint64_t) };
+
+/* A thread that ptrace holds. */
+struct arch_thread {
+    struct user_regs_struct general;
+    uint64_t stack_pointer, thread_pointer;
+};
+
+/* Those of one frame. */
+struct registers {
+    uint64_t values[REGISTERS_COUNT];
+    uint32_t known; /* a bit for each */
+};
+
+static inline bool registers_has(const struct registers *registers, uint64_t number)
+{
+    return number < REGISTERS_COUNT && (registers->known >> number & 1) != 0;
+}
+
+static inline void registers_set(struct registers *registers, int number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= 1U << number;
+}
+
+static inline uint64_t arch_page_down(uint64_t address)
+{
+    return address / ARCH_PAGE * ARCH_PAGE;
+}
+
+static inline uint64_t arch_page_up(uint64_t address)
+{
+    return arch_page_down(address + ARCH_PAGE - 1);
+}
+
+/* For its tracer. The second reads the floating-point and vector registers, and returns how many
+ * words it filled. False and 0 if the thread has been killed. */
+bool arch_read_thread(int tid, struct arch_thread *thread);
+size_t arch_read_vectors(int tid, uint64_t words[ARCH_VECTOR_WORDS]);
+
+/* False for a thread that runs 32-bit code. */
+bool arch_registers_of(const struct arch_thread *thread, struct registers *registers);
+
+/* The rest are false if the memory cannot be read. */
+struct peek;
+
+bool arch_read_ucontext(struct peek *peek, uint64_t context, struct registers *registers);
+
+/* Turn the registers into the caller's: of a function that has made no frame, and of one that keeps
+ * a frame pointer. The caller checks that the result is plausible. */
+bool arch_return_at_once(struct peek *peek, struct registers *registers);
+bool arch_return_from_frame(struct peek *peek, struct registers *registers);
+
+/* What the code at an address is: past a call; the start of glibc's __start_context; or just past
+ * the system call in glibc's clone, which has no unwind rules since two threads return from it. */
+bool arch_follows_call(struct peek *peek, uint64_t address);
+bool arch_is_fiber_start(struct peek *peek, uint64_t address);
+bool arch_is_in_clone(struct peek *peek, uint64_t address);
+
+#endif
