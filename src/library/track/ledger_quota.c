@@ -51,7 +51,7 @@ static int open_folder(void)
 /* Of all our files, whole or partial. UINT64_MAX if they cannot be listed. */
 static NOINLINE uint64_t sum_storage(void)
 {
-    alignas(struct dirent64) char entries[640]; /* on the host's stack */
+    alignas(struct dirent64) char entries[640] = ""; /* on the host's stack */
     int folder = open_folder();
     struct stat status;
     uint64_t sum = 0;
