@@ -9,7 +9,7 @@
 
 /* The first three are variables, and are evaluated more than once. They may all begin as zero. */
 #define ARRAY_APPEND(items, count, capacity, ...)                                                  \
-    ((items) = (count) < (capacity)                                                                \
+    ((items) = (items) != NULL && (count) < (capacity)                                             \
                    ? (items)                                                                       \
                    : memory_grow(items, &(capacity), (count) + 1, sizeof *(items)),                \
      (items)[(count)++] = (__VA_ARGS__))

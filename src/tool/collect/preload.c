@@ -2,28 +2,17 @@
 
 #include "base/complain.h"
 #include "base/memory.h"
-#include "proc/arch.h"
+#include "format/program.h"
 #include "proc/procfs.h"
-#include "symbols/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #define LIBRARY "libnmt.so"
-
-enum {
-    /* The kernel's limits on a #! line and on scripts that interpret scripts. */
-    SCRIPT_LINE = 256,
-    SCRIPT_DEPTH = 4,
-};
 
 static bool find_library_folder(char folder[PATH_MAX], struct error *error)
 {
@@ -89,123 +78,18 @@ bool preload_set_environment(struct error *error)
     return true;
 }
 
-static bool is_executable(const char *path)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-/* As execvp does. NULL if there is no such program. */
-static char *search_path(const char *command)
-{
-    const char *next = getenv("PATH");
-
-    if (strchr(command, '/') != NULL)
-        return is_executable(command) ? memory_format("%s", command) : NULL;
-    if (next == NULL)
-        next = "/bin:/usr/bin";
-    for (;; next++) {
-        int length = (int)strcspn(next, ":");
-        char *path = memory_format("%.*s%s%s", length, next, length > 0 ? "/" : "", command);
-
-        if (is_executable(path))
-            return path;
-        free(path);
-        next += length;
-        if (*next == '\0')
-            return NULL;
-    }
-}
-
-/* NULL if the file is not a script. */
-static char *read_interpreter(const char *path)
-{
-    int descriptor = is_executable(path) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    char line[SCRIPT_LINE] = "";
-
-    if (descriptor < 0)
-        return NULL;
-
-    bool is_script = read(descriptor, line, sizeof line - 1) > 2 && strncmp(line, "#!", 2) == 0;
-    const char *start = line + 2 + strspn(line + 2, " \t");
-
-    close(descriptor);
-    return is_script ? memory_format("%.*s", (int)strcspn(start, " \t\n"), start) : NULL;
-}
-
-/* The loader ignores LD_PRELOAD in a program that gains privileges. */
-static const char *privilege_obstacle(const char *path)
-{
-    struct statvfs mount;
-    struct stat status;
-
-    if (stat(path, &status) != 0 || (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID) != 0))
-        return NULL;
-    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
-        return "has file capabilities";
-    if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
-        return NULL;
-    if ((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid())
-        return "is setuid";
-    if ((status.st_mode & S_ISGID) != 0 && (status.st_mode & S_IXGRP) != 0 &&
-        status.st_gid != getgid())
-        return "is setgid";
-    return NULL;
-}
-
-/* The loader itself, which can be run as a program, has no interpreter either but has a soname. */
-static bool has_soname(Elf *elf, const GElf_Phdr *dynamic)
-{
-    Elf_Data *data =
-        elf_getdata_rawchunk(elf, (int64_t)dynamic->p_offset, dynamic->p_filesz, ELF_T_DYN);
-    GElf_Dyn entry;
-
-    for (int i = 0; data != NULL && gelf_getdyn(data, i, &entry) != NULL; i++) {
-        if (entry.d_tag == DT_SONAME)
-            return true;
-    }
-    return false;
-}
-
-static const char *elf_obstacle(Elf *elf)
-{
-    GElf_Ehdr header;
-    GElf_Phdr segment;
-
-    if (gelf_getehdr(elf, &header) == NULL)
-        return NULL;
-    if (header.e_machine != ARCH_ELF_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64)
-        return "is built for another architecture";
-    for (int i = 0; gelf_getphdr(elf, i, &segment) != NULL; i++) {
-        if (segment.p_type == PT_INTERP ||
-            (segment.p_type == PT_DYNAMIC && has_soname(elf, &segment)))
-            return NULL;
-    }
-    return "is statically linked";
-}
-
 void preload_check_program(const char *command)
 {
-    char *path = search_path(command), *interpreter;
-    int depth = 0;
+    char path[PATH_MAX], interpreter[PROGRAM_SCRIPT_LINE];
 
-    if (path == NULL)
+    if (!program_search(command, getenv("PATH"), path, sizeof path))
         return;
-    for (; depth < SCRIPT_DEPTH && (interpreter = read_interpreter(path)) != NULL; depth++) {
-        free(path);
-        path = interpreter;
-    }
 
-    const char *obstacle = privilege_obstacle(path);
-    struct elf_file file;
+    enum program_obstacle obstacle = program_examine(AT_FDCWD, path, interpreter);
+    bool is_script = interpreter[0] != '\0';
 
-    if (obstacle == NULL && is_executable(path) && elf_file_open(&file, path) == 0) {
-        obstacle = elf_obstacle(file.elf);
-        elf_file_close(&file);
-    }
-    if (obstacle != NULL)
+    if (obstacle != PROGRAM_NO_OBSTACLE)
         complain("%s%s %s, so " LIBRARY " cannot be preloaded into it; it runs untracked",
-                 depth > 0 ? "the script's interpreter " : "", path, obstacle);
-    free(path);
+                 is_script ? "the script's interpreter " : "", is_script ? interpreter : path,
+                 program_obstacle_text(obstacle));
 }

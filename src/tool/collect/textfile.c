@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "proc/liveness.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -14,27 +15,13 @@ void textfile_add(struct textfile *textfile, const struct profile *profile, int 
     prometheus_add(textfile->next, profile, pid, &(struct report_options){0});
 }
 
-/* A name is held by a lock on that byte of the folder, which takes only shared locks: so lock, and
- * then look for a rival. Where the filesystem has no locks, none is seen. */
-static bool try_slot(int folder, off_t slot)
-{
-    struct flock ours = {.l_type = F_RDLCK, .l_start = slot, .l_len = 1};
-    struct flock rival = {.l_type = F_WRLCK, .l_start = slot, .l_len = 1};
-
-    if (fcntl(folder, F_OFD_SETLK, &ours) != 0 || fcntl(folder, F_OFD_GETLK, &rival) != 0 ||
-        rival.l_type == F_UNLCK || rival.l_len != 1)
-        return true;
-    ours.l_type = F_UNLCK;
-    fcntl(folder, F_OFD_SETLK, &ours);
-    return false;
-}
-
+/* A name is held by a claim on that byte of the folder. */
 static void claim_name(struct textfile *textfile, const struct report_folder *output)
 {
     int slot = 1;
 
     textfile->claim = openat(output->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (!try_slot(textfile->claim, slot))
+    while (!liveness_claim(textfile->claim, slot))
         slot++;
     textfile->name = slot == 1 ? memory_format("nmt.prom") : memory_format("nmt-%d.prom", slot);
 }

@@ -5,7 +5,7 @@
 #include "profile/amount.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 /* How often a live ledger is read again: a site whose frees moved while it was read, the sites that
  * gained a counter, and the peak if it was raised. */
@@ -247,11 +247,8 @@ static uint64_t peak_error(const struct ledger_header *header, uint64_t shown, u
 {
     uint64_t sets = header->counter_sets;
     uint64_t bound = sets > 1 ? 2 * sets * header->peak_batch : 0;
-    uint64_t recorded = header->peak_bytes;
-
     /* A process may be caught between counting a block and raising the peak. */
-    if (recorded < present)
-        recorded = present;
+    uint64_t stated = header->peak_bytes, recorded = MAX(stated, present);
     uint64_t distance = shown > recorded ? shown - recorded : recorded - shown;
 
     return distance <= bound ? bound : bound + distance;

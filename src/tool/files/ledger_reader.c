@@ -287,8 +287,7 @@ static bool read_records(void *context)
 {
     struct reader *reader = context;
 
-    /* Regions and counters come first, so that they are all read within as short a time as can be.
-     */
+    /* Regions and counters come first, so that they are read in as short a time as can be. */
     if (!ledger_regions_read(&reader->map) || !ledger_counts_read(&reader->counts))
         return false;
     ledger_view_sort(&reader->view);

@@ -65,20 +65,22 @@ static void decode(struct reader *reader, uint64_t base, struct span indexes)
     }
 }
 
-/* Copies the touched parts of a plane, and adds the indexes of their cells. */
-static void read_plane(struct reader *reader, uint64_t address, uint32_t *cells,
-                       struct spans *indexes)
+/* Copies the touched parts of a table, and adds their offsets, in cells, unless `indexes` is NULL.
+ */
+static void read_touched(const struct remote *remote, uint64_t address, void *table, size_t size,
+                         struct spans *indexes)
 {
     struct spans touched = {0};
 
-    remote_touched(reader->remote, (struct span){address, address + PLANE_BYTES}, &touched);
+    remote_touched(remote, (struct span){address, address + size}, 0, &touched);
     for (size_t i = 0; i < touched.count; i++) {
         struct span span = touched.items[i];
-        uint64_t first = (span.start - address) / sizeof *cells;
+        uint64_t offset = span.start - address;
         size_t got =
-            remote_read_some(reader->remote, span.start, &cells[first], span.end - span.start);
+            remote_read_some(remote, span.start, (char *)table + offset, span.end - span.start);
 
-        spans_add(indexes, first, first + got / sizeof *cells);
+        if (indexes != NULL)
+            spans_add(indexes, offset / sizeof(uint32_t), (offset + got) / sizeof(uint32_t));
     }
     spans_free(&touched);
 }
@@ -88,7 +90,8 @@ static void read_leaf(struct reader *reader, uint64_t leaf, uint64_t base)
     struct spans indexes = {0};
 
     for (uint64_t plane = 0; plane < reader->planes; plane++)
-        read_plane(reader, leaf + plane * PLANE_BYTES, reader->cells[plane], &indexes);
+        read_touched(reader->remote, leaf + plane * PLANE_BYTES, reader->cells[plane], PLANE_BYTES,
+                     &indexes);
     spans_tidy(&indexes);
     for (size_t i = 0; i < indexes.count; i++) {
         struct span span = indexes.items[i];
@@ -99,21 +102,6 @@ static void read_leaf(struct reader *reader, uint64_t leaf, uint64_t base)
                    (span.end - span.start) * sizeof **reader->cells);
     }
     spans_free(&indexes);
-}
-
-static void read_node(const struct remote *remote, uint64_t address, void *node, size_t size)
-{
-    struct spans touched = {0};
-
-    memset(node, 0, size);
-    remote_touched(remote, (struct span){address, address + size}, &touched);
-    for (size_t i = 0; i < touched.count; i++) {
-        struct span span = touched.items[i];
-
-        remote_read_some(remote, span.start, (char *)node + (span.start - address),
-                         span.end - span.start);
-    }
-    spans_free(&touched);
 }
 
 /* One that is not aligned is damaged, and its cells would not be whole. */
@@ -131,11 +119,12 @@ bool blocks_read(struct blocks *blocks, const struct remote *remote, const struc
     reader->remote = remote;
     reader->blocks = blocks;
     reader->planes = tracker->layout.shadow_planes;
-    read_node(remote, tracker->layout.shadow_top, reader->top, sizeof reader->top);
+    read_touched(remote, tracker->layout.shadow_top, reader->top, sizeof reader->top, NULL);
     for (uint64_t high = 0; high < 1 << SHADOW_TOP_BITS; high++) {
         if (!is_node(reader->top[high]))
             continue;
-        read_node(remote, reader->top[high], reader->middle, sizeof reader->middle);
+        memset(reader->middle, 0, sizeof reader->middle);
+        read_touched(remote, reader->top[high], reader->middle, sizeof reader->middle, NULL);
         for (uint64_t low = 0; low < 1 << SHADOW_MIDDLE_BITS; low++) {
             if (is_node(reader->middle[low]))
                 read_leaf(reader, reader->middle[low],

@@ -3,7 +3,6 @@
 #ifndef NMT_PROC_ARCH_H
 #define NMT_PROC_ARCH_H
 
-#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -11,7 +10,6 @@
 
 #ifdef __x86_64__
 enum {
-    ARCH_ELF_MACHINE = EM_X86_64,
     ARCH_PAGE = 4096,
     ARCH_ADDRESS_BITS = 47,
     ARCH_RED_ZONE =

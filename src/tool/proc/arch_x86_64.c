@@ -1,6 +1,7 @@
 #include "proc/arch.h"
 #include "proc/peek.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>

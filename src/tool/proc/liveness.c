@@ -8,36 +8,32 @@
 
 enum { TURN_ATTEMPTS = 2000, PAUSE_NS = 200 * 1000, LOCK_ATTEMPTS = 3 };
 
-/* Locks of this kind are independent of flock. */
-static struct flock turn_lock(short type)
+static void release(int descriptor, off_t byte)
 {
-    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
+    (void)fcntl(descriptor, F_OFD_SETLK,
+                &(struct flock){.l_type = F_UNLCK, .l_start = byte, .l_len = 1});
 }
 
-static void set_turn(int descriptor, short type)
+bool liveness_claim(int descriptor, off_t byte)
 {
-    struct flock lock = turn_lock(type);
+    struct flock ours = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
+    struct flock rival = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
 
-    (void)fcntl(descriptor, F_OFD_SETLK, &lock);
+    if (fcntl(descriptor, F_OFD_SETLK, &ours) != 0 || fcntl(descriptor, F_OFD_GETLK, &rival) != 0 ||
+        rival.l_type == F_UNLCK || rival.l_len != 1)
+        return true;
+    release(descriptor, byte);
+    return false;
 }
 
 /* The only test for a flock is to take one, which looks like the process to any other reader. So
- * readers take turns. A read-only descriptor cannot take a write lock: each announces itself with a
- * read lock, and backs off if it then sees another's. A stopped reader holds up the rest for well
- * under a second. */
+ * readers take turns. A stopped reader holds up the rest for well under a second. */
 static void take_turn(int descriptor)
 {
-    for (int attempt = 0; attempt < TURN_ATTEMPTS; attempt++) {
-        struct flock rival = turn_lock(F_WRLCK);
-
-        set_turn(descriptor, F_RDLCK);
-        if (fcntl(descriptor, F_OFD_GETLK, &rival) != 0 || rival.l_type == F_UNLCK)
-            return;
-        set_turn(descriptor, F_UNLCK);
-        /* An uneven pause, so that two readers do not stay in step. */
+    /* An uneven pause, so that two readers do not stay in step. */
+    for (int attempt = 0; attempt < TURN_ATTEMPTS && !liveness_claim(descriptor, 0); attempt++)
         nanosleep(&(struct timespec){.tv_nsec = (long)(clock_ns(CLOCK_MONOTONIC) % PAUSE_NS)},
                   NULL);
-    }
 }
 
 /* Tests more than once, since libnmt.so does not take turns when it looks for ledgers to prune. */
@@ -60,6 +56,6 @@ bool liveness_is_held(int descriptor)
     bool held = is_shared_lock_held(descriptor);
 
     flock(descriptor, LOCK_UN);
-    set_turn(descriptor, F_UNLCK);
+    release(descriptor, 0);
     return held;
 }

@@ -143,6 +143,7 @@ void remote_visit_pages(const struct remote *remote, struct span range,
 
 struct touching {
     struct span range;
+    uint64_t excluded;
     struct spans *touched;
 };
 
@@ -150,14 +151,15 @@ static void add_touched(void *context, uint64_t page, uint64_t entry)
 {
     const struct touching *touching = context;
 
-    (void)entry;
-    spans_add(touching->touched, MAX(page, touching->range.start),
-              MIN(page + ARCH_PAGE, touching->range.end));
+    if (!(entry & touching->excluded))
+        spans_add(touching->touched, MAX(page, touching->range.start),
+                  MIN(page + ARCH_PAGE, touching->range.end));
 }
 
-void remote_touched(const struct remote *remote, struct span range, struct spans *touched)
+void remote_touched(const struct remote *remote, struct span range, uint64_t excluded,
+                    struct spans *touched)
 {
-    remote_visit_pages(remote, range, add_touched, &(struct touching){range, touched});
+    remote_visit_pages(remote, range, add_touched, &(struct touching){range, excluded, touched});
 }
 
 bool remote_read_if_touched(const struct remote *remote, uint64_t address, void *buffer,
@@ -165,7 +167,7 @@ bool remote_read_if_touched(const struct remote *remote, uint64_t address, void 
 {
     struct spans touched = {0};
 
-    remote_touched(remote, (struct span){address, address + size}, &touched);
+    remote_touched(remote, (struct span){address, address + size}, 0, &touched);
 
     bool is_touched = spans_bytes(&touched) == size;
 

@@ -53,9 +53,10 @@ static inline bool remote_read(const struct remote *remote, uint64_t address, vo
 void remote_visit_pages(const struct remote *remote, struct span range,
                         void (*visit)(void *context, uint64_t page, uint64_t entry), void *context);
 
-/* Adds to `touched` the parts of the range that lie on such pages. In private anonymous memory,
- * all else reads as zeros. */
-void remote_touched(const struct remote *remote, struct span range, struct spans *touched);
+/* Adds to `touched` the parts of the range that lie on such pages, but for those with a bit of
+ * `excluded`. In private anonymous memory, all else reads as zeros. */
+void remote_touched(const struct remote *remote, struct span range, uint64_t excluded,
+                    struct spans *touched);
 
 /* remote_read, but fails if that would make the kernel map a page. */
 bool remote_read_if_touched(const struct remote *remote, uint64_t address, void *buffer,

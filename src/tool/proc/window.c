@@ -23,28 +23,16 @@ static bool may_be_written(const struct maps_entry *entry)
            (!entry->shared || entry->writable || entry->deleted);
 }
 
-static void add_any_page(void *written, uint64_t page, uint64_t entry)
-{
-    (void)entry;
-    spans_add(written, page, page + ARCH_PAGE);
-}
-
-/* Whatever its protection is now: a program may seal what it has written. */
-static void add_changed_page(void *written, uint64_t page, uint64_t entry)
-{
-    if (!(entry & REMOTE_FILE))
-        spans_add(written, page, page + ARCH_PAGE);
-}
-
 void window_open(struct window *window, const struct remote *remote, const struct maps *maps)
 {
     *window = (struct window){.remote = remote, .words = memory_allocate(WINDOW_BYTES, 1)};
     for (size_t i = 0; i < maps->count; i++) {
         const struct maps_entry *entry = &maps->entries[i];
 
+        /* Whatever its protection is now: a program may seal what it has written. */
         if (may_be_written(entry))
-            remote_visit_pages(remote, (struct span){entry->start, entry->end},
-                               entry->shared ? add_any_page : add_changed_page, &window->written);
+            remote_touched(remote, (struct span){entry->start, entry->end},
+                           entry->shared ? 0 : REMOTE_FILE, &window->written);
     }
 }
 

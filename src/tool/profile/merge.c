@@ -51,30 +51,26 @@ static uint32_t *add_locations(struct profile *sum, const struct profile *part)
     return locations;
 }
 
-/* Returns `sum`'s number for each of `part`'s, and for 0. */
-static uint32_t *add_tags(struct profile *sum, const struct profile *part)
-{
-    uint32_t *tags = memory_allocate(part->tag_count + 1, sizeof *tags);
-
-    for (size_t i = 0; i < part->tag_count; i++)
-        tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
-    return tags;
-}
-
 /* What `part`'s indexes are in `sum`. */
 struct translation {
     uint32_t *locations, *tags, *other_sites;
     bool with_live, with_peak;
 };
 
+static const uint32_t *translate(const struct translation *translation, const uint32_t *locations,
+                                 uint32_t count, uint32_t room[LEDGER_MAX_DEPTH])
+{
+    for (uint32_t i = 0; i < count; i++)
+        room[i] = translation->locations[locations[i]];
+    return room;
+}
+
 static uint32_t add_site(struct profile *sum, struct profile_site site,
                          const struct translation *translation)
 {
     uint32_t stack[LEDGER_MAX_DEPTH];
 
-    for (uint32_t i = 0; i < site.location_count; i++)
-        stack[i] = translation->locations[site.locations[i]];
-    site.locations = stack;
+    site.locations = translate(translation, site.locations, site.location_count, stack);
     site.tag = translation->tags[site.tag];
     if (!translation->with_live)
         site.figures =
@@ -87,48 +83,39 @@ static uint32_t add_site(struct profile *sum, struct profile_site site,
 }
 
 /* `part`'s processes are the last of `sum`'s. */
-static void add_regions(struct profile *sum, const struct profile *part, const uint32_t *sites)
-{
-    for (size_t i = 0; i < part->region_count; i++) {
-        struct profile_region region = part->regions[i];
-
-        region.process += (uint32_t)(sum->process_count - part->process_count);
-        if (region.site != PROFILE_NONE)
-            region.site = sites[region.site];
-        profile_add_region(sum, &region);
-    }
-}
-
-static void add_stack(struct profile *sum, const struct profile *part, struct profile_stack stack,
-                      const struct translation *translation)
-{
-    uint32_t locations[LEDGER_MAX_DEPTH];
-
-    for (uint32_t i = 0; i < stack.location_count; i++)
-        locations[i] = translation->locations[stack.locations[i]];
-    stack.locations = locations;
-    stack.process += (uint32_t)(sum->process_count - part->process_count);
-    profile_add_stack(sum, &stack);
-}
-
 static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
 {
     struct translation translation = {
         .locations = add_locations(sum, part),
-        .tags = add_tags(sum, part),
+        .tags = memory_allocate(part->tag_count + 1, sizeof(uint32_t)),
         .other_sites = memory_allocate(part->other_site_count, sizeof(uint32_t)),
         .with_live = !called_exec(part),
         .with_peak = with_peak && sum->peak.sites_at_peak_known,
     };
+    uint32_t first_process = (uint32_t)(sum->process_count - part->process_count),
+             room[LEDGER_MAX_DEPTH];
 
+    for (size_t i = 0; i < part->tag_count; i++)
+        translation.tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
     for (size_t i = 0; i < part->site_count; i++)
         add_site(sum, part->sites[i], &translation);
     for (size_t i = 0; i < part->other_site_count; i++)
         translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
-    for (size_t i = 0; i < part->stack_count; i++)
-        add_stack(sum, part, part->stacks[i], &translation);
-    if (translation.with_live)
-        add_regions(sum, part, translation.other_sites);
+    for (size_t i = 0; i < part->stack_count; i++) {
+        struct profile_stack stack = part->stacks[i];
+
+        stack.locations = translate(&translation, stack.locations, stack.location_count, room);
+        stack.process += first_process;
+        profile_add_stack(sum, &stack);
+    }
+    for (size_t i = 0; translation.with_live && i < part->region_count; i++) {
+        struct profile_region region = part->regions[i];
+
+        region.process += first_process;
+        if (region.site != PROFILE_NONE)
+            region.site = translation.other_sites[region.site];
+        profile_add_region(sum, &region);
+    }
     free(translation.locations);
     free(translation.tags);
     free(translation.other_sites);

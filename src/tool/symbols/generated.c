@@ -1,7 +1,7 @@
 #include "symbols/generated.h"
 
+#include "base/array.h"
 #include "base/hash.h"
-#include "base/memory.h"
 
 #include <search.h>
 #include <stdlib.h>
@@ -71,17 +71,22 @@ const struct generated_place *generated_ask(struct generated *generated, uint64_
 
     if (place != NULL || (place = find(&generated->waiting, &key)) != NULL)
         return place;
-    place = insert(generated, &generated->waiting, &key);
-    generated->asked =
-        (struct generated_place **)memory_grow((void *)generated->asked, &generated->asked_capacity,
-                                               generated->asked_count + 1, sizeof(void *));
-    return generated->asked[generated->asked_count++] = place;
+    return insert(generated, &generated->waiting, &key);
 }
 
 struct matching {
-    struct generated *generated; /* whose `asked` are nameless, and sorted */
-    size_t matches;
+    struct arena *arena;
+    struct generated_place **items; /* the nameless ones, in order */
+    size_t count, capacity, matches;
 };
+
+static void list_place(const void *node, VISIT visit, void *context)
+{
+    struct matching *matching = context;
+
+    if (visit == postorder || visit == leaf)
+        ARRAY_PUSH(matching, *(struct generated_place *const *)node);
+}
 
 static void add_candidate(struct generated_place *place, const char *name)
 {
@@ -101,49 +106,38 @@ static void add_candidate(struct generated_place *place, const char *name)
 static bool match_entry(void *context, const struct generated_entry *entry)
 {
     struct matching *matching = context;
-    struct generated *generated = matching->generated;
-    size_t low = 0, high = generated->asked_count;
+    size_t low = 0, high = matching->count;
     const char *name = NULL;
 
     while (low < high) {
         size_t middle = (low + high) / 2;
 
-        if (generated->asked[middle]->start < entry->start)
+        if (matching->items[middle]->start < entry->start)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; low < generated->asked_count && generated->asked[low]->start < entry->end; low++) {
+    for (; low < matching->count && matching->items[low]->start < entry->end; low++) {
         if (name == NULL)
-            name = arena_string(&generated->arena, entry->name);
-        add_candidate(generated->asked[low], name);
+            name = arena_string(matching->arena, entry->name);
+        add_candidate(matching->items[low], name);
         matching->matches++;
     }
     return matching->matches <= MAX_MATCHES;
 }
 
-static int compare_asked(const void *left, const void *right)
-{
-    return compare_places(*(void *const *)left, *(void *const *)right);
-}
-
 bool generated_read_perf_map(struct generated *generated, const struct profile_process *process)
 {
-    size_t count = 0;
+    struct matching matching = {.arena = &generated->arena};
 
-    for (size_t i = 0; i < generated->asked_count; i++) {
-        if (generated->asked[i]->name_count == 0)
-            generated->asked[count++] = generated->asked[i];
-    }
-    generated->asked_count = count;
-    if (count == 0)
-        return true;
-    qsort((void *)generated->asked, count, sizeof(void *), compare_asked);
-    if (generated->read_map(process, match_entry, &(struct matching){.generated = generated}))
-        return true;
-    for (size_t i = 0; i < count; i++)
-        generated->asked[i]->name_count = 0;
-    return false;
+    twalk_r(generated->waiting, list_place, &matching);
+
+    bool is_read = matching.count == 0 || generated->read_map(process, match_entry, &matching);
+
+    for (size_t i = 0; !is_read && i < matching.count; i++)
+        matching.items[i]->name_count = 0;
+    free((void *)matching.items);
+    return is_read;
 }
 
 uint32_t generated_add_location(struct profile *profile, const struct generated_place *place,
@@ -178,6 +172,5 @@ void generated_free(struct generated *generated)
 {
     tdestroy(generated->registered, keep_place);
     tdestroy(generated->waiting, keep_place);
-    free((void *)generated->asked);
     arena_free(&generated->arena);
 }

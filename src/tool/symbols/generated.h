@@ -29,8 +29,6 @@ struct generated {
     generated_map_reader *read_map;
     struct arena arena;
     void *registered, *waiting; /* trees of places, for tsearch */
-    struct generated_place **asked;
-    size_t asked_count, asked_capacity;
 };
 
 /* As struct ledger_code. The range must not be empty. */

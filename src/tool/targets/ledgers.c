@@ -104,15 +104,6 @@ bool ledgers_check_file(const struct stat *stat, const char *name, struct error 
     return true;
 }
 
-static uint32_t read_state(int descriptor)
-{
-    uint32_t state = LEDGER_RUNNING;
-
-    if (pread(descriptor, &state, sizeof state, offsetof(struct ledger_header, state)) < 0)
-        return LEDGER_RUNNING;
-    return state;
-}
-
 static bool has_successor(const struct ledgers *ledgers, struct ledger_name name)
 {
     name.exec_number++;
@@ -124,8 +115,11 @@ static enum ledgers_status find_status(const struct ledgers *ledgers, struct led
 {
     bool is_held = liveness_is_held(file->descriptor);
     enum procfs_presence presence = procfs_find(&file->name, &file->pid);
-    uint32_t state = read_state(file->descriptor);
+    uint32_t state;
 
+    if (pread(file->descriptor, &state, sizeof state, offsetof(struct ledger_header, state)) !=
+        sizeof state)
+        state = LEDGER_RUNNING;
     /* A child of a raw clone can hold its parent's lock. */
     is_held = is_held && presence != PROCFS_GONE;
     if (state == LEDGER_EXITED)

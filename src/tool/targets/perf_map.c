@@ -124,35 +124,28 @@ static bool parse_line(char *line, size_t length, struct generated_entry *entry)
     return entry->end > entry->start;
 }
 
-static bool read_lines(FILE *file, off_t size, generated_visitor *visit, void *context)
-{
-    struct generated_entry entry;
-    char *line = NULL;
-    size_t capacity = 0;
-    bool is_accepted = true;
-
-    for (ssize_t length; is_accepted && size > 0 && (length = getline(&line, &capacity, file)) > 0;
-         size -= length)
-        is_accepted = !parse_line(line, (size_t)length, &entry) || visit(context, &entry);
-    free(line);
-    return is_accepted && !ferror(file);
-}
-
 /* `found` is an O_PATH descriptor, so nothing has been opened that is not checked here. */
 static bool read_found(const struct owner *owner, int found, generated_visitor *visit,
                        void *context)
 {
+    struct generated_entry entry;
     struct stat status;
+    char *line = NULL;
+    size_t capacity = 0;
+    FILE *file = fstat(found, &status) == 0 && is_acceptable(owner, &status)
+                     ? fdopen(procfs_reopen(found), "r")
+                     : NULL;
+    bool is_accepted = true;
 
-    if (fstat(found, &status) != 0 || !is_acceptable(owner, &status))
+    if (file == NULL)
         return false;
-
-    FILE *file = fdopen(procfs_reopen(found), "r");
-    bool is_read = file != NULL && read_lines(file, status.st_size, visit, context);
-
-    if (file != NULL)
-        fclose(file);
-    return is_read;
+    for (ssize_t left = status.st_size, length;
+         is_accepted && left > 0 && (length = getline(&line, &capacity, file)) > 0; left -= length)
+        is_accepted = !parse_line(line, (size_t)length, &entry) || visit(context, &entry);
+    is_accepted = is_accepted && !ferror(file);
+    free(line);
+    fclose(file);
+    return is_accepted;
 }
 
 bool perf_map_read(const struct profile_process *process, generated_visitor *visit, void *context)

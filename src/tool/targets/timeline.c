@@ -3,6 +3,8 @@
 #include "base/array.h"
 #include "targets/folder_index.h"
 
+#include <sys/param.h>
+
 #define NEVER UINT64_MAX
 
 /* One image of one process. */
@@ -38,12 +40,6 @@ static int compare_instants(const void *left, const void *right)
     return a->instant != b->instant ? array_order(a->instant, b->instant) : compare_times(a, b);
 }
 
-static void end_by(struct life *life, uint64_t ns)
-{
-    if (ns < life->ended_ns)
-        life->ended_ns = ns;
-}
-
 static void take_members(struct builder *builder, const struct folder_file *file)
 {
     struct timeline *timeline = builder->timeline;
@@ -59,7 +55,7 @@ static void take_members(struct builder *builder, const struct folder_file *file
 
             *next = (struct life){process->started_ns, NEVER, SIZE_MAX, SIZE_MAX, next, 0};
             if (goes_on) {
-                end_by(life, process->started_ns);
+                life->ended_ns = MIN(life->ended_ns, process->started_ns);
                 next->origin = life->origin;
             }
             life = next;
@@ -67,7 +63,8 @@ static void take_members(struct builder *builder, const struct folder_file *file
             continue; /* a copy */
         }
         if (process->state != PROFILE_RUNNING) {
-            end_by(life, process->ended_ns != 0 ? process->ended_ns : process->taken_ns);
+            life->ended_ns =
+                MIN(life->ended_ns, process->ended_ns != 0 ? process->ended_ns : process->taken_ns);
             continue;
         }
         timeline->events[timeline->event_count++] = (struct timeline_event){

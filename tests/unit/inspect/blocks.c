@@ -78,7 +78,7 @@ static uint64_t touched_shadow(const struct remote *remote)
     struct spans touched = {0};
 
     for (struct pages_chunk *chunk = shadow.pool.newest; chunk != NULL; chunk = chunk->previous)
-        remote_touched(remote, (struct span){(uintptr_t)chunk, (uintptr_t)chunk + chunk->size},
+        remote_touched(remote, (struct span){(uintptr_t)chunk, (uintptr_t)chunk + chunk->size}, 0,
                        &touched);
     spans_tidy(&touched);
 

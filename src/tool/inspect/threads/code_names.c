@@ -57,33 +57,24 @@ static void read_registered(struct namer *namer, int ledger)
     namer->view = (struct ledger_view){0};
 }
 
-static void visit_generated(struct namer *namer, const struct thread_dump *dump,
-                            void (*visit)(struct namer *namer, uint32_t *location))
+/* Asks for the name of each generated frame or, once they are known, replaces its location. */
+static void visit_generated(struct namer *namer, const struct thread_dump *dump, bool are_known)
 {
     for (size_t i = 0; i < dump->thread_count + dump->fiber_count; i++) {
         const struct thread_dump_task *task =
             i < dump->thread_count ? &dump->threads[i] : &dump->fibers[i - dump->thread_count];
 
         for (uint32_t j = 0; j < task->location_count; j++) {
-            if (namer->profile->locations[task->locations[j]].module == PROFILE_NONE)
-                visit(namer, &task->locations[j]);
+            uint32_t index = task->locations[j];
+            struct profile_location at = namer->profile->locations[index];
+
+            if (at.module == PROFILE_NONE && are_known)
+                task->locations[j] = generated_add_location(namer->profile, namer->places[index],
+                                                            at.offset, at.exact);
+            else if (at.module == PROFILE_NONE)
+                namer->places[index] = generated_ask(&namer->generated, at.offset, at.exact);
         }
     }
-}
-
-static void ask(struct namer *namer, uint32_t *location) // NOLINT(readability-non-const-parameter)
-{
-    const struct profile_location *at = &namer->profile->locations[*location];
-
-    namer->places[*location] = generated_ask(&namer->generated, at->offset, at->exact);
-}
-
-static void replace(struct namer *namer, uint32_t *location)
-{
-    const struct profile_location *at = &namer->profile->locations[*location];
-
-    *location =
-        generated_add_location(namer->profile, namer->places[*location], at->offset, at->exact);
 }
 
 void code_names_apply(struct thread_dump *dump, int ledger)
@@ -94,10 +85,10 @@ void code_names_apply(struct thread_dump *dump, int ledger)
                                                                     sizeof(void *));
     if (ledger >= 0)
         read_registered(&namer, ledger);
-    visit_generated(&namer, dump, ask);
+    visit_generated(&namer, dump, false);
     dump->is_perf_map_refused =
         !generated_read_perf_map(&namer.generated, dump->profile->processes);
-    visit_generated(&namer, dump, replace);
+    visit_generated(&namer, dump, true);
     free((void *)namer.places);
     generated_free(&namer.generated);
 }

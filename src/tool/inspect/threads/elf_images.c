@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "inspect/elf_headers.h"
 #include "symbols/locate.h"
+#include "symbols/symbol_table.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -72,33 +73,23 @@ static void open_copy(struct elf_image *image, char *copy, size_t size)
     image->eh_frame = dwarf_getcfi_elf(image->file.elf);
 }
 
-static void add_exports(const struct elf_image *image, struct profile *profile)
-{
-    Elf_Scn *section = elf_file_section_of_type(&image->file, SHT_DYNSYM);
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Shdr header;
-    GElf_Sym symbol;
-
-    if (gelf_getshdr(section, &header) == NULL)
-        return;
-    for (int i = 0; gelf_getsym(data, i, &symbol) != NULL; i++) {
-        struct profile_export export = {
-            symbol.st_value, symbol.st_size,
-            elf_strptr(image->file.elf, header.sh_link, symbol.st_name)};
-
-        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && export.name != NULL)
-            profile_add_export(profile, image->module, &export);
-    }
-}
-
 /* The kernel maps the whole file, sections and all. */
 static void open_vdso(struct elf_image *image, const struct remote *remote,
                       const struct maps_entry *entry, struct profile *profile)
 {
     char *copy = memory_allocate(entry->end - entry->start, 1);
+    struct symbol_table table = {0};
 
     open_copy(image, copy, remote_read_some(remote, entry->start, copy, entry->end - entry->start));
-    add_exports(image, profile);
+    symbol_table_add_section(&table, &image->file, SHT_DYNSYM);
+    for (size_t i = 0; i < table.functions.count; i++) {
+        const struct range *function = &table.functions.items[i];
+
+        profile_add_export(profile, image->module,
+                           &(struct profile_export){
+                               function->start, function->end - function->start, function->value});
+    }
+    ranges_free(&table.functions);
 }
 
 static struct elf_image open_image(const struct elf_headers *headers, const struct remote *remote,
