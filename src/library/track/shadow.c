@@ -42,10 +42,10 @@ static bool evict(shadow_cell *cell, struct block *stale)
         uint32_t mark = value & SHADOW_SIZE_MASK;
         int spills = mark < SHADOW_SPILLS_ONE ? 0 : (int)mark - SHADOW_SPILLS_ONE + 1;
 
-        if (!(value & SHADOW_START))
+        if (!(value & SHADOW_START) || spills < back)
             continue;
         /* Another thread may be evicting it too, for a block at a neighbouring address. */
-        if (spills < back || !atomic_compare_exchange_strong(cell - back, &value, 0))
+        if (!atomic_compare_exchange_strong(cell - back, &value, 0))
             return false;
         *stale = shadow_unpack(cell - back, value);
         return true;

@@ -86,13 +86,22 @@ ALWAYS_INLINE struct block shadow_unpack(shadow_cell *cell, uint32_t value)
     struct block block = {.site = (value >> SHADOW_SITE_SHIFT) % LEDGER_MAX_SITES,
                           .size = value & SHADOW_SIZE_MASK};
 
-    if (block.size >= SHADOW_SPILLS_ONE) {
-        block.size = load_relaxed(cell + 1);
+    if (block.size < SHADOW_SPILLS_ONE)
+        return block;
+
+    uint32_t low = load_relaxed(cell + 1);
+
+    if (likely(block.size == SHADOW_SPILLS_ONE)) {
+        block.size = low;
         store_relaxed(cell + 1, 0);
-        if (unlikely((value & SHADOW_SIZE_MASK) == SHADOW_SPILLS_TWO)) {
-            block.size |= (size_t)load_relaxed(cell + 2) << SHADOW_SPILL_BITS;
-            store_relaxed(cell + 2, 0);
-        }
+        return block;
+    }
+    block.size = (size_t)load_relaxed(cell + 2) << SHADOW_SPILL_BITS;
+    store_relaxed(cell + 2, 0);
+    /* Low bits of 0 look like a free cell, which after an unseen free may be another block's. */
+    if (low != 0 && !(low & SHADOW_START)) {
+        block.size |= low;
+        store_relaxed(cell + 1, 0);
     }
     return block;
 }

@@ -87,7 +87,8 @@ static void allocate(site_id site, bool dense)
 {
     static const uintptr_t edges[] = {5 * LEAF, 3 * MIDDLE, 2000 * MIDDLE + LEAF};
     static const size_t sizes[] = {0, 1, 8, 24, 100, 252, 253, 254, 255, 256, 700};
-    static const size_t huge[] = {2 * GIB - 1, 2 * GIB + 1, 5 * GIB + 254, 1000 * GIB + 1};
+    static const size_t huge[] = {2 * GIB - 1, 2 * GIB,       2 * GIB + 1,
+                                  4 * GIB,     5 * GIB + 254, 1000 * GIB + 1};
     size_t alignment = dense ? 8 : 16;
     uintptr_t address =
         edges[below(LENGTH(edges))] - WINDOW / 2 + below(WINDOW / alignment) * alignment;
@@ -160,6 +161,23 @@ static void the_last_cell_of_a_leaf_holds_any_size(void **state)
     }
 }
 
+static void a_stale_multiple_of_2_gib_spares_its_neighbour(void **state)
+{
+    struct block stale[SHADOW_MAX_STALE];
+    struct block huge = {.site = 1, .size = 4 * GIB}, small = {.site = 2, .size = 24};
+
+    (void)state;
+    shadow_start(false);
+    for (uintptr_t evictor = LEAF; evictor <= LEAF + 64; evictor += 64) {
+        assert_int_equal(put(LEAF, huge, stale), 0);
+        assert_int_equal(put(LEAF + 32, small, stale), 0);
+        assert_int_equal(put(evictor, small, stale), 1);
+        assert_block(stale[0], huge);
+        assert_block(shadow_take((void *)(LEAF + 32)), small);
+        assert_block(shadow_take((void *)evictor), small);
+    }
+}
+
 static void unknown_pointers_change_nothing(void **state)
 {
     struct block stale[SHADOW_MAX_STALE];
@@ -201,6 +219,7 @@ int main(void)
         cmocka_unit_test_teardown(one_plane_follows_the_model, reset),
         cmocka_unit_test_teardown(four_planes_follow_the_model, reset),
         cmocka_unit_test_teardown(the_last_cell_of_a_leaf_holds_any_size, reset),
+        cmocka_unit_test_teardown(a_stale_multiple_of_2_gib_spares_its_neighbour, reset),
         cmocka_unit_test_teardown(unknown_pointers_change_nothing, reset),
         cmocka_unit_test_teardown(a_block_stays_untracked_without_memory, reset),
     };
