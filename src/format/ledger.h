@@ -64,6 +64,13 @@ enum ledger_flag {
     LEDGER_LOST_INHERITED_REGIONS = 1 << 9,
     /* Set by a reader, and so only in snapshots: the process's perf map was there but not used. */
     LEDGER_PERF_MAP_REFUSED = 1 << 10,
+
+    /* A thread left a call of the allocator without returning, as by longjmp from a signal handler,
+     * and counting went on. The block of that one call may be missing, or still counted. */
+    LEDGER_ABANDONED_CALL = 1 << 16,
+    /* Some of LEDGER_NESTED_ALLOCATIONS were the program's own, or may have been: a signal handler
+     * made them, or a thread that had abandoned a call. They are not seen. */
+    LEDGER_MISSED_ALLOCATIONS = 1 << 17,
 };
 
 /* Indexes of `header.events`. Each only grows. */
@@ -241,7 +248,7 @@ struct ledger_code {
 enum ledger_kind {
     LEDGER_KIND_HEAP,
     LEDGER_KIND_MAPPING, /* a call of mmap or mremap; its figures are the regions that name it */
-    LEDGER_KIND_STACK,   /* a call of pthread_create; likewise */
+    LEDGER_KIND_STACK,   /* a call of pthread_create or thrd_create; likewise */
     /* A call of nmt_arena_alloc; its figures are its spill pairs, and its tag is the arena's. These
      * blocks lie inside memory that is counted already, so they are part of no total. */
     LEDGER_KIND_ARENA_BLOCK,
@@ -325,11 +332,15 @@ struct ledger_counters {
 enum ledger_region_flag {
     LEDGER_REGION_COMMITTED = 1 << 0, /* accessible: its protection is not PROT_NONE */
     LEDGER_REGION_FILE = 1 << 1,      /* not anonymous */
-    LEDGER_REGION_STACK = 1 << 2,     /* of a live thread; its guard is the uncommitted part */
+    LEDGER_REGION_STACK = 1 << 2,     /* of a thread; its guard is the uncommitted part */
     /* These two have site 0 and are in no figure. The first is memory that the allocator mapped,
      * and whose blocks are counted; the second came through fork. */
     LEDGER_REGION_ALLOCATOR = 1 << 3,
     LEDGER_REGION_INHERITED = 1 << 4,
+    /* Of a stack, which is listed until it has both. The first alone marks a thread that has ended
+     * and that nobody has joined: its stack stays mapped until somebody does. */
+    LEDGER_REGION_THREAD_ENDED = 1 << 5,
+    LEDGER_REGION_THREAD_DETACHED = 1 << 6,
 };
 
 /* Whole pages that one call mapped, that are still mapped, and that have the same flags. A mapping

@@ -148,7 +148,7 @@ nmt_stack api_stack_here(size_t skip, size_t limit)
     if (limit == 0 || limit > LEDGER_MAX_DEPTH)
         limit = LEDGER_MAX_DEPTH;
     walk_stack(&thread->walk, CPU_CALLER(), &thread->predictor.stack,
-               (struct walk_extent){.depth = (uint32_t)limit, .skip = skip});
+               (struct walk_extent){.depth = (uint32_t)limit, .shows_base = true, .skip = skip});
     walk_keep_frames_only(&thread->walk);
     return intern_and_leave(thread);
 }

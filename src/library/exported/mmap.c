@@ -2,6 +2,7 @@
 #include "preload/entry.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
+#include "preload/reentry.h"
 #include "track/regions.h"
 
 #include <stdarg.h>
@@ -20,6 +21,7 @@ static bool is_allocator(uintptr_t address)
 
 static void note_mapping(struct range range, uint32_t flags, struct cpu_caller caller)
 {
+    reentry_check(caller, REENTRY_MAPS);
     if (is_allocator(*caller.return_slot - 1))
         regions_map(range, 0, flags | LEDGER_REGION_ALLOCATOR, 0);
     else

@@ -1,25 +1,40 @@
-/* Lists the stack of each thread, under the call that created it, for as long as the thread runs.
+/* Lists the stack of each thread, under the call that created it, until the thread is joined, or
+ * has both ended and been detached.
  *
  * pthread_getattr_np would give the stack, but it allocates, and a thread's first allocation makes
- * glibc reserve another 64 MiB heap. So the stack is worked out from the attributes. */
+ * glibc reserve another 64 MiB heap. So the stack is worked out from the attributes.
+ *
+ * A frame of ours at the base of the thread learns of its end. A key's destructor would take one of
+ * the host's keys, and registering a thread_local's takes the loader's lock. */
+
+/* With it, pthread_cleanup_push would need libgcc_s. */
+#undef __EXCEPTIONS
+
 #include "preload/entry.h"
 #include "preload/next.h"
+#include "preload/reentry.h"
 #include "sys/recycler.h"
 #include "track/regions.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <threads.h>
 
-enum { LARGEST_REUSE = 4 };
+enum {
+    LARGEST_REUSE = 4,
+    JOINED = LEDGER_REGION_THREAD_ENDED | LEDGER_REGION_THREAD_DETACHED,
+};
 
 struct launch {
     void *(*routine)(void *);
     void *argument; /* second: until the thread has started, a leak scan finds it only here */
     size_t stack_size, guard_size;
     site_id site;
+    uint32_t flags;
+    struct lock lock;
+    bool is_listed;
+    _Atomic int users;
 };
-
-static pthread_key_t key;
-static bool has_key;
 
 static size_t descriptor_size(void)
 {
@@ -28,19 +43,15 @@ static size_t descriptor_size(void)
     return size != NULL ? *size : 1;
 }
 
-/* The thread's descriptor is the last thing in the mapping. */
-static uintptr_t stack_end(void)
-{
-    return ROUND_UP(cpu_thread_pointer() + descriptor_size(), CPU_PAGE);
-}
-
-/* glibc may hand out a stack that it kept, of up to four times the size asked for. The descriptor
+/* A pthread_t is the address of the thread's descriptor, which is the last thing in the mapping.
+ *
+ * glibc may hand out a stack that it kept, of up to four times the size asked for. The descriptor
  * has its start and size side by side, though at no published offset. */
-static struct range stack_range(size_t wanted)
+static struct range stack_range(pthread_t thread, size_t wanted)
 {
-    const uintptr_t *words = (const uintptr_t *)cpu_thread_pointer();
+    const uintptr_t *words = (const uintptr_t *)thread;
     size_t count = descriptor_size() / sizeof *words;
-    uintptr_t end = stack_end();
+    uintptr_t end = ROUND_UP(thread + descriptor_size(), CPU_PAGE);
 
     for (size_t i = 0; i + 1 < count; i++) {
         size_t size = ROUND_UP(words[i + 1], CPU_PAGE);
@@ -51,37 +62,66 @@ static struct range stack_range(size_t wanted)
     return (struct range){end - wanted, end};
 }
 
-static void forget_stack(void *start)
+/* The creator and the thread both call this. The first lists the stack, so that it is listed before
+ * either can join or detach it. Meanwhile the thread cannot end. The second gives the launch back.
+ */
+static NOINLINE void list_stack(struct launch *launch, const pthread_t *thread)
 {
-    entry_thread.is_exiting = true;
+    bool is_open = entry_open();
+    uint64_t mask = lock_take_masked(&launch->lock);
+    bool is_first = !launch->is_listed;
+
+    launch->is_listed = true;
+    if (is_first && is_open)
+        regions_map(stack_range(*thread, launch->stack_size + launch->guard_size), launch->site,
+                    launch->flags, launch->guard_size);
+    lock_give_masked(&launch->lock, mask);
+    if (atomic_fetch_sub(&launch->users, 1) == 1)
+        recycler_give(launch, sizeof *launch);
+}
+
+static NOINLINE void list_own_stack(struct launch *launch)
+{
+    pthread_t self = pthread_self();
+
+    list_stack(launch, &self);
+}
+
+static void mark_stack(pthread_t thread, uint32_t flags, uint64_t serial)
+{
     if (entry_open())
-        regions_unmap((struct range){(uintptr_t)start, stack_end()}, regions_serial());
+        regions_mark_stack(thread, flags, serial);
 }
 
-static void create_key(void)
+static NOINLINE void end_thread(void *unused)
 {
-    has_key = pthread_key_create(&key, forget_stack) == 0;
+    (void)unused;
+    /* Nothing that the routine called is on the stack any more. */
+    if (entry_thread.inside)
+        reentry_recover();
+    entry_thread.is_exiting = true;
+    mark_stack(pthread_self(), LEDGER_REGION_THREAD_ENDED, regions_serial());
 }
 
-static NOINLINE void note_stack(struct launch *launch)
+/* Ends in a tail call, so the routine returns to where this was called from. */
+static NOINLINE void *run_routine(struct launch *launch)
 {
-    struct range range = stack_range(launch->stack_size + launch->guard_size);
-
-    if (entry_open() && pthread_setspecific(key, (void *)range.start) == 0)
-        regions_map(range, launch->site, LEDGER_REGION_STACK | LEDGER_REGION_COMMITTED,
-                    launch->guard_size);
-    recycler_give(launch, sizeof *launch);
-}
-
-/* Ends in a tail call, and so leaves no frame on the thread's stack. */
-static void *start_thread(void *argument)
-{
-    struct launch *launch = argument;
     void *(*routine)(void *) = launch->routine;
+    void *argument = launch->argument;
 
-    argument = launch->argument;
-    note_stack(launch);
+    store_relaxed(&steps_thread_start, (uintptr_t)__builtin_return_address(0));
+    list_own_stack(launch);
     return routine(argument);
+}
+
+static void *start_thread(void *launch)
+{
+    void *result;
+
+    pthread_cleanup_push(end_thread, NULL);
+    result = run_routine(launch);
+    pthread_cleanup_pop(1);
+    return result;
 }
 
 /* False for a stack that the host supplies, which is counted where it was allocated. */
@@ -90,6 +130,7 @@ static NOINLINE bool measure(const pthread_attr_t *attributes, struct launch *la
     pthread_attr_t defaults;
     void *lowest = NULL;
     size_t given = 0;
+    int state = PTHREAD_CREATE_JOINABLE;
 
     if (attributes == NULL) {
         pthread_attr_init(&defaults);
@@ -98,6 +139,9 @@ static NOINLINE bool measure(const pthread_attr_t *attributes, struct launch *la
     pthread_attr_getstack(attributes, &lowest, &given);
     pthread_attr_getstacksize(attributes, &launch->stack_size);
     pthread_attr_getguardsize(attributes, &launch->guard_size);
+    pthread_attr_getdetachstate(attributes, &state);
+    launch->flags = LEDGER_REGION_STACK | LEDGER_REGION_COMMITTED |
+                    (state == PTHREAD_CREATE_DETACHED ? LEDGER_REGION_THREAD_DETACHED : 0U);
     launch->stack_size = ROUND_UP(launch->stack_size, CPU_PAGE);
     launch->guard_size = ROUND_UP(launch->guard_size, CPU_PAGE);
     if (attributes == &defaults)
@@ -107,22 +151,36 @@ static NOINLINE bool measure(const pthread_attr_t *attributes, struct launch *la
 
 static struct launch *prepare(const pthread_attr_t *attributes, struct cpu_caller caller)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct launch measured = {0};
+    struct launch measured = {.users = 2};
 
     if (!entry_open() || !measure(attributes, &measured))
         return NULL;
-    pthread_once(&once, create_key);
 
-    struct launch *launch = has_key ? recycler_take(sizeof *launch) : NULL;
+    struct launch *launch = recycler_take(sizeof *launch);
 
     if (launch == NULL) {
         ledger_writer_count(LEDGER_DROPPED_REGIONS, 1);
         return NULL;
     }
     *launch = measured;
+    reentry_check(caller, REENTRY_MAPS);
     launch->site = entry_site(caller, LEDGER_KIND_STACK, 0);
     return launch;
+}
+
+static int create(struct launch *launch, pthread_t *thread, const pthread_attr_t *attributes,
+                  void *(*routine)(void *), void *argument)
+{
+    launch->routine = routine;
+    launch->argument = argument;
+
+    int error = NEXT(pthread_create)(thread, attributes, start_thread, launch);
+
+    if (error != 0)
+        recycler_give(launch, sizeof *launch);
+    else
+        list_stack(launch, thread);
+    return error;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -132,12 +190,56 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 
     if (launch == NULL)
         return NEXT(pthread_create)(thread, attributes, routine, argument);
-    launch->routine = routine;
-    launch->argument = argument;
+    return create(launch, thread, attributes, routine, argument);
+}
 
-    int error = NEXT(pthread_create)(thread, attributes, start_thread, launch);
+/* Through pthread_create, so that all threads have the same frames below ours. An int comes back in
+ * the same register as a pointer, and thrd_join takes no more than an int from it. */
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    struct launch *launch = prepare(NULL, CPU_CALLER());
 
-    if (error != 0)
-        recycler_give(launch, sizeof *launch);
-    return error;
+    if (launch == NULL)
+        return NEXT(thrd_create)(thread, routine, argument);
+
+    int error = create(launch, thread, NULL, (void *(*)(void *))(void (*)(void))routine, argument);
+
+    if (error == 0)
+        return thrd_success;
+    return error == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+/* Once a thread is joined, another may get its stack: hence the serial from before. */
+#define DEFINE_JOIN(name, parameters, arguments)                                                   \
+    EXPORTED int name parameters                                                                   \
+    {                                                                                              \
+        uint64_t serial = regions_serial();                                                        \
+        int error = NEXT(name) arguments; /* NOLINT(bugprone-macro-parentheses) */                 \
+                                                                                                   \
+        if (error == 0)                                                                            \
+            mark_stack(thread, JOINED, serial);                                                    \
+        return error;                                                                              \
+    }
+
+_Static_assert(thrd_success == 0, "as pthread_join's");
+
+DEFINE_JOIN(pthread_join, (pthread_t thread, void **result), (thread, result))
+DEFINE_JOIN(pthread_tryjoin_np, (pthread_t thread, void **result), (thread, result))
+DEFINE_JOIN(pthread_timedjoin_np, (pthread_t thread, void **result, const struct timespec *until),
+            (thread, result, until))
+DEFINE_JOIN(pthread_clockjoin_np,
+            (pthread_t thread, void **result, clockid_t clock, const struct timespec *until),
+            (thread, result, clock, until))
+DEFINE_JOIN(thrd_join, (thrd_t thread, int *result), (thread, result))
+
+EXPORTED int pthread_detach(pthread_t thread)
+{
+    mark_stack(thread, LEDGER_REGION_THREAD_DETACHED, regions_serial());
+    return NEXT(pthread_detach)(thread);
+}
+
+EXPORTED int thrd_detach(thrd_t thread)
+{
+    mark_stack(thread, LEDGER_REGION_THREAD_DETACHED, regions_serial());
+    return NEXT(thrd_detach)(thread);
 }

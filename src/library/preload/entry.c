@@ -155,6 +155,11 @@ struct thread *entry_enter_slow(void)
     return thread;
 }
 
+struct thread *entry_state(void)
+{
+    return entry_thread.life == life ? entry_thread.state : NULL;
+}
+
 site_id entry_site(struct cpu_caller caller, enum ledger_kind kind, tag_id tag)
 {
     struct thread *thread = entry_enter();
@@ -173,10 +178,12 @@ void *entry_allocated_outside(void *block, size_t size)
     if (block == NULL || !is_open())
         return block;
     /* An allocator whose calloc calls malloc, say. The outer call counts the block. */
-    if (entry_thread.inside)
+    if (entry_thread.inside) {
+        entry_thread.has_nested = true;
         ledger_writer_count(LEDGER_NESTED_ALLOCATIONS, 1);
-    else if (sampler_takes(&entry_thread.samples, size))
+    } else if (sampler_takes(&entry_thread.samples, size)) {
         track_allocation_without_thread(block, size);
+    }
     return block;
 }
 

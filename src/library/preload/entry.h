@@ -29,6 +29,7 @@ struct entry_thread {
     uint32_t life;   /* which process, in a line of forks, `state` belongs to */
     bool inside;     /* in the allocator or the tracker */
     bool is_exiting; /* its start routine is over, and its key destructors are running or done */
+    bool has_nested; /* has allocated while it was inside */
     uint32_t tag_depth;
     tag_id tags[ENTRY_MAX_TAGS]; /* here, so that they outlast a fork */
 };
@@ -85,6 +86,9 @@ static inline tag_id entry_tag(void)
     return depth == 0 ? 0
                       : entry_thread.tags[(depth < ENTRY_MAX_TAGS ? depth : ENTRY_MAX_TAGS) - 1];
 }
+
+/* The calling thread's state, without entering; NULL if it has none in this process yet. */
+struct thread *entry_state(void);
 
 /* Enters, finds the site of the current stack, and leaves. Tracking must be on. */
 site_id entry_site(struct cpu_caller caller, enum ledger_kind kind, tag_id tag);

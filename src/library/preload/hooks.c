@@ -1,5 +1,6 @@
 #include "preload/hooks.h"
 
+#include "preload/reentry.h"
 #include "preload/request.h"
 #include "track/limits.h"
 #include "unwind/cursor.h"
@@ -92,6 +93,9 @@ static void allocated(void *extra, int type, void *block, uintptr_t result, uint
 {
     (void)extra;
     (void)result;
+    /* Behind our wrappers, nearly every hook fires inside one, and asking why would take a walk. */
+    if (next.first_malloc != next.tracker || type == MALLOCX + has_pvalloc)
+        reentry_check(CPU_CALLER(), REENTRY_ALLOCATES);
     if (entry_thread.inside || block == NULL)
         return;
     if (has_pvalloc && type > VALLOC)

@@ -3,6 +3,7 @@
 #include "format/decimal.h"
 #include "preload/next.h"
 #include "preload/process.h"
+#include "preload/reentry.h"
 #include "sys/complain.h"
 #include "track/limits.h"
 
@@ -127,6 +128,8 @@ static struct block describe(struct thread *thread, size_t size, struct cpu_call
 
 void *request_allocate(struct request *request)
 {
+    reentry_check(request->caller, REENTRY_ALLOCATES);
+
     struct thread *thread = entry_enter();
 
     if (thread == NULL)
@@ -179,6 +182,8 @@ void request_free_exact(void *block)
 
 void request_free(void *block)
 {
+    reentry_check(CPU_CALLER(), REENTRY_FREES);
+
     struct thread *thread = entry_enter();
 
     if (thread == NULL) {

@@ -106,9 +106,15 @@ static bool grow_index(struct counters *counters, uint32_t index)
         if (counters->by_site[i] != NULL)
             by_site[i] = counters->by_site[i];
     }
-    pages_release((void *)counters->by_site, counters->site_count * entry);
+
+    void *old = (void *)counters->by_site;
+    size_t old_size = counters->site_count * entry;
+
+    atomic_signal_fence(memory_order_seq_cst);
     counters->by_site = by_site;
+    atomic_signal_fence(memory_order_seq_cst);
     counters->site_count = count;
+    pages_release(old, old_size);
     return true;
 }
 
@@ -124,7 +130,8 @@ static bool add_chunk(struct counters *counters)
     chunk->set = counters->number;
     ledger_writer_publish(&chunk->record, LEDGER_COUNTERS);
     counters->next = (struct ledger_counter *)ROUND_UP((uintptr_t)(chunk + 1), COUNTER);
-    counters->end = (struct ledger_counter *)(((uintptr_t)chunk + size) / COUNTER * COUNTER);
+    atomic_signal_fence(memory_order_seq_cst);
+    counters->left = ((uintptr_t)chunk + size - (uintptr_t)counters->next) / COUNTER;
     if (size < LARGEST_CHUNK)
         counters->next_chunk_size *= 2;
     return true;
@@ -139,13 +146,18 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
     if (block.site < sites_first)
         return;
     if ((index >= counters->site_count && !grow_index(counters, index)) ||
-        (counters->next == counters->end && !add_chunk(counters))) {
+        (counters->left == 0 && !add_chunk(counters))) {
         counters_spill(block, allocated);
         return;
     }
 
-    struct ledger_counter *counter = counters->by_site[index] = counters->next++;
+    struct ledger_counter *counter = counters->next;
 
     store_release(&counter->site, block.site);
+    counters->left--;
+    atomic_signal_fence(memory_order_seq_cst);
+    counters->next++;
+    atomic_signal_fence(memory_order_seq_cst);
+    counters->by_site[index] = counter;
     counters_count_in(counters, counter, block, allocated);
 }

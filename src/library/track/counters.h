@@ -3,7 +3,10 @@
  * Counting writes to no cache line that another thread writes. The set passes its change in live
  * bytes on to the process's total in batches, and that total decides the peak. Raising the peak
  * starts a new epoch, and a counter saves what it held on its first change in an epoch, so knowing
- * what each site held at the peak costs one comparison. */
+ * what each site held at the peak costs one comparison.
+ *
+ * A signal handler may jump away at any point, so stores come in an order that leaves a set usable.
+ */
 #ifndef NMT_TRACK_COUNTERS_H
 #define NMT_TRACK_COUNTERS_H
 
@@ -19,7 +22,8 @@ struct counters {
     uint32_t number;
     int64_t pending; /* live bytes that the process's total does not include yet */
     int64_t ceiling; /* `pending` may reach this without a new peak or a full batch */
-    struct ledger_counter *next, *end;
+    struct ledger_counter *next;
+    size_t left; /* unused counters, from `next` on */
     size_t next_chunk_size;
 };
 

@@ -180,6 +180,45 @@ void regions_unmap(struct range range, uint64_t serial)
     end_change(mask);
 }
 
+/* The lowest of the touching regions that one call mapped. */
+static struct region *first_piece(struct region *region)
+{
+    for (;;) {
+        struct region *lower = region_from(region->node.start - 1);
+
+        if (lower == region || lower->serial != region->serial)
+            return region;
+        region = lower;
+    }
+}
+
+static void mark_pieces(struct region *region, uint32_t flags)
+{
+    const uint32_t gone = LEDGER_REGION_THREAD_ENDED | LEDGER_REGION_THREAD_DETACHED;
+
+    for (uint64_t serial = region->serial; region != NULL && region->serial == serial;) {
+        uintptr_t end = region->node.end;
+
+        region->flags |= flags;
+        if ((region->flags & gone) == gone)
+            discard(region);
+        else
+            publish(region);
+        region = region_from(end);
+    }
+}
+
+void regions_mark_stack(uintptr_t address, uint32_t flags, uint64_t serial)
+{
+    uint64_t mask = begin_change();
+    struct region *region = region_from(address);
+
+    if (region != NULL && region->node.start <= address && region->serial < serial &&
+        (region->flags & LEDGER_REGION_STACK))
+        mark_pieces(first_piece(region), flags);
+    end_change(mask);
+}
+
 void regions_protect(struct range range, bool committed)
 {
     uint64_t mask = begin_change();

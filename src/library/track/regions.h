@@ -22,6 +22,11 @@ uint64_t regions_serial(void);
 void regions_map(struct range range, site_id site, uint32_t flags, size_t guard);
 
 void regions_unmap(struct range range, uint64_t serial);
+
+/* Adds LEDGER_REGION_THREAD_* flags to the stack that holds the address, if there is one and it is
+ * older than `serial`. A stack that has both is removed. */
+void regions_mark_stack(uintptr_t address, uint32_t flags, uint64_t serial);
+
 void regions_protect(struct range range, bool committed);
 
 /* False if no region holds the address. */

@@ -4,10 +4,14 @@
 #include "sys/table.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 
 /* Asking after this many owners for each new thread keeps the abandoned states to a small share. */
 enum { PROBES = 8 };
+
+/* Stacks of ever new sizes lie at ever new addresses, and the table forgets none. */
+enum { MAX_POINTERS = 4096 };
 
 #define OWNER_STEP (UINT64_C(1) << 32)
 
@@ -40,9 +44,33 @@ static bool claim(struct thread *thread, uint64_t owner, uint32_t tid)
     return atomic_compare_exchange_strong(&thread->shown.owner, &owner, next);
 }
 
-static bool has_ended(uint32_t pid, uint64_t owner)
+static void hold_alive(struct thread *thread)
 {
-    return (uint32_t)owner != 0 && sys_call(SYS_tgkill, pid, (uint32_t)owner, 0) == -ESRCH;
+    pthread_mutexattr_t attributes;
+
+    if (!load_relaxed(&thread->holds_alive)) {
+        pthread_mutexattr_init(&attributes);
+        pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+        if (pthread_mutex_init(&thread->alive, &attributes) != 0)
+            return;
+    }
+    if (pthread_mutex_trylock(&thread->alive) == EOWNERDEAD)
+        pthread_mutex_consistent(&thread->alive);
+    store_release(&thread->holds_alive, true);
+}
+
+/* Reads the mutex's futex word, whose meaning is the kernel's, without trying to take it. */
+static bool has_left_alive(struct thread *thread)
+{
+    return load_acquire(&thread->holds_alive) &&
+           (__atomic_load_n(&thread->alive.__data.__lock, __ATOMIC_ACQUIRE) & FUTEX_OWNER_DIED);
+}
+
+static bool has_ended(struct thread *thread, uint32_t pid, uint64_t owner, bool can_ask)
+{
+    if ((uint32_t)owner == 0)
+        return has_left_alive(thread);
+    return can_ask && sys_call(SYS_tgkill, pid, (uint32_t)owner, 0) == -ESRCH;
 }
 
 /* glibc reuses stacks, and two live threads never share a thread pointer. Whoever clears
@@ -65,15 +93,16 @@ static struct thread *recycle(uint32_t pid, uint32_t tid)
     if (thread != NULL && take_over(thread, pointer, load_acquire(&thread->shown.owner), tid))
         return thread;
     thread = load_acquire(&threads.next_to_probe);
-    for (int probe = 0; tid != 0 && probe < PROBES; probe++, thread = thread->older) {
+    for (int probe = 0; probe < PROBES; probe++, thread = thread->older) {
         if (thread == NULL && (thread = load_acquire(&threads.newest)) == NULL)
             break;
         store_release(&threads.next_to_probe, thread->older);
 
         uint64_t owner = load_acquire(&thread->shown.owner);
 
-        if (has_ended(pid, owner) &&
-            take_over(thread, load_acquire(&thread->owner_pointer), owner, tid))
+        /* Before the question: a new owner sets it only once it holds `alive`. */
+        pointer = load_acquire(&thread->owner_pointer);
+        if (has_ended(thread, pid, owner, tid != 0) && take_over(thread, pointer, owner, tid))
             return thread;
     }
     return NULL;
@@ -99,7 +128,7 @@ static struct thread *create(uint32_t tid)
 struct thread *threads_attach(void)
 {
     uint32_t pid = ledger_writer_header->pid;
-    /* A vfork child runs in its parent's place, under another id; 0 is an owner that never ends. */
+    /* A vfork child runs in its parent's place, under another id; 0 stands for an unknown one. */
     bool can_ask = !load_relaxed(&sys_confined) && sys_pid() == pid;
     uint32_t tid = can_ask ? (uint32_t)sys_call(SYS_gettid) : 0;
     struct thread *thread = recycle(pid, tid);
@@ -107,7 +136,16 @@ struct thread *threads_attach(void)
     if (thread == NULL && (thread = create(tid)) == NULL)
         return NULL;
     bounds_start(&thread->predictor.stack, cpu_thread_pointer() == main_pointer);
+    if (load_relaxed(&sys_confined) || load_relaxed(&thread->holds_alive))
+        hold_alive(thread);
     store_release(&thread->owner_pointer, cpu_thread_pointer());
-    table_put(&threads.by_pointer, cpu_thread_pointer(), (uintptr_t)thread);
+    if (load_relaxed(&threads.by_pointer.count) < MAX_POINTERS)
+        table_put(&threads.by_pointer, cpu_thread_pointer(), (uintptr_t)thread);
     return thread;
+}
+
+void threads_repair(struct thread *thread)
+{
+    predict_forget(&thread->predictor);
+    store_release(&thread->shown.moving, 0);
 }

@@ -8,6 +8,8 @@
 #include "track/counters.h"
 #include "unwind/predict.h"
 
+#include <pthread.h>
+
 struct thread {
     struct counters counters;
     struct remote_layout_thread shown;
@@ -16,11 +18,18 @@ struct thread {
     char path[LEDGER_MAX_TEXT];
     uint64_t epoch; /* the process's, when the predictor was last known to be good */
     _Atomic uintptr_t owner_pointer;
+    /* Under a seccomp filter, nobody may ask whether the owner has ended. So it holds this robust
+     * mutex, which the kernel marks when it does. */
+    pthread_mutex_t alive;
+    _Atomic bool holds_alive;
     struct thread *older;
 };
 
 /* A state for the calling thread, which must not have one. NULL if memory ran out. */
 struct thread *threads_attach(void);
+
+/* Makes the calling thread's state fit for use after a call that never returned. */
+void threads_repair(struct thread *thread);
 
 /* For remote_layout.newest_thread. */
 uintptr_t threads_list_address(void);

@@ -22,7 +22,7 @@ static struct guess *bucket_of(const struct predictor *predictor, uint32_t key)
 
 static inline struct guess *find(const struct predictor *predictor, uint32_t key)
 {
-    if (unlikely(predictor->guesses == NULL))
+    if (unlikely(predictor->bucket_count == 0))
         return NULL;
 
     struct guess *bucket = bucket_of(predictor, key);
@@ -51,19 +51,20 @@ static void grow(struct predictor *predictor)
 {
     struct guess *old = predictor->guesses;
     size_t old_count = predictor->bucket_count;
-    size_t count = old == NULL ? FIRST_BUCKETS : old_count * 2;
+    size_t count = old_count == 0 ? FIRST_BUCKETS : old_count * 2;
     struct guess *guesses = NULL;
 
     predictor->guess_count = 0;
-    if (old == NULL || load_relaxed(&budget_used) + old_count * BUCKET_SIZE <= BUDGET)
+    if (load_relaxed(&budget_used) + old_count * BUCKET_SIZE <= BUDGET)
         guesses = pages_take(&pages_tables, count * BUCKET_SIZE);
     if (guesses == NULL)
         return;
     atomic_fetch_add(&budget_used, old_count * BUCKET_SIZE);
     pages_populate(guesses, count * BUCKET_SIZE);
     predictor->guesses = guesses;
+    atomic_signal_fence(memory_order_seq_cst); /* a signal handler may jump away from here */
     predictor->bucket_count = (uint32_t)count;
-    for (size_t i = 0; old != NULL && i < old_count * PREDICT_WAYS; i++) {
+    for (size_t i = 0; i < old_count * PREDICT_WAYS; i++) {
         if (old[i].key != 0)
             put(predictor, old[i]);
     }
@@ -121,7 +122,7 @@ void predict_learn(struct predictor *predictor, struct cpu_caller caller, const 
     remember(predictor, first_key, guess);
     if (predictor->guess_count >= predictor->bucket_count * (PREDICT_WAYS / 2))
         grow(predictor);
-    if (predictor->guesses == NULL)
+    if (predictor->bucket_count == 0)
         return;
     guess.key = predictor->missing_key;
     put(predictor, guess);

@@ -1,5 +1,16 @@
 #include "unwind/steps.h"
 
+_Atomic uintptr_t steps_thread_start;
+
+static struct steps_stop stop_at(const uint64_t *step, uintptr_t found)
+{
+    static const uint64_t done = (uint64_t)STEPS_DONE << LEDGER_WORD_SHIFT;
+
+    if (steps_address(*step) == STEPS_THREAD_START && found == load_relaxed(&steps_thread_start))
+        step = &done;
+    return (struct steps_stop){step, found};
+}
+
 struct steps_stop steps_run_guarded(const uint64_t *step, struct cpu_caller caller,
                                     struct bounds_stack *stack)
 {
@@ -23,8 +34,9 @@ struct steps_stop steps_run_guarded(const uint64_t *step, struct cpu_caller call
         }
         if (unlikely(address == STEPS_NO_CHECK || address == LEDGER_NEXT_IS_EXACT))
             base += slot * sizeof base;
-        else if (address == STEPS_DONE ||
-                 !bounds_read(&bounds, base + slot * sizeof base, &found) || found != address)
-            return (struct steps_stop){step, found};
+        else if (address == STEPS_DONE || !bounds_read(&bounds, base + slot * sizeof base, &found))
+            return (struct steps_stop){step, 0};
+        else if (found != address || address == STEPS_THREAD_START)
+            return stop_at(step, found);
     }
 }

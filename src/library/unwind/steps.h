@@ -26,7 +26,13 @@ enum {
     STEPS_NO_CHECK = LEDGER_NEXT_IS_EXACT + 1, /* only follows; without the flag, base += slot */
     STEPS_DONE,                                /* has slot 0, where its check can never pass */
     STEPS_GUARD, /* likewise; from here on, each read has to be within bounds */
+    /* Stands for steps_thread_start. The frames after it are the same in every thread, so if it
+     * passes, the stack is known. */
+    STEPS_THREAD_START,
 };
+
+/* The return address in the tracker's frame at the base of a thread; 0 before the first thread. */
+extern INTERNAL _Atomic uintptr_t steps_thread_start;
 
 enum steps_kind {
     STEPS_PLAIN,   /* only checks, and the stack ended soundly, so every slot is in a live frame */

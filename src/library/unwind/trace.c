@@ -1,6 +1,7 @@
 #include "unwind/trace.h"
 
 #include "unwind/follow.h"
+#include "unwind/steps.h"
 
 struct trace trace_from(struct cursor cursor, size_t skip, size_t limit)
 {
@@ -28,11 +29,13 @@ static bool advance(struct trace *trace)
     return trace->end == LEDGER_END_DEPTH;
 }
 
+/* Our frame at the base of a thread is shown, so that the list equals backtrace's. */
 static bool is_hidden(const struct cursor *cursor)
 {
     object_id id = rules_for(cursor_address(cursor)).object;
 
-    return cursor->context == NULL && id != 0 && objects[id]->is_tracker;
+    return cursor->context == NULL && id != 0 && objects[id]->is_tracker &&
+           cursor->pc != load_relaxed(&steps_thread_start);
 }
 
 size_t trace_next(struct trace *trace, void **addresses, size_t count)

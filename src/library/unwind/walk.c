@@ -6,7 +6,7 @@
 enum {
     WORD = sizeof(uintptr_t),
     /* A frame takes two words at most, apart from these, which cross frames of over 256 KiB. */
-    MAX_ADVANCES = WALK_MAX_WORDS - 2 * LEDGER_MAX_DEPTH - 6,
+    MAX_ADVANCES = WALK_MAX_WORDS - 2 * LEDGER_MAX_DEPTH - 8,
 };
 
 struct writer {
@@ -16,6 +16,8 @@ struct writer {
     uintptr_t frame_slot; /* how the next frame is found, as the low bits of its word */
     unsigned advances;
     object_id last_object;
+    bool shows_base;
+    bool has_base; /* a STEPS_THREAD_START has been written */
 };
 
 static void demote(struct writer *writer, enum steps_kind kind)
@@ -85,12 +87,24 @@ static void aim_by_rule(struct writer *writer, union rule rule, uintptr_t frame_
     aim(writer, place);
 }
 
+static void hide_frame(struct writer *writer, uintptr_t address)
+{
+    bool is_base = address == load_relaxed(&steps_thread_start) &&
+                   writer->walk->kind != STEPS_USELESS && !writer->has_base;
+
+    demote(writer, is_base ? STEPS_GUARDED : STEPS_USELESS);
+    if (is_base)
+        *writer->next++ = steps_word(STEPS_THREAD_START, writer->frame_slot);
+    writer->has_base |= is_base;
+}
+
 /* False if the frame is the tracker's own. */
 static inline bool add_frame(struct writer *writer, const struct cursor *cursor, union rule rule)
 {
     if (unlikely(rule.object != writer->last_object)) {
-        if (rule.object != 0 && objects[rule.object]->is_tracker) {
-            demote(writer, STEPS_USELESS);
+        if (rule.object != 0 && objects[rule.object]->is_tracker &&
+            !(writer->shows_base && cursor->pc == load_relaxed(&steps_thread_start))) {
+            hide_frame(writer, cursor->pc);
             return false;
         }
         add_object(writer, rule.object);
@@ -197,6 +211,7 @@ void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack
     struct writer writer = start_writing(walk, extent.skip == 0 ? STEPS_PLAIN : STEPS_USELESS);
 
     writer.base = (uintptr_t)caller.return_slot;
+    writer.shows_base = extent.shows_base;
     if (unlikely(extent.skip != 0))
         skip_frames(&cursor, extent.skip);
     walk->end = write_frames(&writer, &cursor, extent);
@@ -216,6 +231,7 @@ void walk_addresses(struct walk *walk, void *const *addresses, size_t count, boo
     static const ucontext_t some_context;
     struct writer writer = start_writing(walk, STEPS_USELESS);
 
+    writer.shows_base = true;
     walk->end = LEDGER_END_BAD_STACK;
     for (size_t i = 0; i < count && i < LEDGER_MAX_DEPTH; i++) {
         struct cursor cursor = {.pc = (uintptr_t)addresses[i],

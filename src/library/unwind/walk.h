@@ -22,6 +22,7 @@ struct walk {
 struct walk_extent {
     uint32_t depth;
     bool ends_at_category; /* at the first frame outside libc and the C++ runtime */
+    bool shows_base;       /* keeps our frame at the base of a thread, as trace.h does */
     size_t skip;           /* frames to leave out first */
 };
 

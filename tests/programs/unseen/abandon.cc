@@ -1,0 +1,75 @@
+// Leaves a call of malloc, or comes back into it, in the way that argv[1] names. Then keeps 1,000
+// blocks of 1,000 bytes. Needs trapdoor.c.
+#include <csetjmp>
+#include <csignal>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string_view>
+#include <unistd.h>
+
+extern "C" __thread void (*trapdoor)();
+
+static sigjmp_buf escape;
+static void *volatile sink;
+
+extern "C" __attribute__((noinline)) void keep(void *)
+{
+    for (int i = 0; i < 1000; i++)
+        sink = malloc(1000);
+}
+
+// Through a pointer, since malloc is declared not to throw.
+static void allocate_with(void (*function)())
+{
+    auto allocate = reinterpret_cast<void *(*)(size_t)>(dlsym(RTLD_DEFAULT, "malloc"));
+
+    trapdoor = function;
+    sink = allocate(32);
+}
+
+static void interrupt_with(void (*handler)(int))
+{
+    signal(SIGUSR1, handler);
+    allocate_with([] { raise(SIGUSR1); });
+}
+
+static void *be_cancelled(void *)
+{
+    pthread_cleanup_push(keep, nullptr);
+    pthread_cancel(pthread_self());
+    allocate_with(pthread_testcancel);
+    pthread_cleanup_pop(0);
+    return nullptr;
+}
+
+static void jump_out()
+{
+    if (sigsetjmp(escape, 1) == 0)
+        interrupt_with([](int) { siglongjmp(escape, 1); });
+}
+
+int main(int, char **argv)
+{
+    std::string_view way = argv[1];
+    pthread_t thread;
+
+    if (way == "longjmp") {
+        for (int i = 0; i < 3; i++)
+            jump_out();
+    } else if (way == "exception") {
+        try {
+
+            allocate_with([] { throw 1; });
+        } catch (int) {
+        }
+    } else if (way == "cancel") {
+        pthread_create(&thread, nullptr, be_cancelled, nullptr);
+        return pthread_join(thread, nullptr);
+    } else if (way == "handler") {
+        interrupt_with([](int) { sink = malloc(77); });
+    } else if (way == "calloc") {
+        sink = calloc(10, 10);
+    }
+    keep(nullptr);
+}
