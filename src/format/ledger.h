@@ -71,6 +71,21 @@ enum ledger_flag {
     /* Some of LEDGER_NESTED_ALLOCATIONS were the program's own, or may have been: a signal handler
      * made them, or a thread that had abandoned a call. They are not seen. */
     LEDGER_MISSED_ALLOCATIONS = 1 << 17,
+    /* An allocator is linked into the executable or a library, or came with dlopen: what its own
+     * interface, such as mi_malloc, allocates is not seen. */
+    LEDGER_BLIND_ALLOCATOR = 1 << 18,
+    /* The program uses a function of its allocator that is not wrapped, and so is not seen. */
+    LEDGER_BLIND_INTERFACE = 1 << 19,
+    /* dlmopen made another namespace. Its libraries have a malloc of their own, which is not seen.
+     */
+    LEDGER_BLIND_NAMESPACE = 1 << 20,
+
+    /* The program used LeakSanitizer's interface; remote_layout.h says where a scan finds what. */
+    LEDGER_ANNOTATED = 1 << 21,
+    /* At exit, __lsan_is_turned_off said that the program wants no check for leaks. */
+    LEDGER_LEAK_CHECK_TURNED_OFF = 1 << 22,
+    /* The program called __lsan_do_leak_check or its recoverable form. No check was made then. */
+    LEDGER_LEAK_CHECK_PUT_OFF = 1 << 23,
 };
 
 /* Indexes of `header.events`. Each only grows. */

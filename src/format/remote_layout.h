@@ -20,6 +20,13 @@ enum { REMOTE_LAYOUT_VERSION = 1, REMOTE_LAYOUT_POOLS = 3 };
  * A start cell holds, from the top: 1, bit 4 of the address, the site, and the size or a mark.
  * After a mark, the next cell or two of the plane hold 31 bits of the size each, lowest first,
  * under a top bit of 0. They lie inside the block, so no other block needs them. A free cell is 0.
+ * After an unseen free, low bits of 0 may have given way to another block's start cell.
+ *
+ * In a process with LEDGER_ANNOTATED, a leaf's planes are followed by a bit for each of their
+ * cells: cell i, counted from the start of the leaf, has bit i % 32 of the uint32_t at index
+ * shadow_planes * SHADOW_PLANE + i / 32. If it is set for a start cell, the program wants that
+ * block ignored, by __lsan_ignore_object or __lsan_disable: the block is not lost, and is a root.
+ * For any other cell the bit means nothing.
  */
 enum {
     SHADOW_CELL_BITS = 5,
@@ -75,6 +82,23 @@ struct remote_layout_fiber {
     char name[64];
 };
 
+/* From __lsan_register_root_region: whatever is readable in it is a root, even inside a block or an
+ * allocator's heap. It may be unaligned or unmapped, and may overlap others. */
+struct remote_layout_root {
+    uint64_t older; /* 0 at the end */
+    _Atomic uint64_t start;
+    _Atomic uint64_t size; /* 0 while this entry is unused */
+};
+
+/* What the program has said through LeakSanitizer's interface. */
+struct remote_layout_annotations {
+    _Atomic uint64_t newest_root; /* that remote_layout_root's address, or 0 */
+    /* What __lsan_default_suppressions returned: lines as in a file of suppressions, of any length.
+     * It is asked just before the scan at exit; until then the size, without a terminator, is 0. */
+    _Atomic uint64_t suppressions;
+    _Atomic uint64_t suppressions_size;
+};
+
 /* The tracker's memory is its pools' chunks, the ledger's mappings, and libnmt.so's own segments.
  */
 struct remote_layout {
@@ -87,6 +111,10 @@ struct remote_layout {
     uint64_t library_start, library_end; /* with its .bss */
     /* From a thread's pointer to its serial number, which is 0 until it has had a fiber. */
     uint64_t serial_offset;
+
+    /* The address of the remote_layout_annotations. Use it only if the ledger has LEDGER_ANNOTATED:
+     * in earlier releases, which never set that, the struct ends above. */
+    uint64_t annotations;
 };
 
 #endif

@@ -3,6 +3,7 @@
 // many_stacks LEVELS KIB: first takes all the heap it needs, and lets its address space grow by
 // KIB.
 #include "hosts/host.h"
+#include "programs/past_tracker.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -24,13 +25,11 @@ __attribute__((noinline)) static void descend(int levels)
     __asm__ volatile(""); // no tail call
 }
 
-void *__libc_malloc(size_t size);
-
 static void limit_address_space(size_t heap, size_t room)
 {
     // Past the tracker, which has then mapped nothing for blocks yet.
     CHECK(mallopt(M_TOP_PAD, (int)heap) == 1 && mallopt(M_TRIM_THRESHOLD, INT_MAX) == 1);
-    CHECK(__libc_malloc(1) != NULL);
+    CHECK(malloc_past_tracker(1) != NULL);
 
     char text[200] = "";
     int fd = open("/proc/self/statm", O_RDONLY);

@@ -1,4 +1,5 @@
 /* Follows the host through its start, fork and exit. */
+#include "exported/lsan.h"
 #include "preload/entry.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
@@ -17,6 +18,7 @@ static NOINLINE void finish(int status)
 {
     /* Pushes the registers in which callers keep values, where a leak scan will find them. */
     __builtin_unwind_init();
+    lsan_before_scan();
     if (entry_is_own_process() && process_scan(status) && entry_close()) {
         process_finish(status);
         relay_finish();

@@ -3,6 +3,7 @@
 #include "preload/callers.h"
 #include "preload/next.h"
 #include "preload/request.h"
+#include "preload/unseen.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -75,6 +76,7 @@ static COLD void free_for_loader(void *block)
 {
     entry_note_loader_free(block);
     callers_forget();
+    unseen_check_namespaces();
     request_release(block);
 }
 

@@ -2,7 +2,9 @@
 #include "preload/entry.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
+#include "preload/redirect.h"
 #include "preload/reentry.h"
+#include "preload/unseen.h"
 #include "track/regions.h"
 
 #include <stdarg.h>
@@ -15,8 +17,12 @@ static struct range pages_of(const void *address, size_t size)
 
 static bool is_allocator(uintptr_t address)
 {
-    return entry_thread.inside || jemalloc_maps_from(address) ||
-           (next.allocator != next.libc && elf_image_map_at(address) == next.allocator);
+    if (entry_thread.inside || jemalloc_maps_from(address))
+        return true;
+
+    const struct link_map *map = elf_image_map_at(address);
+
+    return redirect_covers(map) || (map == next.allocator && map != next.libc);
 }
 
 static void note_mapping(struct range range, uint32_t flags, struct cpu_caller caller)
@@ -31,6 +37,8 @@ static void note_mapping(struct range range, uint32_t flags, struct cpu_caller c
 static void *mapped(void *result, size_t size, int protection, int flags, struct cpu_caller caller)
 {
     if (result != MAP_FAILED && entry_open()) {
+        if (!is_allocator(*caller.return_slot - 1))
+            unseen_check_mapping(*caller.return_slot - 1, size, protection, flags);
         note_mapping(pages_of(result, size),
                      (protection != PROT_NONE ? LEDGER_REGION_COMMITTED : 0U) |
                          (flags & MAP_ANONYMOUS ? 0U : LEDGER_REGION_FILE),

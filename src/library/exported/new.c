@@ -40,16 +40,6 @@ static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cp
     return (struct outcome){block, false};
 }
 
-/* For a block that the next operator got after its new-handler had made room. */
-static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller caller)
-{
-    struct thread *thread = block == NULL || shadow_has(block) ? NULL : entry_enter();
-
-    if (thread != NULL)
-        request_count_and_leave(thread, block, size, caller);
-    return block;
-}
-
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 #define REPLACEMENT(name, return_address)                                                          \
@@ -79,7 +69,7 @@ static COLD void *count_unless_seen(void *block, size_t size, struct cpu_caller 
             other = (__typeof__(other))operators_fallback(OPERATOR_##name, outcome.refused);       \
         if (likely(other == NULL))                                                                 \
             return outcome.block;                                                                  \
-        return count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER());                \
+        return request_count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER());        \
     }
 
 #define DEFINE_DELETE(name, symbol, parameters, arguments, alignment)                              \

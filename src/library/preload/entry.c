@@ -4,6 +4,7 @@
 #include "preload/operators.h"
 #include "preload/process.h"
 #include "sys/sys.h"
+#include "track/annotations.h"
 #include "track/limits.h"
 
 #include <errno.h>
@@ -150,7 +151,8 @@ struct thread *entry_enter_slow(void)
     if (thread->epoch != 0 && thread->epoch != epoch)
         predict_forget(&thread->predictor);
     thread->epoch = epoch;
-    if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0)
+    if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0 &&
+        !load_relaxed(&annotations_ignore_blocks))
         entry_thread.epoch_less_one = epoch - 1;
     return thread;
 }

@@ -107,7 +107,7 @@ void jemalloc_find(const char *executable)
     struct elf_image library;
 
     if (map == NULL || map == elf_image_first_map())
-        symtab_scan(executable, "mallctl", visit_function);
+        symtab_scan(executable, (const char *const[]){"mallctl", NULL}, visit_function);
     if (control != NULL)
         return;
     serves_malloc = map != NULL;

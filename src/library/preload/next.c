@@ -1,5 +1,7 @@
 #include "preload/next.h"
 
+#include "preload/redirect.h"
+
 struct next next;
 
 void *next_function(const char *name)
@@ -8,7 +10,7 @@ void *next_function(const char *name)
     const struct link_map *definer = elf_image_definer(tracker->l_next, name);
 
     /* Linked after libc instead of preloaded, we are hardly ever called. */
-    return elf_image_function(
+    return redirect_original(
         definer != NULL ? definer : elf_image_definer(elf_image_first_map(), name), name);
 }
 

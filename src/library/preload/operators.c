@@ -3,6 +3,7 @@
 #include "format/runtime.h"
 #include "preload/entry.h"
 #include "preload/next.h"
+#include "preload/redirect.h"
 #include "unwind/rules.h"
 
 #define NAME(name, symbol, ...) symbol,
@@ -28,7 +29,7 @@ void operators_find(void)
 
     for (int id = 0; id < OPERATOR_COUNT; id++) {
         definers[id] = elf_image_definer(next.tracker->l_next, names[id]);
-        next_operators[id] = elf_image_function(definers[id], names[id]);
+        next_operators[id] = redirect_original(definers[id], names[id]);
         replaced |=
             elf_image_definer(elf_image_first_map(), names[id]) != next.tracker ||
             (definers[id] != NULL && definers[id] != next.allocator && !is_runtime(definers[id]));

@@ -2,6 +2,7 @@
 
 #include "preload/jemalloc.h"
 #include "preload/next.h"
+#include "preload/redirect.h"
 #include "preload/spawn.h"
 #include "startup/config.h"
 #include "startup/folder.h"
@@ -120,7 +121,8 @@ bool process_start(void)
     if (config.settings.level == SETTINGS_OFF)
         return false;
     jemalloc_find(config.executable);
-    shadow_start(next.allocator != next.libc || jemalloc_is_present());
+    shadow_start(next.allocator != next.libc || jemalloc_is_present() ||
+                 redirect_has_second_allocator());
     flags = (config.run != 0 ? LEDGER_SUPERVISED : 0U) |
             (config.settings.level == SETTINGS_SUMMARY ? LEDGER_SUMMARY : 0U) |
             (config.is_malloc_replaced ? LEDGER_BLIND_MALLOC : 0U) |

@@ -31,6 +31,8 @@ static void *forward(struct request *request)
         return next.valloc(size);
     case REQUEST_PVALLOC:
         return next.pvalloc(size);
+    case REQUEST_OTHER:
+        return request->forward(request);
     case REQUEST_NEW:
         size += size == 0;
         if (request->factor <= sizeof(void *))
@@ -94,7 +96,7 @@ static void settle_old(struct thread *thread, const struct request *request, str
 {
     if (request->old == NULL)
         return;
-    if (request->refused || request_realloc_failed(block, request->size)) {
+    if (request->refused || (request_realloc_failed(block, request->size) && !request->consumes)) {
         if (limits_are_set)
             limits_charge(old);
         if (old.site != 0)
@@ -142,7 +144,8 @@ void *request_allocate(struct request *request)
 
     /* Whatever the sums say, a program may always give memory back. */
     bool grows = request->old == NULL || fresh.size > old.size;
-    const struct limit_rule *refusing = limits_are_set ? limits_reserve(fresh, grows) : NULL;
+    const struct limit_rule *refusing =
+        limits_are_set ? limits_reserve(fresh, grows && !request->consumes) : NULL;
     const struct limit_rule *broken = NULL;
     void *block = refusing != NULL ? refuse(request, refusing) : forward(request);
 
@@ -171,6 +174,15 @@ void request_count_and_leave(struct thread *thread, const void *address, size_t 
     entry_leave();
     if (rule != NULL)
         abort_at(rule, size);
+}
+
+void *request_count_unless_seen(void *block, size_t size, struct cpu_caller caller)
+{
+    struct thread *thread = block == NULL || shadow_has(block) ? NULL : entry_enter();
+
+    if (thread != NULL)
+        request_count_and_leave(thread, block, size, caller);
+    return block;
 }
 
 void request_free_exact(void *block)

@@ -17,6 +17,7 @@ enum request_kind {
     REQUEST_VALLOC,
     REQUEST_PVALLOC,
     REQUEST_NEW,
+    REQUEST_OTHER, /* `forward` makes the call */
 };
 
 struct request {
@@ -25,6 +26,8 @@ struct request {
     size_t factor; /* calloc's count, or the alignment */
     void *old;     /* for realloc */
     struct cpu_caller caller;
+    void *(*forward)(struct request *request);
+    bool consumes; /* `old` is freed even if the call fails, so no limit may refuse it */
 
     int error;    /* posix_memalign's result */
     bool refused; /* by a limit */
@@ -57,5 +60,9 @@ static inline bool request_realloc_failed(const void *moved, size_t size)
  * has entered the tracker, and this leaves it. */
 void request_count_and_leave(struct thread *thread, const void *address, size_t size,
                              struct cpu_caller caller);
+
+/* Counts and returns a block, or NULL, that came from a call outside the tracker, unless that call
+ * got it through one of our wrappers. */
+void *request_count_unless_seen(void *block, size_t size, struct cpu_caller caller);
 
 #endif

@@ -45,13 +45,21 @@ static void unmap(struct mapped mapped)
         sys_call(SYS_munmap, mapped.pages, mapped.size);
 }
 
-static void scan(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings, const char *needle,
+static bool holds_any(const char *text, size_t size, const char *const *needles)
+{
+    while (*needles != NULL && memmem(text, size, *needles, strlen(*needles)) == NULL)
+        needles++;
+    return *needles != NULL;
+}
+
+static void scan(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings,
+                 const char *const *needles,
                  void (*visit)(const char *name, uintptr_t address, size_t size))
 {
     struct mapped names = map_section(fd, strings);
     const char *text = names.content;
     bool wanted = text != NULL && text[strings->sh_size - 1] == '\0' &&
-                  memmem(text, strings->sh_size, needle, strlen(needle)) != NULL;
+                  holds_any(text, strings->sh_size, needles);
     struct mapped symbols = wanted ? map_section(fd, table) : (struct mapped){0};
     const ElfW(Sym) *symbol = symbols.content;
     uintptr_t bias = elf_image_first_map()->l_addr;
@@ -65,9 +73,12 @@ static void scan(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings, c
     unmap(names);
 }
 
-void symtab_scan(const char *executable, const char *needle,
+void symtab_scan(const char *executable, const char *const *needles,
                  void (*visit)(const char *name, uintptr_t address, size_t size))
 {
+    if (load_relaxed(&sys_confined))
+        return;
+
     /* Functions found here get called, so the file must be the one that runs. */
     int fd =
         sys_open(AT_FDCWD, getauxval(AT_BASE) != 0 ? "/proc/self/exe" : executable, O_RDONLY, 0);
@@ -82,7 +93,7 @@ void symtab_scan(const char *executable, const char *needle,
         /* Linkers put it among the last few. */
         for (size_t i = header.e_shnum; i > 0 && read_section(fd, &header, i - 1, &table); i--) {
             if (table.sh_type == SHT_SYMTAB && read_section(fd, &header, table.sh_link, &strings))
-                scan(fd, &table, &strings, needle, visit);
+                scan(fd, &table, &strings, needles, visit);
             if (table.sh_type == SHT_SYMTAB || (table.sh_flags & SHF_EXECINSTR))
                 break;
         }

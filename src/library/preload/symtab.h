@@ -5,9 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Calls `visit` for each function, but only if some name holds `needle`: that is quicker to rule
- * out. */
-void symtab_scan(const char *executable, const char *needle,
+/* Calls `visit` for each function, but only if some name holds one of the `needles`, which end
+ * with NULL: that is quicker to rule out. Does nothing under a seccomp filter. */
+void symtab_scan(const char *executable, const char *const *needles,
                  void (*visit)(const char *name, uintptr_t address, size_t size));
 
 #endif

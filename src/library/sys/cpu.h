@@ -6,6 +6,7 @@
 #error "nmt supports x86-64 only"
 #endif
 
+#include <elf.h>
 #include <signal.h>
 #include <stdint.h>
 
@@ -23,6 +24,11 @@ enum {
     CPU_RETURN_SLOT = 1,
 
     CPU_LONGEST_CALL = 7, /* in bytes, without prefixes */
+
+    /* The relocations that store a symbol's address: for the PLT, in the GOT, and in data. */
+    CPU_RELOCATION_CALL = R_X86_64_JUMP_SLOT,
+    CPU_RELOCATION_ADDRESS = R_X86_64_GLOB_DAT,
+    CPU_RELOCATION_WORD = R_X86_64_64,
 };
 
 /* Where a function was called from. */

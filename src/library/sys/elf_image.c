@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -161,13 +162,63 @@ void elf_image_path(const struct elf_image *image, char *path, size_t size)
         *(char *)mempcpy(path, name, strnlen(name, size - 1)) = '\0';
 }
 
+/* And not 0. Unlike sys_readable, this is allowed under seccomp, and valgrind does not warn of it.
+ */
+static bool is_readable(const void *word)
+{
+    return sys_call(SYS_futex, word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){0}) == -EAGAIN;
+}
+
+const ElfW(Phdr) * elf_image_library_segments(const struct link_map *map, size_t *count)
+{
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)map->l_addr;
+    bool is_header = is_readable(header) && header->e_ident[EI_MAG0] == ELFMAG0 &&
+                     header->e_ident[EI_MAG1] == ELFMAG1 && header->e_phoff <= CPU_PAGE &&
+                     header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= CPU_PAGE;
+
+    *count = is_header ? header->e_phnum : 0;
+    return is_header ? (const ElfW(Phdr) *)(map->l_addr + header->e_phoff) : NULL;
+}
+
+const ElfW(Phdr) * elf_image_segments(const struct link_map *map, size_t *count)
+{
+    if (map != elf_image_first_map())
+        return elf_image_library_segments(map, count);
+    *count = auxiliary(AT_PHNUM);
+    return (const ElfW(Phdr) *)auxiliary(AT_PHDR);
+}
+
+const ElfW(Dyn) * elf_image_dynamic(const struct link_map *map, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = map->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag)
+            return entry;
+    }
+    return NULL;
+}
+
+/* The loader relocates the entries in place, except where the section is read-only. */
+const void *elf_image_table(const struct link_map *map, const ElfW(Dyn) * entry)
+{
+    if (entry == NULL)
+        return NULL;
+    return (const void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0));
+}
+
+bool elf_image_is_named(const char *name, const char *wanted)
+{
+    for (; *name == *wanted; name++, wanted++) {
+        if (*name == '\0')
+            return true;
+    }
+    return false;
+}
+
 bool elf_image_symbols(const struct link_map *map, struct elf_image_symbols *symbols)
 {
     *symbols = (struct elf_image_symbols){0};
     for (const ElfW(Dyn) *entry = map->l_ld; entry != NULL && entry->d_tag != DT_NULL; entry++) {
-        /* The loader relocates these in place, except where the section is read-only. */
-        uintptr_t address = entry->d_un.d_ptr;
-        const void *table = (const void *)(address < map->l_addr ? address + map->l_addr : address);
+        const void *table = elf_image_table(map, entry);
 
         if (entry->d_tag == DT_SYMTAB)
             symbols->symbols = table;
@@ -218,7 +269,8 @@ static bool defines(const struct elf_image_symbols *symbols, size_t index, const
 {
     const ElfW(Sym) *symbol = &symbols->symbols[index];
 
-    return symbol->st_shndx != SHN_UNDEF && strcmp(symbols->names + symbol->st_name, name) == 0 &&
+    return symbol->st_shndx != SHN_UNDEF &&
+           elf_image_is_named(symbols->names + symbol->st_name, name) &&
            (symbols->versions == NULL || !(symbols->versions[index] & HIDDEN_VERSION));
 }
 
@@ -245,7 +297,7 @@ static const ElfW(Sym) * find_symbol(const struct elf_image_symbols *symbols, co
     return NULL;
 }
 
-static const ElfW(Sym) * find_in(const struct link_map *map, const char *name)
+const ElfW(Sym) * elf_image_symbol(const struct link_map *map, const char *name)
 {
     struct elf_image_symbols symbols;
 
@@ -254,7 +306,7 @@ static const ElfW(Sym) * find_in(const struct link_map *map, const char *name)
 
 void *elf_image_function(const struct link_map *map, const char *name)
 {
-    const ElfW(Sym) *symbol = find_in(map, name);
+    const ElfW(Sym) *symbol = elf_image_symbol(map, name);
 
     if (symbol == NULL)
         return NULL;
@@ -268,7 +320,7 @@ void *elf_image_function(const struct link_map *map, const char *name)
 
 const struct link_map *elf_image_definer(const struct link_map *map, const char *name)
 {
-    while (map != NULL && find_in(map, name) == NULL)
+    while (map != NULL && elf_image_symbol(map, name) == NULL)
         map = map->l_next;
     return map;
 }

@@ -43,6 +43,23 @@ const char *elf_image_base_name(const struct link_map *map);
 /* Writes the object's absolute path, or the best that is known of it. */
 void elf_image_path(const struct elf_image *image, char *path, size_t size);
 
+/* The program headers; none if they cannot be found. */
+const ElfW(Phdr) * elf_image_segments(const struct link_map *map, size_t *count);
+
+/* The functions from here on call no other object, except to resolve an IFUNC. */
+
+/* As elf_image_segments, but not for the executable. */
+const ElfW(Phdr) * elf_image_library_segments(const struct link_map *map, size_t *count);
+
+/* The entry of the dynamic section with this tag, and the table to which it points; or NULL. */
+const ElfW(Dyn) * elf_image_dynamic(const struct link_map *map, ElfW(Sxword) tag);
+const void *elf_image_table(const struct link_map *map, const ElfW(Dyn) * entry);
+
+bool elf_image_is_named(const char *name, const char *wanted);
+
+/* The default version of a symbol that this object defines, or NULL. `map` may be NULL. */
+const ElfW(Sym) * elf_image_symbol(const struct link_map *map, const char *name);
+
 /* False if the object has no dynamic symbols. */
 bool elf_image_symbols(const struct link_map *map, struct elf_image_symbols *symbols);
 size_t elf_image_symbol_count(const struct elf_image_symbols *symbols);

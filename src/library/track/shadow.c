@@ -7,6 +7,11 @@ void shadow_start(bool dense)
     shadow.plane_mask = dense ? 3 : 0;
 }
 
+static size_t leaf_cells(void)
+{
+    return (shadow.plane_mask + 1) * SHADOW_PLANE;
+}
+
 /* The loser of a race wastes its pages, which it never touched. */
 static shadow_cell *map_cell(const void *block)
 {
@@ -24,8 +29,7 @@ static shadow_cell *map_cell(const void *block)
             middle = fresh;
     }
 
-    shadow_cell *leaf =
-        pages_take(&shadow.pool, (shadow.plane_mask + 1) * SHADOW_PLANE * sizeof *leaf);
+    shadow_cell *leaf = pages_take(&shadow.pool, leaf_cells() * sizeof *leaf + leaf_cells() / 8);
     shadow_cell *none = NULL;
 
     if (leaf != NULL)
@@ -71,4 +75,71 @@ int shadow_put_slow(const void *address, struct block block, struct block stale[
         cell, shadow_start_cell(address, block.site,
                                 spills == 0 ? block.size : SHADOW_SPILLS_ONE + (size_t)spills - 1));
     return stale_count;
+}
+
+/* How far apart two blocks can start and have different cells. */
+static uintptr_t spacing(void)
+{
+    return ((uintptr_t)1 << SHADOW_CELL_BITS) / (shadow.plane_mask + 1);
+}
+
+/* Of the block that has this address's cell, or 0. The address is a multiple of the spacing. */
+static uintptr_t start_in_cell(uintptr_t address)
+{
+    shadow_cell *cell = shadow_cell_of((const void *)address);
+    uint32_t value = cell == NULL ? 0 : load_acquire(cell);
+
+    return value & SHADOW_START ? address | (value >> SHADOW_ODD_SHIFT & 1) << 4 : 0;
+}
+
+const void *shadow_first_within(const void *start, size_t size)
+{
+    uintptr_t first = (uintptr_t)start;
+
+    for (uintptr_t at = first - first % spacing(); at < first + size; at += spacing()) {
+        if (start_in_cell(at) - first < size)
+            return (const void *)start_in_cell(at);
+    }
+    return NULL;
+}
+
+const void *shadow_block_around(const void *address)
+{
+    const uintptr_t leaf_size = (uintptr_t)1 << SHADOW_LEAF_BITS;
+    const uintptr_t middle_size = leaf_size << SHADOW_MIDDLE_BITS;
+    uintptr_t wanted = (uintptr_t)address;
+
+    if (wanted >> CPU_ADDRESS_BITS != 0)
+        return NULL;
+    for (uintptr_t at = wanted - wanted % spacing(); at <= wanted; at -= spacing()) {
+        uintptr_t start = start_in_cell(at);
+
+        if (start != 0 && start <= wanted) {
+            bool holds = start == wanted || wanted - start < shadow_peek_size((const void *)start);
+
+            return holds ? (const void *)start : NULL;
+        }
+        if (load_relaxed(&shadow.top[at / middle_size]) == NULL)
+            at -= at % middle_size;
+        else if (shadow_leaf_of(at) == NULL)
+            at -= at % leaf_size;
+    }
+    return NULL;
+}
+
+void shadow_set_ignored(const void *block, bool is_ignored)
+{
+    shadow_cell *leaf = shadow_leaf_of((uintptr_t)block);
+
+    if (leaf == NULL)
+        return;
+
+    size_t index = (size_t)(shadow_cell_of(block) - leaf);
+    shadow_cell *word = &leaf[leaf_cells() + index / 32];
+    uint32_t bit = UINT32_C(1) << index % 32;
+
+    if (is_ignored)
+        atomic_fetch_or(word, bit);
+    else if (load_relaxed(word) & bit)
+        atomic_fetch_and(word, ~bit);
 }

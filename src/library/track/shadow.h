@@ -35,17 +35,21 @@ extern INTERNAL struct shadow shadow;
 void shadow_start(bool dense);
 
 /* NULL if no block was ever put nearby. */
-ALWAYS_INLINE shadow_cell *shadow_cell_of(const void *block)
+ALWAYS_INLINE shadow_cell *shadow_leaf_of(uintptr_t address)
 {
-    uintptr_t address = (uintptr_t)block;
     struct shadow_middle *middle = load_acquire(
         &shadow.top[(address >> (SHADOW_LEAF_BITS + SHADOW_MIDDLE_BITS)) % LENGTH(shadow.top)]);
 
     if (unlikely(middle == NULL))
         return NULL;
+    return load_acquire(&middle->leaves[(address >> SHADOW_LEAF_BITS) % LENGTH(middle->leaves)]);
+}
 
-    shadow_cell *leaf =
-        load_acquire(&middle->leaves[(address >> SHADOW_LEAF_BITS) % LENGTH(middle->leaves)]);
+/* Likewise. */
+ALWAYS_INLINE shadow_cell *shadow_cell_of(const void *block)
+{
+    uintptr_t address = (uintptr_t)block;
+    shadow_cell *leaf = shadow_leaf_of(address);
 
     if (unlikely(leaf == NULL))
         return NULL;
@@ -136,5 +140,15 @@ static inline bool shadow_has(const void *address)
 
     return cell != NULL && (load_relaxed(cell) & SHADOW_START);
 }
+
+/* The first block that starts in the range, or NULL. The caller must own the range. */
+const void *shadow_first_within(const void *start, size_t size);
+
+/* The block that holds the address, or NULL. It searches, so it takes the longer the farther that
+ * block, or the nearest below, starts from the address. */
+const void *shadow_block_around(const void *address);
+
+/* Sets or clears the bit that tells a leak scan to ignore the block. A put or a take leaves it. */
+void shadow_set_ignored(const void *block, bool is_ignored);
 
 #endif

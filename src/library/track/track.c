@@ -2,6 +2,7 @@
 
 #include "format/remote_layout.h"
 #include "sys/recycler.h"
+#include "track/annotations.h"
 #include "track/code.h"
 #include "track/fibers.h"
 #include "track/limits.h"
@@ -38,7 +39,8 @@ static void show_insides(void)
                                     .newest_fiber = fibers_start(),
                                     .library_start = library.start,
                                     .library_end = library.end,
-                                    .serial_offset = fibers_serial_offset()};
+                                    .serial_offset = fibers_serial_offset(),
+                                    .annotations = annotations_address()};
     ledger_writer_header->remote_layout = (uintptr_t)&layout;
 }
 
@@ -152,13 +154,18 @@ void track_count_free(struct thread *thread, const void *address, struct block b
 bool track_put_weighed(struct thread *thread, const void *address, struct block block)
 {
     sampler_note(address, 1);
-    return track_put(thread, shadow_cell_of(address), address, sampler_weigh(block));
+
+    bool is_tracked = track_put(thread, shadow_cell_of(address), address, sampler_weigh(block));
+
+    annotations_note_put(address);
+    return is_tracked;
 }
 
 void track_free_slow(struct thread *thread, const void *address)
 {
     struct block block = shadow_take(address);
 
+    annotations_note_free(address);
     limits_release(block);
     track_count_free(thread, address, block);
 }
@@ -169,6 +176,7 @@ void track_allocation_without_thread(const void *address, size_t size)
 
     if (!track_put_slow(NULL, address, block))
         return;
+    annotations_note_put(address);
     sampler_note(address, 1);
     counters_spill(sampler_weigh(block), true);
     if (limits_are_set)

@@ -2,6 +2,10 @@
 #ifndef NMT_TESTS_LEAKS_H
 #define NMT_TESTS_LEAKS_H
 
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>

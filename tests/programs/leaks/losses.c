@@ -1,5 +1,6 @@
 /* usage: losses SCENE. Loses blocks whose addresses are still somewhere that is no root. */
 #include "leaks.h"
+#include "programs/past_tracker.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -8,8 +9,6 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
-
-void __libc_free(void *block); // NOLINT(*-reserved-identifier,cert-dcl*)
 
 static void **volatile global;
 
@@ -117,7 +116,7 @@ APART void trace_child(void)
 
 APART void free_unseen(void)
 {
-    __libc_free(malloc(100));
+    free_past_tracker(malloc(100));
     global = malloc(100);
 }
 

@@ -1,6 +1,7 @@
 /* usage: roots SCENE. Keeps blocks in the one way that the scene names, and loses 1111 bytes. */
 #define _GNU_SOURCE
 #include "leaks.h"
+#include "programs/past_tracker.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -13,8 +14,6 @@
 #include "nmt.h"
 
 enum { KEPT = 200, PAGE = 4096, STACK = 1 << 16 };
-
-void *__libc_malloc(size_t size); // NOLINT(*-reserved-identifier,cert-dcl*)
 
 static void *volatile global;
 static __thread void *volatile local;
@@ -151,7 +150,7 @@ static void *fill_unseen_block(void *unused)
     static void *volatile unseen[2];
     static int count;
 
-    unseen[count] = __libc_malloc(64);
+    unseen[count] = malloc_past_tracker(64);
     keep_at(unseen[count++], KEPT);
     scrub();
     arrived = count == 2;

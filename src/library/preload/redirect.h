@@ -1,0 +1,23 @@
+/* Puts the wrappers of interfaces.h in the place of the allocators' functions, in the libraries
+ * that the program starts with. */
+#ifndef NMT_PRELOAD_REDIRECT_H
+#define NMT_PRELOAD_REDIRECT_H
+
+#include "sys/elf_image.h"
+
+/* Call once, with the executable and libnmt.so. Calls no other object. */
+void redirect_interfaces(const struct link_map *first, const struct link_map *tracker);
+
+/* As elf_image_function, but never one of the wrappers. */
+void *redirect_original(const struct link_map *map, const char *name);
+
+/* Whether the library's own interface is counted. */
+bool redirect_covers(const struct link_map *map);
+
+/* Whether some importer kept a function that it should have lost. */
+bool redirect_is_incomplete(void);
+
+/* Whether blocks may come from an allocator that serves no malloc. */
+bool redirect_has_second_allocator(void);
+
+#endif

@@ -1,0 +1,161 @@
+#include "preload/unseen.h"
+
+#include "format/runtime.h"
+#include "preload/entry.h"
+#include "preload/interfaces.h"
+#include "preload/jemalloc.h"
+#include "preload/redirect.h"
+#include "preload/symtab.h"
+#include "startup/config.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* mimalloc takes its memory in segments or arenas of at least this. */
+enum { SMALLEST_RESERVATION = 32 << 20 };
+
+static _Atomic uint32_t found;
+
+/* The loader's own, of which the executable may have a stale copy under the same name. */
+static const struct r_debug_extended *_Atomic last_namespace_at_start;
+
+static bool is_open(void)
+{
+    return load_acquire(&entry_process.phase) == ENTRY_OPEN;
+}
+
+static void note(uint32_t flags)
+{
+    flags |= atomic_fetch_or(&found, flags);
+    if (flags != 0 && is_open())
+        atomic_fetch_or(&ledger_writer_header->flags, flags);
+}
+
+static const struct r_debug_extended *namespace_after(const struct r_debug_extended *space)
+{
+    return space->base.r_version >= 2 ? __atomic_load_n(&space->r_next, __ATOMIC_ACQUIRE) : NULL;
+}
+
+void unseen_check_namespaces(void)
+{
+    const struct r_debug_extended *last = load_acquire(&last_namespace_at_start);
+
+    note(last != NULL && namespace_after(last) != NULL ? LEDGER_BLIND_NAMESPACE : 0U);
+}
+
+void unseen_count_namespaces(const struct link_map *first)
+{
+    const struct link_map *loader = elf_image_definer(first, "_dl_allocate_tls");
+    const struct r_debug_extended *space = elf_image_function(loader, "_r_debug");
+
+    while (space != NULL && namespace_after(space) != NULL)
+        space = namespace_after(space);
+    store_release(&last_namespace_at_start, space);
+}
+
+static bool holds_any(const char *name, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strstr(name, words[i]) != NULL)
+            return true;
+    }
+    return false;
+}
+
+/* Going by its name: this is for the functions that later versions add. */
+static bool is_unwrapped(const struct link_map *library, const char *name)
+{
+    static const char *const telling[] = {"alloc", "dup", "mi_free", "mi_new", "destroy"};
+    static const char *const harmless[] = {"_size", "_stats", "nallocx"};
+
+    return elf_image_symbol(library, name) != NULL &&
+           redirect_original(library, name) == elf_image_function(library, name) &&
+           holds_any(name, telling, LENGTH(telling)) &&
+           !holds_any(name, harmless, LENGTH(harmless));
+}
+
+static bool imports_unwrapped(const struct link_map *map, enum interface_family family,
+                              const char *prefix)
+{
+    const struct link_map *library = interfaces_libraries[family];
+    struct elf_image_symbols symbols;
+
+    if (library == NULL || !elf_image_symbols(map, &symbols))
+        return false;
+
+    /* Where nothing is hashed, the table still says how many symbols come before. */
+    size_t count = elf_image_symbol_count(&symbols);
+
+    if (count == 0 && symbols.gnu_hash != NULL)
+        count = symbols.gnu_hash[1];
+    for (size_t i = 1; i < count; i++) {
+        const char *name = symbols.names + symbols.symbols[i].st_name;
+
+        if (symbols.symbols[i].st_shndx == SHN_UNDEF && runtime_starts_with(name, prefix) &&
+            is_unwrapped(library, name))
+            return true;
+    }
+    return false;
+}
+
+void unseen_check_object(const struct link_map *map)
+{
+    if (map == NULL || redirect_covers(map))
+        return;
+    if (elf_image_symbol(map, "mi_malloc") != NULL || elf_image_symbol(map, "tc_malloc") != NULL ||
+        (elf_image_symbol(map, "mallocx") != NULL && is_open() && !jemalloc_is_present()))
+        note(LEDGER_BLIND_ALLOCATOR);
+    if (imports_unwrapped(map, INTERFACE_MIMALLOC, "mi_") ||
+        imports_unwrapped(map, INTERFACE_TCMALLOC, "tc_"))
+        note(LEDGER_BLIND_INTERFACE);
+}
+
+/* Stripped or hidden, mimalloc is still known by the prefix of its messages. */
+static bool holds_mimalloc(const struct link_map *map)
+{
+    static const char prefix[] = "mimalloc: ";
+    size_t count;
+    const ElfW(Phdr) *segment = elf_image_segments(map, &count);
+
+    for (; count > 0; count--, segment++) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((const void *)(map->l_addr + segment->p_vaddr), segment->p_filesz, prefix,
+                   sizeof prefix - 1) != NULL)
+            return true;
+    }
+    return false;
+}
+
+void unseen_check_mapping(uintptr_t address, size_t size, int protection, int flags)
+{
+    static const struct link_map *_Atomic searched[16];
+    const int lazy = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+    if (size < SMALLEST_RESERVATION || (flags & lazy) != lazy || !(protection & PROT_WRITE))
+        return;
+
+    const struct link_map *map = elf_image_map_at(address);
+    size_t slot = (hash_spread((uintptr_t)map) >> 32) % LENGTH(searched);
+
+    if (map != NULL && atomic_exchange(&searched[slot], map) != map && holds_mimalloc(map))
+        note(LEDGER_BLIND_ALLOCATOR);
+}
+
+static void visit_function(const char *name, uintptr_t address, size_t size)
+{
+    (void)address;
+    (void)size;
+    if (strcmp(name, "mi_malloc") == 0 || strcmp(name, "mi_malloc_aligned") == 0 ||
+        strcmp(name, "_mi_malloc_generic") == 0 || strcmp(name, "tc_malloc") == 0)
+        note(LEDGER_BLIND_ALLOCATOR);
+}
+
+void unseen_start(void)
+{
+    /* CPython carries a mimalloc that it uses only on request, and then its mappings tell. */
+    if (elf_image_symbol(elf_image_first_map(), "Py_Initialize") == NULL)
+        symtab_scan(config.executable, (const char *const[]){"mi_malloc", "tc_malloc", NULL},
+                    visit_function);
+    note(redirect_is_incomplete() ? LEDGER_BLIND_INTERFACE : 0U);
+    unseen_check_namespaces();
+}

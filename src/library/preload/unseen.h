@@ -1,0 +1,24 @@
+/* Looks for what allocates past the tracker, and flags it in the ledger. Only unseen_start needs
+ * tracking to have started: what is found earlier is kept until then. */
+#ifndef NMT_PRELOAD_UNSEEN_H
+#define NMT_PRELOAD_UNSEEN_H
+
+#include "sys/elf_image.h"
+
+/* Call before any constructor, with the executable: the namespaces that are there by then are
+ * LD_AUDIT's, and no part of the program. Calls no other object. */
+void unseen_count_namespaces(const struct link_map *first);
+
+/* Call once, from outside malloc. */
+void unseen_start(void);
+
+/* Call for each object as it is loaded. */
+void unseen_check_object(const struct link_map *map);
+
+/* Call for each mapping that the code at `address` makes, unless it is a known allocator's. */
+void unseen_check_mapping(uintptr_t address, size_t size, int protection, int flags);
+
+/* Call whenever the loader may have loaded something. Takes no lock. */
+void unseen_check_namespaces(void);
+
+#endif

@@ -1,0 +1,133 @@
+"""What reaches an allocator past malloc is counted, or else flagged in the ledger."""
+import json
+import shutil
+
+import pytest
+
+from harness import TESTS, build, detail, functions, held_by, nmt, preloaded, run
+from ledger_flags import flags_in
+
+RAW = {"NMT_AT_EXIT": "raw"}
+SHARED = ("-shared", "-fPIC", "-fno-builtin")
+KEEP = "-Wl,--no-as-needed"
+MIMALLOC, TCMALLOC = "libmimalloc.so.2", "libtcmalloc_minimal.so.4"
+BINDINGS = {"lazy": ("-Wl,-z,lazy",), "now": ("-Wl,-z,now,-z,relro",),
+            "no_plt": ("-fno-plt",), "no_pie": ("-fno-pie", "-no-pie")}
+
+
+def program(name, *flags):
+    return build(f"programs/unseen/{name}", *flags)
+
+
+def blind_flags(folder="out"):
+    return {flag for flag in flags_in(folder) if flag.startswith(("BLIND", "MISSED"))}
+
+
+def held_under(report, function):
+    sites = [site for site in report["sites"] if function in functions(site)]
+    return sum(site["live_bytes"] for site in sites), sum(site["live_blocks"] for site in sites)
+
+
+def check_own_interface(*flags, env=None):
+    kinds = int(preloaded(program("own_interface.c", *flags), env={**RAW, **(env or {})}).stdout)
+    report = detail("out")
+    assert held_by(report, "keep_each") == (100 * sum(range(1000, 1000 + kinds)), 100 * kinds)
+    assert held_under(report, "free_each") == (0, 0)
+    assert not {"unseen_frees", "nested_allocations"} & {note["code"] for note in report["notes"]}
+    assert blind_flags() == set()
+
+
+@pytest.mark.parametrize("binding", BINDINGS)
+@pytest.mark.parametrize("flags", [(f"-l:{MIMALLOC}",), (f"-l:{TCMALLOC}", "-DTCMALLOC")],
+                         ids=["mimalloc", "tcmalloc"])
+def test_own_interface_is_counted_once(flags, binding):
+    check_own_interface(*flags, *BINDINGS[binding])
+
+
+def test_own_interface_is_counted_under_a_limit():
+    check_own_interface(f"-l:{MIMALLOC}", *BINDINGS["lazy"], env={"NMT_LIMIT": "1G:oom"})
+
+
+@pytest.mark.full
+def test_a_recent_mimalloc_is_counted(tmp_path):
+    if shutil.which("micromamba") is None:
+        pytest.skip("needs micromamba")
+    run("micromamba", "create", "-y", "-p", tmp_path / "conda", "-c", "conda-forge", "mimalloc>=3",
+        timeout=600)
+    folder = tmp_path / "conda/lib"
+    check_own_interface(f"-L{folder}", f"-Wl,-rpath,{folder}", "-lmimalloc", "-DBESIDE_MALLOC")
+
+
+def test_a_block_from_mi_malloc_is_found_lost():
+    library = program("caller.c", *SHARED, "-DFUNCTION=mi_malloc", f"-l:{MIMALLOC}")
+    nmt("run", "--error-exitcode", 7, "-o", "kept", "--", program("loader.c", KEEP, library))
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--",
+        program("own_interface.c", f"-l:{MIMALLOC}", *BINDINGS["lazy"]), status=7)
+    report = json.loads(nmt("leaks", "out", "--format", "json", status=1).stdout)
+    assert report["total"]["lost_blocks"] + report["total"]["indirect_blocks"] >= 1399  # one is held
+
+
+def test_no_allocator_appears_that_is_not_there():
+    script = "from ctypes import *\nprint([hasattr(CDLL(None), f'{p}_malloc') for p in ('mi', 'tc')])"
+    assert preloaded("/usr/bin/python3", "-c", script, env=RAW).stdout == "[False, False]\n"
+    assert blind_flags() == set()
+
+
+def test_an_allocators_own_strdup_is_counted():
+    allocator = program("stand_in.c", *SHARED, "-DREPLACES_MALLOC")
+    preloaded(program("copies.c", "-fno-builtin", allocator), env=RAW)
+    assert held_by(detail("out"), "keep_copies") == (1700, 300)
+    assert blind_flags() == set()
+
+
+@pytest.mark.parametrize("function, held, flags", [
+    ("mi_malloc", (500, 1), set()),
+    ("__libc_malloc", (500, 1), set()),
+    ("mi_malloc_tomorrow", (0, 0), {"BLIND_INTERFACE"}),
+])
+@pytest.mark.parametrize("when", ["start", "dlopen"])
+def test_a_librarys_constructor_is_counted_or_flagged(when, function, held, flags):
+    allocator = program("stand_in.c", *SHARED)
+    library = program("caller.c", *SHARED, "-Wl,-z,now", f"-DFUNCTION={function}", allocator)
+    first = library if when == "start" else allocator
+    preloaded(program("loader.c", KEEP, first), "lazy", library, env=RAW)
+    assert held_by(detail("out"), "keep_early") == held
+    assert blind_flags() == flags
+
+
+@pytest.mark.parametrize("flags", [(), ("-s",), ("-rdynamic",)], ids=str)
+def test_an_allocator_inside_the_executable_is_flagged(flags):
+    sources = [TESTS / "programs/unseen" / name for name in ("stand_in.c", "caller.c")]
+    preloaded(program("loader.c", *sources, "-DFUNCTION=mi_malloc", *flags), env=RAW)
+    assert blind_flags() == {"BLIND_ALLOCATOR"}
+
+
+@pytest.mark.parametrize("way, library, flags", [
+    ("lazy", TCMALLOC, {"BLIND_ALLOCATOR"}),
+    ("dlmopen", "libz.so.1", {"BLIND_NAMESPACE"}),
+    ("lazy", "libz.so.1", set()),
+])
+def test_what_is_loaded_later_is_flagged_at_once(way, library, flags):
+    preloaded(program("loader.c"), way, library, "killed", env=RAW, status=-9)
+    assert blind_flags("ledgers") == flags
+
+
+@pytest.mark.parametrize("way", ["deep", "deep,now"])
+def test_a_library_with_deep_binding_is_counted(way):
+    command = (program("loader.c"), way, program("plugin.cc", *SHARED))
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--", *command)
+    assert held_under(detail("out"), "work") == (600, 3)
+
+
+def test_deep_binding_to_the_allocator_itself_is_counted():
+    plugin = program("plugin.cc", *SHARED, KEEP, f"-l:{TCMALLOC}")
+    preloaded(program("loader.c", KEEP, f"-l:{TCMALLOC}"), "deep", plugin, env=RAW)
+    assert held_under(detail("out"), "work") == (600, 3)
+
+
+@pytest.mark.parametrize("flags", [(), ("-DCOPIES",)], ids=str)
+def test_nothing_of_the_executable_runs_before_it_is_relocated(flags):
+    host = program("unready.c", "-fno-builtin", "-rdynamic", *flags, KEEP, f"-l:{MIMALLOC}")
+    run(host)
+    assert preloaded(host, env={"NMT_AT_EXIT": "leaks"}).stdout == ""
+    assert detail("out")["processes"][0]["state"] == "exited"
