@@ -85,6 +85,7 @@ static void list_place(const void *node, VISIT visit, void *context)
     struct matching *matching = context;
 
     if (visit == postorder || visit == leaf)
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers
         ARRAY_PUSH(matching, *(struct generated_place *const *)node);
 }
 
