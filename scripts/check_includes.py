@@ -10,7 +10,7 @@ PROGRAMS = {
     "library": ["sys", "unwind", "track", "startup", "preload", "exported"],
     "tool": ["base", "proc", "profile", "symbols", "files", "targets", "inspect",
              "inspect/leaks inspect/rss inspect/threads", "query", "analysis",
-             "output/text output/json", "output/html output/export", "output",
+             "output", "output/text output/json", "output/html output/export", "report",
              "collect", "serve top", "cli"],
 }
 MAX_SOURCES = 25

@@ -1,6 +1,6 @@
 // Prints the seconds that a ledger's text report takes, once the ledger is read.
 // usage: printer LEDGER SITES cached|uncached
-#include "output/report.h"
+#include "report/report.h"
 #include "targets/target.h"
 
 #include <stdlib.h>
@@ -20,16 +20,20 @@ int main(int argc, char **argv)
     if (argc != 4)
         return fputs("usage: printer LEDGER SITES cached|uncached\n", stderr), 2;
 
-    struct report_options options = {.kind = REPORT_DETAIL,
-                                     .top = strtoul(argv[2], NULL, 10),
-                                     .uncached = strcmp(argv[3], "uncached") == 0};
+    struct report_options options = {.kind = REPORT_DETAIL, .top = strtoul(argv[2], NULL, 10)};
     struct error error = {"cannot open /dev/null"};
     struct profile *profile = target_load(argv[1], NULL, &error);
     FILE *out = fopen("/dev/null", "w");
     double start = now();
 
-    if (profile == NULL || out == NULL || !report_write(out, profile, &options, &error))
+    struct analysis *analysis =
+        profile != NULL && out != NULL ? report_analyse(profile, &options, &error) : NULL;
+
+    if (analysis == NULL)
         return fprintf(stderr, "printer: %s\n", error.message), 1;
+    analysis->table->sites.stacks->is_uncached = strcmp(argv[3], "uncached") == 0;
+    report_print(out, analysis, &options);
+    analysis_free(analysis);
     printf("%f\n", now() - start);
     return fclose(out) != 0;
 }

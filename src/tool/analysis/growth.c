@@ -14,6 +14,12 @@ static const double ONE_WAY_SHARE = 0.7; /* of all moves, for a net change to de
 static const double EVEN_RATIO = 4;      /* rates within this factor are one kind of growth */
 static const double SLOWING_RATIO = 2;
 
+const char *const growth_pattern_names[GROWTH_PATTERN_COUNT] = {
+    [GROWTH_STEADY] = "steady",       [GROWTH_RECENT] = "recent",
+    [GROWTH_FILLED] = "filled",       [GROWTH_FLUCTUATING] = "fluctuating",
+    [GROWTH_SHRINKING] = "shrinking", [GROWTH_FLAT] = "flat",
+};
+
 /* What was never given back: at each span, the lowest figure from there on. */
 struct floor {
     double bytes[GROWTH_MAX_SPANS], hours[GROWTH_MAX_SPANS];

@@ -22,6 +22,8 @@ enum growth_pattern {
     GROWTH_PATTERN_COUNT
 };
 
+extern const char *const growth_pattern_names[GROWTH_PATTERN_COUNT];
+
 /* The instants, which all series share. */
 struct growth_clock {
     size_t instant_count, span_count;

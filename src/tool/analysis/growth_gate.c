@@ -1,16 +1,15 @@
 #include "analysis/growth_gate.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
-
-#include "analysis/notes.h"
+#include "base/complain.h"
 #include "base/memory.h"
-#include "base/printable.h"
 #include "base/scale.h"
 #include "format/quantity.h"
-#include "query/sampling_error.h"
+#include "targets/baselines.h"
+#include "targets/target.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     MILLION = 1000000,
@@ -19,41 +18,66 @@ enum {
     NAMED_SITES = 5,
 };
 
-bool growth_gate_parse(const char *text, struct growth_gate *limit)
+/* The bytes that are judged, on each side. */
+struct sizes {
+    uint64_t before, now;
+    struct sampling_sides sampled; /* the heap among them; zeroed if that is exact */
+};
+
+bool growth_gate_parse(const char *text, struct growth_limit *limit)
 {
     limit->text = text;
     limit->is_percentage = quantity_parse_percentage(text, &limit->value);
     return limit->is_percentage || quantity_parse_size(text, &limit->value);
 }
 
-static bool target_matches(const struct view *view, bool with_mappings)
+/* Slips in the operands that would make growth look like a saving. */
+static bool check_sides(const char *target, const struct table *table, struct error *error)
 {
-    return view->focus.filter.count == 0 || view->total.allocated.blocks > 0 ||
-           (with_mappings && usage_sum(&view->usage).live.bytes > 0);
+    size_t running = profile_count_in_state(table->base, PROFILE_RUNNING);
+
+    if (target_is_pid(target) && running > 1)
+        return fail(error,
+                    "--fail-over cannot judge process %s alone against a sum of %zu running "
+                    "processes; name the run's folder, or take a baseline of the one process",
+                    target, running);
+    /* Unlike the clock, this count never goes back. */
+    if (baselines_same_image(table->base, table->profile) &&
+        table->profile->total.allocated.blocks < table->base->total.allocated.blocks)
+        return fail(error,
+                    "--fail-over cannot judge %s: it is an earlier state of the process than the "
+                    "baseline, which comes first",
+                    target);
+    return true;
 }
 
-bool growth_gate_can_judge(const struct view *view, bool with_mappings, struct error *error)
+bool growth_gate_can_judge(const struct growth_gate *gate, const struct analysis *diff,
+                           struct error *error)
 {
-    struct notes notes = notes_collect(view);
-    bool can = true;
+    const struct table *table = diff->table;
 
-    for (size_t i = 0; i < notes.count && can; i++) {
-        if (notes.items[i].hides_growth ||
-            (with_mappings && strcmp(notes.items[i].code, "dropped_mappings") == 0))
-            can = fail(error, "--fail-over cannot judge incomplete data: %s", notes.items[i].text);
+    if (!check_sides(gate->target, table, error))
+        return false;
+    for (size_t i = 0; i < diff->notes.count; i++) {
+        const struct note *note = &diff->notes.items[i];
+        enum note_doubt doubt = note_kinds[note->id].growth;
+
+        if (doubt == NOTE_UNSURE || (doubt == NOTE_UNSURE_OF_MAPPINGS && gate->with_mappings))
+            return fail(error, "--fail-over cannot judge incomplete data: %s", note->text);
     }
-    notes_free(&notes);
-    if (can && view->site_count == 0 && (!with_mappings || view->mappings.count == 0))
+    if (table->lists[TABLE_HEAP].count == 0 &&
+        (!gate->with_mappings || table->lists[TABLE_MAPPINGS].count == 0))
         return fail(
             error,
             "--fail-over has nothing to judge: no stack matches --filter, or all are suppressed");
     /* What was renamed, or is no longer tracked, would pass as a saving. */
-    if (can && !target_matches(view, with_mappings))
+    if (table->focus.filter.count > 0 && table->total.now.allocated.blocks == 0 &&
+        (!gate->with_mappings || usage_sum(&table->usage).now.live.bytes == 0))
         return fail(error, "--fail-over has nothing to judge: only the baseline matches --filter");
-    return can;
+    return true;
 }
 
-static uint64_t allowance(const struct growth_gate *limit, uint64_t before)
+static uint64_t allowance(const struct growth_limit *limit, uint64_t before)
 {
     if (!limit->is_percentage)
         return limit->value;
@@ -63,39 +87,18 @@ static uint64_t allowance(const struct growth_gate *limit, uint64_t before)
     return share < UINT64_MAX ? (uint64_t)share : UINT64_MAX;
 }
 
-/* The bytes that are judged, on each side. */
-struct sizes {
-    uint64_t before, now;
-    struct sampling_error_sides sampled; /* the heap among them; zeroed if that is exact */
-};
-
-static struct sizes heap_sizes(const struct view *view, const struct profile_figures *before,
-                               const struct profile_figures *now)
+static struct sizes heap_sizes(const struct table *table, const struct measures *measures)
 {
-    struct sizes sizes = {.before = before->live.bytes, .now = now->live.bytes};
+    struct sizes sizes = {.before = measures->before.live.bytes, .now = measures->now.live.bytes};
 
-    if (sampling_error_applies(view))
-        sizes.sampled = sampling_error_sides_of(view, before, now);
+    if (sampling_applies(&table->sampling))
+        sizes.sampled = sampling_sides_of(&table->sampling, measures);
     return sizes;
 }
 
-static struct sizes total_sizes(const struct growth_gate *limit, const struct view *view)
+static struct sizes committed_sizes(const struct measures *measures, struct sampling_sides sampled)
 {
-    struct sizes sizes = heap_sizes(view, &view->before, &view->total);
-
-    if (limit->with_mappings) {
-        sizes.before = usage_sum(&view->usage_before).committed_bytes;
-        sizes.now = usage_sum(&view->usage).committed_bytes;
-    }
-    return sizes;
-}
-
-static struct sizes site_sizes(const struct view *view, const struct view_site *site)
-{
-    if (usage_is_mapped(site->part))
-        return (struct sizes){.before = site->before.committed_bytes,
-                              .now = site->figures.committed_bytes};
-    return heap_sizes(view, &site->before, &site->figures);
+    return (struct sizes){measures->before.committed_bytes, measures->now.committed_bytes, sampled};
 }
 
 static uint64_t growth(struct sizes sizes)
@@ -104,7 +107,7 @@ static uint64_t growth(struct sizes sizes)
 }
 
 /* Whether sampling cannot explain a growth of more than `share` of the baseline plus `bytes`. */
-static bool is_sure(const struct view *view, struct sizes sizes, double share, uint64_t bytes)
+static bool is_sure(const struct table *table, struct sizes sizes, double share, uint64_t bytes)
 {
     struct estimate before = sizes.sampled.before, now = sizes.sampled.now;
 
@@ -117,88 +120,99 @@ static bool is_sure(const struct view *view, struct sizes sizes, double share, u
     /* Mappings alone grew by more than is allowed, so the heap has that much to spare. */
     if (extra < 0)
         now.bytes += (uint64_t)-extra;
-    return estimate_exceeds(now, before, share, extra < 0 ? 0 : extra, view->site_count + 1);
+    return estimate_exceeds(now, before, share, extra < 0 ? 0 : extra,
+                            table->lists[TABLE_HEAP].count + 1);
 }
 
-static bool is_surely_over(const struct growth_gate *limit, const struct view *view,
+static bool is_surely_over(const struct growth_limit *limit, const struct table *table,
                            struct sizes sizes)
 {
     return growth(sizes) > allowance(limit, sizes.before) &&
-           (limit->is_percentage ? is_sure(view, sizes, (double)limit->value / MILLION, 0)
-                                 : is_sure(view, sizes, 0, limit->value));
+           (limit->is_percentage ? is_sure(table, sizes, (double)limit->value / MILLION, 0)
+                                 : is_sure(table, sizes, 0, limit->value));
 }
 
-static bool site_is_over(const struct growth_gate *limit, const struct view *view,
-                         struct sizes total, struct sizes site)
-{
-    uint64_t least = MIN(NOISE_BYTES, allowance(limit, total.before));
-
-    return is_surely_over(limit, view, site) && growth(site) > least &&
-           is_sure(view, site, 0, least);
-}
-
-static void write_excess(FILE *out, const struct growth_gate *limit, const char *what,
-                         struct sizes sizes)
+static void complain_of_excess(const struct growth_limit *limit, const char *what,
+                               struct sizes sizes)
 {
     bool is_estimate = sizes.sampled.before.rate != 0 || sizes.sampled.now.rate != 0;
 
-    printable_line(out, "nmt: over the limit of %s: %s grew by %s%s, from %s", limit->text, what,
-                   is_estimate ? "an estimated " : "",
-                   scale_format_bound(growth(sizes), SCALE_KB).text,
-                   scale_format(sizes.before, SCALE_KB).text);
+    complain("over the limit of %s: %s grew by %s%s, from %s", limit->text, what,
+             is_estimate ? "an estimated " : "", scale_format_bound(growth(sizes), SCALE_KB).text,
+             scale_format(sizes.before, SCALE_KB).text);
 }
 
 /* The caller frees it. */
-static char *site_name(const struct view *view, const struct view_site *site)
+static char *site_name(const struct table *table, const struct row *row)
 {
-    const struct cached_frame *frame = view_first_frame(view, site);
+    struct stack stack;
 
-    if (view->focus.group == FOCUS_BY_LIBRARY)
-        return memory_format("the category %s", site->category);
-    if (frame == NULL || frame->module == NULL)
-        return memory_format("a site of %s", site->category);
+    table_stack(table, row, &stack);
+    if (table->focus.group == FOCUS_BY_LIBRARY)
+        return memory_format("the category %s", row->category);
+    if (stack.count == 0 || stack.frames[0]->path == NULL)
+        return memory_format("a site of %s", row->category);
 
-    const char *module = basename(frame->module->path);
+    const struct frame *frame = stack.frames[0];
 
     if (frame->calls[0].function == NULL)
-        return memory_format("%s+0x%" PRIx64, module, frame->offset);
-    return memory_format("%s in %s", frame->calls[0].function, module);
+        return memory_format("%s+0x%" PRIx64, basename(frame->path), frame->offset);
+    return memory_format("%s in %s", frame->calls[0].function, basename(frame->path));
 }
 
-/* Adds to `over` the count of those that are over the limit, and names the first few. */
-static void judge_sites(const struct growth_gate *limit, const struct view *view,
-                        struct view_list list, size_t *over, FILE *out)
+/* Adds to `over` the count of those that are over the limit and grew by more than `least`, and
+ * names the first few. */
+static void judge_sites(const struct growth_limit *limit, const struct table *table,
+                        enum table_list_id id, uint64_t least, size_t *over)
 {
-    struct sizes total = total_sizes(limit, view);
+    for (size_t i = 0; i < table->lists[id].count; i++) {
+        const struct row *row = table->lists[id].rows[i];
+        struct sizes sizes = id == TABLE_HEAP
+                                 ? heap_sizes(table, &row->measures)
+                                 : committed_sizes(&row->measures, (struct sampling_sides){0});
 
-    for (const struct view_site *site = list.sites; site < list.sites + list.count; site++) {
-        if (site_is_over(limit, view, total, site_sizes(view, site)) && (*over)++ < NAMED_SITES) {
-            char *name = site_name(view, site);
+        if (is_surely_over(limit, table, sizes) && growth(sizes) > least &&
+            is_sure(table, sizes, 0, least) && (*over)++ < NAMED_SITES) {
+            char *name = site_name(table, row);
 
-            write_excess(out, limit, name, site_sizes(view, site));
+            complain_of_excess(limit, name, sizes);
             free(name);
         }
     }
 }
 
-bool growth_gate_holds(const struct growth_gate *limit, const struct view *view, FILE *out)
+static bool limit_holds(const struct growth_limit *limit, const struct table *table,
+                        bool with_mappings)
 {
-    struct view_list heap = {view->sites, view->site_count, view->listed_count};
-    struct sizes total = total_sizes(limit, view);
-    bool total_is_over = is_surely_over(limit, view, total);
+    struct measures all = usage_sum(&table->usage);
+    struct sizes total = heap_sizes(table, &table->total);
     size_t over = 0;
 
+    if (with_mappings)
+        total = committed_sizes(&all, total.sampled);
+
+    uint64_t allowed = allowance(limit, total.before);
+    bool total_is_over = is_surely_over(limit, table, total);
+
     if (total_is_over)
-        write_excess(out, limit, "the total", total);
-    else if (growth(total) > allowance(limit, total.before))
-        printable_line(out,
-                       "nmt: the total's estimate grew by %s, but sampling can explain what "
-                       "is over %s; a smaller NMT_SAMPLE would tell",
-                       scale_format_bound(growth(total), SCALE_KB).text, limit->text);
-    judge_sites(limit, view, heap, &over, out);
-    if (limit->with_mappings)
-        judge_sites(limit, view, view->mappings, &over, out);
+        complain_of_excess(limit, "the total", total);
+    else if (growth(total) > allowed)
+        complain("the total's estimate grew by %s, but sampling can explain what is over %s; a "
+                 "smaller NMT_SAMPLE would tell",
+                 scale_format_bound(growth(total), SCALE_KB).text, limit->text);
+    judge_sites(limit, table, TABLE_HEAP, MIN(NOISE_BYTES, allowed), &over);
+    if (with_mappings)
+        judge_sites(limit, table, TABLE_MAPPINGS, MIN(NOISE_BYTES, allowed), &over);
     if (over > NAMED_SITES)
-        fprintf(out, "nmt: sites over the limit in all: %zu\n", over);
+        complain("sites over the limit in all: %zu", over);
     return !total_is_over && over == 0;
+}
+
+bool growth_gate_holds(const struct growth_gate *gate, const struct table *table)
+{
+    bool holds = true;
+
+    for (size_t i = 0; i < gate->limit_count; i++)
+        holds &= limit_holds(&gate->limits[i], table, gate->with_mappings);
+    return holds;
 }

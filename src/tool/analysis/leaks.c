@@ -1,12 +1,11 @@
 #include "analysis/leaks.h"
 
-#include <string.h>
-#include <sys/param.h>
-
-#include "analysis/notes.h"
 #include "profile/amount.h"
 
-const char *leaks_why_unscanned(const struct profile_process *process)
+#include <sys/param.h>
+
+/* A clause; NULL if the process was scanned, or is an image that exec replaced. */
+static const char *why_unscanned(const struct profile_process *process)
 {
     if (process->scan.done || process->state == PROFILE_REPLACED)
         return NULL;
@@ -30,38 +29,72 @@ const char *leaks_why_unscanned(const struct profile_process *process)
     }
 }
 
-static bool casts_doubt(const struct note *note)
+static bool was_scanned(const struct profile_process *process)
 {
-    static const char *const codes[] = {
-        "not_scanned", "unreadable_memory", "nothing_tracked", "unseen_frees", "dropped_mappings",
-    };
-
-    for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
-        if (strcmp(note->code, codes[i]) == 0)
-            return true;
-    }
-    return note->hides_growth;
+    return process->scan.done;
 }
 
-struct leaks_summary leaks_judge(const struct view *view)
+static bool was_missed(const struct profile_process *process)
 {
-    struct leaks_summary summary = {0};
-    struct notes notes = notes_collect(view);
+    return why_unscanned(process) != NULL;
+}
 
-    for (size_t i = 0; i < notes.count; i++)
-        summary.is_unsure |= casts_doubt(&notes.items[i]);
-    notes_free(&notes);
-    for (size_t i = 0; i < view->profile->process_count; i++) {
-        const struct profile_process *process = &view->profile->processes[i];
+static bool was_partly_read(const struct profile_process *process)
+{
+    return process->scan.unreadable_bytes > 0;
+}
 
-        summary.scanned += process->scan.done;
-        summary.unscanned += leaks_why_unscanned(process) != NULL;
-        summary.longest_pause_ns = MAX(summary.longest_pause_ns, process->scan.pause_ns);
+bool leaks_check(const struct profile *profile, struct error *error)
+{
+    const struct profile_process *missed = notes_concerned(profile, was_missed).first;
+
+    if (notes_concerned(profile, was_scanned).count > 0)
+        return true;
+    if (missed == NULL)
+        return fail(error, "this image was replaced by exec, which leaves nothing to scan");
+    return fail(error, "process %u was not scanned for leaks: %s", missed->pid,
+                why_unscanned(missed));
+}
+
+static struct leaks judge(const struct table *table, const struct notes *notes, size_t unscanned)
+{
+    const struct profile *profile = table->profile;
+    struct leaks leaks = {.scanned = notes_concerned(profile, was_scanned).count,
+                          .unscanned = unscanned};
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        leaks.longest_pause_ns = MAX(leaks.longest_pause_ns, profile->processes[i].scan.pause_ns);
+    leaks.is_unsure = leaks.scanned == 0 || profile->total.allocated.blocks == 0;
+    for (size_t i = 0; i < notes->count; i++)
+        leaks.is_unsure |= note_kinds[notes->items[i].id].leaks != NOTE_SURE;
+    if (amount_all_lost(&table->total.now).blocks > 0)
+        leaks.verdict = LEAKS_FOUND;
+    else if (leaks.is_unsure)
+        leaks.verdict = LEAKS_UNSURE;
+    return leaks;
+}
+
+void leaks_add(struct analysis *analysis)
+{
+    struct table *table = analysis->table;
+    struct notes *notes = &analysis->notes;
+    struct concerned missed = notes_concerned(table->profile, was_missed);
+
+    table->lists[TABLE_HEAP].columns |= COLUMNS_LEAKS;
+    for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++) {
+        table->lists[id].listing.order = COLUMN_ALL_LOST_BYTES;
+        if (id != TABLE_HEAP)
+            table->lists[id].listing.max_rows = 0;
     }
-    summary.is_unsure |= summary.scanned == 0 || view->profile->total.allocated.blocks == 0;
-    if (amount_all_lost(&view->total).blocks > 0)
-        summary.verdict = LEAKS_FOUND;
-    else if (summary.is_unsure)
-        summary.verdict = LEAKS_UNSURE;
-    return summary;
+    analysis->weight = COLUMN_ALL_LOST_BYTES;
+    analysis->weight_name = "lost";
+    if (missed.count > 0)
+        notes_add_about(notes, NOTE_NOT_SCANNED, missed, "not scanned for leaks: %s",
+                        why_unscanned(missed.first));
+    notes_add_about(notes, NOTE_UNREADABLE_MEMORY, notes_concerned(table->profile, was_partly_read),
+                    "some of its memory could not be read, and may point to blocks that seem lost");
+
+    struct leaks leaks = judge(table, notes, missed.count);
+
+    analysis->leaks = arena_copy(&analysis->arena, &leaks, sizeof leaks);
 }

@@ -1,8 +1,8 @@
-/* The verdict on a view of leaks, for the printers and for the exit status. */
+/* What leak scans found: their columns, and the verdict for printers and exit statuses. */
 #ifndef NMT_ANALYSIS_LEAKS_H
 #define NMT_ANALYSIS_LEAKS_H
 
-#include "query/view.h"
+#include "analysis/analysis.h"
 
 enum leaks_verdict {
     LEAKS_NONE,
@@ -10,16 +10,17 @@ enum leaks_verdict {
     LEAKS_UNSURE, /* none was found, but one may have been missed */
 };
 
-struct leaks_summary {
+struct leaks {
     enum leaks_verdict verdict;
     bool is_unsure; /* a note says why; leaks may have been found all the same */
     size_t scanned, unscanned;
     uint64_t longest_pause_ns;
 };
 
-struct leaks_summary leaks_judge(const struct view *view);
+/* Fails, and says why, if none of the processes was scanned. */
+bool leaks_check(const struct profile *profile, struct error *error);
 
-/* A clause; NULL if the process was scanned, or is an image that exec replaced. */
-const char *leaks_why_unscanned(const struct profile_process *process);
+/* Call it before analysis_finish. Only the heap is then listed, by what it lost. */
+void leaks_add(struct analysis *analysis);
 
 #endif

@@ -3,20 +3,97 @@
 #ifndef NMT_ANALYSIS_NOTES_H
 #define NMT_ANALYSIS_NOTES_H
 
-#include "query/view.h"
+#include "query/stacks.h"
+
+/* What a note does to a verdict. No gate passes on one that is unsure. */
+enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --with-mappings */ };
+
+/* Each note: its name, its code for scripts, and then what it does to a verdict on leaks and to one
+ * on growth. docs/reports.md lists the codes. */
+/* clang-format off */
+#define NOTE_TABLE(X)                                                                              \
+    X(NOTHING_TRACKED,         "nothing_tracked",         UNSURE, SURE)                            \
+    X(SAMPLED,                 "sampled",                 SURE,   SURE)                            \
+    X(NO_SAMPLES,              "no_samples",              SURE,   SURE)                            \
+    X(BLIND_MALLOC,            "blind_malloc",            UNSURE, UNSURE)                          \
+    X(BLIND_JEMALLOC,          "blind_jemalloc",          UNSURE, UNSURE)                          \
+    X(SECCOMP,                 "seccomp",                 SURE,   SURE)                            \
+    X(FORKED,                  "forked",                  SURE,   SURE)                            \
+    X(LOST_INHERITED_MAPPINGS, "lost_inherited_mappings", SURE,   SURE)                            \
+    X(PERF_MAP_REFUSED,        "perf_map_refused",        SURE,   SURE)                            \
+    X(SUMMARY_LEVEL,           "summary_level",           SURE,   SURE)                            \
+    X(LOST_AT_EXEC,            "lost_at_exec",            UNSURE, UNSURE)                          \
+    X(NO_ROOM,                 "no_room",                 UNSURE, UNSURE)                          \
+    X(DROPPED_BLOCKS,          "dropped_blocks",          UNSURE, UNSURE)                          \
+    X(UNSEEN_FREES,            "unseen_frees",            UNSURE, SURE)                            \
+    X(NESTED_ALLOCATIONS,      "nested_allocations",      SURE,   SURE)                            \
+    X(SPILLED_UPDATES,         "spilled_updates",         SURE,   SURE)                            \
+    X(UNTRACKED_CHILDREN,      "untracked_children",      UNSURE, UNSURE)                          \
+    X(DROPPED_NAMES,           "dropped_names",           SURE,   SURE)                            \
+    X(DROPPED_MAPPINGS,        "dropped_mappings",        UNSURE, UNSURE_OF_MAPPINGS)              \
+    X(DROPPED_TAGS,            "dropped_tags",            SURE,   SURE)                            \
+    X(DROPPED_ARENA_BLOCKS,    "dropped_arena_blocks",    SURE,   SURE)                            \
+    X(REFUSED_AT_LIMIT,        "refused_at_limit",        SURE,   SURE)                            \
+    X(CHANGING_MAPPINGS,       "changing_mappings",       SURE,   SURE)                            \
+    X(DIFFERENT_DEPTHS,        "different_depths",        SURE,   SURE)                            \
+    X(DIFFERENT_BUILDS,        "different_builds",        SURE,   SURE)                            \
+    X(FILTERED,                "filtered",                SURE,   SURE)                            \
+    X(NOT_SCANNED,             "not_scanned",             UNSURE, SURE)                            \
+    X(UNREADABLE_MEMORY,       "unreadable_memory",       UNSURE, SURE)                            \
+    X(SUPPRESSED,              "suppressed",              SURE,   SURE)                            \
+    X(UNUSED_SUPPRESSION,      "unused_suppression",      SURE,   SURE)                            \
+    X(UNNAMED_FRAMES,          "unnamed_frames",          SURE,   SURE)                            \
+    X(RSS_MOVED,               "rss_moved",               SURE,   SURE)                            \
+    X(HEAP_UNEXPLAINED,        "heap_unexplained",        SURE,   SURE)                            \
+    X(HEAP_FREE_TOO_HIGH,      "heap_free_too_high",      SURE,   SURE)                            \
+    X(FIBERS_MISSING,          "fibers_missing",          SURE,   SURE)
+/* clang-format on */
+
+#define NOTE_NAME(name, code, leaks, growth) NOTE_##name,
+enum note_id { NOTE_TABLE(NOTE_NAME) NOTE_COUNT };
+
+extern const struct note_kind {
+    const char *code;
+    enum note_doubt leaks, growth;
+} note_kinds[NOTE_COUNT];
 
 struct note {
-    const char *code;  /* for scripts; docs/reports.md lists them */
-    char *text;        /* may quote users' text */
-    bool hides_growth; /* memory could grow unseen, so no gate may pass */
+    enum note_id id;
+    char *text; /* may quote users' text */
 };
 
+/* Zeroed, there are none. */
 struct notes {
     struct note *items;
     size_t count, capacity;
 };
 
-struct notes notes_collect(const struct view *view);
+/* The processes that one note is about. */
+struct concerned {
+    const struct profile_process *first;
+    size_t count;
+};
+
+/* Those for which `test` is true. */
+struct concerned notes_concerned(const struct profile *profile,
+                                 bool (*test)(const struct profile_process *process));
+
+__attribute__((format(printf, 3, 4))) void notes_add(struct notes *notes, enum note_id id,
+                                                     const char *format, ...);
+
+/* Begins the text with the processes. Adds nothing if there are none. */
+__attribute__((format(printf, 4, 5))) void notes_add_about(struct notes *notes, enum note_id id,
+                                                           struct concerned concerned,
+                                                           const char *format, ...);
+
+/* All that the profile itself lacks, whatever is asked of it. */
+void notes_add_profile(struct notes *notes, const struct profile *profile);
+
+/* Why frames that were shown have no name, module by module: those of one stack, or of all for
+ * NULL. */
+void notes_add_unnamed(struct notes *notes, const struct stacks *stacks, const struct stack *only);
+
+/* Leaves them empty. */
 void notes_free(struct notes *notes);
 
 #endif

@@ -2,17 +2,7 @@
 
 #include <assert.h>
 
-static_assert(LEDGER_END_COUNT == 7 && LEDGER_EVENT_COUNT == 20, "each needs a name below");
-
-const struct statistics_name statistics_ends[LEDGER_END_COUNT] = {
-    [LEDGER_END_COMPLETE] = {"complete", "complete"},
-    [LEDGER_END_DEPTH] = {"depth", "deeper than NMT_DEPTH"},
-    [LEDGER_END_NO_MODULE] = {"generated_code", "called from generated code"},
-    [LEDGER_END_NO_UNWIND_DATA] = {"no_unwind_data", "no unwind data"},
-    [LEDGER_END_UNSUPPORTED_RULE] = {"unsupported_rule", "unsupported unwind rule"},
-    [LEDGER_END_BAD_STACK] = {"bad_stack", "unreadable stack"},
-    [LEDGER_END_NO_ROOM] = {"no_room", "no room to record it"},
-};
+static_assert(LEDGER_EVENT_COUNT == 20, "each needs a name below");
 
 static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
     [LEDGER_UNTRACKED_BLOCKS] = {"dropped_blocks", "blocks dropped"},
@@ -37,15 +27,6 @@ static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
                                           "captures: unreadable stack"},
     [LEDGER_CAPTURES_THREAD_EXITING] = {"captures_thread_exiting", "captures: thread exiting"},
 };
-
-uint64_t statistics_event(const struct profile *profile, enum ledger_event event)
-{
-    uint64_t sum = 0;
-
-    for (size_t i = 0; i < profile->process_count; i++)
-        sum += profile->processes[i].events[event];
-    return sum;
-}
 
 static uint64_t gauge(const struct profile *profile, enum ledger_gauge which)
 {
@@ -101,20 +82,20 @@ static struct statistics_section events(const struct profile *profile)
 
     for (enum ledger_event event = 0; event < LEDGER_EVENT_COUNT; event++) {
         section.rows[event] = (struct statistics_row){
-            event_names[event], statistics_event(profile, event), event == LEDGER_UNTRACKED_BYTES};
+            event_names[event], profile_event(profile, event), event == LEDGER_UNTRACKED_BYTES};
     }
     return section;
 }
 
-static struct statistics_section cache(struct frame_cache_counts counts)
+static struct statistics_section cache(const struct stacks *stacks)
 {
     return (struct statistics_section){
         {"frame_cache", "Frame-text cache, when every site is printed"},
         {
-            {{"requests", "frames printed"}, counts.requests, false},
-            {{"hits", "hits"}, counts.hits, false},
-            {{"lookups", "look-ups"}, counts.lookups, false},
-            {{"arena_bytes", "arena"}, counts.bytes, true},
+            {{"requests", "frames printed"}, stacks->shown_count, false},
+            {{"hits", "hits"}, stacks->shown_count - stacks->distinct_count, false},
+            {{"lookups", "look-ups"}, stacks->distinct_count, false},
+            {{"arena_bytes", "arena"}, stacks->arena.bytes, true},
         },
     };
 }
@@ -125,13 +106,14 @@ static void count_stack(struct statistics_stacks *stacks, const struct profile_s
     stacks->allocated_blocks += site->figures.allocated.blocks;
 }
 
-void statistics_collect(struct statistics *statistics, const struct view *view)
+void statistics_add(struct analysis *analysis)
 {
-    const struct profile *profile = view->profile;
+    const struct profile *profile = analysis->table->profile;
+    struct statistics *statistics = arena_allocate(&analysis->arena, sizeof *statistics);
 
     *statistics = (struct statistics){
         .sections = {tables(profile), memory(profile), events(profile),
-                     cache(frame_cache_counts(view->cache))},
+                     cache(analysis->table->sites.stacks)},
     };
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
@@ -139,4 +121,5 @@ void statistics_collect(struct statistics *statistics, const struct view *view)
         count_stack(&statistics->by_depth[site->location_count], site);
         count_stack(&statistics->by_end[site->end], site);
     }
+    analysis->statistics = statistics;
 }

@@ -2,7 +2,7 @@
 #ifndef NMT_ANALYSIS_STATISTICS_H
 #define NMT_ANALYSIS_STATISTICS_H
 
-#include "query/view.h"
+#include "analysis/analysis.h"
 
 enum { STATISTICS_SECTIONS = 4, STATISTICS_MAX_ROWS = LEDGER_EVENT_COUNT };
 
@@ -32,12 +32,7 @@ struct statistics {
     struct statistics_stacks by_end[LEDGER_END_COUNT];
 };
 
-/* Why a stack has no more frames. */
-extern const struct statistics_name statistics_ends[LEDGER_END_COUNT];
-
-/* The frame-text cache's figures are those of the view's listed sites. */
-void statistics_collect(struct statistics *statistics, const struct view *view);
-
-uint64_t statistics_event(const struct profile *profile, enum ledger_event event);
+/* Call it after analysis_finish. The cache's figures are those of the listed rows' frames. */
+void statistics_add(struct analysis *analysis);
 
 #endif

@@ -3,38 +3,25 @@
 #ifndef NMT_ANALYSIS_TOP_MODEL_H
 #define NMT_ANALYSIS_TOP_MODEL_H
 
-#include "query/identity.h"
-
-enum top_model_sort { TOP_BY_LIVE, TOP_BY_BLOCKS, TOP_BY_GROWTH, TOP_BY_RATE, TOP_SORTS };
-
-struct top_model_row {
-    size_t site; /* of `identity` */
-    struct profile_figures figures;
-    int64_t growth_bytes;
-    uint64_t bytes_per_second;
-};
+#include "query/table.h"
 
 struct top_model {
-    struct identity *identity;
-    struct top_model_row total;
-    /* In order: the sites that pass the filter, and hold, held at the baseline or are allocating
-     * something. */
-    struct top_model_row *rows;
-    size_t row_count;
-    enum top_model_sort sort;
-    const char *filter; /* NULL if there is none */
+    /* Its heap's list has the sites that pass the filter, and hold, held at the baseline or are
+     * allocating something. */
+    struct table *table;
+    char *filter; /* NULL if there is none */
     uint64_t latest_ns, baseline_ns;
-    uint64_t sample_bytes; /* as estimate_rate_of gives it */
 
     /* The rest is private. */
-    struct identity_tally latest, previous, baseline;
-    uint64_t previous_ns;
-    bool *passes; /* the filter, by site */
-    size_t judged_count, passes_capacity, row_capacity;
+    struct top_model_site {
+        uint64_t baseline_bytes, allocated_bytes;
+        bool is_judged, passes; /* the filter */
+    } * sites;                  /* the total, and then by row */
+    size_t capacity;
 };
 
-/* The first reading is the baseline. Times are those of any clock that does not go back. The focus
- * must outlive the model; a profile need not. */
+/* The first reading is the baseline. Times are those of any clock that does not go back. What the
+ * focus points to must outlive the model; a profile need not. The model must not move. */
 void top_model_open(struct top_model *model, const struct focus *focus,
                     const struct profile *profile, uint64_t ns);
 void top_model_close(struct top_model *model);
@@ -46,11 +33,14 @@ void top_model_update(struct top_model *model, const struct profile *profile, ui
 void top_model_stop(struct top_model *model);
 
 void top_model_set_baseline(struct top_model *model);
-void top_model_set_sort(struct top_model *model, enum top_model_sort sort);
+void top_model_set_order(struct top_model *model, enum column_id order);
+
 /* A pattern (pattern.h) for a visible frame's function, file or module, or "" for all sites. */
 void top_model_set_filter(struct top_model *model, const char *pattern);
 
-/* Whether or not it is among the rows. */
-struct top_model_row top_model_row_of(const struct top_model *model, size_t site);
+static inline const struct table_list *top_model_list(const struct top_model *model)
+{
+    return &model->table->lists[TABLE_HEAP];
+}
 
 #endif

@@ -1,102 +1,30 @@
 #include "analysis/trend.h"
 
-#include <stdlib.h>
-#include <string.h>
-
+#include "analysis/replay.h"
 #include "base/memory.h"
 #include "base/progress.h"
-#include "profile/estimate.h"
 #include "targets/folder.h"
-#include "targets/timeline.h"
 
-/* A series is known by its site's number plus one. */
-enum { TOTAL = 0 };
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 
-struct share {
-    size_t series;
-    uint64_t bytes;
-};
-
-/* What one process adds to the sums. */
-struct shares {
-    struct share *items;
-    size_t count, capacity;
-};
-
-struct reader {
-    struct trend *trend;
-    struct timeline timeline;
-    struct shares *processes;
-    uint64_t *sums; /* by series */
-    size_t count, sums_capacity, series_capacity;
-    bool missed_a_file;
-};
-
-static void make_room(struct reader *reader, size_t count)
+static void count_profile(struct replay *replay, const struct profile *profile)
 {
-    struct trend *trend = reader->trend;
+    struct table *table = replay->context;
 
-    reader->sums = memory_grow(reader->sums, &reader->sums_capacity, count, sizeof *reader->sums);
-    trend->series =
-        memory_grow(trend->series, &reader->series_capacity, count, sizeof *trend->series);
-    for (; reader->count < count; reader->count++) {
-        reader->sums[reader->count] = 0;
-        trend->series[reader->count] = (struct growth_series){0};
-    }
-}
-
-static void withdraw(struct reader *reader, struct shares *shares)
-{
-    for (size_t i = 0; i < shares->count; i++)
-        reader->sums[shares->items[i].series] -= shares->items[i].bytes;
-    free(shares->items);
-    *shares = (struct shares){0};
-}
-
-static void add_share(struct reader *reader, struct shares *shares, struct share share)
-{
-    if (share.bytes == 0)
-        return;
-    shares->items = memory_grow(shares->items, &shares->capacity, shares->count + 1, sizeof share);
-    shares->items[shares->count++] = share;
-    reader->sums[share.series] += share.bytes;
-}
-
-static bool apply(struct reader *reader, const struct timeline_event *event, struct error *error)
-{
-    struct shares *shares = &reader->processes[event->process];
-    struct profile *profile;
-
-    withdraw(reader, shares);
-    if (event->path == NULL)
-        return true;
-    if (!timeline_load(event->path, LOAD_ALL, &profile, error))
-        return false;
-    if (profile == NULL) {
-        reader->missed_a_file = true;
-        return true;
-    }
-
-    struct identity_tally tally = identity_count(reader->trend->identity, profile);
-    bool fits = tally.total.live.bytes <= UINT64_MAX - reader->sums[TOTAL];
-
-    make_room(reader, tally.site_count + 1);
-    add_share(reader, shares, (struct share){TOTAL, tally.total.live.bytes});
-    for (size_t i = 0; i < tally.site_count; i++)
-        add_share(reader, shares, (struct share){i + 1, tally.sites[i].live.bytes});
-    reader->trend->snapshot_count++;
-    identity_tally_free(&tally);
-    profile_free(profile);
-    return fits || fail(error, "with %s the totals add up to more than 2^64; a file is damaged",
-                        event->path);
+    table_count(table, profile);
+    replay_add(replay, 0, table->total.now.live.bytes);
+    for (size_t i = 0; i < table->row_count; i++)
+        replay_add(replay, i + 1, table->rows[i].measures.now.live.bytes);
 }
 
 /* Begins every series anew at the instant `first`. */
-static bool start_at(struct reader *reader, size_t first, const char *folder, struct error *error)
+static bool start_at(struct trend *trend, struct replay *replay, size_t first, const char *folder,
+                     struct error *error)
 {
-    const struct timeline *timeline = &reader->timeline;
-    struct trend *trend = reader->trend;
-    size_t count = timeline->instant_count - first;
+    size_t count = replay->timeline.instant_count - first;
 
     if (count < GROWTH_MIN_INSTANTS) {
         return fail(
@@ -105,110 +33,118 @@ static bool start_at(struct reader *reader, size_t first, const char *folder, st
             "while it ran, and there %s %zu; `nmt run --every 1m` or `nmt watch` takes them",
             folder, GROWTH_MIN_INSTANTS, count == 1 ? "is" : "are", count);
     }
-    trend->clock = growth_clock_start(timeline->instants_ns + first, count);
-    trend->snapshot_count = 0;
-    memset(trend->series, 0, reader->count * sizeof *trend->series);
+    trend->clock = growth_clock_start(replay->timeline.instants_ns + first, count);
+    replay->snapshot_count = 0;
+    memset(trend->courses, 0, trend->course_capacity * sizeof *trend->courses);
     return true;
 }
 
-static bool read_series(struct reader *reader, const char *folder, struct error *error)
+static bool read_series(struct trend *trend, struct replay *replay, const char *folder,
+                        struct error *error)
 {
-    const struct timeline *timeline = &reader->timeline;
-    struct trend *trend = reader->trend;
-    size_t next = 0;
-
-    if (!start_at(reader, 0, folder, error))
+    if (!replay_open(replay, folder, trend->latest->processes[0].run, error) ||
+        !start_at(trend, replay, 0, folder, error))
         return false;
-    for (size_t instant = 0; instant < timeline->instant_count; instant++) {
-        reader->missed_a_file = false;
-        for (; next < timeline->event_count && timeline->events[next].instant == instant; next++) {
-            if (!apply(reader, &timeline->events[next], error))
-                return false;
-        }
+    for (size_t instant = 0; instant < replay->timeline.instant_count; instant++) {
+        bool is_whole;
+
+        if (!replay_seek(replay, instant, &is_whole, error))
+            return false;
+        trend->courses = memory_grow_zeroed(trend->courses, &trend->course_capacity,
+                                            replay->series_count, sizeof *trend->courses);
         /* Retention deletes the oldest files, so what follows the gap is whole. */
-        if (reader->missed_a_file || instant < timeline->first_instant) {
-            if (!start_at(reader, instant + 1, folder, error))
+        if (!is_whole || instant < replay->timeline.first_instant) {
+            if (!start_at(trend, replay, instant + 1, folder, error))
                 return false;
             continue;
         }
-        for (size_t i = 0; i < reader->count; i++)
-            growth_record(&trend->series[i], &trend->clock, reader->sums[i]);
+        for (size_t i = 0; i < replay->series_count; i++)
+            growth_record(&trend->courses[i].series, &trend->clock, replay->sums[i]);
         growth_clock_tick(&trend->clock);
     }
+    trend->snapshot_count = replay->snapshot_count;
     return true;
 }
 
-static int compare_sites(const void *left, const void *right)
+/* Series keep no block counts, so all blocks are taken to be small. */
+static void judge(struct trend *trend, struct trend_course *course, struct measures *measures)
 {
-    const struct trend_site *a = left, *b = right;
-    int order = growth_compare(&a->growth, &b->growth);
+    uint64_t rate = trend->table->sampling.rate, latest = course->series.latest;
+    struct growth *growth = &course->growth;
 
-    if (order == 0 && a->series->latest != b->series->latest)
-        return a->series->latest > b->series->latest ? -1 : 1;
-    return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
+    measures->now = (struct profile_figures){.live.bytes = latest,
+                                             .live_variance = (double)latest * (double)rate};
+    *growth = growth_judge(&course->series, &trend->clock);
+    /* A sampled figure wanders as the blocks behind it are replaced, and may do so one way for
+     * long. */
+    if (growth->bytes_per_hour > 0 &&
+        growth->swing_bytes < estimate_error(2 * measures->now.live_variance, rate))
+        *growth = (struct growth){GROWTH_FLUCTUATING, 0, growth->swing_bytes};
+    table_set(trend->table, measures, COLUMN_BYTES_PER_HOUR,
+              (uint64_t)fmin(round(growth->bytes_per_hour), (double)INT64_MAX));
 }
 
-/* A sampled figure wanders as the blocks behind it are replaced, and may do so one way for long. */
-static struct growth judge(const struct trend *trend, const struct growth_series *series)
+static int compare_rows(const struct row *a, const struct row *b, const void *trend)
 {
-    struct growth growth = growth_judge(series, &trend->clock);
-    double variance = 2 * (double)series->latest * (double)trend->sample_bytes;
-
-    if (growth.bytes_per_hour > 0 &&
-        growth.swing_bytes < estimate_error(variance, trend->sample_bytes))
-        return (struct growth){GROWTH_FLUCTUATING, 0, growth.swing_bytes};
-    return growth;
+    return growth_compare(&trend_course_of(trend, a)->growth, &trend_course_of(trend, b)->growth);
 }
 
 static void rank(struct trend *trend)
 {
-    trend->total.series = &trend->series[TOTAL];
-    trend->total.growth = judge(trend, trend->total.series);
-    trend->site_count = identity_site_count(trend->identity);
-    trend->sites = memory_allocate(trend->site_count, sizeof *trend->sites);
-    for (size_t i = 0; i < trend->site_count; i++) {
-        const struct growth_series *series = &trend->series[i + 1];
+    struct table *table = trend->table;
+    struct table_list *list = &table->lists[TABLE_HEAP];
+    size_t changed = 0;
 
-        trend->sites[i] = (struct trend_site){i, identity_site(trend->identity, i)->id, series,
-                                              judge(trend, series)};
+    judge(trend, &trend->courses[0], &table->total);
+    for (size_t i = 0; i < table->row_count; i++) {
+        judge(trend, &trend->courses[i + 1], &table->rows[i].measures);
+        changed += trend->courses[i + 1].growth.pattern != GROWTH_FLAT;
     }
-    qsort(trend->sites, trend->site_count, sizeof *trend->sites, compare_sites);
+    list->columns = COLUMNS_TREND | (table->sampling.rate != 0 ? COLUMNS_SAMPLED_TREND : 0);
+    list->listing.compare = compare_rows;
+    list->listing.context = trend;
+    if (list->listing.live_only)
+        list->listing.max_rows = MIN(list->listing.max_rows, changed);
+    list->listing.live_only = false;
+    table_list(table);
+    notes_add_unnamed(&trend->heading->notes, table->sites.stacks, NULL);
 }
 
-bool trend_read(struct trend *trend, const char *folder, const struct focus *focus,
+bool trend_read(struct trend *trend, const char *folder, const struct query *query,
                 struct error *error)
 {
-    struct reader reader = {.trend = trend};
+    struct stat status;
 
-    *trend = (struct trend){.latest = folder_load(folder, error)};
-    if (trend->latest == NULL || !report_check_focus(trend->latest, focus, error))
+    *trend = (struct trend){0};
+    if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
+        return fail(error, "%s is not a folder; a trend needs a folder of snapshots", folder);
+    trend->latest = folder_load(folder, error);
+    if (trend->latest == NULL || !analysis_check(trend->latest, query, false, error))
         return false;
-    trend->sample_bytes = estimate_rate_of(trend->latest);
-    trend->identity = identity_open(focus, identity_depth_of(trend->latest));
+    trend->table = table_create(
+        trend->latest,
+        &(struct query){.focus = query->focus, .listing = query->listing, .is_series = true});
+    trend->courses = memory_grow_zeroed(NULL, &trend->course_capacity, 1, sizeof *trend->courses);
 
-    bool is_read = timeline_read(&reader.timeline, folder, trend->latest->processes[0].run,
-                                 GROWTH_MIN_INSTANTS, error);
+    struct replay replay = {count_profile, .context = trend->table};
 
-    reader.processes = memory_allocate(reader.timeline.process_count, sizeof *reader.processes);
-    make_room(&reader, 1);
     progress_begin();
-    is_read = is_read && read_series(&reader, folder, error);
+    bool is_read = read_series(trend, &replay, folder, error);
     progress_end();
-    if (is_read)
+
+    replay_close(&replay);
+    if (is_read) {
+        trend->heading = analysis_begin(trend->latest, &(struct query){.focus = query->focus});
+        analysis_finish(trend->heading);
         rank(trend);
-    for (size_t i = 0; i < reader.timeline.process_count; i++)
-        free(reader.processes[i].items);
-    free(reader.processes);
-    free(reader.sums);
-    timeline_free(&reader.timeline);
+    }
     return is_read;
 }
 
 void trend_free(struct trend *trend)
 {
-    if (trend->identity != NULL)
-        identity_close(trend->identity);
+    analysis_free(trend->heading);
+    table_free(trend->table);
     profile_free(trend->latest);
-    free(trend->sites);
-    free(trend->series);
+    free(trend->courses);
 }

@@ -1,39 +1,38 @@
-/* The sites of an output folder's newest run, ranked by sustained growth (docs/hunting-a-leak.md).
- *
- * Snapshots are read one at a time, so memory follows the number of sites, not of snapshots. */
+/* The sites of an output folder's newest run, ranked by sustained growth. */
 #ifndef NMT_ANALYSIS_TREND_H
 #define NMT_ANALYSIS_TREND_H
 
+#include "analysis/analysis.h"
 #include "analysis/growth.h"
-#include "output/report.h"
-#include "query/identity.h"
 
-struct trend_site {
-    size_t site; /* of `identity` */
-    uint64_t id;
-    const struct growth_series *series;
+/* What became of one site, or of the total. */
+struct trend_course {
+    struct growth_series series;
     struct growth growth;
 };
 
 struct trend {
-    struct profile *latest; /* the run as `nmt detail` reads it */
-    struct identity *identity;
+    struct profile *latest;   /* the run as `nmt detail` reads it */
+    struct analysis *heading; /* of that, with no site listed; it has all the notes */
+    struct table *table;      /* a series, with each site's latest live bytes and its rate */
     struct growth_clock clock;
     size_t snapshot_count;
-    uint64_t sample_bytes; /* as estimate_rate_of gives it */
-    struct trend_site total;
-    struct trend_site *sites; /* by rank */
-    size_t site_count;
-    struct growth_series *series; /* private */
+    struct trend_course *courses; /* the total's, and then by row */
+    size_t course_capacity;
 };
 
-/* Fails if a file is damaged or there are too few. The focus must outlive the trend. Whatever the
- * result, trend_free must follow. */
-bool trend_read(struct trend *trend, const char *folder, const struct focus *focus,
+/* Fails if a file is damaged or there are too few. With the listing's `live_only`, sites that never
+ * changed are not listed. What the focus points to must outlive the trend. Whatever the result,
+ * trend_free must follow. */
+bool trend_read(struct trend *trend, const char *folder, const struct query *query,
                 struct error *error);
 void trend_free(struct trend *trend);
 
-/* Heeds the options' format, scale and top. */
-void trend_print(FILE *out, const struct trend *trend, const struct report_options *options);
+/* That of the total, for NULL. */
+static inline const struct trend_course *trend_course_of(const struct trend *trend,
+                                                         const struct row *row)
+{
+    return &trend->courses[row != NULL ? row - trend->table->rows + 1 : 0];
+}
 
 #endif

@@ -35,22 +35,28 @@ void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size)
 
 void *memory_grow_zeroed(void *items, size_t *capacity, size_t needed, size_t size)
 {
-    size_t known = *capacity;
+    size_t old = *capacity;
 
     items = memory_grow(items, capacity, needed, size);
-    memset((char *)items + known * size, 0, (*capacity - known) * size);
+    memset((char *)items + old * size, 0, (*capacity - old) * size);
     return items;
+}
+
+char *memory_vformat(const char *format, va_list values)
+{
+    char *text;
+
+    if (vasprintf(&text, format, values) < 0)
+        memory_exhausted();
+    return text;
 }
 
 char *memory_format(const char *format, ...)
 {
-    char *text;
-    va_list arguments;
+    va_list values;
 
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0)
-        memory_exhausted();
+    va_start(values, format);
+    char *text = memory_vformat(format, values);
+    va_end(values);
     return text;
 }

@@ -3,6 +3,7 @@
 #ifndef NMT_BASE_MEMORY_H
 #define NMT_BASE_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 _Noreturn void memory_exhausted(void);
@@ -17,11 +18,13 @@ __attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size
 __attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity, size_t needed,
                                                    size_t size);
 
-/* The same, but new room is zeroed. */
+/* The same, for an array that is used up to its capacity. New room is zeroed. */
 __attribute__((returns_nonnull)) void *memory_grow_zeroed(void *items, size_t *capacity,
                                                           size_t needed, size_t size);
 
 /* asprintf. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *memory_format(const char *format, ...);
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *memory_vformat(const char *format,
+                                                                            va_list values);
 
 #endif

@@ -1,5 +1,8 @@
 #include "base/printable.h"
 
+#include "base/buffer.h"
+#include "base/memory.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,15 +56,21 @@ void printable_line(FILE *out, const char *format, ...)
     va_end(values);
 }
 
+char *printable_copy(const char *text)
+{
+    struct buffer buffer;
+
+    printable_write(buffer_open(&buffer), text);
+    return buffer_close(&buffer);
+}
+
 char *printable_utf8(const char *text)
 {
     const uint8_t *next = (const uint8_t *)text;
     const uint8_t *end = next + strlen(text);
-    uint8_t *valid = malloc((size_t)(end - next) * REPLACEMENT_BYTES + 1);
+    uint8_t *valid = memory_allocate((size_t)(end - next) + 1, REPLACEMENT_BYTES);
     size_t size = 0;
 
-    if (valid == NULL)
-        return NULL;
     while (next < end) {
         ucs4_t character;
 

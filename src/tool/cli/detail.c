@@ -12,7 +12,7 @@ static const struct flag flags[] = {
 
 static int run(const struct arguments *arguments)
 {
-    return reading_report(arguments, REPORT_DETAIL);
+    return reading_run(arguments, REPORT_DETAIL, reading_report_operands);
 }
 
 const struct command detail_command = {

@@ -1,11 +1,11 @@
-#include <stdlib.h>
-#include <string.h>
+#include "cli/reading.h"
 
 #include "analysis/growth_gate.h"
 #include "base/memory.h"
-#include "cli/reading.h"
 #include "targets/baselines.h"
 #include "targets/target.h"
+
+#include <stdlib.h>
 
 enum { GREW = 1 /* the exit status */ };
 
@@ -41,154 +41,76 @@ static const struct flag summary_flags[] = {
     {0},
 };
 
-struct job {
-    const struct arguments *arguments;
-    struct report_options options;
-    struct growth_gate *limits;
-    size_t limit_count;
-    bool with_mappings;
-    struct profile *base, *target;
-};
-
-static int parse_limits(struct job *job)
+static bool parse_gate(struct reading *reading, struct growth_gate *gate)
 {
-    const struct arguments *arguments = job->arguments;
+    const struct arguments *arguments = reading->arguments;
 
-    job->limits = memory_allocate(arguments->flag_count, sizeof *job->limits);
     for (size_t i = 0; i < arguments->flag_count; i++) {
         const struct given_flag *given = &arguments->flags[i];
 
         if (strcmp(given->flag->name, "fail-over") == 0 &&
-            !growth_gate_parse(given->value, &job->limits[job->limit_count++])) {
-            complain("--fail-over is '%s'; it must be a size such as 1M or 512KB, or a "
-                     "percentage such as 5%%",
-                     given->value);
-            return COMMAND_FAILED;
-        }
+            !growth_gate_parse(given->value, &gate->limits[gate->limit_count++]))
+            return fail(&reading->error,
+                        "--fail-over is '%s'; it must be a size such as 1M or 512KB, or a "
+                        "percentage such as 5%%",
+                        given->value);
     }
-    job->with_mappings = command_flag(arguments, "with-mappings") != NULL;
-    job->options.needs_heap = job->limit_count > 0 && !job->with_mappings;
-    for (size_t i = 0; i < job->limit_count; i++)
-        job->limits[i].with_mappings = job->with_mappings;
-    if (job->with_mappings && (job->limit_count == 0 || job->options.at_peak)) {
-        complain(job->options.at_peak
-                     ? "--with-mappings cannot go with --at-peak: only the heap has a peak"
-                     : "--with-mappings needs --fail-over; a diff shows mappings without it");
-        return COMMAND_FAILED;
-    }
-    return EXIT_SUCCESS;
+    gate->with_mappings = command_flag(arguments, "with-mappings") != NULL;
+    reading->options.needs_heap = gate->limit_count > 0 && !gate->with_mappings;
+    if (gate->with_mappings && reading->options.query.at_peak)
+        return fail(&reading->error,
+                    "--with-mappings cannot go with --at-peak: only the heap has a peak");
+    return !gate->with_mappings || gate->limit_count > 0 ||
+           fail(&reading->error,
+                "--with-mappings needs --fail-over; a diff shows mappings without it");
 }
 
-static struct profile *recall(const struct profile *target, const char *pid, const char *ledger_dir,
-                              struct error *error)
+static bool load(struct reading *reading, struct profile **base, struct profile **target)
 {
-    struct profile *base = NULL;
-    struct ledgers ledgers;
+    char **operands = reading->arguments->operands;
+    struct error *error = &reading->error;
 
-    if (ledgers_open(&ledgers, ledgers_folder(ledger_dir), error)) {
-        base = baselines_load(&ledgers, target, error);
-        baselines_prune(&ledgers);
-        ledgers_close(&ledgers);
-    }
-    if (base == NULL)
-        error_set(error, "%s; take one with `nmt baseline %s`", error->message, pid);
-    return base;
-}
-
-static bool is_pid(const char *operand)
-{
-    return operand[strspn(operand, "0123456789")] == '\0';
-}
-
-static bool load(struct job *job, struct error *error)
-{
-    const char *ledger_dir = command_flag(job->arguments, "ledger-dir");
-    char **operands = job->arguments->operands;
-
-    if (job->arguments->operand_count == 2) {
-        job->base = target_load(operands[0], ledger_dir, error);
-        job->target = job->base != NULL ? target_load(operands[1], ledger_dir, error) : NULL;
-    } else if (is_pid(operands[0])) {
-        job->target = target_load(operands[0], ledger_dir, error);
-        job->base =
-            job->target != NULL ? recall(job->target, operands[0], ledger_dir, error) : NULL;
+    if (operands[1] != NULL) {
+        *base = target_load(operands[0], reading->ledger_dir, error);
+        *target = *base != NULL ? target_load(operands[1], reading->ledger_dir, error) : NULL;
+    } else if (target_is_pid(operands[0])) {
+        *target = target_load(operands[0], reading->ledger_dir, error);
+        *base = *target != NULL ? baselines_recall(*target, operands[0], reading->ledger_dir, error)
+                                : NULL;
     } else {
         return fail(error, "only a process has a remembered baseline; name one: nmt %s BASE %s",
-                    job->arguments->command->name, operands[0]);
+                    reading->arguments->command->name, operands[0]);
     }
-    job->options.base = job->base;
-    return job->base != NULL && job->target != NULL;
+    reading->options.query.base = *base;
+    return *base != NULL && *target != NULL;
 }
 
-static size_t count_running(const struct profile *profile)
+static int work(struct reading *reading)
 {
-    size_t count = 0;
+    const struct arguments *arguments = reading->arguments;
+    struct growth_gate gate = {memory_allocate(arguments->flag_count, sizeof *gate.limits),
+                               .target = arguments->operands[arguments->operand_count - 1]};
+    struct profile *base = NULL, *target = NULL;
+    struct analysis *diff = parse_gate(reading, &gate) && load(reading, &base, &target)
+                                ? reading_report(reading, target)
+                                : NULL;
+    int status = COMMAND_FAILED;
 
-    for (size_t i = 0; i < profile->process_count; i++)
-        count += profile->processes[i].state == PROFILE_RUNNING;
-    return count;
-}
-
-/* Slips in the operands that would make growth look like a saving. */
-static bool check_sides(const struct job *job, struct error *error)
-{
-    const char *target = job->arguments->operands[job->arguments->operand_count - 1];
-
-    if (is_pid(target) && count_running(job->base) > 1)
-        return fail(error,
-                    "--fail-over cannot judge process %s alone against a sum of %zu running "
-                    "processes; name the run's folder, or take a baseline of the one process",
-                    target, count_running(job->base));
-    /* Unlike the clock, this count never goes back. */
-    if (baselines_same_image(job->base, job->target) &&
-        job->target->total.allocated.blocks < job->base->total.allocated.blocks)
-        return fail(error,
-                    "--fail-over cannot judge %s: it is an earlier state of the process than the "
-                    "baseline, which comes first",
-                    target);
-    return true;
-}
-
-/* Returns the exit status; `error` is set if that is COMMAND_FAILED. */
-static int compare(struct job *job, struct error *error)
-{
-    if (!load(job, error) || !report_check(job->target, &job->options, error))
-        return COMMAND_FAILED;
-
-    struct view *view = report_view(job->target, &job->options);
-    int status = EXIT_SUCCESS;
-
-    if (!reading_print(job->arguments, view, &job->options, error) ||
-        (job->limit_count > 0 &&
-         !(check_sides(job, error) && growth_gate_can_judge(view, job->with_mappings, error))))
-        status = COMMAND_FAILED;
-    for (size_t i = 0; i < job->limit_count && status != COMMAND_FAILED; i++) {
-        if (!growth_gate_holds(&job->limits[i], view, stderr))
-            status = GREW;
-    }
-    view_free(view);
+    if (diff != NULL &&
+        (gate.limit_count == 0 || growth_gate_can_judge(&gate, diff, &reading->error)))
+        status = growth_gate_holds(&gate, diff->table) ? EXIT_SUCCESS : GREW;
+    analysis_free(diff);
+    profile_free(base);
+    profile_free(target);
+    free(gate.limits);
     return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    bool is_summary = arguments->command == &summary_diff_command;
-    struct job job = {arguments, .options.kind = is_summary ? REPORT_SUMMARY : REPORT_DETAIL};
-    struct error error;
-    int status = reading_parse_options(arguments, &job.options);
-
-    if (status == EXIT_SUCCESS)
-        status = parse_limits(&job);
-    if (status == EXIT_SUCCESS) {
-        status = compare(&job, &error);
-        if (status == COMMAND_FAILED)
-            complain("%s", error.message);
-    }
-    profile_free(job.base);
-    profile_free(job.target);
-    free(job.limits);
-    reading_free_focus(&job.options.focus);
-    return status;
+    return reading_run(arguments,
+                       arguments->command == &summary_diff_command ? REPORT_SUMMARY : REPORT_DETAIL,
+                       work);
 }
 
 #define DESCRIPTION                                                                                \

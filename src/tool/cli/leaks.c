@@ -1,9 +1,11 @@
-#include <stdlib.h>
+#include "cli/reading.h"
 
 #include "analysis/leaks.h"
-#include "cli/reading.h"
 #include "inspect/leaks/scan.h"
+#include "targets/process.h"
 #include "targets/target.h"
+
+#include <stdlib.h>
 
 enum { LEAKED = 1 /* the exit status */ };
 
@@ -22,64 +24,30 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool check_scanned(const struct profile *profile, struct error *error)
+static int work(struct reading *reading)
 {
-    const struct profile_process *missed = NULL;
+    static const int statuses[] = {
+        [LEAKS_NONE] = EXIT_SUCCESS, [LEAKS_FOUND] = LEAKED, [LEAKS_UNSURE] = COMMAND_FAILED};
+    const char *target = reading->arguments->operands[0];
+    struct error *error = &reading->error;
+    struct process process = process_open(process_parse_id(target));
+    struct profile *profile = process.ledger >= 0 ? scan_running(&process, error)
+                                                  : target_load(target, reading->ledger_dir, error);
+    struct analysis *analysis =
+        profile != NULL && leaks_check(profile, error) ? reading_report(reading, profile) : NULL;
+    int status = analysis != NULL ? statuses[analysis->leaks->verdict] : COMMAND_FAILED;
 
-    for (size_t i = 0; i < profile->process_count; i++) {
-        if (profile->processes[i].scan.done)
-            return true;
-        if (missed == NULL && leaks_why_unscanned(&profile->processes[i]) != NULL)
-            missed = &profile->processes[i];
-    }
-    if (missed == NULL)
-        return fail(error, "this image was replaced by exec, which leaves nothing to scan");
-    return fail(error, "process %u was not scanned for leaks: %s", missed->pid,
-                leaks_why_unscanned(missed));
-}
-
-/* Returns the exit status; `error` is set if that is COMMAND_FAILED. */
-static int print_leaks(const struct arguments *arguments, const struct profile *profile,
-                       const struct report_options *options, struct error *error)
-{
-    if (!check_scanned(profile, error) || !report_check(profile, options, error))
-        return COMMAND_FAILED;
-
-    struct view *view = report_view(profile, options);
-    enum leaks_verdict verdict = leaks_judge(view).verdict;
-    bool is_printed = reading_print(arguments, view, options, error);
-
-    view_free(view);
-    if (is_printed && verdict == LEAKS_UNSURE)
+    if (analysis != NULL && status == COMMAND_FAILED)
         error_set(error, "no leak was found, but one may have been missed; see the report's notes");
-    if (!is_printed || verdict == LEAKS_UNSURE)
-        return COMMAND_FAILED;
-    return verdict == LEAKS_FOUND ? LEAKED : EXIT_SUCCESS;
+    analysis_free(analysis);
+    profile_free(profile);
+    process_close(&process);
+    return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    struct report_options options = {.kind = REPORT_LEAKS};
-    int status = reading_parse_options(arguments, &options);
-
-    if (status == EXIT_SUCCESS) {
-        const char *target = arguments->operands[0];
-        struct error error;
-        struct process process = process_open(process_parse_id(target));
-        struct profile *profile =
-            process.ledger >= 0
-                ? scan_running(&process, &error)
-                : target_load(target, command_flag(arguments, "ledger-dir"), &error);
-
-        process_close(&process);
-        status =
-            profile != NULL ? print_leaks(arguments, profile, &options, &error) : COMMAND_FAILED;
-        if (status == COMMAND_FAILED)
-            complain("%s", error.message);
-        profile_free(profile);
-    }
-    reading_free_focus(&options.focus);
-    return status;
+    return reading_run(arguments, REPORT_LEAKS, work);
 }
 
 const struct command leaks_command = {

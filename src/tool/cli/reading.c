@@ -1,19 +1,15 @@
 #include "cli/reading.h"
 
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/progress.h"
+#include "targets/target.h"
+
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "analysis/notes.h"
-#include "base/memory.h"
-#include "base/progress.h"
-#include "base/scale.h"
-#include "files/replace.h"
-#include "format/decimal.h"
-#include "targets/target.h"
 
 /* Sets `choice` to the index of the flag's value in `names`, which end with NULL, or to 0 if the
  * flag is not given. */
@@ -70,7 +66,8 @@ int reading_parse_focus(const struct arguments *arguments, struct focus *focus)
     static const char *const groups[] = {"stack", "function", "library", NULL};
     unsigned group;
 
-    *focus = (struct focus){.show_hidden = command_flag(arguments, "show-hidden") != NULL};
+    *focus = (struct focus){.show_hidden = command_flag(arguments, "show-hidden") != NULL,
+                            .hides_inlined = command_flag(arguments, "no-inlined") != NULL};
     if (!parse_patterns(arguments, "hide", &focus->hide) ||
         !parse_patterns(arguments, "filter", &focus->filter) || !read_rule_files(arguments, focus))
         return COMMAND_FAILED;
@@ -86,13 +83,6 @@ void reading_free_focus(struct focus *focus)
     free((void *)focus->filter.items);
     category_rules_free(&focus->categories);
     suppressions_free(&focus->suppressions);
-}
-
-static bool parse_top(const char *text, size_t *top)
-{
-    const char *end = decimal_parse(text, top);
-
-    return end != NULL && *end == '\0' && *top > 0;
 }
 
 static bool is_same_file(const char *one, const char *other)
@@ -128,13 +118,22 @@ static bool parse_format(const struct arguments *arguments, unsigned *format)
     return parse_choice(arguments, "format", names, format);
 }
 
+static bool parse_order(const char *text, enum column_id *order)
+{
+    for (*order = 0; *order < COLUMN_COUNT; ++*order) {
+        if (columns[*order].sort != NULL &&
+            (text == NULL || strcasecmp(text, columns[*order].sort) == 0))
+            return true;
+    }
+    return false;
+}
+
 int reading_parse_options(const struct arguments *arguments, struct report_options *options)
 {
-    static const char *const orders[] = {"live", "blocks", "allocated", NULL};
     const char *scale = command_flag(arguments, "scale");
     const char *top = command_flag(arguments, "top");
-    unsigned format, order;
-    int status = reading_parse_focus(arguments, &options->focus);
+    unsigned format;
+    int status = reading_parse_focus(arguments, &options->query.focus);
 
     progress_allow(getpgrp());
     if (status != EXIT_SUCCESS)
@@ -143,90 +142,99 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
         return command_bad_value(arguments, "format",
                                  arguments->command->exports ? OUTPUT_FORMAT_NAMES
                                                              : "text or json");
-    if (!parse_choice(arguments, "sort", orders, &order))
+    if (!parse_order(command_flag(arguments, "sort"), &options->query.listing.order))
         return command_bad_value(arguments, "sort", "live, blocks or allocated");
     if (scale != NULL && !scale_parse(scale, &options->scale))
         return command_bad_value(arguments, "scale", "B, KB, MB or GB");
-    if (top != NULL && !parse_top(top, &options->top))
+    if (top != NULL && !number_parse(top, 1, SIZE_MAX, &options->top))
         return command_bad_value(arguments, "top", "a whole number, 1 or more");
     options->format = (enum report_format)format;
-    options->order = (enum view_order)order;
-    options->at_peak = command_flag(arguments, "at-peak") != NULL;
+    options->query.at_peak = command_flag(arguments, "at-peak") != NULL;
     return reading_check_output(arguments);
 }
 
-static void complain_of_notes(const struct view *view)
+int reading_run(const struct arguments *arguments, enum report_kind kind,
+                int (*work)(struct reading *reading))
 {
-    struct notes notes = notes_collect(view);
+    struct reading reading = {
+        arguments, {.kind = kind}, .ledger_dir = command_flag(arguments, "ledger-dir")};
+    int status = reading_parse_options(arguments, &reading.options);
 
-    for (size_t i = 0; i < notes.count; i++)
-        complain("note: %s", notes.items[i].text);
-    notes_free(&notes);
+    if (status == EXIT_SUCCESS)
+        status = work(&reading);
+    if (status == COMMAND_FAILED && reading.error.message[0] != '\0')
+        complain("%s", reading.error.message);
+    reading_free_focus(&reading.options.query.focus);
+    return status;
 }
 
-/* The target, if there is but one and it is a folder. Digits alone are a process id. */
-static const char *find_folder(const struct arguments *arguments, const struct view *view)
-{
-    const char *target = arguments->operands[arguments->operand_count - 1];
-    bool is_alone = arguments->operand_count == 1 || view->base != NULL;
-    bool is_pid = target[strspn(target, "0123456789")] == '\0';
-    struct stat status;
-
-    return is_alone && !is_pid && stat(target, &status) == 0 && S_ISDIR(status.st_mode) ? target
-                                                                                        : NULL;
-}
-
-bool reading_print(const struct arguments *arguments, const struct view *view,
-                   const struct report_options *options, struct error *error)
+bool reading_open(struct reading *reading)
 {
     /* A large report would spend most of its time in writes of stdio's 4 KiB. */
     static char buffer[64 << 10];
-    struct report_options with_history = *options;
-    struct replacement output;
+    const struct output_format *format = &output_formats[reading->options.format];
+    struct replacement *output = &reading->output;
 
-    with_history.history_folder = find_folder(arguments, view);
-    if (!replace_open(&output, command_flag(arguments, "output"), error))
+    if (!replace_open(output, command_flag(reading->arguments, "output"), &reading->error))
         return false;
-    if (report_is_binary(options->format) && isatty(fileno(output.stream))) {
-        replace_discard(&output);
-        return fail(error, "--format %s is binary, and would garble the terminal; add -o heap.%s",
-                    output_formats[options->format].name,
-                    output_formats[options->format].extension);
+    if (report_is_binary(reading->options.format) && isatty(fileno(output->stream))) {
+        replace_discard(output);
+        return fail(&reading->error,
+                    "--format %s is binary, and would garble the terminal; add -o heap.%s",
+                    format->name, format->extension);
     }
-    if (report_omits_notes(options->format))
-        complain_of_notes(view);
-    setvbuf(output.stream, buffer, _IOFBF, sizeof buffer);
-    report_print(output.stream, view, &with_history);
-    return replace_commit(&output, error);
+    setvbuf(output->stream, buffer, _IOFBF, sizeof buffer);
+    reading->printer = report_printer(output->stream, &reading->options);
+    return true;
 }
 
-static bool report_target(const struct arguments *arguments, const struct report_options *options,
-                          struct error *error)
+int reading_close(struct reading *reading)
 {
+    printer_free(&reading->printer);
+    return replace_commit(&reading->output, &reading->error) ? EXIT_SUCCESS : COMMAND_FAILED;
+}
+
+/* The target, if there is but one and it is a folder. */
+static const char *find_folder(const struct reading *reading)
+{
+    const struct arguments *arguments = reading->arguments;
+    const char *target = arguments->operands[arguments->operand_count - 1];
+    bool is_alone = arguments->operand_count == 1 || reading->options.query.base != NULL;
+    struct stat status;
+
+    if (!is_alone || target_is_pid(target) || stat(target, &status) != 0)
+        return NULL;
+    return S_ISDIR(status.st_mode) ? target : NULL;
+}
+
+struct analysis *reading_report(struct reading *reading, const struct profile *profile)
+{
+    struct report_options *options = &reading->options;
+
+    options->history_folder = find_folder(reading);
+
+    struct analysis *analysis = report_analyse(profile, options, &reading->error);
+
+    if (analysis != NULL && reading_open(reading)) {
+        for (size_t i = 0; i < analysis->notes.count && report_omits_notes(options->format); i++)
+            complain("note: %s", analysis->notes.items[i].text);
+        report_print(reading->output.stream, analysis, options);
+        if (reading_close(reading) == EXIT_SUCCESS)
+            return analysis;
+    }
+    analysis_free(analysis);
+    return NULL;
+}
+
+int reading_report_operands(struct reading *reading)
+{
+    const struct arguments *arguments = reading->arguments;
     struct profile *profile = target_load_sum(arguments->operands, arguments->operand_count,
-                                              command_flag(arguments, "ledger-dir"), error);
-    bool is_done = profile != NULL && report_check(profile, options, error);
+                                              reading->ledger_dir, &reading->error);
+    struct analysis *analysis = profile != NULL ? reading_report(reading, profile) : NULL;
+    int status = analysis != NULL ? EXIT_SUCCESS : COMMAND_FAILED;
 
-    if (is_done) {
-        struct view *view = report_view(profile, options);
-
-        is_done = reading_print(arguments, view, options, error);
-        view_free(view);
-    }
+    analysis_free(analysis);
     profile_free(profile);
-    return is_done;
-}
-
-int reading_report(const struct arguments *arguments, enum report_kind kind)
-{
-    struct report_options options = {.kind = kind};
-    struct error error;
-    int status = reading_parse_options(arguments, &options);
-
-    if (status == EXIT_SUCCESS && !report_target(arguments, &options, &error)) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    reading_free_focus(&options.focus);
     return status;
 }

@@ -3,8 +3,10 @@
 #define NMT_CLI_READING_H
 
 #include "cli/command.h"
-#include "output/report.h"
-#include "query/focus.h"
+#include "files/replace.h"
+#include "output/json/json.h"
+#include "output/text/text.h"
+#include "report/report.h"
 
 /* The fields of a `struct flag`. A command lists those that mean something to it. */
 #define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
@@ -38,11 +40,39 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
 /* Checks that -o names a file, and none of the operands. Returns an exit status. */
 int reading_check_output(const struct arguments *arguments);
 
-/* Prints the view where -o says. */
-bool reading_print(const struct arguments *arguments, const struct view *view,
-                   const struct report_options *options, struct error *error);
+/* One run of such a command. */
+struct reading {
+    const struct arguments *arguments;
+    struct report_options options;
+    const char *ledger_dir;
+    struct error error;
 
-/* Prints a report of the operands' sum, as those flags and --top ask. Returns the exit status. */
-int reading_report(const struct arguments *arguments, enum report_kind kind);
+    /* Between reading_open and reading_close. */
+    struct replacement output;
+    struct printer printer;
+};
+
+/* Parses the flags and calls `work`. Both return the exit status; if that of `work` is
+ * COMMAND_FAILED, the reading's error is printed, unless it is empty. */
+int reading_run(const struct arguments *arguments, enum report_kind kind,
+                int (*work)(struct reading *reading));
+
+/* Opens what -o names. If that succeeds, reading_close must follow; it returns an exit status. */
+bool reading_open(struct reading *reading);
+int reading_close(struct reading *reading);
+
+/* Opens, calls text_write_WHAT or json_write_WHAT, and closes. It is an exit status. */
+#define READING_PRINT(reading, what, ...)                                                          \
+    (!reading_open(reading)                                                                        \
+         ? COMMAND_FAILED                                                                          \
+         : (((reading)->options.format == REPORT_JSON ? json_write_##what : text_write_##what)(    \
+                &(reading)->printer, __VA_ARGS__),                                                 \
+            reading_close(reading)))
+
+/* Prints the report that the options ask for, and returns its analysis; NULL on failure. */
+struct analysis *reading_report(struct reading *reading, const struct profile *profile);
+
+/* The work of a command that prints the report of its operands' sum. */
+int reading_report_operands(struct reading *reading);
 
 #endif

@@ -1,11 +1,10 @@
-#include "inspect/rss/rss.h"
-
-#include <stdlib.h>
-
-#include "analysis/rss_report.h"
 #include "cli/reading.h"
-#include "files/replace.h"
+
+#include "analysis/rss.h"
+#include "inspect/rss/rss.h"
 #include "targets/process.h"
+
+enum { TEXT_TOP = 10, TEXT_FRAMES = 8 };
 
 static const struct flag flags[] = {
     {READING_FORMAT},
@@ -18,54 +17,56 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool print(const struct arguments *arguments, const struct profile *profile, int pid,
-                  const struct report_options *options, struct error *error)
+static int print(struct reading *reading, const struct profile *profile,
+                 const struct residency *residency)
 {
-    struct residency residency;
-    struct replacement output;
-    bool is_done = rss_measure(&residency, pid, profile, error) &&
-                   replace_open(&output, command_flag(arguments, "output"), error);
+    struct report_options *options = &reading->options;
+    bool is_text = options->format == REPORT_TEXT;
+    size_t default_top = is_text ? TEXT_TOP : SIZE_MAX;
 
-    if (is_done) {
-        rss_report_write(output.stream, profile, &residency, options);
-        is_done = replace_commit(&output, error);
-    }
-    rss_free(&residency);
-    return is_done;
+    options->query.listing.max_rows = options->top != 0 ? options->top : default_top;
+    options->query.listing.max_frames = is_text ? TEXT_FRAMES : SIZE_MAX;
+
+    struct analysis *analysis = analysis_begin(profile, &options->query);
+
+    rss_add(analysis, residency, is_text && options->top == 0, options->scale);
+    analysis_finish(analysis);
+
+    int status = READING_PRINT(reading, rss, analysis, residency);
+
+    analysis_free(analysis);
+    return status;
 }
 
-static bool report(const struct arguments *arguments, const struct report_options *options,
-                   struct error *error)
+static int work(struct reading *reading)
 {
-    const char *target = arguments->operands[0];
-    int pid = process_parse_id(target);
+    const char *target = reading->arguments->operands[0];
+    struct error *error = &reading->error;
+    int pid = process_parse_id(target), status = COMMAND_FAILED;
 
-    if (pid == 0)
-        return fail(error,
-                    "%s is not a process id; only a running process has resident memory, and `nmt "
-                    "ps` lists those that are tracked",
-                    target);
+    if (pid == 0) {
+        error_set(error,
+                  "%s is not a process id; only a running process has resident memory, and `nmt "
+                  "ps` lists those that are tracked",
+                  target);
+        return status;
+    }
 
     struct profile *profile = process_load_running(pid, error);
-    bool is_done = profile != NULL && report_check_focus(profile, &options->focus, error) &&
-                   print(arguments, profile, pid, options, error);
+    struct residency residency;
 
+    if (profile != NULL && analysis_check(profile, &reading->options.query, false, error)) {
+        if (rss_measure(&residency, pid, profile, error))
+            status = print(reading, profile, &residency);
+        rss_free(&residency);
+    }
     profile_free(profile);
-    return is_done;
+    return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    struct report_options options = {0};
-    struct error error;
-    int status = reading_parse_options(arguments, &options);
-
-    if (status == EXIT_SUCCESS && !report(arguments, &options, &error)) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    reading_free_focus(&options.focus);
-    return status;
+    return reading_run(arguments, REPORT_DETAIL, work);
 }
 
 const struct command rss_command = {

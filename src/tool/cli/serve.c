@@ -32,7 +32,7 @@ static int run(const struct arguments *arguments)
         complain("%s", error.message);
         status = COMMAND_FAILED;
     }
-    reading_free_focus(&scrape.options.focus);
+    reading_free_focus(&scrape.options.query.focus);
     return status;
 }
 

@@ -1,11 +1,10 @@
-#include <stdlib.h>
+#include "cli/reading.h"
 
 #include "base/memory.h"
-#include "cli/reading.h"
-#include "files/replace.h"
-#include "format/decimal.h"
-#include "output/interned.h"
+#include "base/number.h"
 #include "targets/target.h"
+
+#include <stdlib.h>
 
 static const struct flag flags[] = {
     {READING_FORMAT},
@@ -17,54 +16,42 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool parse_ids(char *const *words, uint32_t *ids, struct error *error)
+static bool parse_ids(char *const *words, uint64_t *ids, struct error *error)
 {
     for (; *words != NULL; words++) {
-        uint64_t id;
-        const char *end = decimal_parse(*words, &id);
-
-        if (end == NULL || *end != '\0' || id == 0 || id > UINT32_MAX)
+        if (!number_parse(*words, 1, UINT32_MAX, ids++))
             return fail(error, "'%s' is not the id of a stack, which is a whole number, 1 or more",
                         *words);
-        *ids++ = (uint32_t)id;
     }
     return true;
 }
 
-static bool print(const struct arguments *arguments, const struct interned_request *request,
-                  const struct report_options *options, struct error *error)
+static int work(struct reading *reading)
 {
-    const char *target = arguments->operands[0];
-    struct profile *profile = target_load(target, command_flag(arguments, "ledger-dir"), error);
-    struct replacement output;
-    bool is_done = profile != NULL && interned_check(profile, request, target, error) &&
-                   replace_open(&output, command_flag(arguments, "output"), error);
+    char *const *operands = reading->arguments->operands;
+    size_t count = reading->arguments->operand_count - 1;
+    uint64_t *ids = memory_allocate(count, sizeof *ids);
+    struct error *error = &reading->error;
+    struct profile *profile = parse_ids(operands + 1, ids, error)
+                                  ? target_load(operands[0], reading->ledger_dir, error)
+                                  : NULL;
+    struct interned interned;
+    int status = COMMAND_FAILED;
 
-    if (is_done) {
-        interned_write(output.stream, profile, request, options);
-        is_done = replace_commit(&output, error);
+    if (profile != NULL) {
+        if (interned_open(&interned, profile, &reading->options.query.focus, operands[0], ids,
+                          count, error))
+            status = READING_PRINT(reading, interned, &interned);
+        interned_close(&interned);
     }
     profile_free(profile);
-    return is_done;
+    free(ids);
+    return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    uint32_t *ids = memory_allocate(arguments->operand_count, sizeof *ids);
-    struct interned_request request = {ids, arguments->operand_count - 1,
-                                       command_flag(arguments, "no-inlined") == NULL};
-    struct report_options options = {0};
-    struct error error;
-    int status = reading_parse_options(arguments, &options);
-
-    if (status == EXIT_SUCCESS && !(parse_ids(arguments->operands + 1, ids, &error) &&
-                                    print(arguments, &request, &options, &error))) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    reading_free_focus(&options.focus);
-    free(ids);
-    return status;
+    return reading_run(arguments, REPORT_DETAIL, work);
 }
 
 const struct command stack_command = {

@@ -6,7 +6,7 @@ static const struct flag flags[] = {
 
 static int run(const struct arguments *arguments)
 {
-    return reading_report(arguments, REPORT_STATISTICS);
+    return reading_run(arguments, REPORT_STATISTICS, reading_report_operands);
 }
 
 const struct command statistics_command = {

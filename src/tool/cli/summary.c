@@ -16,7 +16,7 @@ static const struct flag flags[] = {
 
 static int run(const struct arguments *arguments)
 {
-    return reading_report(arguments, REPORT_SUMMARY);
+    return reading_run(arguments, REPORT_SUMMARY, reading_report_operands);
 }
 
 const struct command summary_command = {

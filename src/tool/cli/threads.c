@@ -1,14 +1,11 @@
+#include "cli/reading.h"
+
+#include "base/memory.h"
+#include "format/quantity.h"
 #include "inspect/threads/threads.h"
+#include "targets/process.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#include "analysis/threads_report.h"
-#include "base/memory.h"
-#include "cli/reading.h"
-#include "files/replace.h"
-#include "format/quantity.h"
-#include "targets/process.h"
 
 #define DEFAULT_TIMEOUT "200ms"
 
@@ -47,39 +44,35 @@ static int parse_request(const struct arguments *arguments, struct threads_reque
     return EXIT_SUCCESS;
 }
 
-static bool report(const struct arguments *arguments, const struct threads_request *request,
-                   const struct report_options *options, struct error *error)
+static int print(struct reading *reading, const struct threads_request *request)
 {
     struct thread_dump dump;
-    struct replacement output;
-    bool is_done = threads_take(&dump, request, error) &&
-                   replace_open(&output, command_flag(arguments, "output"), error);
+    struct threads threads;
+    int status = COMMAND_FAILED;
 
-    if (is_done) {
-        threads_report_write(output.stream, &dump, options,
-                             command_flag(arguments, "no-inlined") == NULL);
-        is_done = replace_commit(&output, error);
+    if (threads_take(&dump, request, &reading->error)) {
+        threads_open(&threads, &dump, &reading->options.query.focus);
+        status = READING_PRINT(reading, threads, &threads);
+        threads_close(&threads);
     }
     threads_free(&dump);
-    return is_done;
+    return status;
+}
+
+static int work(struct reading *reading)
+{
+    struct threads_request request = {0};
+    int status = parse_request(reading->arguments, &request);
+
+    if (status == EXIT_SUCCESS)
+        status = print(reading, &request);
+    free((void *)request.wanted);
+    return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    struct report_options options = {0};
-    struct threads_request request = {0};
-    struct error error;
-    int status = reading_parse_options(arguments, &options);
-
-    if (status == EXIT_SUCCESS)
-        status = parse_request(arguments, &request);
-    if (status == EXIT_SUCCESS && !report(arguments, &request, &options, &error)) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    free((void *)request.wanted);
-    reading_free_focus(&options.focus);
-    return status;
+    return reading_run(arguments, REPORT_DETAIL, work);
 }
 
 const struct command threads_command = {

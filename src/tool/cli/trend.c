@@ -1,10 +1,6 @@
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-
-#include "analysis/trend.h"
 #include "cli/reading.h"
-#include "files/replace.h"
+
+enum { TEXT_SITES = 20, TEXT_FRAMES = 8 };
 
 static const struct flag flags[] = {
     {READING_FORMAT},
@@ -20,40 +16,30 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool report(const struct arguments *arguments, const struct report_options *options,
-                   struct error *error)
+static int work(struct reading *reading)
 {
-    const char *folder = arguments->operands[0];
-    struct stat status;
+    struct report_options *options = &reading->options;
+    struct listing *listing = &options->query.listing;
+    bool is_text = options->format == REPORT_TEXT;
     struct trend trend;
-    struct replacement output;
+    int status = COMMAND_FAILED;
 
-    if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
-        return fail(error, "%s is not a folder; a trend needs a folder of snapshots", folder);
-
-    bool is_ready = trend_read(&trend, folder, &options->focus, error) &&
-                    replace_open(&output, command_flag(arguments, "output"), error);
-
-    if (is_ready)
-        trend_print(output.stream, &trend, options);
+    *listing = (struct listing){.max_rows = SIZE_MAX, .max_frames = SIZE_MAX, .live_only = is_text};
+    if (options->top != 0) {
+        listing->max_rows = options->top;
+    } else if (is_text) {
+        listing->max_rows = TEXT_SITES;
+        listing->max_frames = TEXT_FRAMES;
+    }
+    if (trend_read(&trend, reading->arguments->operands[0], &options->query, &reading->error))
+        status = READING_PRINT(reading, trend, &trend);
     trend_free(&trend);
-    return is_ready && replace_commit(&output, error);
+    return status;
 }
 
 static int run(const struct arguments *arguments)
 {
-    struct report_options options = {0};
-    struct error error;
-    int status = reading_parse_options(arguments, &options);
-
-    /* A limit on file size is then a write error like any other. */
-    signal(SIGXFSZ, SIG_IGN);
-    if (status == EXIT_SUCCESS && !report(arguments, &options, &error)) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    reading_free_focus(&options.focus);
-    return status;
+    return reading_run(arguments, REPORT_DETAIL, work);
 }
 
 const struct command trend_command = {

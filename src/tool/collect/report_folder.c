@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "files/replace.h"
 #include "files/snapshot.h"
-#include "output/report.h"
+#include "report/report.h"
 #include "targets/folder.h"
 
 #include <ctype.h>

@@ -8,7 +8,7 @@
 #include "collect/child.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
-#include "output/report.h"
+#include "report/report.h"
 #include "targets/prune.h"
 
 #include <errno.h>
@@ -136,7 +136,7 @@ static int print_sum(const struct watch *watch)
 {
     const struct sweep *sweep = &watch->sweep;
     struct report_options options = {.kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF,
-                                     .focus = watch->supervisor->focus};
+                                     .query.focus = watch->supervisor->focus};
     enum leaks_verdict verdict = LEAKS_UNSURE;
     struct error error;
 
@@ -144,15 +144,16 @@ static int print_sum(const struct watch *watch)
         return 0;
     if (sweep->is_sum_partial) {
         complain("the run had too many processes to be summed here");
-    } else if (sweep->sum != NULL && !report_check(sweep->sum, &options, &error)) {
-        complain("%s", error.message);
     } else if (sweep->sum != NULL) {
-        struct view *view = report_view(sweep->sum, &options);
+        struct analysis *analysis = report_analyse(sweep->sum, &options, &error);
 
-        report_print(stderr, view, &options);
-        if (watch->seeks_leaks)
-            verdict = leaks_judge(view).verdict;
-        view_free(view);
+        if (analysis == NULL)
+            complain("%s", error.message);
+        else
+            report_print(stderr, analysis, &options);
+        if (analysis != NULL && watch->seeks_leaks)
+            verdict = analysis->leaks->verdict;
+        analysis_free(analysis);
     }
     if (!watch->seeks_leaks || (verdict == LEAKS_NONE && sweep->damaged == 0))
         return 0;

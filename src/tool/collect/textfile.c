@@ -12,7 +12,7 @@ void textfile_add(struct textfile *textfile, const struct profile *profile, int 
 {
     if (textfile->next == NULL)
         textfile->next = prometheus_open();
-    prometheus_add(textfile->next, profile, pid, &(struct report_options){0});
+    report_add_metrics(textfile->next, profile, pid, &(struct report_options){0});
 }
 
 /* A name is held by a claim on that byte of the folder. */

@@ -6,7 +6,7 @@
 #define NMT_COLLECT_TEXTFILE_H
 
 #include "collect/report_folder.h"
-#include "output/export/prometheus.h"
+#include "report/report.h"
 
 /* Zeroed, it is ready, and writes nothing until a process is added. */
 struct textfile {
@@ -15,7 +15,7 @@ struct textfile {
     int claim;  /* the descriptor that holds it */
 };
 
-/* The arguments are those of prometheus_add. */
+/* The arguments are those of report_add_metrics. */
 void textfile_add(struct textfile *textfile, const struct profile *profile, int pid);
 
 /* Replaces the file by what was added since the last call. If nothing was, the last figures stay,

@@ -16,14 +16,18 @@ static inline bool amount_add(struct profile_amount *sum, struct profile_amount 
 static inline bool amount_add_figures(struct profile_figures *sum,
                                       const struct profile_figures *more)
 {
+    bool wrapped = false;
+
+    for (size_t at = 0; at < offsetof(struct profile_figures, live_variance);
+         at += sizeof(uint64_t)) {
+        uint64_t *count = (uint64_t *)((char *)sum + at);
+
+        wrapped |=
+            __builtin_add_overflow(*count, *(const uint64_t *)((const char *)more + at), count);
+    }
     sum->live_variance += more->live_variance;
     sum->allocated_variance += more->allocated_variance;
-    return amount_add(&sum->live, more->live) && amount_add(&sum->allocated, more->allocated) &&
-           amount_add(&sum->at_peak, more->at_peak) &&
-           amount_add(&sum->reachable, more->reachable) && amount_add(&sum->lost, more->lost) &&
-           amount_add(&sum->indirect, more->indirect) &&
-           !__builtin_add_overflow(sum->committed_bytes, more->committed_bytes,
-                                   &sum->committed_bytes);
+    return !wrapped;
 }
 
 /* Directly or not. It does not overflow, since both are parts of `live`. */

@@ -310,11 +310,10 @@ uint32_t profile_find_ledger_site(const struct profile *profile, uint32_t id)
 void profile_set_ledger_site(struct profile *profile, uint32_t id, uint32_t site)
 {
     struct profile_tables *tables = profile->tables;
-    size_t known = tables->id_count;
 
     assert(id < LEDGER_MAX_SITES);
-    tables->site_by_id = memory_grow(tables->site_by_id, &tables->id_count, id + 1, sizeof site);
-    memset(tables->site_by_id + known, 0, (tables->id_count - known) * sizeof site);
+    tables->site_by_id =
+        memory_grow_zeroed(tables->site_by_id, &tables->id_count, id + 1, sizeof site);
     tables->site_by_id[id] = site + 1;
 }
 

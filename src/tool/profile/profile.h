@@ -117,7 +117,8 @@ struct profile_amount {
 };
 
 /* Of mappings and stacks, `live` is the reserved bytes and the count of mappings or threads, and
- * `allocated` is 0. Only the heap has a peak. */
+ * `allocated` is 0. Only the heap has a peak. All before the variances is uint64_t, and is summed
+ * when sites merge. */
 struct profile_figures {
     struct profile_amount live, allocated;
     struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
@@ -237,6 +238,16 @@ static inline const struct profile_site *profile_any_site(const struct profile *
 
 /* The figures of the sites of every kind together. They never overflow. */
 struct profile_figures profile_sum_totals(const struct profile *profile);
+
+/* The kernel's RSS of the running processes together; 0 unless it is known of each. */
+uint64_t profile_rss_bytes(const struct profile *profile);
+
+/* Summed over the processes. */
+uint64_t profile_event(const struct profile *profile, enum ledger_event event);
+size_t profile_count_in_state(const struct profile *profile, enum profile_state state);
+
+/* When the last of the processes was read. */
+uint64_t profile_taken_ns(const struct profile *profile);
 
 /* For a profile loaded from one ledger: the index in `sites` of the heap site that has this id
  * there, as in the process's shadow cells. PROFILE_NONE if the id is an ancestor's, or if the site

@@ -6,18 +6,11 @@
 #include "base/memory.h"
 #include "profile/module_hash.h"
 
-void catalog_open(struct catalog *catalog)
-{
-    *catalog = (struct catalog){.profile = profile_create()};
-    catalog->symbolizer = symbolize_open(catalog->profile);
-}
-
-void catalog_close(struct catalog *catalog)
+void catalog_free(struct catalog *catalog)
 {
     intern_free(&catalog->builds);
     intern_free(&catalog->keys);
     free(catalog->stacks);
-    symbolize_close(catalog->symbolizer);
     profile_free(catalog->profile);
 }
 
@@ -56,18 +49,17 @@ static uint32_t add_location(struct catalog *catalog, const struct profile *sour
     return index;
 }
 
-uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, size_t other_count,
-                      uint32_t depth)
+void catalog_add(struct catalog *catalog, const struct profile *source, size_t count,
+                 uint32_t *stacks)
 {
-    uint32_t *stacks = memory_allocate(source->site_count + other_count, sizeof *stacks);
     uint32_t *known = memory_allocate(source->location_count, sizeof *known); /* index + 1 */
     uint32_t locations[LEDGER_MAX_DEPTH];
 
-    for (size_t i = 0; i < source->site_count + other_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct profile_site site = *profile_any_site(source, i);
 
-        if (site.location_count > depth) {
-            site.location_count = depth;
+        if (site.location_count > catalog->depth) {
+            site.location_count = catalog->depth;
             site.end = LEDGER_END_DEPTH;
         }
         for (size_t j = 0; j < site.location_count; j++) {
@@ -88,5 +80,4 @@ uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, siz
         }
     }
     free(known);
-    return stacks;
 }

@@ -1,4 +1,4 @@
-/* One profile that gathers the modules, locations and stacks of many, without their figures.
+/* Gathers the modules, locations and stacks of many profiles, without their figures.
  *
  * Modules with the same base name and build are one, wherever they lay. Each location is named when
  * it is first met, so both sides of a comparison see the same names even if only one had symbols.
@@ -8,9 +8,12 @@
 
 #include "symbols/symbolize.h"
 
+/* The owner sets the first three, and zeroes the rest. */
 struct catalog {
-    struct profile *profile;
+    struct profile *profile; /* empty at first; it gets the modules, locations and tags */
     struct symbolizer *symbolizer;
+    uint32_t depth; /* to which stacks are cut */
+
     struct profile_site *stacks; /* of every kind; their figures mean nothing */
     size_t count;
 
@@ -19,13 +22,12 @@ struct catalog {
     struct intern builds, keys;
 };
 
-void catalog_open(struct catalog *catalog);
-void catalog_close(struct catalog *catalog);
+/* Frees the profile too. */
+void catalog_free(struct catalog *catalog);
 
-/* Returns, for each of the `sites` of `source` and then for the first `other_count` of its
- * `other_sites`, the index in the catalog's `sites` of its stack, cut to `depth` frames. The caller
- * frees the result. */
-uint32_t *catalog_add(struct catalog *catalog, const struct profile *source, size_t other_count,
-                      uint32_t depth);
+/* Gives, for the first `count` sites of `source` as profile_any_site numbers them, the index of
+ * each one's stack. */
+void catalog_add(struct catalog *catalog, const struct profile *source, size_t count,
+                 uint32_t *stacks);
 
 #endif

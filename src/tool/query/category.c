@@ -1,25 +1,6 @@
 #include "query/category.h"
 
-#include <string.h>
-
-bool category_is_libc(const char *name)
-{
-    return strncmp(name, "libc.so", strlen("libc.so")) == 0 ||
-           strncmp(name, "ld-linux-", strlen("ld-linux-")) == 0;
-}
-
-/* Modules that allocate on behalf of their callers. */
-static bool is_runtime(const char *name)
-{
-    static const char *const prefixes[] = {"libstdc++.so", "libc++.so", "libc++abi.so",
-                                           "libgcc_s.so"};
-
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    }
-    return category_is_libc(name);
-}
+#include "format/runtime.h"
 
 bool category_is_given(const struct profile_site *site)
 {
@@ -50,7 +31,7 @@ const char *category_of(const struct profile *profile, const struct profile_site
 
         const char *name = basename(profile->modules[module].path);
 
-        if (!is_runtime(name))
+        if (!runtime_is_any(name))
             return name;
         if (innermost == NULL)
             innermost = name;

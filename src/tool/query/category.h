@@ -16,7 +16,4 @@ bool category_is_given(const struct profile_site *site);
 /* Whether the site has the tag of an arena. */
 bool category_is_arena(const struct profile *profile, const struct profile_site *site);
 
-/* Whether a module's base name is that of libc or the loader. */
-bool category_is_libc(const char *name);
-
 #endif

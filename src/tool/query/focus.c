@@ -25,7 +25,7 @@ struct focus_judge {
     const struct profile *profile;
     struct symbolizer *symbolizer;
     struct verdict *verdicts; /* by location */
-    size_t count, capacity;
+    size_t capacity;
 };
 
 struct focus_judge *focus_open(const struct focus *focus, const struct profile *profile,
@@ -104,14 +104,9 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
 
 static struct verdict verdict_of(struct focus_judge *judge, uint32_t location)
 {
-    if (location >= judge->count) {
-        size_t count = judge->profile->location_count;
-
-        judge->verdicts =
-            memory_grow(judge->verdicts, &judge->capacity, count, sizeof *judge->verdicts);
-        memset(judge->verdicts + judge->count, 0, (count - judge->count) * sizeof *judge->verdicts);
-        judge->count = count;
-    }
+    if (location >= judge->capacity)
+        judge->verdicts = memory_grow_zeroed(judge->verdicts, &judge->capacity,
+                                             (size_t)location + 1, sizeof *judge->verdicts);
     if (!judge->verdicts[location].is_known)
         judge->verdicts[location] = examine(judge, location);
     return judge->verdicts[location];
@@ -186,11 +181,14 @@ static bool is_inside_wrapper(struct focus_judge *judge, const struct profile_si
 
 struct focus_start focus_start_of(struct focus_judge *judge, const struct profile_site *site)
 {
+    uint32_t hidden = 0;
+
     for (uint32_t i = 0; i < site->location_count && !judge->focus->show_hidden; i++) {
         struct verdict verdict = verdict_of(judge, site->locations[i]);
 
         if (verdict.hidden_calls < verdict.call_count && !is_inside_wrapper(judge, site, i))
-            return (struct focus_start){i, verdict.hidden_calls};
+            return (struct focus_start){i, verdict.hidden_calls, hidden + verdict.hidden_calls};
+        hidden += verdict.call_count;
     }
     return (struct focus_start){0};
 }

@@ -15,7 +15,7 @@ enum focus_group {
 
 /* Zeroed, it takes every stack and hides the wrappers of wrappers.h. */
 struct focus {
-    bool show_hidden;
+    bool show_hidden, hides_inlined;
     struct patterns hide;   /* more functions and libraries to hide */
     struct patterns filter; /* if there are any, only stacks with a frame that matches one */
     enum focus_group group;
@@ -25,8 +25,9 @@ struct focus {
 
 /* Where a stack begins to be shown. */
 struct focus_start {
-    uint32_t location; /* how many of its locations are hidden whole */
-    uint32_t call;     /* how many inlined calls of the next one are hidden */
+    uint32_t location;     /* how many of its locations are hidden whole */
+    uint32_t call;         /* how many inlined calls of the next one are hidden */
+    uint32_t hidden_count; /* of calls in all */
 };
 
 /* Applies a focus to the sites of one profile, which may grow meanwhile. Each location is named and

@@ -1,35 +1,34 @@
-/* How far a view's heap figures may be from the truth, when a process was sampled. */
+/* How far a table's heap figures may be from the truth, when a process was sampled. An error is in
+ * bytes, as estimate_error gives it, and 0 where the figure is exact. */
 #ifndef NMT_QUERY_SAMPLING_ERROR_H
 #define NMT_QUERY_SAMPLING_ERROR_H
 
 #include "profile/estimate.h"
-#include "query/view.h"
+#include "query/measures.h"
 
-/* Errors in bytes, as estimate_error gives them; 0 where a figure is exact. */
-struct sampling_error {
-    uint64_t live, allocated;
-    uint64_t change; /* of the live bytes; 0 outside a diff */
+struct sampling {
+    uint64_t rate, base_rate; /* each side's estimate_rate_of */
+    bool shares_samples;      /* the sides are one process, earlier and later */
 };
 
 /* The live bytes on each side of a diff, less the samples that are known to be in both. */
-struct sampling_error_sides {
+struct sampling_sides {
     struct estimate before, now;
 };
 
-static inline bool sampling_error_applies(const struct view *view)
+static inline bool sampling_applies(const struct sampling *sampling)
 {
-    return view->sample_bytes != 0 || view->base_sample_bytes != 0;
+    return sampling->rate != 0 || sampling->base_rate != 0;
 }
 
-struct sampling_error sampling_error_of(const struct view *view,
-                                        const struct profile_figures *before,
-                                        const struct profile_figures *now);
-struct sampling_error_sides sampling_error_sides_of(const struct view *view,
-                                                    const struct profile_figures *before,
-                                                    const struct profile_figures *now);
+struct sampling_sides sampling_sides_of(const struct sampling *sampling,
+                                        const struct measures *measures);
 
-/* The texts of the notes on a sampled profile, and on one with no sample. The caller frees them. */
-char *sampling_error_describe(const struct profile *profile);
-char *sampling_error_describe_empty(const struct profile *profile);
+uint64_t sampling_error_of_live(const struct sampling *sampling, const struct measures *measures);
+uint64_t sampling_error_of_allocated(const struct sampling *sampling,
+                                     const struct measures *measures);
+
+/* Of the change in live bytes, in a diff. */
+uint64_t sampling_error_of_change(const struct sampling *sampling, const struct measures *measures);
 
 #endif

@@ -27,8 +27,9 @@ enum { MAX_CONNECTIONS = 32, IDLE_SECONDS = 30 };
 #define SERVER_CALLS(X)                                                                            \
     X(start_daemon)                                                                                \
     X(stop_daemon)                                                                                 \
-    X(create_response_from_buffer) X(add_response_header) X(queue_response) X(destroy_response)    \
-        X(lookup_connection_value) X(lookup_connection_value_n)
+    X(create_response_from_buffer)                                                                 \
+    X(add_response_header)                                                                         \
+    X(queue_response) X(destroy_response) X(lookup_connection_value) X(lookup_connection_value_n)
 #define DECLARE(name) __typeof__(MHD_##name) *(name);
 #define FIND(name) &&(mhd.name = dlsym(library, "MHD_" #name)) != NULL
 

@@ -1,7 +1,6 @@
 #include "serve/scrape.h"
 
 #include "base/complain.h"
-#include "output/export/prometheus.h"
 #include "profile/merge.h"
 
 /* On a machine that runs new builds for ever, the names are forgotten when there are this many. */
@@ -24,7 +23,7 @@ static bool take(struct scrape *scrape, struct harvest *harvest, const struct le
     if (is_read && profile->processes[0].state == PROFILE_RUNNING) {
         sweep_name(&scrape->names, profile);
         if (harvest->page != NULL)
-            prometheus_add(harvest->page, profile, file->pid, &scrape->options);
+            report_add_metrics(harvest->page, profile, file->pid, &scrape->options);
         else
             is_read = merge_add(harvest->sum, profile, &harvest->problem);
         harvest->count += is_read;

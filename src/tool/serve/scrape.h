@@ -4,7 +4,7 @@
 #define NMT_SERVE_SCRAPE_H
 
 #include "collect/sweep.h"
-#include "output/report.h"
+#include "report/report.h"
 
 struct scrape {
     /* Set by the caller, with the rest zeroed. */

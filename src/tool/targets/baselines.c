@@ -193,3 +193,19 @@ void baselines_prune(const struct ledgers *ledgers)
         prune_file(ledgers, entry.name, ending);
     free(ending);
 }
+
+struct profile *baselines_recall(const struct profile *target, const char *pid,
+                                 const char *ledger_dir, struct error *error)
+{
+    struct profile *base = NULL;
+    struct ledgers ledgers;
+
+    if (ledgers_open(&ledgers, ledgers_folder(ledger_dir), error)) {
+        base = baselines_load(&ledgers, target, error);
+        baselines_prune(&ledgers);
+        ledgers_close(&ledgers);
+    }
+    if (base == NULL)
+        error_set(error, "%s; take one with `nmt baseline %s`", error->message, pid);
+    return base;
+}

@@ -22,6 +22,11 @@ struct claims {
     size_t count, capacity;
 };
 
+bool target_is_pid(const char *target)
+{
+    return *target != '\0' && target[strspn(target, "0123456789")] == '\0';
+}
+
 struct profile *target_load(const char *target, const char *ledger_dir, struct error *error)
 {
     struct profile *profile = NULL;
@@ -29,7 +34,7 @@ struct profile *target_load(const char *target, const char *ledger_dir, struct e
     bool exists = stat(target, &status) == 0;
     int pid = process_parse_id(target);
 
-    if (*target == '\0' || target[strspn(target, "0123456789")] != '\0')
+    if (!target_is_pid(target))
         return exists && S_ISDIR(status.st_mode) ? folder_load(target, error)
                                                  : load_path(target, LOAD_ALL, error);
     if (pid == 0)

@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* A target of digits alone is a process id; write ./123 for a file of that name. A folder is the
- * sum of its newest run (folder.h).
+/* A target of digits alone is a process id; write ./123 for a file of that name. */
+bool target_is_pid(const char *target);
+
+/* A folder is the sum of its newest run (folder.h).
  *
  * `ledger_dir` is where the ledgers of ended processes are looked for: the value of --ledger-dir,
  * or NULL for NMT_LEDGER_DIR or else the default.

@@ -20,12 +20,6 @@ struct builder {
     struct life *lives;
 };
 
-bool timeline_load(const char *path, enum load_extent extent, struct profile **profile,
-                   struct error *error)
-{
-    return folder_index_load(path, extent, profile, error);
-}
-
 static int compare_times(const void *left, const void *right)
 {
     const struct timeline_event *a = left, *b = right;

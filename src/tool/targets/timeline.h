@@ -28,10 +28,6 @@ struct timeline {
 bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run,
                    size_t least_instants, struct error *error);
 
-/* As load_path, but a file that retention has deleted meanwhile is no failure: it gives NULL. */
-bool timeline_load(const char *path, enum load_extent extent, struct profile **profile,
-                   struct error *error);
-
 /* Also after a failure. */
 void timeline_free(struct timeline *timeline);
 

@@ -1,5 +1,7 @@
 #include "top/terminal.h"
 
+#include "base/clock.h"
+
 #define NCURSES_WIDECHAR 1
 
 #include <curses.h>
@@ -11,7 +13,7 @@
 #include <unistr.h>
 #include <wchar.h>
 
-enum { ESCAPE_DELAY_MS = 50, NS_PER_SECOND = 1000000000, DELETE = 127 };
+enum { ESCAPE_DELAY_MS = 50, DELETE = 127 };
 
 static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -114,8 +116,7 @@ static int name_key(wint_t code)
 int terminal_wait(uint64_t timeout_ns)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    struct timespec limit = {(time_t)(timeout_ns / NS_PER_SECOND),
-                             (long)(timeout_ns % NS_PER_SECOND)};
+    struct timespec limit = clock_to_timespec(timeout_ns);
     wint_t code;
     int kind = get_wch(&code);
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from exported import export, metrics
 from harness import ROOT, build, nmt
 from processes import started, tracked
 
@@ -98,7 +99,7 @@ def other_names():
 
     tables = re.findall(r"^\| \w+ in JSON \|.*?\n\n", PAGES["reports.md"], re.MULTILINE | re.DOTALL)
     codes = names_in(" ".join(re.findall(r"^\|(.*?)\|", "".join(tables), re.MULTILINE)))
-    tool = source("src/tool/**/*.c")
+    tool = source("src/tool/**/*.[ch]")
     return (codes & set(re.findall(r'"(\w+)"', tool)) |
             set(re.findall(r"\bnmt_\w+", source("include/nmt.h") + tool)))
 
@@ -114,7 +115,8 @@ def unknown_names(pages, keys):
 def test_the_manual_and_the_program_have_the_same_keys():
     keys = gather_keys()
     named = set().union(*map(names_in, PAGES.values()))
-    assert unknown_names(PAGES, keys) == set()
+    series = {name for name, _, _ in metrics(export("prometheus", "sampled"))}
+    assert unknown_names(PAGES, keys | series) == set()
     assert keys - named == set()
     assert NOT_KEYS - named == NOT_KEYS & keys == set()
 

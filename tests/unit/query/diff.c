@@ -8,8 +8,6 @@
 
 #undef fail /* cmocka's; base/error.h has its own */
 #include "analysis/growth_gate.h"
-#include "output/report.h"
-#include "query/identity.h"
 #include "query/wrappers.h"
 
 struct call {
@@ -42,17 +40,17 @@ static struct profile *profile_of(uint8_t build, const struct call *calls)
 
 #define PROFILE(build, ...) profile_of(build, (struct call[]){__VA_ARGS__, {0}})
 
-/* Frees the profile. */
+/* Frees the profile. Its one site has the same key by name in either kind of table. */
 static uint64_t id_of(struct profile *profile)
 {
-    const struct focus focus = {0};
-    struct identity *identity = identity_open(&focus, identity_depth_of(profile));
-    struct identity_tally tally = identity_count(identity, profile);
-    uint64_t id = identity_site(identity, 0)->id;
+    struct table *by_name = table_create(profile, &(struct query){.by_name = true});
+    struct table *by_address = table_create(profile, &(struct query){0});
+    uint64_t id = by_name->rows[0].id;
 
+    assert_int_equal(table_site_key(by_address, by_address->rows), id);
+    table_free(by_name);
+    table_free(by_address);
     profile_free(profile);
-    identity_tally_free(&tally);
-    identity_close(identity);
     return id;
 }
 
@@ -126,11 +124,14 @@ static void patterns(void **state)
 
 static bool can_judge(const struct profile *base, const struct profile *target)
 {
-    struct view *view = report_view(target, &(struct report_options){.base = base});
+    struct analysis *diff = analysis_begin(target, &(struct query){.base = base});
     struct error error;
-    bool can = growth_gate_can_judge(view, false, &error);
 
-    view_free(view);
+    analysis_finish(diff);
+
+    bool can = growth_gate_can_judge(&(struct growth_gate){.target = "out"}, diff, &error);
+
+    analysis_free(diff);
     return can;
 }
 

@@ -1,11 +1,11 @@
-#include "output/export/folded.h"
+#include "output/export/export.h"
+
+#include "base/printable.h"
+#include "output/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
-
-#include "output/export.h"
 
 /* Takes the name over. The format has no escapes: a semicolon would end the frame, and a number
  * after a last space would be read as a figure. */
@@ -21,51 +21,49 @@ static void write_name(FILE *out, char *name)
     free(name);
 }
 
-void folded_format_frame(FILE *out, const struct cached_frame *frame)
+static void format_frame(FILE *out, const struct frame *frame)
 {
     for (size_t i = frame->call_count; i-- > 0;) {
-        write_name(out, export_call_name(frame, i));
+        write_name(out, names_of_call(frame, i));
         if (i > 0)
             fputc(';', out);
     }
 }
 
-void folded_write_stack(FILE *out, const struct view_site *site, size_t most)
+void folded_write_stack(FILE *out, struct printer *printer, const struct stack *stack, size_t most,
+                        const char *category)
 {
-    if (site->frame_count == 0)
-        write_name(out, export_text(site->category));
-    for (size_t i = MIN(site->frame_count, most); i-- > 0;) {
-        fwrite_unlocked(site->frames[i]->text, 1, site->frames[i]->text_size, out);
+    if (stack->count == 0)
+        write_name(out, printable_copy(category));
+    for (size_t i = MIN(stack->count, most); i-- > 0;) {
+        struct frame_text text = printer_frame_text(printer, stack->frames[i], format_frame);
+
+        fwrite_unlocked(text.bytes, 1, text.size, out);
         if (i > 0)
             fputc_unlocked(';', out);
     }
 }
 
-static uint64_t weight(const struct profile_figures *figures, enum view_order order)
+void folded_write(struct printer *printer, const struct analysis *analysis)
 {
-    if (order == VIEW_BY_ALLOCATED)
-        return figures->allocated.bytes;
-    return order == VIEW_BY_BLOCKS ? figures->live.blocks : figures->live.bytes;
-}
+    const struct table *table = analysis->table;
+    const struct table_list *list = &table->lists[TABLE_HEAP];
+    const struct row other = {.category = EXPORT_OTHER_SITES, .measures = table_omitted(list)};
+    struct stack stack;
 
-static void write_line(FILE *out, const struct view *view, const struct view_site *site)
-{
-    uint64_t before = weight(&site->before, view->order), now = weight(&site->figures, view->order);
+    for (size_t i = 0; i <= list->listed_count; i++) {
+        const struct row *row = i < list->listed_count ? list->rows[i] : &other;
+        uint64_t before = column_before(table_order(table), &row->measures);
+        uint64_t now = table_value(table, &row->measures, table_order(table));
 
-    if (before == 0 && now == 0)
-        return;
-    folded_write_stack(out, site, SIZE_MAX);
-    if (view->base != NULL)
-        fprintf(out, " %" PRIu64, before);
-    fprintf(out, " %" PRIu64 "\n", now);
-}
-
-void folded_write(FILE *out, const struct view *view, const struct report_options *options)
-{
-    struct view_site other = export_other_site(view);
-
-    (void)options;
-    for (size_t i = 0; i < view->listed_count; i++)
-        write_line(out, view, &view->sites[i]);
-    write_line(out, view, &other);
+        if (before == 0 && now == 0)
+            continue;
+        stack.count = 0;
+        if (row != &other)
+            table_stack(table, row, &stack);
+        folded_write_stack(printer->out, printer, &stack, SIZE_MAX, row->category);
+        if (table->base != NULL)
+            fprintf(printer->out, " %" PRIu64, before);
+        fprintf(printer->out, " %" PRIu64 "\n", now);
+    }
 }

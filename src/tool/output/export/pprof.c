@@ -1,15 +1,13 @@
-#include "output/export/pprof.h"
+#include "output/export/export.h"
+
+#include "base/memory.h"
+#include "base/printable.h"
+#include "output/export/protobuf.h"
+#include "output/names.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <zlib.h>
-
-#include "analysis/notes.h"
-#include "base/memory.h"
-#include "output/export.h"
-#include "output/export/protobuf.h"
-#include "profile/amount.h"
 
 /* The field numbers of profile.proto, one message to an enum. */
 enum {
@@ -45,37 +43,23 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 /* Each module is mapped from 0, so that an address is an offset, the same in every process. */
 #define MAPPING_SIZE (UINT64_C(1) << 47)
 
-/* Numbers its keys from 1, in the order met. */
-struct numbered {
-    UT_hash_handle hh;
-    uint64_t number;
-};
-
 /* A field's items may lie anywhere in a message, so each is added when it is first needed. */
 struct encoder {
-    struct protobuf profile;
-    struct numbered *strings, *mappings, *functions, *locations;
+    struct buffer profile;
+    struct intern strings, mappings, functions, locations;
+    const struct table *table;
+    enum column_id types[COLUMN_COUNT];
+    size_t type_count;
     struct arena arena;
 };
 
-/* Returns whether the key is new. */
-static bool number_key(struct encoder *encoder, struct numbered **table, const void *key,
-                       size_t size, uint64_t *number)
+/* Gives the key's number, from 1, and returns whether it is new. */
+static bool number_key(struct intern *table, const void *key, size_t size, uint64_t *number)
 {
-    struct numbered *entry;
+    uint32_t known = table->count;
 
-    HASH_FIND(hh, *table, key, (unsigned)size, entry);
-
-    bool is_new = entry == NULL;
-
-    if (is_new) {
-        key = arena_copy(&encoder->arena, key, size);
-        entry = arena_allocate(&encoder->arena, sizeof *entry);
-        entry->number = HASH_COUNT(*table) + 1;
-        HASH_ADD_KEYPTR(hh, *table, key, (unsigned)size, entry);
-    }
-    *number = entry->number;
-    return is_new;
+    *number = intern_add(table, key, size) + 1;
+    return *number > known;
 }
 
 /* Strings alone count from 0, which is the empty one. */
@@ -83,8 +67,8 @@ static uint64_t add_string(struct encoder *encoder, const char *text)
 {
     uint64_t number;
 
-    if (number_key(encoder, &encoder->strings, text, strlen(text) + 1, &number)) {
-        char *printable = export_text(text);
+    if (number_key(&encoder->strings, text, strlen(text) + 1, &number)) {
+        char *printable = printable_copy(text);
 
         protobuf_string(&encoder->profile, PPROF_STRING, printable);
         free(printable);
@@ -94,7 +78,7 @@ static uint64_t add_string(struct encoder *encoder, const char *text)
 
 static void add_type(struct encoder *encoder, unsigned field, const char *name, const char *unit)
 {
-    struct protobuf type = {0};
+    struct buffer type = {0};
 
     protobuf_number(&type, TYPE_NAME, add_string(encoder, name));
     protobuf_number(&type, TYPE_UNIT, add_string(encoder, unit));
@@ -102,14 +86,14 @@ static void add_type(struct encoder *encoder, unsigned field, const char *name, 
 }
 
 /* The flags say that all is named that can be, so that no reader looks for the file. */
-static uint64_t add_mapping(struct encoder *encoder, const struct profile_module *module)
+static uint64_t add_mapping(struct encoder *encoder, uint32_t index)
 {
+    const struct profile_module *module = &encoder->table->sites.stacks->profile->modules[index];
     char build_id[2 * LEDGER_MAX_BUILD_ID + 1] = "";
-    struct protobuf mapping = {0};
-    uintptr_t key = (uintptr_t)module;
+    struct buffer mapping = {0};
     uint64_t id;
 
-    if (!number_key(encoder, &encoder->mappings, &key, sizeof key, &id))
+    if (!number_key(&encoder->mappings, &index, sizeof index, &id))
         return id;
     for (size_t i = 0; i < module->build_id_size; i++)
         snprintf(build_id + 2 * i, sizeof "ff", "%02x", module->build_id[i]);
@@ -126,10 +110,10 @@ static uint64_t add_mapping(struct encoder *encoder, const struct profile_module
 static uint64_t add_function(struct encoder *encoder, const char *name, const char *file)
 {
     uint64_t id, key[] = {add_string(encoder, name), 0};
-    struct protobuf function = {0};
+    struct buffer function = {0};
 
     key[1] = add_string(encoder, file != NULL ? file : "");
-    if (number_key(encoder, &encoder->functions, key, sizeof key, &id)) {
+    if (number_key(&encoder->functions, key, sizeof key, &id)) {
         protobuf_number(&function, FUNCTION_ID, id);
         protobuf_number(&function, FUNCTION_NAME, key[0]);
         protobuf_number(&function, FUNCTION_FILE, key[1]);
@@ -138,21 +122,21 @@ static uint64_t add_function(struct encoder *encoder, const char *name, const ch
     return id;
 }
 
-static uint64_t add_location(struct encoder *encoder, const struct cached_frame *frame)
+static uint64_t add_location(struct encoder *encoder, const struct frame *frame)
 {
-    struct protobuf location = {0}, line = {0};
+    struct buffer location = {0}, line = {0};
     uintptr_t key = (uintptr_t)frame;
     uint64_t id;
 
-    if (!number_key(encoder, &encoder->locations, &key, sizeof key, &id))
+    if (!number_key(&encoder->locations, &key, sizeof key, &id))
         return id;
     protobuf_number(&location, LOCATION_ID, id);
-    if (frame->module != NULL)
+    if (frame->path != NULL)
         protobuf_number(&location, LOCATION_MAPPING, add_mapping(encoder, frame->module));
-    if (frame->module != NULL && !frame->is_whole_function)
+    if (frame->path != NULL && !frame->is_whole_function)
         protobuf_number(&location, LOCATION_ADDRESS, frame->offset);
     for (size_t i = 0; i < frame->call_count; i++) {
-        char *name = export_call_name(frame, i);
+        char *name = names_of_call(frame, i);
 
         protobuf_number(&line, LINE_FUNCTION, add_function(encoder, name, frame->calls[i].file));
         protobuf_number(&line, LINE_NUMBER, frame->calls[i].line);
@@ -166,81 +150,85 @@ static uint64_t add_location(struct encoder *encoder, const struct cached_frame 
 /* A sample with no frames would be in no row of pprof's, so its category stands for one. */
 static uint64_t add_category_location(struct encoder *encoder, const char *category)
 {
-    struct cached_frame *frame = arena_allocate(&encoder->arena, sizeof *frame);
+    struct frame *frame = arena_allocate(&encoder->arena, sizeof *frame);
     struct profile_frame call = {.function = category};
 
-    *frame = (struct cached_frame){.calls = arena_copy(&encoder->arena, &call, sizeof call),
-                                   .call_count = 1};
+    *frame =
+        (struct frame){.calls = arena_copy(&encoder->arena, &call, sizeof call), .call_count = 1};
     return add_location(encoder, frame);
 }
 
-static void add_sample(struct encoder *encoder, const struct view_site *site)
+static void add_sample(struct encoder *encoder, const struct row *row, const struct stack *stack)
 {
-    struct profile_amount allocated = amount_less(site->figures.allocated, site->before.allocated);
-    struct profile_amount live = amount_less(site->figures.live, site->before.live);
-    struct protobuf sample = {0}, part = {0};
+    struct buffer sample = {0}, part = {0};
+    uint64_t values[COLUMN_COUNT], any = 0;
 
-    if (amount_is_zero(allocated) && amount_is_zero(live))
+    for (size_t i = 0; i < encoder->type_count; i++) {
+        values[i] = table_value(encoder->table, &row->measures, encoder->types[i]) -
+                    column_before(encoder->types[i], &row->measures);
+        any |= values[i];
+    }
+    if (any == 0)
         return;
-    if (site->frame_count == 0)
-        protobuf_item(&part, add_category_location(encoder, site->category));
-    for (size_t i = 0; i < site->frame_count; i++)
-        protobuf_item(&part, add_location(encoder, site->frames[i]));
+    if (stack->count == 0)
+        buffer_add_varint(&part, add_category_location(encoder, row->category));
+    for (size_t i = 0; i < stack->count; i++)
+        buffer_add_varint(&part, add_location(encoder, stack->frames[i]));
     protobuf_nest(&sample, SAMPLE_LOCATIONS, &part);
 
-    protobuf_item(&part, allocated.blocks);
-    protobuf_item(&part, allocated.bytes);
-    protobuf_item(&part, live.blocks);
-    protobuf_item(&part, live.bytes);
+    for (size_t i = 0; i < encoder->type_count; i++)
+        buffer_add_varint(&part, values[i]);
     protobuf_nest(&sample, SAMPLE_VALUES, &part);
 
     protobuf_number(&part, LABEL_KEY, add_string(encoder, "category"));
-    protobuf_number(&part, LABEL_TEXT, add_string(encoder, site->category));
+    protobuf_number(&part, LABEL_TEXT, add_string(encoder, row->category));
     protobuf_nest(&sample, SAMPLE_LABEL, &part);
     protobuf_nest(&encoder->profile, PPROF_SAMPLE, &sample);
 }
 
-static void add_heading(struct encoder *encoder, const struct view *view)
+static void add_heading(struct encoder *encoder, const struct notes *notes)
 {
-    static const char *const defaults[] = {[VIEW_BY_LIVE] = "inuse_space",
-                                           [VIEW_BY_BLOCKS] = "inuse_objects",
-                                           [VIEW_BY_ALLOCATED] = "alloc_space"};
-    struct protobuf *profile = &encoder->profile;
-    struct notes notes = notes_collect(view);
-    uint64_t taken_ns = 0;
+    const struct table *table = encoder->table;
+    const char *preferred = columns[table_order(table)].pprof;
+    struct buffer *profile = &encoder->profile;
 
     add_string(encoder, "");
-    add_type(encoder, PPROF_SAMPLE_TYPE, "alloc_objects", "count");
-    add_type(encoder, PPROF_SAMPLE_TYPE, "alloc_space", "bytes");
-    add_type(encoder, PPROF_SAMPLE_TYPE, "inuse_objects", "count");
-    add_type(encoder, PPROF_SAMPLE_TYPE, "inuse_space", "bytes");
+    for (enum column_id i = 0; i < COLUMN_COUNT; i++) {
+        /* Readers know a heap profile by its first four types, which are ours backwards. */
+        enum column_id id = i <= COLUMN_ALLOCATED_BLOCKS ? COLUMN_ALLOCATED_BLOCKS - i : i;
+
+        if (columns[id].pprof == NULL || !table_shows(table, TABLE_HEAP, id))
+            continue;
+        encoder->types[encoder->type_count++] = id;
+        add_type(encoder, PPROF_SAMPLE_TYPE, columns[id].pprof,
+                 columns[id].unit == COLUMN_BYTES ? "bytes" : "count");
+    }
     add_type(encoder, PPROF_PERIOD_TYPE, "space", "bytes");
-    protobuf_number(profile, PPROF_PERIOD, MAX(view->sample_bytes, 1));
-    protobuf_number(profile, PPROF_DEFAULT_SAMPLE_TYPE, add_string(encoder, defaults[view->order]));
-    for (size_t i = 0; i < view->profile->process_count; i++)
-        taken_ns = MAX(taken_ns, view->profile->processes[i].taken_ns);
-    protobuf_number(profile, PPROF_TIME, taken_ns);
-    for (size_t i = 0; i < notes.count; i++)
-        protobuf_number(profile, PPROF_COMMENT, add_string(encoder, notes.items[i].text));
-    notes_free(&notes);
+    protobuf_number(profile, PPROF_PERIOD, MAX(table->sampling.rate, 1));
+    protobuf_number(profile, PPROF_DEFAULT_SAMPLE_TYPE,
+                    add_string(encoder, preferred != NULL ? preferred : ""));
+    protobuf_number(profile, PPROF_TIME, profile_taken_ns(table->profile));
+    for (size_t i = 0; i < notes->count; i++)
+        protobuf_number(profile, PPROF_COMMENT, add_string(encoder, notes->items[i].text));
 }
 
 /* Readers take the first mapping for the program. */
-static void add_program(struct encoder *encoder, const struct view *view)
+static void add_program(struct encoder *encoder)
 {
-    const char *path =
-        view->profile->process_count > 0 ? view->profile->processes[0].executable : NULL;
+    const struct profile *profile = encoder->table->profile;
+    const struct profile *named = encoder->table->sites.stacks->profile;
+    const char *path = profile->process_count > 0 ? profile->processes[0].executable : NULL;
 
-    for (size_t i = 0; path != NULL && i < view->stacks->module_count; i++) {
-        if (strcmp(view->stacks->modules[i].path, path) == 0)
-            add_mapping(encoder, &view->stacks->modules[i]);
+    for (uint32_t i = 0; path != NULL && i < named->module_count; i++) {
+        if (strcmp(named->modules[i].path, path) == 0)
+            add_mapping(encoder, i);
     }
 }
 
-static void write_gzip(FILE *out, const struct protobuf *message)
+static void write_gzip(FILE *out, const struct buffer *message)
 {
     enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
-    z_stream stream = {.next_in = message->bytes, .avail_in = (uInt)message->size};
+    z_stream stream = {.next_in = (uint8_t *)message->bytes, .avail_in = (uInt)message->size};
     uint8_t chunk[BUFSIZ];
 
     if (stream.avail_in != message->size ||
@@ -256,23 +244,27 @@ static void write_gzip(FILE *out, const struct protobuf *message)
     deflateEnd(&stream);
 }
 
-void pprof_write(FILE *out, const struct view *view, const struct report_options *options)
+void pprof_write(struct printer *printer, const struct analysis *analysis)
 {
-    struct view_site other = export_other_site(view);
-    struct encoder encoder = {0};
+    const struct table_list *list = &analysis->table->lists[TABLE_HEAP];
+    const struct row other = {.category = EXPORT_OTHER_SITES, .measures = table_omitted(list)};
+    struct encoder encoder = {.table = analysis->table};
+    struct stack stack;
 
-    (void)options;
-    add_heading(&encoder, view);
-    add_program(&encoder, view);
-    for (size_t i = 0; i < view->listed_count; i++)
-        add_sample(&encoder, &view->sites[i]);
-    add_sample(&encoder, &other);
-    write_gzip(out, &encoder.profile);
+    add_heading(&encoder, &analysis->notes);
+    add_program(&encoder);
+    for (size_t i = 0; i < list->listed_count; i++) {
+        table_stack(analysis->table, list->rows[i], &stack);
+        add_sample(&encoder, list->rows[i], &stack);
+    }
+    stack.count = 0;
+    add_sample(&encoder, &other, &stack);
+    write_gzip(printer->out, &encoder.profile);
 
-    HASH_CLEAR(hh, encoder.strings);
-    HASH_CLEAR(hh, encoder.mappings);
-    HASH_CLEAR(hh, encoder.functions);
-    HASH_CLEAR(hh, encoder.locations);
+    intern_free(&encoder.strings);
+    intern_free(&encoder.mappings);
+    intern_free(&encoder.functions);
+    intern_free(&encoder.locations);
     arena_free(&encoder.arena);
     free(encoder.profile.bytes);
 }

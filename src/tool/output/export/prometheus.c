@@ -1,19 +1,16 @@
 #include "output/export/prometheus.h"
 
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/printable.h"
+#include "output/export/export.h"
+#include "output/names.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
-#include "analysis/notes.h"
-#include "base/buffer.h"
-#include "base/memory.h"
-#include "output/export.h"
-#include "output/export/folded.h"
-#include "profile/estimate.h"
-#include "profile/module_hash.h"
-
-enum { MAX_NAME_BYTES = 200, MAX_STACK_BYTES = 1000, STACK_FRAMES = 6, NS_PER_SECOND = 1000000000 };
+enum { MAX_NAME_BYTES = 200, MAX_STACK_BYTES = 1000, STACK_FRAMES = 6 };
 
 #define OTHER "other"
 
@@ -21,48 +18,33 @@ enum metric {
     RUNNING,
     TAKEN,
     SAMPLE,
-    LIVE_BYTES,
-    LIVE_ERROR,
-    LIVE_BLOCKS,
-    ALLOCATED_BYTES,
-    ALLOCATED_BLOCKS,
     PEAK,
     RESERVED,
     COMMITTED,
     RESIDENT,
     CATEGORY_LIVE,
     CATEGORY_COMMITTED,
-    SITE_BYTES,
-    SITE_ERROR,
-    SITE_BLOCKS,
     SITE_INFO,
     NOTE_INFO,
-    METRIC_COUNT
+    TOTALS,                        /* one for each column */
+    SITES = TOTALS + COLUMN_COUNT, /* likewise */
+    METRIC_COUNT = SITES + COLUMN_COUNT
 };
 
 static const struct {
-    const char *name, *type, *help;
-} metrics[METRIC_COUNT] = {
-    [RUNNING] = {"nmt_running", "gauge", "Processes that still run; at 0 the figures are old."},
-    [TAKEN] = {"nmt_taken_timestamp_seconds", "gauge", "When the figures were read."},
-    [SAMPLE] = {"nmt_sample_bytes", "gauge", "Mean bytes between samples; absent if exact."},
-    [LIVE_BYTES] = {"nmt_live_bytes", "gauge", "Heap bytes allocated and not freed."},
-    [LIVE_ERROR] = {"nmt_live_error_bytes", "gauge", "The sampling error of nmt_live_bytes."},
-    [LIVE_BLOCKS] = {"nmt_live_blocks", "gauge", "Heap blocks allocated and not freed."},
-    [ALLOCATED_BYTES] = {"nmt_allocated_bytes_total", "counter", "Heap bytes ever allocated."},
-    [ALLOCATED_BLOCKS] = {"nmt_allocated_blocks_total", "counter", "Heap blocks ever allocated."},
-    [PEAK] = {"nmt_peak_bytes", "gauge", "The most heap bytes that were live at once."},
-    [RESERVED] = {"nmt_reserved_bytes", "gauge", "The live heap, mappings and thread stacks."},
-    [COMMITTED] = {"nmt_committed_bytes", "gauge", "The accessible part of what is reserved."},
-    [RESIDENT] = {"nmt_resident_bytes", "gauge", "The kernel's RSS."},
-    [CATEGORY_LIVE] = {"nmt_category_live_bytes", "gauge", "Live heap bytes by category."},
-    [CATEGORY_COMMITTED] = {"nmt_category_committed_bytes", "gauge",
-                            "Committed bytes by category."},
-    [SITE_BYTES] = {"nmt_site_live_bytes", "gauge", "Live heap bytes by call site."},
-    [SITE_ERROR] = {"nmt_site_live_error_bytes", "gauge", "The sampling error of a call site."},
-    [SITE_BLOCKS] = {"nmt_site_live_blocks", "gauge", "Live heap blocks by call site."},
-    [SITE_INFO] = {"nmt_site_info", "gauge", "The innermost frames of a call site."},
-    [NOTE_INFO] = {"nmt_note_info", "gauge", "A cause of incomplete figures or names."},
+    const char *name, *help;
+} metrics[TOTALS] = {
+    [RUNNING] = {"nmt_running", "Processes that still run; at 0 the figures are old."},
+    [TAKEN] = {"nmt_taken_timestamp_seconds", "When the figures were read."},
+    [SAMPLE] = {"nmt_sample_bytes", "Mean bytes between samples; absent if exact."},
+    [PEAK] = {"nmt_peak_bytes", "The most heap bytes that were live at once."},
+    [RESERVED] = {"nmt_reserved_bytes", "The live heap, mappings and thread stacks."},
+    [COMMITTED] = {"nmt_committed_bytes", "The accessible part of what is reserved."},
+    [RESIDENT] = {"nmt_resident_bytes", "The kernel's RSS."},
+    [CATEGORY_LIVE] = {"nmt_category_live_bytes", "Live heap bytes by category."},
+    [CATEGORY_COMMITTED] = {"nmt_category_committed_bytes", "Committed bytes by category."},
+    [SITE_INFO] = {"nmt_site_info", "The innermost frames of a call site."},
+    [NOTE_INFO] = {"nmt_note_info", "A cause of incomplete figures or names."},
 };
 
 struct sample {
@@ -74,7 +56,7 @@ struct sample {
 struct prometheus_page {
     struct sample *samples;
     size_t count, capacity;
-    const char *process; /* the labels of the view that is being added */
+    const char *process; /* the labels of the table that is being added */
     struct arena arena;
 };
 
@@ -96,7 +78,7 @@ void prometheus_close(struct prometheus_page *page)
  * would spoil the scrape. */
 static void write_label(FILE *out, const char *name, const char *text, size_t most_bytes)
 {
-    char *value = export_text(text);
+    char *value = printable_copy(text);
     size_t size = strnlen(value, most_bytes);
 
     while ((value[size] & 0xc0) == 0x80) /* inside a character */
@@ -169,163 +151,164 @@ static void label_process(struct prometheus_page *page, const struct profile *pr
     page->process = end_labels(page, &labels);
 }
 
-static void add_totals(struct prometheus_page *page, const struct view *view)
+/* A site may join the others, so nothing of a site only grows. */
+static void add_columns(struct prometheus_page *page, const struct table *table, enum metric first,
+                        const char *labels, const struct measures *measures)
 {
-    const struct profile *profile = view->profile;
-    struct profile_figures all = usage_sum(&view->usage);
-    uint64_t rss_bytes = usage_rss_bytes(profile), running = 0, taken_ns = 0;
-
-    for (size_t i = 0; i < profile->process_count; i++) {
-        running += profile->processes[i].state == PROFILE_RUNNING;
-        taken_ns = MAX(taken_ns, profile->processes[i].taken_ns);
+    for (enum column_id id = 0; id < COLUMN_COUNT; id++) {
+        if (columns[id].help != NULL && table_shows(table, TABLE_HEAP, id) &&
+            (first == TOTALS || !columns[id].only_grows))
+            add(page, first + id, labels, table_value(table, measures, id));
     }
-    add(page, RUNNING, page->process, running);
-    add(page, TAKEN, page->process, taken_ns / NS_PER_SECOND);
-    add(page, LIVE_BYTES, page->process, view->total.live.bytes);
-    add(page, LIVE_BLOCKS, page->process, view->total.live.blocks);
-    add(page, ALLOCATED_BYTES, page->process, view->total.allocated.bytes);
-    add(page, ALLOCATED_BLOCKS, page->process, view->total.allocated.blocks);
+}
+
+static void add_totals(struct prometheus_page *page, const struct table *table)
+{
+    const struct profile *profile = table->profile;
+    struct profile_figures all = usage_sum(&table->usage).now;
+    uint64_t rss_bytes = profile_rss_bytes(profile);
+
+    add(page, RUNNING, page->process, profile_count_in_state(profile, PROFILE_RUNNING));
+    add(page, TAKEN, page->process, profile_taken_ns(profile) / NS_PER_SECOND);
+    add_columns(page, table, TOTALS, page->process, &table->total);
     add(page, RESERVED, page->process, all.live.bytes);
     add(page, COMMITTED, page->process, all.committed_bytes);
-    if (view->sample_bytes != 0) {
-        add(page, SAMPLE, page->process, view->sample_bytes);
-        add(page, LIVE_ERROR, page->process,
-            estimate_error(view->total.live_variance, view->sample_bytes));
-    }
+    if (table->sampling.rate != 0)
+        add(page, SAMPLE, page->process, table->sampling.rate);
     if (profile->peak.known)
         add(page, PEAK, page->process, profile->peak.bytes);
     if (rss_bytes != 0)
         add(page, RESIDENT, page->process, rss_bytes);
 }
 
-static void add_categories(struct prometheus_page *page, const struct view *view, size_t top)
+static void add_category(struct prometheus_page *page, const char *name, uint64_t live,
+                         uint64_t committed)
 {
-    uint64_t other_live = 0, other_committed = 0;
-    const char *labels;
+    const char *labels = one_label(page, "category", name);
 
-    for (size_t i = 0; i < view->category_count; i++) {
-        const struct view_category *category = &view->categories[i];
-        uint64_t committed = usage_sum(&category->usage).committed_bytes;
-
-        if (i >= top || strcmp(category->name, OTHER) == 0) {
-            other_live += category->figures.live.bytes;
-            other_committed += committed;
-            continue;
-        }
-        labels = one_label(page, "category", category->name);
-        add(page, CATEGORY_LIVE, labels, category->figures.live.bytes);
-        add(page, CATEGORY_COMMITTED, labels, committed);
-    }
-    labels = one_label(page, "category", OTHER);
-    add(page, CATEGORY_LIVE, labels, other_live);
-    add(page, CATEGORY_COMMITTED, labels, other_committed);
+    add(page, CATEGORY_LIVE, labels, live);
+    add(page, CATEGORY_COMMITTED, labels, committed);
 }
 
-static void add_site_figures(struct prometheus_page *page, const char *labels,
-                             struct profile_figures figures, uint64_t rate)
+static void add_categories(struct prometheus_page *page, const struct table *table, size_t top)
 {
-    add(page, SITE_BYTES, labels, figures.live.bytes);
-    add(page, SITE_BLOCKS, labels, figures.live.blocks);
-    if (rate != 0)
-        add(page, SITE_ERROR, labels, estimate_error(figures.live_variance, rate));
+    uint64_t other_live = 0, other_committed = 0;
+
+    for (size_t i = 0; i < table->category_count; i++) {
+        const struct table_category *category = &table->categories[i];
+        uint64_t live = usage_heap(&category->usage).now.live.bytes;
+        uint64_t committed = usage_sum(&category->usage).now.committed_bytes;
+
+        if (i < top && strcmp(category->name, OTHER) != 0) {
+            add_category(page, category->name, live, committed);
+        } else {
+            other_live += live;
+            other_committed += committed;
+        }
+    }
+    add_category(page, OTHER, other_live, other_committed);
 }
 
 /* The labels of the figures follow from the site's key alone. Its stack is one example of several,
  * so that has a series of its own. */
-static void add_site(struct prometheus_page *page, const struct view_site *site, uint64_t rate)
+static void add_site(struct prometheus_page *page, struct printer *printer, struct table *table,
+                     const struct row *row)
 {
-    char id[sizeof "0123456789abcdef"];
-    struct buffer labels, stack;
+    struct names_key key = names_of_key(table_site_key(table, row));
+    struct buffer labels, folded;
+    struct stack stack;
 
-    snprintf(id, sizeof id, "%016" PRIx64, site->id);
-    write_label(begin_labels(page, &labels), "site", id, MAX_NAME_BYTES);
-    write_label(labels.stream, "category", site->category, MAX_NAME_BYTES);
-    if (site->frame_count > 0) {
-        char *function = export_call_name(site->frames[0], 0);
+    table_stack(table, row, &stack);
+    write_label(begin_labels(page, &labels), "site", key.text, MAX_NAME_BYTES);
+    write_label(labels.stream, "category", row->category, MAX_NAME_BYTES);
+    if (stack.count > 0) {
+        char *function = names_of_call(stack.frames[0], 0);
 
         write_label(labels.stream, "function", function, MAX_NAME_BYTES);
         free(function);
     }
-    add_site_figures(page, end_labels(page, &labels), site->figures, rate);
+    add_columns(page, table, SITES, end_labels(page, &labels), &row->measures);
 
-    folded_write_stack(buffer_open(&stack), site, STACK_FRAMES);
-    write_label(begin_labels(page, &labels), "site", id, MAX_NAME_BYTES);
-    write_label(labels.stream, "stack", buffer_close(&stack), MAX_STACK_BYTES);
+    folded_write_stack(buffer_open(&folded), printer, &stack, STACK_FRAMES, row->category);
+    write_label(begin_labels(page, &labels), "site", key.text, MAX_NAME_BYTES);
+    write_label(labels.stream, "stack", buffer_close(&folded), MAX_STACK_BYTES);
     add(page, SITE_INFO, end_labels(page, &labels), 1);
-    free(stack.bytes);
+    free(folded.bytes);
 }
 
-static void add_notes(struct prometheus_page *page, const struct view *view)
+static void add_notes(struct prometheus_page *page, const struct notes *notes)
 {
-    struct notes notes = notes_collect(view);
+    bool is_added[NOTE_COUNT] = {false};
 
-    for (size_t i = 0; i < notes.count; i++) {
-        size_t first = 0;
+    for (size_t i = 0; i < notes->count; i++) {
+        enum note_id id = notes->items[i].id;
 
-        while (strcmp(notes.items[first].code, notes.items[i].code) != 0)
-            first++;
-        if (first == i)
-            add(page, NOTE_INFO, one_label(page, "code", notes.items[i].code), 1);
+        if (!is_added[id])
+            add(page, NOTE_INFO, one_label(page, "code", note_kinds[id].code), 1);
+        is_added[id] = true;
     }
-    notes_free(&notes);
 }
 
-static void add_view(struct prometheus_page *page, const struct view *view, int pid,
-                     const struct report_options *options)
+void prometheus_add(struct prometheus_page *page, struct printer *printer,
+                    const struct analysis *analysis, int pid)
 {
-    label_process(page, view->profile, pid);
-    add_totals(page, view);
-    add_categories(page, view, options->top != 0 ? options->top : PROMETHEUS_DEFAULT_TOP);
-    add_notes(page, view);
-    if (options->kind == REPORT_SUMMARY)
+    struct table *table = analysis->table;
+    const struct table_list *list = &table->lists[TABLE_HEAP];
+    struct measures other = table_omitted(list);
+
+    label_process(page, table->profile, pid);
+    add_totals(page, table);
+    add_categories(page, table, printer->top != 0 ? printer->top : PROMETHEUS_DEFAULT_TOP);
+    add_notes(page, &analysis->notes);
+    if (printer->kind == REPORT_SUMMARY)
         return;
-    for (size_t i = 0; i < view->listed_count; i++)
-        add_site(page, &view->sites[i], view->sample_bytes);
-    add_site_figures(page, one_label(page, "site", OTHER), export_other_site(view).figures,
-                     view->sample_bytes);
+    for (size_t i = 0; i < list->listed_count; i++)
+        add_site(page, printer, table, list->rows[i]);
+    add_columns(page, table, SITES, one_label(page, "site", OTHER), &other);
 }
 
-void prometheus_add(struct prometheus_page *page, const struct profile *profile, int pid,
-                    const struct report_options *options)
+/* Writes the lines that introduce the metric, and returns its name, which the caller frees. */
+static char *introduce(FILE *out, enum metric metric)
 {
-    struct report_options ours = *options;
+    const struct column *column =
+        metric >= TOTALS ? &columns[(metric - TOTALS) % COLUMN_COUNT] : NULL;
+    bool is_counter = column != NULL && column->only_grows;
+    char *name = column == NULL ? memory_format("%s", metrics[metric].name)
+                                : memory_format("nmt_%s%s%s", metric >= SITES ? "site_" : "",
+                                                column->key, is_counter ? "_total" : "");
 
-    ours.format = REPORT_PROMETHEUS;
-
-    struct view *view = report_view(profile, &ours);
-
-    add_view(page, view, pid, &ours);
-    view_free(view);
+    fprintf(out, "# HELP %s %s%s\n# TYPE %s %s\n", name,
+            column != NULL ? column->help : metrics[metric].help,
+            metric >= SITES ? " By call site." : "", name, is_counter ? "counter" : "gauge");
+    return name;
 }
 
 void prometheus_write_page(FILE *out, const struct prometheus_page *page, bool have_ended)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        const char *name = metrics[metric].name;
-        bool has_heading = false;
+        char *name = NULL;
 
         for (size_t i = 0; i < page->count; i++) {
             const struct sample *sample = &page->samples[i];
 
             if (sample->metric != metric)
                 continue;
-            if (!has_heading)
-                fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, metrics[metric].help, name,
-                        metrics[metric].type);
-            has_heading = true;
+            if (name == NULL)
+                name = introduce(out, metric);
             fputs(name, out);
             if (*sample->labels != '\0')
                 fprintf(out, "{%s}", sample->labels);
             fprintf(out, " %" PRIu64 "\n", metric == RUNNING && have_ended ? 0 : sample->value);
         }
+        free(name);
     }
 }
 
-void prometheus_write(FILE *out, const struct view *view, const struct report_options *options)
+void prometheus_write(struct printer *printer, const struct analysis *analysis)
 {
     struct prometheus_page *page = prometheus_open();
 
-    add_view(page, view, (int)view->profile->processes[0].pid, options);
-    prometheus_write_page(out, page, false);
+    prometheus_add(page, printer, analysis, (int)analysis->table->profile->processes[0].pid);
+    prometheus_write_page(printer->out, page, false);
     prometheus_close(page);
 }

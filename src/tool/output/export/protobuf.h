@@ -1,23 +1,14 @@
-/* Encodes the two kinds of protocol buffer field that pprof needs: varints, and counted bytes. */
+/* Encodes the two kinds of protocol buffer field that pprof needs: varints, and counted bytes. A
+ * packed list of numbers is a buffer of varints, in which a negative int64 is modulo 2^64. */
 #ifndef NMT_OUTPUT_EXPORT_PROTOBUF_H
 #define NMT_OUTPUT_EXPORT_PROTOBUF_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/buffer.h"
 
-/* A message, or a packed list of numbers. Zeroed, it is empty; the owner frees `bytes`. */
-struct protobuf {
-    uint8_t *bytes;
-    size_t size, capacity;
-};
-
-/* An item of a packed list. A negative int64 is given modulo 2^64. */
-void protobuf_item(struct protobuf *list, uint64_t value);
-
-void protobuf_number(struct protobuf *message, unsigned field, uint64_t value);
-void protobuf_string(struct protobuf *message, unsigned field, const char *text);
+void protobuf_number(struct buffer *message, unsigned field, uint64_t value);
+void protobuf_string(struct buffer *message, unsigned field, const char *text);
 
 /* Frees `part`, and leaves it empty. */
-void protobuf_nest(struct protobuf *message, unsigned field, struct protobuf *part);
+void protobuf_nest(struct buffer *message, unsigned field, struct buffer *part);
 
 #endif

@@ -1,12 +1,17 @@
-/* The report as one web page that needs nothing else (docs/exports.md).
+/* The report as one web page that needs nothing else.
  *
- * The page's markup, style and code are in html/, and are the same in every report. All that is
- * particular to a report is one JSON value, which html/model.js describes. */
+ * The page's markup, style and code are in page/, and are the same in every report. All that is
+ * particular to a report is one JSON value, which page/model.js describes. */
 #ifndef NMT_OUTPUT_HTML_HTML_H
 #define NMT_OUTPUT_HTML_HTML_H
 
-#include "output/report.h"
+#include "analysis/analysis.h"
+#include "output/json/writer.h"
+#include "output/printer.h"
 
-void html_write(FILE *out, const struct view *view, const struct report_options *options);
+void html_write(struct printer *printer, const struct analysis *analysis);
+
+/* For that: the members lists, calls, ends and texts. */
+void html_put_sites(struct json_writer *json, const struct table *table);
 
 #endif

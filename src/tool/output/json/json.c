@@ -1,318 +1,188 @@
-#include "output/json/json.h"
+/* Summaries, details, diffs, leaks and statistics as JSON. */
+#include "output/json/parts.h"
 
-#include <inttypes.h>
+#include "analysis/leaks.h"
+#include "analysis/memory_map.h"
+#include "output/names.h"
 
-#include "analysis/statistics.h"
-#include "output/json/json_leaks.h"
-#include "output/json/json_memory.h"
-#include "output/json/json_parts.h"
-#include "query/sampling_error.h"
+#include <sys/param.h>
 
-enum { REPORT_VERSION = 1, NS_PER_MS = 1000000 };
+enum { NS_PER_US = 1000 };
 
-static const char *const state_keys[PROFILE_STATE_COUNT] = {
-    [PROFILE_RUNNING] = "running",
-    [PROFILE_EXITED] = "exited",
-    [PROFILE_ENDED] = "ended",
-    [PROFILE_REPLACED] = "replaced",
-    [PROFILE_LOST_AT_EXEC] = "lost_at_exec",
-    [PROFILE_ABORTED] = "aborted",
-};
-
-void json_report_format_frame(FILE *out, const struct cached_frame *frame)
+static void put_scan(struct json_writer *json, const struct leaks *leaks)
 {
-    for (size_t i = 0; i < frame->call_count; i++) {
-        const struct profile_frame *call = &frame->calls[i];
-        const char *module = frame->module != NULL ? frame->module->path : NULL;
-        json_t *object = json_object();
-
-        json_object_set_new(object, "function", json_parts_string(call->function));
-        json_object_set_new(object, "module", json_parts_string(module));
-        json_object_set_new(
-            object, "offset",
-            json_parts_integer_if(module != NULL && !frame->is_whole_function, frame->offset));
-        json_object_set_new(object, "file", json_parts_string(call->file));
-        json_object_set_new(object, "line", json_parts_integer_if(call->line != 0, call->line));
-        json_object_set_new(object, "inlined", json_boolean(call->inlined));
-        if (i > 0)
-            fputc(',', out);
-        json_parts_value(out, object);
-    }
+    json_begin_object(json, "scan");
+    json_put_flag(json, "unsure", leaks->is_unsure);
+    json_put_number(json, "scanned_processes", leaks->scanned);
+    json_put_number(json, "unscanned_processes", leaks->unscanned);
+    json_put_number(json, "pause_us", leaks->longest_pause_ns / NS_PER_US);
+    json_end(json);
 }
 
-static json_t *jemalloc_object(const uint64_t *gauges)
+static void put_suppressions(struct json_writer *json, const struct analysis *analysis)
 {
-    static const struct {
-        const char *key;
-        enum ledger_gauge gauge;
-    } sizes[] = {
-        {"allocated_bytes", LEDGER_JEMALLOC_ALLOCATED},
-        {"active_bytes", LEDGER_JEMALLOC_ACTIVE},
-        {"resident_bytes", LEDGER_JEMALLOC_RESIDENT},
+    const struct table *table = analysis->table;
+
+    json_begin_lines(json, "suppressions");
+    for (size_t i = 0; i < table->focus.suppressions.count; i++) {
+        const struct suppression *rule = &table->focus.suppressions.rules[i];
+        const struct suppressed *hidden = &analysis->suppressed[i];
+
+        json_begin_object(json, NULL);
+        json_put_text(json, "pattern", rule->pattern);
+        json_put_text(json, "file", rule->file);
+        json_put_number(json, "line", rule->line);
+        json_put_number(json, "stacks", hidden->stack_count);
+        json_put_number(json, "live_bytes", hidden->heap.now.live.bytes);
+        json_put_number(json, "live_blocks", hidden->heap.now.live.blocks);
+        json_put_columns(json, table, &hidden->heap,
+                         table->lists[TABLE_HEAP].columns & COLUMNS_LEAKS);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+static void put_usage(struct json_writer *json, const struct table *table,
+                      const struct usage *usage)
+{
+    static const char *const keys[USAGE_PART_COUNT] = {
+        [USAGE_MALLOC] = "malloc",         [USAGE_MMAP] = "mmap",
+        [USAGE_STACK] = "stack",           [USAGE_ARENA_MALLOC] = "arena_malloc",
+        [USAGE_ARENA_MMAP] = "arena_mmap", [USAGE_ARENA_BLOCKS] = "arena_blocks",
     };
-    uint64_t taken_ns = gauges[LEDGER_JEMALLOC_TAKEN_NS];
+    struct measures sum = usage_sum(usage);
 
-    if (taken_ns == 0)
-        return json_null();
-
-    json_t *object = json_object();
-
-    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
-        json_object_set_new(object, sizes[i].key,
-                            json_parts_integer_if(true, gauges[sizes[i].gauge]));
-    json_object_set_new(object, "taken_ms", json_parts_integer_if(true, taken_ns / NS_PER_MS));
-    return object;
-}
-
-/* Milliseconds, since many readers of JSON round an integer the size of a time in ns. */
-static json_t *time_or_null(uint64_t ns)
-{
-    return json_parts_integer_if(ns != 0, ns / NS_PER_MS);
-}
-
-static json_t *process_object(const struct profile_process *process)
-{
-    bool exited = process->state == PROFILE_EXITED;
-    bool executed = process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
-    json_t *object = json_object();
-
-    json_object_set_new(object, "pid", json_integer(process->pid));
-    json_object_set_new(object, "parent_pid", json_integer(process->parent_pid));
-    json_object_set_new(object, "image", json_integer(process->exec_number));
-    json_object_set_new(object, "command", json_parts_string(process->command));
-    json_object_set_new(object, "executable", json_parts_string(process->executable));
-    json_object_set_new(object, "allocator", json_parts_string(process->allocator));
-    json_object_set_new(object, "level",
-                        json_string(process->flags & LEDGER_SUMMARY ? "summary" : "detail"));
-    json_object_set_new(object, "depth", json_integer(process->depth));
-    json_object_set_new(object, "sample_bytes",
-                        json_parts_integer_if(process->sample_bytes != 0, process->sample_bytes));
-    json_object_set_new(object, "state", json_string(state_keys[process->state]));
-    json_object_set_new(object, "exit_status",
-                        exited ? json_integer(process->exit_status) : json_null());
-    json_object_set_new(object, "signal",
-                        json_parts_integer_if(process->signal != 0, process->signal));
-    json_object_set_new(object, "exec_program",
-                        json_parts_string(executed ? process->exec_program : NULL));
-    json_object_set_new(object, "limit", json_parts_string(process->limit));
-    json_object_set_new(object, "rss_bytes",
-                        json_parts_integer_if(process->rss_bytes != 0, process->rss_bytes));
-    json_object_set_new(object, "started_ms", time_or_null(process->started_ns));
-    json_object_set_new(object, "ended_ms", time_or_null(process->ended_ns));
-    json_object_set_new(object, "taken_ms", time_or_null(process->taken_ns));
-    json_object_set_new(object, "jemalloc", jemalloc_object(process->gauges));
-    return object;
-}
-
-static void write_processes(FILE *out, const char *key, const struct profile *profile)
-{
-    fprintf(out, ",\n \"%s\":[", key);
-    for (size_t i = 0; i < profile->process_count; i++) {
-        json_parts_item(out, i);
-        json_parts_value(out, process_object(&profile->processes[i]));
+    if (table->at_peak) {
+        json_put_text(json, "usage", NULL);
+        return;
     }
-    fputc(']', out);
+    json_begin_object(json, "usage");
+    json_put_columns(json, table, &sum, COLUMNS_RESERVED);
+    for (enum usage_part part = 0; part < USAGE_PART_COUNT; part++) {
+        json_begin_object(json, keys[part]);
+        json_put_columns(json, table, &usage->parts[part],
+                         usage_is_mapped(part) ? COLUMNS_MAPPED : COLUMNS_LIVE);
+        json_end(json);
+    }
+    json_end(json);
 }
 
-static void write_heading(FILE *out, const struct view *view)
+static void put_total(struct json_writer *json, const struct table *table)
 {
-    fprintf(out, "{\"version\":%d", REPORT_VERSION);
-    write_processes(out, "processes", view->profile);
-    if (view->base != NULL)
-        write_processes(out, "baseline_processes", view->base);
-    json_parts_notes(out, view);
+    const struct profile_peak *peak = &table->profile->peak;
+
+    json_put_flag(json, "estimated", sampling_applies(&table->sampling));
+    json_put_flag(json, "at_peak", table->at_peak);
+    json_begin_object(json, "total");
+    json_put_columns(json, table, &table->total,
+                     table->lists[TABLE_HEAP].columns & ~(unsigned)COLUMNS_PEAK);
+    json_put_if(json, "peak_bytes", peak->known, peak->bytes);
+    json_put_if(json, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
+    json_put_if(json, "peak_error_bytes", peak->known, peak->error_bytes);
+    json_end(json);
+    put_usage(json, table, &table->usage);
 }
 
-static void write_figures(FILE *out, const struct view *view, const struct profile_figures *before,
-                          const struct profile_figures *figures)
+static void put_categories(struct json_writer *json, const struct table *table, size_t top)
 {
-    fprintf(out, "\"live_bytes\":%" PRIu64, figures->live.bytes);
-    json_parts_count(out, "live_blocks", true, figures->live.blocks);
-    json_parts_count(out, "allocated_bytes", true, figures->allocated.bytes);
-    json_parts_count(out, "allocated_blocks", true, figures->allocated.blocks);
-    if (view->order == VIEW_BY_LOST)
-        json_leaks_write_figures(out, figures);
-    if (view->base == NULL)
-        return;
-    json_parts_change(out, "live_bytes", before->live.bytes, figures->live.bytes);
-    json_parts_change(out, "live_blocks", before->live.blocks, figures->live.blocks);
-    json_parts_change(out, "allocated_bytes", before->allocated.bytes, figures->allocated.bytes);
-    json_parts_change(out, "allocated_blocks", before->allocated.blocks, figures->allocated.blocks);
-}
+    size_t count = top != 0 ? MIN(top, table->category_count) : table->category_count;
 
-static void write_margin(FILE *out, const struct view *view, const struct profile_figures *before,
-                         const struct profile_figures *figures)
-{
-    if (!sampling_error_applies(view))
-        return;
-
-    struct sampling_error margin = sampling_error_of(view, before, figures);
-
-    json_parts_count(out, "live_error_bytes", true, margin.live);
-    json_parts_count(out, "allocated_error_bytes", true, margin.allocated);
-    if (view->base != NULL)
-        json_parts_count(out, "live_change_error_bytes", true, margin.change);
-}
-
-static void write_share(FILE *out, const struct view *view, const struct profile_figures *before,
-                        const struct profile_figures *figures)
-{
-    bool known = view->profile->peak.sites_at_peak_known;
-
-    write_figures(out, view, before, figures);
-    write_margin(out, view, before, figures);
-    json_parts_count(out, "at_peak_bytes", known, figures->at_peak.bytes);
-    json_parts_count(out, "at_peak_blocks", known, figures->at_peak.blocks);
-}
-
-static void write_total(FILE *out, const struct view *view)
-{
-    const struct profile_peak *peak = &view->profile->peak;
-
-    fprintf(out, ",\n \"estimated\":%s", sampling_error_applies(view) ? "true" : "false");
-    fprintf(out, ",\n \"at_peak\":%s,\n \"total\":{", view->at_peak ? "true" : "false");
-    write_figures(out, view, &view->before, &view->total);
-    write_margin(out, view, &view->before, &view->total);
-    json_parts_count(out, "peak_bytes", peak->known, peak->bytes);
-    json_parts_count(out, "peak_blocks", peak->sites_at_peak_known, peak->blocks);
-    json_parts_count(out, "peak_error_bytes", peak->known, peak->error_bytes);
-    fputc('}', out);
-    json_memory_write_usage(out, view, &view->usage_before, &view->usage);
-}
-
-static void write_categories(FILE *out, const struct view *view, size_t top)
-{
-    size_t count = top != 0 && top < view->category_count ? top : view->category_count;
-
-    json_parts_count(out, "omitted_categories", true, view->category_count - count);
-    fputs(",\n \"categories\":[", out);
+    json_begin_list(json, "categories", count, table->category_count);
     for (size_t i = 0; i < count; i++) {
-        json_parts_item(out, i);
-        fputs("{\"name\":", out);
-        json_parts_value(out, json_parts_string(view->categories[i].name));
-        fputc(',', out);
-        write_share(out, view, &view->categories[i].before, &view->categories[i].figures);
-        json_memory_write_usage(out, view, &view->categories[i].usage_before,
-                                &view->categories[i].usage);
-        fputc('}', out);
+        struct measures heap = usage_heap(&table->categories[i].usage);
+
+        json_begin_object(json, NULL);
+        json_put_text(json, "name", table->categories[i].name);
+        json_put_columns(json, table, &heap, table->lists[TABLE_HEAP].columns);
+        put_usage(json, table, &table->categories[i].usage);
+        json_end(json);
     }
-    fputc(']', out);
+    json_end(json);
 }
 
-static void write_site_figures(FILE *out, const struct view *view, const struct view_site *site)
+static void put_regions(struct json_writer *json, const struct memory_map *map,
+                        const struct profile *profile)
 {
-    if (site->kind == LEDGER_KIND_ARENA_BLOCK) {
-        write_figures(out, view, &site->before, &site->figures);
-        return;
+    json_begin_lines(json, "regions");
+    for (size_t i = 0; i < map->count; i++) {
+        const struct profile_region *region = map->regions[i].region;
+        const struct row *row = map->regions[i].row;
+        const char *uncounted = region->flags & LEDGER_REGION_ALLOCATOR ? "allocator" : "inherited";
+
+        json_begin_object(json, NULL);
+        json_put_text(json, "kind",
+                      row == NULL ? uncounted : (row->part == USAGE_STACK ? "stack" : "mmap"));
+        json_put_number(json, "pid", profile->processes[region->process].pid);
+        json_put_number(json, "start", region->start);
+        json_put_number(json, "end", region->end);
+        json_put_flag(json, "committed", (region->flags & LEDGER_REGION_COMMITTED) != 0);
+        json_put_flag(json, "anonymous", (region->flags & LEDGER_REGION_FILE) == 0);
+        json_put_text(json, "site", row != NULL ? names_of_key(row->id).text : NULL);
+        json_end(json);
     }
-    fprintf(out, "\"arena\":%s,",
-            site->part == USAGE_ARENA_MALLOC || site->part == USAGE_ARENA_MMAP ? "true" : "false");
-    if (site->kind == LEDGER_KIND_HEAP) {
-        write_share(out, view, &site->before, &site->figures);
-    } else {
-        fprintf(out, "\"kind\":\"%s\",", site->kind == LEDGER_KIND_STACK ? "stack" : "mmap");
-        json_memory_write_part(out, view, site->part, &site->before, &site->figures);
+    json_end(json);
+}
+
+/* Ends the object. */
+static void put_stack_counts(struct json_writer *json, struct statistics_stacks stacks)
+{
+    json_put_number(json, "stacks", stacks.sites);
+    json_put_number(json, "allocated_blocks", stacks.allocated_blocks);
+    json_end(json);
+}
+
+static void put_statistics(struct json_writer *json, const struct statistics *statistics)
+{
+    for (size_t i = 0; i < STATISTICS_SECTIONS; i++) {
+        const struct statistics_section *section = &statistics->sections[i];
+
+        json_begin_object(json, section->name.key);
+        for (const struct statistics_row *row = section->rows; row->name.key != NULL; row++)
+            json_put_number(json, row->name.key, row->value);
+        json_end(json);
     }
-}
-
-static void write_site(FILE *out, const struct view *view, const struct view_site *site)
-{
-    fprintf(out, "{\"id\":\"%016" PRIx64 "\",\"category\":", site->id);
-    json_parts_value(out, json_parts_string(site->category));
-    if (site->end == LEDGER_END_COMPLETE)
-        fputs(",\"truncated\":false,\"truncated_by\":null,", out);
-    else
-        fprintf(out, ",\"truncated\":true,\"truncated_by\":\"%s\",",
-                statistics_ends[site->end].key);
-    write_site_figures(out, view, site);
-    if (site->stack_count > 1)
-        json_parts_count(out, "merged_stacks", true, site->stack_count);
-    fputs(",\"frames\":[", out);
-    for (size_t i = 0; i < site->frame_count; i++) {
-        if (i > 0)
-            fputc_unlocked(',', out);
-        fwrite_unlocked(site->frames[i]->text, 1, site->frames[i]->text_size, out);
-    }
-    fputs("]}", out);
-}
-
-static void write_sites(FILE *out, const struct view *view, const char *key, struct view_list list)
-{
-    fprintf(out, ",\"omitted_%s\":%zu,\n \"%s\":[", key, list.count - list.listed_count, key);
-    for (size_t i = 0; i < list.listed_count; i++) {
-        json_parts_item(out, i);
-        write_site(out, view, &list.sites[i]);
-    }
-    fputc(']', out);
-}
-
-static void write_details(FILE *out, const struct view *view)
-{
-    write_sites(out, view, "sites",
-                (struct view_list){view->sites, view->site_count, view->listed_count});
-    if (view->at_peak || view->order == VIEW_BY_LOST)
-        return;
-    write_sites(out, view, "mmap_sites", view->mappings);
-    write_sites(out, view, "arena_sites", view->arena_blocks);
-    if (view->base == NULL)
-        json_memory_write_regions(out, view);
-}
-
-static void write_section(FILE *out, const struct statistics_section *section)
-{
-    fprintf(out, ",\n \"%s\":{", section->name.key);
-    for (const struct statistics_row *row = section->rows; row->name.key != NULL; row++)
-        fprintf(out, "%s\"%s\":%" PRIu64, row > section->rows ? "," : "", row->name.key,
-                row->value);
-    fputc('}', out);
-}
-
-static void write_stacks(FILE *out, struct statistics_stacks stacks)
-{
-    fprintf(out, "\"stacks\":%" PRIu64 ",\"allocated_blocks\":%" PRIu64 "}", stacks.sites,
-            stacks.allocated_blocks);
-}
-
-static void write_statistics(FILE *out, const struct view *view)
-{
-    struct statistics statistics;
-    size_t written = 0;
-
-    statistics_collect(&statistics, view);
-    for (size_t i = 0; i < STATISTICS_SECTIONS; i++)
-        write_section(out, &statistics.sections[i]);
-    fputs(",\n \"truncated\":{", out);
+    json_begin_object(json, "truncated");
     for (size_t end = LEDGER_END_COMPLETE + 1; end < LEDGER_END_COUNT; end++) {
-        json_parts_item(out, end - (LEDGER_END_COMPLETE + 1));
-        fprintf(out, "\"%s\":{", statistics_ends[end].key);
-        write_stacks(out, statistics.by_end[end]);
+        json_begin_object(json, names_of_ends[end].key);
+        put_stack_counts(json, statistics->by_end[end]);
     }
-    fputs("},\n \"depths\":[", out);
+    json_end(json);
+    json_begin_lines(json, "depths");
     for (size_t depth = 0; depth <= LEDGER_MAX_DEPTH; depth++) {
-        if (statistics.by_depth[depth].sites > 0) {
-            json_parts_item(out, written++);
-            fprintf(out, "{\"depth\":%zu,", depth);
-            write_stacks(out, statistics.by_depth[depth]);
+        if (statistics->by_depth[depth].sites > 0) {
+            json_begin_object(json, NULL);
+            json_put_number(json, "depth", depth);
+            put_stack_counts(json, statistics->by_depth[depth]);
         }
     }
-    fputc(']', out);
+    json_end(json);
 }
 
-void json_report_write(FILE *out, const struct view *view, const struct report_options *options)
+void json_write(struct printer *printer, const struct analysis *analysis)
 {
-    write_heading(out, view);
-    if (view->order == VIEW_BY_LOST)
-        json_leaks_write_scan(out, view);
-    if (view->focus.suppressions.count > 0)
-        json_leaks_write_suppressions(out, view);
-    write_total(out, view);
-    if (options->kind == REPORT_STATISTICS) {
-        write_statistics(out, view);
-    } else if (options->kind == REPORT_SUMMARY) {
-        write_categories(out, view, options->top);
-    } else {
-        write_categories(out, view, 0);
-        write_details(out, view);
+    struct json_writer json = json_begin_report(printer);
+    struct table *table = analysis->table;
+
+    json_put_processes(&json, "processes", table->profile);
+    if (table->base != NULL)
+        json_put_processes(&json, "baseline_processes", table->base);
+    json_put_notes(&json, &analysis->notes);
+    if (analysis->leaks != NULL)
+        put_scan(&json, analysis->leaks);
+    if (table->focus.suppressions.count > 0)
+        put_suppressions(&json, analysis);
+    put_total(&json, table);
+    if (analysis->statistics != NULL)
+        put_statistics(&json, analysis->statistics);
+    else
+        put_categories(&json, table, printer->kind == REPORT_SUMMARY ? printer->top : 0);
+    if (printer->kind == REPORT_DETAIL || analysis->leaks != NULL)
+        json_put_sites(&json, printer, table, "sites", TABLE_HEAP);
+    if (printer->kind == REPORT_DETAIL && !table->at_peak) {
+        json_put_sites(&json, printer, table, "mmap_sites", TABLE_MAPPINGS);
+        json_put_sites(&json, printer, table, "arena_sites", TABLE_ARENA_BLOCKS);
     }
-    fputs("}\n", out);
+    if (analysis->memory_map != NULL)
+        put_regions(&json, analysis->memory_map, table->profile);
+    json_end(&json);
 }

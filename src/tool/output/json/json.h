@@ -1,13 +1,21 @@
-/* Reports as JSON; docs/reports.md lists every key. Sites are streamed, one to a line. */
+/* Reports as JSON; the manual lists every key. Sites are streamed, one to a line. */
 #ifndef NMT_OUTPUT_JSON_JSON_H
 #define NMT_OUTPUT_JSON_JSON_H
 
-#include "output/report.h"
-#include "query/view.h"
+#include "analysis/interned.h"
+#include "analysis/process_list.h"
+#include "analysis/threads.h"
+#include "analysis/trend.h"
+#include "output/printer.h"
+#include "profile/residency.h"
 
-frame_formatter json_report_format_frame;
-
-/* The view's frames must have been formatted by json_report_format_frame. */
-void json_report_write(FILE *out, const struct view *view, const struct report_options *options);
+/* Each has a twin in output/text/text.h. */
+void json_write(struct printer *printer, const struct analysis *analysis);
+void json_write_rss(struct printer *printer, const struct analysis *analysis,
+                    const struct residency *residency);
+void json_write_trend(struct printer *printer, const struct trend *trend);
+void json_write_threads(struct printer *printer, struct threads *threads);
+void json_write_interned(struct printer *printer, const struct interned *interned);
+void json_write_process_list(struct printer *printer, const struct process_list *list);
 
 #endif

@@ -1,18 +1,37 @@
-/* Reports as text, in the layout of HotSpot's Native Memory Tracking. */
+/* Reports as text. Summaries, details and diffs have the layout of HotSpot's Native Memory
+ * Tracking. */
 #ifndef NMT_OUTPUT_TEXT_TEXT_H
 #define NMT_OUTPUT_TEXT_TEXT_H
 
-#include "output/report.h"
-#include "query/view.h"
+#include "analysis/interned.h"
+#include "analysis/process_list.h"
+#include "analysis/threads.h"
+#include "analysis/trend.h"
+#include "output/printer.h"
+#include "profile/residency.h"
 
-enum { TEXT_SITE_INDENT = 29 /* of the figures under a stack, as in jcmd */ };
+/* The printer's kind of report. */
+void text_write(struct printer *printer, const struct analysis *analysis);
 
-frame_formatter text_format_frame;
+/* The bound on the table's rows also applies to files and to unexplained ranges. */
+void text_write_rss(struct printer *printer, const struct analysis *analysis,
+                    const struct residency *residency);
+void text_write_trend(struct printer *printer, const struct trend *trend);
+void text_write_threads(struct printer *printer, struct threads *threads); /* reorders the rows */
+void text_write_interned(struct printer *printer, const struct interned *interned);
+void text_write_process_list(struct printer *printer, const struct process_list *list);
 
-/* The frames of a listed site. */
-void text_write_stack(FILE *out, const struct view_site *site);
+/* The lines of a heading that say which processes the table is of, and how they ended. */
+void text_write_processes(FILE *out, const struct table *table, enum scale scale);
+void text_write_notes(FILE *out, const struct notes *notes);
 
-/* The view's frames must have been formatted by text_format_frame. */
-void text_write(FILE *out, const struct view *view, const struct report_options *options);
+/* Adds the text of every frame to the arena of the table's stacks, so that statistics can say how
+ * large the whole frame-text cache gets. */
+void text_fill_cache(const struct table *table);
+
+/* A line for each call, and one that says why there are no more. `too_deep` follows "stack
+ * truncated" where the depth ended it; NULL blames NMT_DEPTH. */
+void text_write_stack(struct printer *printer, const struct stack *stack, int indent,
+                      const char *too_deep);
 
 #endif

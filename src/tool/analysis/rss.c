@@ -1,0 +1,80 @@
+#include "analysis/rss.h"
+
+#include "base/change.h"
+
+/* One part in so many of RSS. */
+enum { NOTED_DRIFT_SHARE = 100, LISTED_PIN_SHARE = 1000 };
+
+static bool pins_any(const struct row *row, const void *table)
+{
+    return table_value(table, &row->measures, COLUMN_PINNED_BYTES) > 0;
+}
+
+static bool is_mapping(const struct row *row, const void *table)
+{
+    (void)table;
+    return row->part != USAGE_STACK && row->measures.now.live.bytes > 0;
+}
+
+static void add_columns(struct table *table, const struct residency *residency)
+{
+    const struct profile *profile = table->profile;
+
+    for (size_t site = 0; site < profile->site_count; site++) {
+        const struct residency_pin *pin = &residency->heap.pins[site];
+
+        if (pin->bytes == 0)
+            continue;
+        table_add(table, site, COLUMN_PINNED_BYTES, pin->bytes);
+        table_add(table, site, COLUMN_PINNED_EMPTY_BYTES, pin->empty_bytes);
+        table_add(table, site, COLUMN_SURVIVOR_BYTES, pin->survivors.bytes);
+        table_add(table, site, COLUMN_SURVIVOR_BLOCKS, pin->survivors.blocks);
+    }
+    for (size_t i = 0, site = profile->site_count; i < profile->other_site_count; i++, site++) {
+        table_add(table, site, COLUMN_RESIDENT_BYTES, residency->mappings[i].bytes);
+        table_add(table, site, COLUMN_RESIDENT_FILE_BYTES, residency->mappings[i].file_bytes);
+    }
+}
+
+static void add_notes(struct notes *notes, const struct profile_process *process,
+                      const struct residency *residency, enum scale scale)
+{
+    uint64_t before = residency->earlier_total, after = residency->total;
+
+    if (change_between(before, after).size > after / NOTED_DRIFT_SHARE)
+        notes_add(notes, NOTE_RSS_MOVED,
+                  "RSS went from %s to %s while it was read; what came or went meanwhile may be "
+                  "unexplained",
+                  scale_format(before, scale).text, scale_format(after, scale).text);
+    if (process->sample_bytes != 0)
+        notes_add(notes, NOTE_HEAP_UNEXPLAINED,
+                  "only the sampled blocks count as live heap here; the others cannot be told from "
+                  "free heap, so both are unexplained; `nmt summary` estimates the live heap");
+    else if (residency->heap_is_blind)
+        notes_add(notes, NOTE_HEAP_UNEXPLAINED,
+                  "free heap cannot be told from the blocks that are not seen, so both are "
+                  "unexplained");
+    else if (process->events[LEDGER_UNTRACKED_BLOCKS] > 0)
+        notes_add(notes, NOTE_HEAP_FREE_TOO_HIGH,
+                  "dropped blocks that are still live count as free heap");
+}
+
+void rss_add(struct analysis *analysis, const struct residency *residency, bool omits_small,
+             enum scale scale)
+{
+    struct table *table = analysis->table;
+    struct table_list *pins = &table->lists[TABLE_HEAP], *mappings = &table->lists[TABLE_MAPPINGS];
+
+    add_columns(table, residency);
+    pins->columns = COLUMNS_PINS;
+    pins->listing.order = COLUMN_PINNED_BYTES;
+    pins->listing.takes = pins_any;
+    pins->listing.context = table;
+    pins->listing.small_bytes = omits_small ? residency->total / LISTED_PIN_SHARE : 0;
+    pins->listing.small_from_rank = 1;
+    mappings->columns |= COLUMNS_RESIDENT;
+    mappings->listing.order = COLUMN_RESIDENT_BYTES;
+    mappings->listing.takes = is_mapping;
+    table->lists[TABLE_ARENA_BLOCKS].listing.max_rows = 0;
+    add_notes(&analysis->notes, &table->profile->processes[0], residency, scale);
+}

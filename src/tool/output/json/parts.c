@@ -1,0 +1,187 @@
+#include "output/json/parts.h"
+
+#include "base/clock.h"
+#include "output/names.h"
+
+#include <sys/param.h>
+
+enum { REPORT_VERSION = 1, MAX_KEY_BYTES = 64 };
+
+struct json_writer json_begin_report(const struct printer *printer)
+{
+    struct json_writer json = {.out = printer->out};
+
+    json_begin_document(&json);
+    json_put_number(&json, "version", REPORT_VERSION);
+    return json;
+}
+
+void json_put_notes(struct json_writer *json, const struct notes *notes)
+{
+    json_begin_lines(json, "notes");
+    for (size_t i = 0; i < notes->count; i++) {
+        json_begin_object(json, NULL);
+        json_put_text(json, "code", note_kinds[notes->items[i].id].code);
+        json_put_text(json, "text", notes->items[i].text);
+        json_end(json);
+    }
+    json_end(json);
+}
+
+/* Milliseconds, since many readers of JSON round an integer the size of a time in ns. */
+static void put_time(struct json_writer *json, const char *key, uint64_t ns)
+{
+    json_put_if(json, key, ns != 0, ns / NS_PER_MS);
+}
+
+static void put_jemalloc(struct json_writer *json, const uint64_t *gauges)
+{
+    if (gauges[LEDGER_JEMALLOC_TAKEN_NS] == 0) {
+        json_put_text(json, "jemalloc", NULL);
+        return;
+    }
+    json_begin_object(json, "jemalloc");
+    json_put_number(json, "allocated_bytes", gauges[LEDGER_JEMALLOC_ALLOCATED]);
+    json_put_number(json, "active_bytes", gauges[LEDGER_JEMALLOC_ACTIVE]);
+    json_put_number(json, "resident_bytes", gauges[LEDGER_JEMALLOC_RESIDENT]);
+    put_time(json, "taken_ms", gauges[LEDGER_JEMALLOC_TAKEN_NS]);
+    json_end(json);
+}
+
+static void put_process(struct json_writer *json, const struct profile_process *process)
+{
+    bool executed = process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
+    int64_t status = process->exit_status;
+
+    json_begin_object(json, NULL);
+    json_put_number(json, "pid", process->pid);
+    json_put_number(json, "parent_pid", process->parent_pid);
+    json_put_number(json, "image", process->exec_number);
+    json_put_text(json, "command", process->command);
+    json_put_text(json, "executable", process->executable);
+    json_put_text(json, "allocator", process->allocator);
+    json_put_text(json, "level", process->flags & LEDGER_SUMMARY ? "summary" : "detail");
+    json_put_number(json, "depth", process->depth);
+    json_put_if(json, "sample_bytes", process->sample_bytes != 0, process->sample_bytes);
+    json_put_text(json, "state", names_of_states[process->state].key);
+    if (process->state == PROFILE_EXITED)
+        json_put_change(json, "exit_status", (uint64_t)MAX(-status, 0), (uint64_t)MAX(status, 0));
+    else
+        json_put_text(json, "exit_status", NULL);
+    json_put_if(json, "signal", process->signal != 0, process->signal);
+    json_put_text(json, "exec_program", executed ? process->exec_program : NULL);
+    json_put_text(json, "limit", process->limit);
+    json_put_if(json, "rss_bytes", process->rss_bytes != 0, process->rss_bytes);
+    put_time(json, "started_ms", process->started_ns);
+    put_time(json, "ended_ms", process->ended_ns);
+    put_time(json, "taken_ms", process->taken_ns);
+    put_jemalloc(json, process->gauges);
+    json_end(json);
+}
+
+void json_put_processes(struct json_writer *json, const char *key, const struct profile *profile)
+{
+    json_begin_lines(json, key);
+    for (size_t i = 0; i < profile->process_count; i++)
+        put_process(json, &profile->processes[i]);
+    json_end(json);
+}
+
+static void format_frame(FILE *out, const struct frame *frame)
+{
+    struct json_writer json = {.out = out};
+
+    for (const struct profile_frame *call = frame->calls; call < frame->calls + frame->call_count;
+         call++) {
+        json_begin_object(&json, NULL);
+        json_put_text(&json, "function", call->function);
+        json_put_text(&json, "module", frame->path);
+        json_put_if(&json, "offset", frame->path != NULL && !frame->is_whole_function,
+                    frame->offset);
+        json_put_text(&json, "file", call->file);
+        json_put_if(&json, "line", call->line != 0, call->line);
+        json_put_flag(&json, "inlined", call->inlined);
+        json_end(&json);
+    }
+}
+
+void json_put_stack(struct json_writer *json, struct printer *printer, const struct stack *stack)
+{
+    bool is_truncated = stack->end != LEDGER_END_COMPLETE;
+
+    json_put_flag(json, "truncated", is_truncated);
+    json_put_text(json, "truncated_by", is_truncated ? names_of_ends[stack->end].key : NULL);
+    json_begin_array(json, "frames");
+    for (size_t i = 0; i < stack->count; i++) {
+        struct frame_text text = printer_frame_text(printer, stack->frames[i], format_frame);
+
+        json_put_verbatim(json, NULL, text.bytes, text.size);
+    }
+    json_end(json);
+}
+
+void json_put_columns(struct json_writer *json, const struct table *table,
+                      const struct measures *measures, unsigned sets)
+{
+    for (enum column_id id = 0; id < COLUMN_COUNT; id++) {
+        const struct column *column = &columns[id];
+        char key[MAX_KEY_BYTES];
+
+        if (column->key == NULL || (column->sets & sets) == 0)
+            continue;
+
+        uint64_t value = table_value(table, measures, id);
+
+        json_put_if(json, column->key,
+                    column->sets != COLUMNS_PEAK || table->profile->peak.sites_at_peak_known,
+                    value);
+        if (table->base != NULL && column_has_change(id)) {
+            snprintf(key, sizeof key, "%s_change", column->key);
+            json_put_change(json, key, column_before(id, measures), value);
+        }
+    }
+}
+
+void json_begin_list(struct json_writer *json, const char *key, size_t listed, size_t count)
+{
+    char omitted[MAX_KEY_BYTES];
+
+    snprintf(omitted, sizeof omitted, "omitted_%s", key);
+    json_put_number(json, omitted, count - listed);
+    json_begin_lines(json, key);
+}
+
+void json_put_site(struct json_writer *json, struct printer *printer, struct table *table,
+                   const struct row *row)
+{
+    uint32_t merged = MAX(row->held_now, row->held_before);
+    struct stack stack;
+
+    json_put_text(json, "id", names_of_key(row->id).text);
+    json_put_text(json, "site", names_of_key(table_site_key(table, row)).text);
+    json_put_text(json, "category", row->category);
+    if (row->part != USAGE_ARENA_BLOCKS)
+        json_put_flag(json, "arena",
+                      row->part == USAGE_ARENA_MALLOC || row->part == USAGE_ARENA_MMAP);
+    if (usage_is_mapped(row->part))
+        json_put_text(json, "kind", row->part == USAGE_STACK ? "stack" : "mmap");
+    json_put_columns(json, table, &row->measures, table->lists[table_list_of(row)].columns);
+    if (merged > 1)
+        json_put_number(json, "merged_stacks", merged);
+    table_stack(table, row, &stack);
+    json_put_stack(json, printer, &stack);
+}
+
+void json_put_sites(struct json_writer *json, struct printer *printer, struct table *table,
+                    const char *key, enum table_list_id id)
+{
+    const struct table_list *list = &table->lists[id];
+
+    json_begin_list(json, key, list->listed_count, list->count);
+    for (size_t i = 0; i < list->listed_count; i++) {
+        json_begin_object(json, NULL);
+        json_put_site(json, printer, table, list->rows[i]);
+        json_end(json);
+    }
+    json_end(json);
+}

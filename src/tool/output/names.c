@@ -1,0 +1,50 @@
+#include "output/names.h"
+
+#include "base/buffer.h"
+#include "base/printable.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+static_assert(LEDGER_END_COUNT == 7 && PROFILE_STATE_COUNT == 6, "each needs a name below");
+
+const struct statistics_name names_of_ends[LEDGER_END_COUNT] = {
+    [LEDGER_END_COMPLETE] = {"complete", "complete"},
+    [LEDGER_END_DEPTH] = {"depth", "deeper than NMT_DEPTH"},
+    [LEDGER_END_NO_MODULE] = {"generated_code", "called from generated code"},
+    [LEDGER_END_NO_UNWIND_DATA] = {"no_unwind_data", "no unwind data"},
+    [LEDGER_END_UNSUPPORTED_RULE] = {"unsupported_rule", "unsupported unwind rule"},
+    [LEDGER_END_BAD_STACK] = {"bad_stack", "unreadable stack"},
+    [LEDGER_END_NO_ROOM] = {"no_room", "no room to record it"},
+};
+
+const struct names_state names_of_states[PROFILE_STATE_COUNT] = {
+    [PROFILE_RUNNING] = {"running", "running", "still running"},
+    [PROFILE_EXITED] = {"exited", "exited", "exited"},
+    [PROFILE_ENDED] = {"ended", "killed", "ended without exiting"},
+    [PROFILE_REPLACED] = {"replaced", "replaced", "replaced by exec"},
+    [PROFILE_LOST_AT_EXEC] = {"lost_at_exec", "lost at exec", "lost at exec"},
+    [PROFILE_ABORTED] = {"aborted", "aborted", "aborted at a limit"},
+};
+
+char *names_of_call(const struct frame *frame, size_t call)
+{
+    struct buffer buffer;
+
+    if (frame->calls[call].function != NULL)
+        return printable_copy(frame->calls[call].function);
+    if (frame->path == NULL)
+        return printable_copy("[generated code]");
+    printable_write(buffer_open(&buffer), basename(frame->path));
+    fprintf(buffer.stream, "+0x%" PRIx64, frame->offset);
+    return buffer_close(&buffer);
+}
+
+struct names_key names_of_key(uint64_t key)
+{
+    struct names_key name = {""};
+
+    for (size_t i = sizeof name.text - 1; i-- > 0; key >>= 4)
+        name.text[i] = "0123456789abcdef"[key & 0xf];
+    return name;
+}

@@ -1,0 +1,158 @@
+/* Processes as text: at the top of every report with its notes, and in `nmt ps`. */
+#include "output/text/page.h"
+
+#include "base/clock.h"
+#include "base/printable.h"
+#include "output/names.h"
+#include "output/text/colour.h"
+
+#include <inttypes.h>
+
+enum { LISTED_PROCESSES = 8, COMMAND_BYTES = 200 };
+
+/* What is surprising comes first. */
+static const enum profile_state listed_states[PROFILE_STATE_COUNT] = {
+    PROFILE_ABORTED,      PROFILE_ENDED,  PROFILE_RUNNING,
+    PROFILE_LOST_AT_EXEC, PROFILE_EXITED, PROFILE_REPLACED,
+};
+
+struct time_text {
+    char text[sizeof "-2147483648-12-31 23:59:59 +0000"];
+};
+
+static struct time_text format_time(uint64_t ns, bool with_zone)
+{
+    struct time_text time = {""};
+    struct tm local;
+
+    if (localtime_r(&(time_t){(time_t)(ns / NS_PER_SECOND)}, &local) != NULL)
+        strftime(time.text, sizeof time.text, with_zone ? "%F %T %z" : "%F %T", &local);
+    return time;
+}
+
+/* Ends the line. */
+static void write_command(FILE *out, const char *command)
+{
+    printable_line(out, "%.*s%s", COMMAND_BYTES, command,
+                   strlen(command) > COMMAND_BYTES ? "..." : "");
+}
+
+static void write_state(FILE *out, const struct profile_process *process)
+{
+    const char *signal = process->signal != 0 ? sigabbrev_np((int)process->signal) : NULL;
+
+    fputs(names_of_states[process->state].phrase, out);
+    if (process->state == PROFILE_EXITED) {
+        fprintf(out, " with status %" PRId32, process->exit_status);
+    } else if (process->state == PROFILE_ABORTED && process->limit != NULL) {
+        fputs(" of ", out);
+        printable_write(out, process->limit);
+    } else if (process->state == PROFILE_ENDED && signal != NULL) {
+        fprintf(out, ", killed by SIG%s", signal);
+    } else if (process->state == PROFILE_ENDED && process->signal != 0) {
+        fprintf(out, ", killed by signal %" PRIu32, process->signal);
+    }
+}
+
+static void write_jemalloc(FILE *out, const struct profile_process *process, enum scale scale)
+{
+    const uint64_t *gauges = process->gauges;
+    uint64_t taken_ns = gauges[LEDGER_JEMALLOC_TAKEN_NS];
+
+    if (taken_ns == 0)
+        return;
+    fprintf(out, "    jemalloc's own figures: allocated=%s, active=%s, resident=%s",
+            scale_format(gauges[LEDGER_JEMALLOC_ALLOCATED], scale).text,
+            scale_format(gauges[LEDGER_JEMALLOC_ACTIVE], scale).text,
+            scale_format(gauges[LEDGER_JEMALLOC_RESIDENT], scale).text);
+    if (taken_ns >= process->started_ns)
+        fprintf(out, " (%.1fs after the start)", (double)(taken_ns - process->started_ns) / 1e9);
+    fputc('\n', out);
+}
+
+static void write_process(FILE *out, const struct profile_process *process, enum scale scale)
+{
+    const char *command = process->command != NULL ? process->command : process->executable;
+
+    fprintf(out, "Process %" PRIu32 " (", process->pid);
+    write_state(out, process);
+    fputs("): ", out);
+    write_command(out, command != NULL ? command : "(unknown command)");
+    write_jemalloc(out, process, scale);
+}
+
+static void write_census(FILE *out, const struct profile *profile)
+{
+    const char *separator = ":";
+
+    fprintf(out, "Sum of %zu %s", profile->process_count,
+            profile_count_in_state(profile, PROFILE_REPLACED) > 0 ? "process images" : "processes");
+    for (size_t i = 0; i < PROFILE_STATE_COUNT; i++) {
+        size_t count = profile_count_in_state(profile, listed_states[i]);
+
+        if (count > 0) {
+            fprintf(out, "%s %zu %s", separator, count, names_of_states[listed_states[i]].phrase);
+            separator = ",";
+        }
+    }
+    fputc('\n', out);
+}
+
+static void write_base(FILE *out, const struct profile *base)
+{
+    fprintf(out, "Baseline: process %" PRIu32, base->processes[0].pid);
+    if (base->process_count > 1)
+        fprintf(out, " and %zu more", base->process_count - 1);
+    if (profile_taken_ns(base) != 0)
+        fprintf(out, ", as of %s", format_time(profile_taken_ns(base), true).text);
+    fputc('\n', out);
+}
+
+void text_write_processes(FILE *out, const struct table *table, enum scale scale)
+{
+    const struct profile *profile = table->profile;
+    size_t listed = 0;
+
+    if (profile->process_count > 1)
+        write_census(out, profile);
+    for (size_t rank = 0; rank < PROFILE_STATE_COUNT; rank++) {
+        for (size_t i = 0; i < profile->process_count && listed < LISTED_PROCESSES; i++) {
+            if (profile->processes[i].state == listed_states[rank]) {
+                write_process(out, &profile->processes[i], scale);
+                listed++;
+            }
+        }
+    }
+    if (listed < profile->process_count)
+        fprintf(out, "(and %zu more; --format json lists all)\n", profile->process_count - listed);
+    if (table->base != NULL)
+        write_base(out, table->base);
+}
+
+void text_write_notes(FILE *out, const struct notes *notes)
+{
+    for (size_t i = 0; i < notes->count; i++) {
+        colour_write(out, COLOUR_NOTE, "Note:");
+        printable_line(out, " %s.", notes->items[i].text);
+    }
+}
+
+void text_heading(const struct text_page *page, const struct notes *notes)
+{
+    text_write_processes(page->out, page->table, page->scale);
+    text_write_notes(page->out, notes);
+    fputc('\n', page->out);
+}
+
+void text_write_process_list(struct printer *printer, const struct process_list *list)
+{
+    FILE *out = printer->out;
+
+    fprintf(out, "%7s  %-12s  %-19s  %12s  %s\n", "PID", "STATE", "STARTED", "LIVE", "COMMAND");
+    for (const struct process_list_row *row = list->rows; row < list->rows + list->count; row++) {
+        fprintf(out, "%7" PRIu32 "  %-12s  %-19s  %12s  ", row->pid,
+                names_of_states[row->state].word, format_time(row->started_ns, false).text,
+                scale_format(row->live.bytes, printer->scale).text);
+        write_command(out, row->command);
+    }
+}

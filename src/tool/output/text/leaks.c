@@ -1,0 +1,75 @@
+/* Leaks as text: the verdict, the processes and notes, then the sites that lost blocks. */
+#include "output/text/page.h"
+
+#include "analysis/leaks.h"
+#include "base/clock.h"
+#include "base/printable.h"
+#include "output/text/colour.h"
+#include "profile/amount.h"
+
+#include <inttypes.h>
+
+static void write_amount(const struct text_page *page, const char *label,
+                         struct profile_amount amount)
+{
+    fprintf(page->out, "%s%s in %" PRIu64 " block%s", label,
+            scale_format(amount.bytes, page->scale).text, amount.blocks,
+            printable_plural(amount.blocks));
+}
+
+static void write_verdict(const struct text_page *page, const struct leaks *leaks)
+{
+    const struct profile_figures *total = &page->table->total.now;
+    FILE *out = page->out;
+
+    if (leaks->scanned == 0) {
+        fputs("Lost: unknown, since no process was scanned\n\n", out);
+        return;
+    }
+    if (leaks->verdict == LEAKS_FOUND) {
+        colour_write(out, COLOUR_GROWTH, "Lost:");
+        write_amount(page, " ", amount_all_lost(total));
+    } else {
+        fputs(leaks->is_unsure ? "Lost: nothing that was found" : "Lost: nothing", out);
+    }
+    if (total->indirect.blocks > 0)
+        write_amount(page, ", of which only lost blocks point to ", total->indirect);
+    write_amount(page, "\nStill reachable: ", total->reachable);
+    if (leaks->is_unsure)
+        fputs("\nUnsure: not everything was seen; the notes below say what", out);
+    if (leaks->scanned == 1)
+        fputs("\nThe scan paused the process for", out);
+    else
+        fprintf(out, "\nThe scans paused each of %zu processes for at most", leaks->scanned);
+    fprintf(out, " %.1f ms.\n\n", (double)leaks->longest_pause_ns / NS_PER_MS);
+}
+
+static void write_site(const struct text_page *page, const struct row *row)
+{
+    text_page_stack(page, row);
+    fputc('(', page->out);
+    text_page_columns(page, TABLE_HEAP, &row->measures, "", " ");
+    fputs("type=", page->out);
+    colour_write(page->out, COLOUR_NAME, row->category);
+    fputs(")\n\n", page->out);
+}
+
+void text_leaks(const struct text_page *page, const struct analysis *analysis)
+{
+    const struct table_list *list = &page->table->lists[TABLE_HEAP];
+    struct text_omitted omitted = {0};
+
+    write_verdict(page, analysis->leaks);
+    text_heading(page, &analysis->notes);
+    for (size_t i = 0; i < list->count; i++) {
+        if (i < list->listed_count)
+            write_site(page, list->rows[i]);
+        else if (amount_all_lost(&list->rows[i]->measures.now).blocks > 0)
+            text_page_omit(&omitted, &list->rows[i]->measures);
+    }
+    if (omitted.count > 0) {
+        fprintf(page->out, "(%zu smaller site%s", omitted.count, printable_plural(omitted.count));
+        write_amount(page, " lost ", amount_all_lost(&omitted.sum.now));
+        fputs(")\n", page->out);
+    }
+}

@@ -1,0 +1,198 @@
+/* Where resident memory is, as text. */
+#include "output/text/page.h"
+
+#include "base/printable.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { LABEL_WIDTH = 16, BYTES_WIDTH = 12 };
+
+struct report {
+    struct text_page page;
+    const struct residency *residency;
+    size_t top;
+};
+
+static struct scale_text size_of(const struct report *report, uint64_t bytes)
+{
+    return scale_format(bytes, report->page.scale);
+}
+
+static void write_part(FILE *out, const struct report *report, enum residency_part part,
+                       const char *label, const char *meaning)
+{
+    uint64_t bytes = report->residency->parts[part];
+
+    fprintf(out, "- %-*s%*s %5.1f%%  %s\n", LABEL_WIDTH, label, BYTES_WIDTH,
+            size_of(report, bytes).text,
+            100.0 * (double)bytes / (double)MAX(report->residency->total, 1), meaning);
+}
+
+/* A line under a part, unless it would say 0. */
+static void write_share(FILE *out, const struct report *report, uint64_t bytes, const char *meaning)
+{
+    if (bytes > 0) {
+        fprintf(out, "  %*s%*s           %s\n", LABEL_WIDTH, "", BYTES_WIDTH,
+                size_of(report, bytes).text, meaning);
+    }
+}
+
+static void write_parts(FILE *out, const struct report *report)
+{
+    const struct residency *residency = report->residency;
+    const struct residency_heap *heap = &residency->heap;
+    uint64_t bss = 0;
+
+    for (size_t i = 0; i < residency->file_count; i++)
+        bss += residency->files[i].bss_bytes;
+    fprintf(out, "  %-*s%*s\n", LABEL_WIDTH, "RSS", BYTES_WIDTH,
+            size_of(report, residency->total).text);
+    write_part(out, report, RESIDENCY_HEAP_LIVE, "Live heap", "blocks that have not been freed");
+    write_share(out, report, heap->inherited, "inherited from the parent");
+    write_part(out, report, RESIDENCY_HEAP_FREE, "Free heap", "all else that the allocator holds");
+    write_share(out, report, heap->empty, "pages with no live block: freed, cached, or metadata");
+    write_share(out, report, heap->sparse, "on pages that are half empty or more");
+    write_share(out, report, heap->slack, "headers, rounding and gaps on fuller pages");
+    write_part(out, report, RESIDENCY_MAPPED, "Mappings", "the program's own calls of mmap");
+    write_share(out, report, residency->inherited_mapped, "inherited from the parent");
+    write_part(out, report, RESIDENCY_STACKS, "Stacks", "of the main thread and the others");
+    write_share(out, report, residency->parts[RESIDENCY_STACKS] - residency->main_stack,
+                "of the others");
+    write_part(out, report, RESIDENCY_FILES, "Files",
+               "code and data of the program and its libraries");
+    write_share(out, report, bss, "their .bss");
+    write_part(out, report, RESIDENCY_TRACKER, "Tracker", "libnmt.so, its tables and its ledger");
+    write_part(out, report, RESIDENCY_UNEXPLAINED, "Unexplained", "not shown to be any of these");
+    write_share(out, report, residency->unplaced, "pages of zeros, shared through fork");
+}
+
+static void write_outside(FILE *out, const struct report *report)
+{
+    const struct residency *residency = report->residency;
+    uint64_t absent = residency->heap.live.bytes - residency->parts[RESIDENCY_HEAP_LIVE];
+
+    if (absent > 0 || residency->swapped > 0 || residency->hugetlb > 0)
+        fputs("\n  Not in RSS:\n", out);
+    write_share(out, report, absent, "live heap that was never touched, or is swapped out");
+    write_share(out, report, residency->swapped, "swapped out");
+    write_share(out, report, residency->hugetlb, "huge pages of hugetlbfs");
+}
+
+static void write_omitted(FILE *out, const struct report *report, size_t count, uint64_t bytes)
+{
+    if (count > 0)
+        fprintf(out, "(%zu more omitted, with %s)\n", count, size_of(report, bytes).text);
+}
+
+static void write_pin(FILE *out, const struct report *report, const struct row *row)
+{
+    const uint64_t *values = row->measures.added;
+
+    fprintf(out, "(pinned=%s", size_of(report, values[COLUMN_PINNED_BYTES]).text);
+    if (values[COLUMN_PINNED_EMPTY_BYTES] > values[COLUMN_PINNED_BYTES] / 100)
+        fprintf(out, ", %s of it in empty pages,",
+                size_of(report, values[COLUMN_PINNED_EMPTY_BYTES]).text);
+    fprintf(out, " by malloc=%s", size_of(report, values[COLUMN_SURVIVOR_BYTES]).text);
+}
+
+static void write_mapping(FILE *out, const struct report *report, const struct row *row)
+{
+    uint64_t in_files = table_value(report->page.table, &row->measures, COLUMN_RESIDENT_FILE_BYTES);
+
+    text_page_amount(&report->page, "(mmap: resident=", &row->measures, COLUMN_RESIDENT_BYTES);
+    if (in_files > 0)
+        fprintf(out, ", %s of it in files", size_of(report, in_files).text);
+    text_page_reserved(&report->page, ", ", &row->measures);
+}
+
+static void write_sites(FILE *out, const struct report *report, enum table_list_id id)
+{
+    const struct text_page *page = &report->page;
+    const struct table_list *list = &page->table->lists[id];
+    uint64_t omitted = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct row *row = list->rows[i];
+
+        if (i >= list->listed_count) {
+            omitted += table_value(page->table, &row->measures, list->listing.order);
+            continue;
+        }
+        fputc('\n', out);
+        text_page_stack(page, row);
+        (id == TABLE_HEAP ? write_pin : write_mapping)(out, report, row);
+        fputs(" type=", out);
+        printable_write(out, row->category);
+        text_page_count(page, &row->measures,
+                        id == TABLE_HEAP ? COLUMN_SURVIVOR_BLOCKS : COLUMN_MAPPINGS);
+        text_page_columns(page, id, &row->measures, ") (", "");
+        fputs(")\n", out);
+    }
+    write_omitted(out, report, list->count - list->listed_count, omitted);
+}
+
+static void write_files(FILE *out, const struct report *report)
+{
+    const struct residency *residency = report->residency;
+    size_t listed = MIN(report->top, residency->file_count);
+    uint64_t omitted = residency->parts[RESIDENCY_FILES];
+
+    if (listed > 0)
+        fputs("\nFiles:\n\n", out);
+    for (const struct residency_file *file = residency->files; file < residency->files + listed;
+         file++) {
+        fprintf(out, "%*s  ", BYTES_WIDTH, size_of(report, file->bytes).text);
+        printable_write(out, file->path);
+        if (file->bss_bytes > 0)
+            fprintf(out, " (%s of it .bss)", size_of(report, file->bss_bytes).text);
+        fputc('\n', out);
+        omitted -= file->bytes;
+    }
+    write_omitted(out, report, residency->file_count - listed, omitted);
+}
+
+static void write_gaps(FILE *out, const struct report *report)
+{
+    const struct residency *residency = report->residency;
+    size_t listed = MIN(report->top, residency->gap_count);
+    uint64_t omitted = residency->parts[RESIDENCY_UNEXPLAINED] - residency->unplaced;
+
+    if (listed > 0)
+        fputs("\nUnexplained:\n\n", out);
+    for (size_t i = 0; i < listed; i++) {
+        const struct residency_gap *gap = &residency->gaps[i];
+
+        printable_line(out, "%*s  within [0x%016" PRIx64 " - 0x%016" PRIx64 "]%s%s", BYTES_WIDTH,
+                       size_of(report, gap->bytes).text, gap->start, gap->end,
+                       gap->name != NULL ? " " : "", gap->name != NULL ? gap->name : "");
+        omitted -= gap->bytes;
+    }
+    write_omitted(out, report, residency->gap_count - listed, omitted);
+}
+
+void text_write_rss(struct printer *printer, const struct analysis *analysis,
+                    const struct residency *residency)
+{
+    const struct table_list *lists = analysis->table->lists;
+    const struct report report = {text_page_of(printer, analysis->table), residency,
+                                  lists[TABLE_HEAP].listing.max_rows};
+    uint64_t unsited = residency->heap.unsited.bytes;
+    FILE *out = printer->out;
+
+    fputs("Native Memory Tracking:\n\n", out);
+    text_heading(&report.page, &analysis->notes);
+    write_parts(out, &report);
+    write_outside(out, &report);
+    if (lists[TABLE_HEAP].count > 0 || unsited > 0)
+        fputs("\nFree heap that survivors keep resident:\n", out);
+    write_sites(out, &report, TABLE_HEAP);
+    if (unsited > 0)
+        fprintf(out, "(%s is pinned by blocks that are inherited, or newer than this report)\n",
+                size_of(&report, unsited).text);
+    if (lists[TABLE_MAPPINGS].count > 0)
+        fputs("\nMappings by site:\n", out);
+    write_sites(out, &report, TABLE_MAPPINGS);
+    write_files(out, &report);
+    write_gaps(out, &report);
+}

@@ -1,0 +1,121 @@
+/* Stacks as text. */
+#include "output/text/page.h"
+
+#include "base/printable.h"
+#include "output/names.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+static void format_call(FILE *out, const struct frame *frame, const struct profile_frame *call)
+{
+    if (!frame->is_whole_function)
+        fprintf(out, "[0x%016" PRIx64 "] ", frame->address);
+    if (call->function != NULL) {
+        printable_write(out, call->function);
+        if (call->has_function_offset)
+            fprintf(out, "+0x%" PRIx64, call->function_offset);
+        fputs(" in ", out);
+    }
+    printable_write(out, frame->path != NULL ? basename(frame->path) : "generated code");
+    if (call->function == NULL)
+        fprintf(out, "+0x%" PRIx64, frame->offset);
+    if (call->file != NULL) {
+        fputs(" (", out);
+        printable_write(out, basename(call->file));
+        if (call->line != 0)
+            fprintf(out, ":%" PRIu32, call->line);
+        fputc(')', out);
+    }
+    fputs(call->inlined ? " (inlined)\n" : "\n", out);
+}
+
+static void format_frame(FILE *out, const struct frame *frame)
+{
+    if (frame->path == NULL && frame->calls[0].function == NULL) {
+        fputs("[generated code]\n", out);
+        return;
+    }
+    for (size_t i = 0; i < frame->call_count; i++)
+        format_call(out, frame, &frame->calls[i]);
+}
+
+static void write_indented(FILE *out, struct frame_text text, int indent)
+{
+    for (const char *line = text.bytes, *next; line < text.bytes + text.size; line = next) {
+        next = (const char *)rawmemchr(line, '\n') + 1;
+        fprintf(out, "%*s%.*s", indent, "", (int)(next - line), line);
+    }
+}
+
+void text_write_stack(struct printer *printer, const struct stack *stack, int indent,
+                      const char *too_deep)
+{
+    FILE *out = printer->out;
+
+    for (size_t i = 0; i < stack->count; i++) {
+        struct frame_text text = printer_frame_text(printer, stack->frames[i], format_frame);
+
+        if (indent > 0)
+            write_indented(out, text, indent);
+        else
+            fwrite_unlocked(text.bytes, 1, text.size, out);
+    }
+    if (stack->omitted_count > 0)
+        fprintf(out, "%*s[%zu more]\n", indent, "", stack->omitted_count);
+    else if (stack->end == LEDGER_END_DEPTH && too_deep != NULL)
+        fprintf(out, "%*s[stack truncated%s]\n", indent, "", too_deep);
+    else if (stack->end != LEDGER_END_COMPLETE)
+        fprintf(out, "%*s[stack truncated: %s]\n", indent, "", names_of_ends[stack->end].label);
+}
+
+void text_page_stack(const struct text_page *page, const struct row *row)
+{
+    uint32_t merged = MAX(row->held_now, row->held_before);
+    struct stack stack;
+
+    table_stack(page->table, row, &stack);
+    text_write_stack(page->printer, &stack, 0, NULL);
+    if (merged > 1)
+        fprintf(page->out, "[one of %" PRIu32 " stacks through these functions]\n", merged);
+    fprintf(page->out, "%*s", TEXT_SITE_INDENT, "");
+}
+
+void text_fill_cache(const struct table *table)
+{
+    struct stacks *stacks = table->sites.stacks;
+    struct printer printer = {.arena = stacks->arena};
+    uint64_t shown_count = stacks->shown_count;
+    struct stack stack;
+
+    for (const struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+        table_stack(table, row, &stack);
+        for (size_t i = 0; i < stack.count; i++)
+            printer_frame_text(&printer, stack.frames[i], format_frame);
+    }
+    stacks->shown_count = shown_count;
+    stacks->arena = printer.arena;
+    printer.arena = (struct arena){0};
+    printer_free(&printer);
+}
+
+void text_write_interned(struct printer *printer, const struct interned *interned)
+{
+    const struct profile *profile = interned->profile;
+    FILE *out = printer->out;
+
+    for (size_t i = 0; i < interned->count; i++) {
+        const struct profile_stack *recorded = interned->items[i].recorded;
+
+        fputs(i > 0 ? "\n" : "", out);
+        if (profile->process_count > 1)
+            fprintf(out, "Stack %" PRIu32 " of process %" PRIu32 ":\n", recorded->id,
+                    profile->processes[recorded->process].pid);
+        else if (interned->id_count > 1)
+            fprintf(out, "Stack %" PRIu32 ":\n", recorded->id);
+        if (recorded->location_count == 0)
+            fputs("[no stack]\n", out);
+        else /* The limit of its depth was the program's. */
+            text_write_stack(printer, &interned->items[i].shown, 0, "");
+    }
+}

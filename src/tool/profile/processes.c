@@ -1,0 +1,45 @@
+/* What a profile's processes come to together. */
+#include "profile/profile.h"
+
+#include <sys/param.h>
+
+uint64_t profile_rss_bytes(const struct profile *profile)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+
+        if (process->state == PROFILE_RUNNING &&
+            (process->rss_bytes == 0 || __builtin_add_overflow(sum, process->rss_bytes, &sum)))
+            return 0;
+    }
+    return sum;
+}
+
+uint64_t profile_event(const struct profile *profile, enum ledger_event event)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        sum += profile->processes[i].events[event];
+    return sum;
+}
+
+size_t profile_count_in_state(const struct profile *profile, enum profile_state state)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        count += profile->processes[i].state == state;
+    return count;
+}
+
+uint64_t profile_taken_ns(const struct profile *profile)
+{
+    uint64_t latest = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        latest = MAX(latest, profile->processes[i].taken_ns);
+    return latest;
+}

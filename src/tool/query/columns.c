@@ -1,0 +1,96 @@
+#include "query/columns.h"
+
+#include "profile/amount.h"
+
+#define FIGURE(field) .source = COLUMN_FIGURE, .offset = offsetof(struct profile_figures, field)
+#define DERIVED(function) .source = COLUMN_DERIVED, .derive = (function)
+#define BYTES(set) .unit = COLUMN_BYTES, .sets = (set)
+#define BLOCKS(set) .unit = COLUMN_BLOCKS, .sets = (set)
+
+static uint64_t all_lost_bytes(const struct sampling *sampling, const struct measures *measures)
+{
+    (void)sampling;
+    return amount_all_lost(&measures->now).bytes;
+}
+
+static uint64_t all_lost_blocks(const struct sampling *sampling, const struct measures *measures)
+{
+    (void)sampling;
+    return amount_all_lost(&measures->now).blocks;
+}
+
+const struct column columns[COLUMN_COUNT] = {
+    [COLUMN_LIVE_BYTES] = {"live_bytes", BYTES(COLUMNS_LIVE | COLUMNS_TREND), FIGURE(live.bytes),
+                           .sort = "live", .pprof = "inuse_space",
+                           .help = "Heap bytes allocated and not freed."},
+    [COLUMN_LIVE_BLOCKS] = {"live_blocks", BLOCKS(COLUMNS_LIVE), FIGURE(live.blocks),
+                            .sort = "blocks", .pprof = "inuse_objects",
+                            .help = "Heap blocks allocated and not freed."},
+    [COLUMN_ALLOCATED_BYTES] = {"allocated_bytes", BYTES(COLUMNS_ALLOCATED),
+                                FIGURE(allocated.bytes), .only_grows = true, .sort = "allocated",
+                                .pprof = "alloc_space", .help = "Heap bytes ever allocated."},
+    [COLUMN_ALLOCATED_BLOCKS] = {"allocated_blocks", BLOCKS(COLUMNS_ALLOCATED),
+                                 FIGURE(allocated.blocks), .only_grows = true,
+                                 .pprof = "alloc_objects", .help = "Heap blocks ever allocated."},
+
+    [COLUMN_LOST_BYTES] = {"lost_bytes", "lost", BYTES(COLUMNS_LEAKS), FIGURE(lost.bytes)},
+    [COLUMN_LOST_BLOCKS] = {"lost_blocks", BLOCKS(COLUMNS_LEAKS), FIGURE(lost.blocks)},
+    [COLUMN_INDIRECT_BYTES] = {"indirect_bytes", "indirect", BYTES(COLUMNS_LEAKS),
+                               FIGURE(indirect.bytes)},
+    [COLUMN_INDIRECT_BLOCKS] = {"indirect_blocks", BLOCKS(COLUMNS_LEAKS), FIGURE(indirect.blocks)},
+    [COLUMN_REACHABLE_BYTES] = {"reachable_bytes", "reachable", BYTES(COLUMNS_LEAKS),
+                                FIGURE(reachable.bytes)},
+    [COLUMN_REACHABLE_BLOCKS] = {"reachable_blocks", BLOCKS(COLUMNS_LEAKS),
+                                 FIGURE(reachable.blocks)},
+    [COLUMN_ALL_LOST_BYTES] = {BYTES(COLUMNS_LEAKS), DERIVED(all_lost_bytes)},
+    [COLUMN_ALL_LOST_BLOCKS] = {BLOCKS(COLUMNS_LEAKS), DERIVED(all_lost_blocks)},
+
+    [COLUMN_LIVE_ERROR] = {"live_error_bytes", BYTES(COLUMNS_SAMPLED | COLUMNS_SAMPLED_TREND),
+                           DERIVED(sampling_error_of_live),
+                           .help = "The sampling error of the live bytes."},
+    [COLUMN_ALLOCATED_ERROR] = {"allocated_error_bytes", BYTES(COLUMNS_SAMPLED),
+                                DERIVED(sampling_error_of_allocated)},
+    [COLUMN_CHANGE_ERROR] = {"live_change_error_bytes", BYTES(COLUMNS_SAMPLED_DIFF),
+                             DERIVED(sampling_error_of_change)},
+    [COLUMN_AT_PEAK_BYTES] = {"at_peak_bytes", BYTES(COLUMNS_PEAK), FIGURE(at_peak.bytes)},
+    [COLUMN_AT_PEAK_BLOCKS] = {"at_peak_blocks", BLOCKS(COLUMNS_PEAK), FIGURE(at_peak.blocks)},
+
+    [COLUMN_PINNED_BYTES] = {"pinned_bytes", BYTES(COLUMNS_PINS)},
+    [COLUMN_PINNED_EMPTY_BYTES] = {"pinned_empty_bytes", BYTES(COLUMNS_PINS)},
+    [COLUMN_SURVIVOR_BYTES] = {"survivor_bytes", BYTES(COLUMNS_PINS)},
+    [COLUMN_SURVIVOR_BLOCKS] = {"survivor_blocks", BLOCKS(COLUMNS_PINS)},
+    [COLUMN_RESIDENT_BYTES] = {"resident_bytes", BYTES(COLUMNS_RESIDENT)},
+    [COLUMN_RESIDENT_FILE_BYTES] = {"resident_file_bytes", BYTES(COLUMNS_RESIDENT)},
+
+    [COLUMN_RESERVED_BYTES] = {"reserved_bytes", BYTES(COLUMNS_MAPPED | COLUMNS_RESERVED),
+                               FIGURE(live.bytes)},
+    [COLUMN_COMMITTED_BYTES] = {"committed_bytes", BYTES(COLUMNS_MAPPED | COLUMNS_RESERVED),
+                                FIGURE(committed_bytes)},
+    [COLUMN_MAPPINGS] = {"mappings", .unit = COLUMN_NUMBER, .sets = COLUMNS_MAPPED,
+                         FIGURE(live.blocks)},
+
+    [COLUMN_BYTES_PER_HOUR] = {"bytes_per_hour", BYTES(COLUMNS_TREND)},
+    [COLUMN_GROWTH_BYTES] = {.unit = COLUMN_SIGNED_BYTES, .sets = COLUMNS_TOP},
+    [COLUMN_BYTES_PER_SECOND] = {BYTES(COLUMNS_TOP)},
+};
+
+static uint64_t figure_of(const struct column *column, const struct profile_figures *figures)
+{
+    return *(const uint64_t *)((const char *)figures + column->offset);
+}
+
+uint64_t column_value(enum column_id id, const struct sampling *sampling,
+                      const struct measures *measures)
+{
+    const struct column *column = &columns[id];
+
+    if (column->source == COLUMN_ADDED)
+        return measures->added != NULL ? measures->added[id] : 0;
+    return column->source == COLUMN_FIGURE ? figure_of(column, &measures->now)
+                                           : column->derive(sampling, measures);
+}
+
+uint64_t column_before(enum column_id id, const struct measures *measures)
+{
+    return columns[id].source == COLUMN_FIGURE ? figure_of(&columns[id], &measures->before) : 0;
+}

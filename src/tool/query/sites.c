@@ -1,0 +1,265 @@
+#include "query/sites.h"
+
+#include "base/memory.h"
+#include "format/runtime.h"
+#include "profile/module_hash.h"
+#include "query/category.h"
+
+#include <stdlib.h>
+
+/* What nameless generated code stands for, in each kind of key. */
+enum { MARKER_ADDRESS = 0, MARKER_NAME = 1 };
+
+/* Goes through the visible calls of a stack, and has the key by name of those passed so far. */
+struct walk {
+    struct sites *sites;
+    const uint32_t *location, *end;
+    uint32_t call;
+    uint64_t key, last_call;
+};
+
+uint32_t sites_depth_of(const struct profile *profile)
+{
+    uint32_t least = LEDGER_MAX_DEPTH;
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        uint32_t depth = profile->processes[i].depth;
+
+        if (profile->processes[i].flags & LEDGER_SUMMARY)
+            return SITES_NO_STACKS;
+        if (depth != 0 && depth < least)
+            least = depth;
+    }
+    return least;
+}
+
+void sites_open_by_address(struct sites *sites, const struct focus *focus,
+                           const struct profile *profile)
+{
+    *sites = (struct sites){.stacks = stacks_open(profile, focus)};
+}
+
+void sites_open_by_name(struct sites *sites, const struct focus *focus, uint32_t depth)
+{
+    *sites = (struct sites){.is_by_name = true, .catalog = {profile_create(), .depth = depth}};
+    sites->stacks = stacks_open(sites->catalog.profile, focus);
+    sites->catalog.symbolizer = sites->stacks->symbolizer;
+}
+
+void sites_close(struct sites *sites)
+{
+    stacks_close(sites->stacks);
+    catalog_free(&sites->catalog);
+    intern_free(&sites->ids);
+    arena_free(&sites->arena);
+    free(sites->items);
+    free(sites->site_by_stack);
+    free(sites->names);
+}
+
+const struct profile_site *sites_stack(const struct sites *sites, uint32_t stack)
+{
+    return sites->is_by_name ? &sites->catalog.stacks[stack]
+                             : profile_any_site(sites->stacks->profile, stack);
+}
+
+static uint64_t begin_key(const struct sites *sites, const struct profile_site *stack,
+                          const char *category, uint64_t seed)
+{
+    return hash_number(hash_number(hash_text(seed, category), stack->kind),
+                       category_is_arena(sites->stacks->profile, stack));
+}
+
+/* A hash for each location. The caller frees them. */
+static uint64_t *hash_addresses(const struct stacks *stacks)
+{
+    const struct profile *profile = stacks->profile;
+    uint64_t *modules = memory_allocate(profile->module_count, sizeof *modules);
+    uint64_t *hashes = memory_allocate(profile->location_count, sizeof *hashes);
+
+    for (size_t i = 0; i < profile->module_count; i++)
+        modules[i] = hash_module(&profile->modules[i], profile->modules[i].path);
+    for (uint32_t i = 0; i < profile->location_count; i++) {
+        const struct profile_location *place = &profile->locations[i];
+
+        if (place->module != PROFILE_NONE)
+            hashes[i] =
+                hash_number(hash_number(modules[place->module], place->offset), place->exact) | 1;
+        else
+            hashes[i] =
+                stacks_is_marker(stacks, i) ? MARKER_ADDRESS : hash_number(0, place->offset) | 1;
+    }
+    free(modules);
+    return hashes;
+}
+
+static uint64_t key_by_address(const struct sites *sites, const struct profile_site *stack,
+                               const char *category, const uint64_t *hashes)
+{
+    struct focus_start start = focus_start_of(sites->stacks->judge, stack);
+    uint64_t key = hash_number(begin_key(sites, stack, category, start.call), stack->end);
+
+    for (uint32_t i = start.location; i < stack->location_count; i++) {
+        uint64_t hash = hashes[stack->locations[i]];
+
+        if (hash != MARKER_ADDRESS || i == start.location ||
+            hashes[stack->locations[i - 1]] != MARKER_ADDRESS)
+            key = hash_number(key, hash);
+    }
+    return key;
+}
+
+static uint64_t hash_call(const struct profile *profile, const struct frame *frame,
+                          const char *function)
+{
+    if (frame->path == NULL)
+        return function != NULL ? hash_text(0, function) : MARKER_NAME;
+
+    const char *name = basename(frame->path);
+
+    if (function == NULL)
+        return hash_number(hash_module(&profile->modules[frame->module], name), frame->offset);
+    return hash_text(hash_number(hash_text(0, name), 0), function);
+}
+
+static const struct sites_names *names_at(struct sites *sites, uint32_t location)
+{
+    if (location >= sites->name_capacity)
+        sites->names = memory_grow_zeroed(sites->names, &sites->name_capacity, (size_t)location + 1,
+                                          sizeof *sites->names);
+
+    struct sites_names *names = &sites->names[location];
+
+    if (names->count == 0) {
+        const struct frame *frame = stacks_frame_at(sites->stacks, location);
+
+        names->count = (uint32_t)frame->call_count;
+        names->is_in_libc = frame->path != NULL && runtime_is_libc(basename(frame->path));
+        names->hashes = arena_allocate(&sites->arena, names->count * sizeof *names->hashes);
+        for (size_t i = 0; i < names->count; i++)
+            names->hashes[i] = hash_call(sites->stacks->profile, frame, frame->calls[i].function);
+    }
+    return names;
+}
+
+/* How many locations lie inside the code that starts a program or a thread. That code is in every
+ * stack and often has no names, so with it no site would match under another build of libc. */
+static uint32_t count_own_locations(struct sites *sites, const struct profile_site *stack,
+                                    uint32_t hidden)
+{
+    uint32_t count = stack->location_count;
+
+    /* The outermost frame is the program's _start, which calls libc. */
+    if (stack->end == LEDGER_END_COMPLETE && count > 1 &&
+        names_at(sites, stack->locations[count - 2])->is_in_libc)
+        count--;
+    while (count > hidden && names_at(sites, stack->locations[count - 1])->is_in_libc)
+        count--;
+    return count > hidden ? count : stack->location_count;
+}
+
+static struct walk walk_begin(struct sites *sites, const struct profile_site *stack,
+                              const char *category)
+{
+    struct walk walk = {sites, .key = begin_key(sites, stack, category, 0)};
+
+    if (stack->location_count > 0 && sites->stacks->focus->group != FOCUS_BY_LIBRARY) {
+        struct focus_start start = focus_start_of(sites->stacks->judge, stack);
+
+        walk.location = stack->locations + start.location;
+        walk.end = stack->locations + count_own_locations(sites, stack, start.location);
+        walk.call = start.call;
+    }
+    return walk;
+}
+
+static bool walk_next(struct walk *walk)
+{
+    if (walk->location == walk->end)
+        return false;
+
+    const struct sites_names *names = names_at(walk->sites, *walk->location);
+    uint64_t call = names->hashes[walk->call];
+
+    if (call != MARKER_NAME || walk->last_call != MARKER_NAME)
+        walk->key = hash_number(walk->key, call);
+    walk->last_call = call;
+    if (walk->sites->stacks->focus->group == FOCUS_BY_FUNCTION) {
+        walk->location = walk->end;
+    } else if (++walk->call == names->count) {
+        walk->location++;
+        walk->call = 0;
+    }
+    return true;
+}
+
+uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *category)
+{
+    struct walk walk = walk_begin(sites, sites_stack(sites, stack), category);
+
+    while (walk_next(&walk))
+        continue;
+    return walk.key;
+}
+
+static uint32_t site_of(struct sites *sites, uint32_t number, const uint64_t *address_hashes)
+{
+    const struct profile_site *stack = sites_stack(sites, number);
+
+    if (!focus_accepts(sites->stacks->judge, stack))
+        return PROFILE_NONE;
+
+    const char *category = focus_category_of(sites->stacks->judge, stack);
+    uint64_t id = sites->is_by_name ? sites_key_by_name(sites, number, category)
+                                    : key_by_address(sites, stack, category, address_hashes);
+    uint32_t site = intern_add(&sites->ids, &id, sizeof id);
+
+    if (site == sites->count) {
+        sites->items = memory_grow(sites->items, &sites->capacity, site + 1, sizeof *sites->items);
+        sites->items[sites->count++] = (struct site){id, .category = category};
+    }
+    sites->items[site].is_truncated |= stack->end == LEDGER_END_DEPTH;
+    return site;
+}
+
+uint32_t *sites_place(struct sites *sites, const struct profile *profile, size_t count)
+{
+    uint32_t *stacks = memory_allocate(count, sizeof *stacks);
+    uint64_t *hashes = sites->is_by_name ? NULL : hash_addresses(sites->stacks);
+
+    if (sites->is_by_name) {
+        catalog_add(&sites->catalog, profile, count, stacks);
+        count = sites->catalog.count;
+    }
+    for (uint32_t i = 0; i < count && !sites->is_by_name; i++)
+        stacks[i] = i;
+    sites->site_by_stack =
+        memory_grow(sites->site_by_stack, &sites->stack_capacity, count, sizeof(uint32_t));
+    for (; sites->stack_count < count; sites->stack_count++)
+        sites->site_by_stack[sites->stack_count] =
+            site_of(sites, (uint32_t)sites->stack_count, hashes);
+    free(hashes);
+    return stacks;
+}
+
+void sites_join_truncated(struct sites *sites)
+{
+    for (uint32_t stack = 0; stack < sites->stack_count; stack++) {
+        uint32_t *site = &sites->site_by_stack[stack];
+
+        if (*site == PROFILE_NONE)
+            continue;
+
+        struct walk walk =
+            walk_begin(sites, sites_stack(sites, stack), sites->items[*site].category);
+
+        while (walk_next(&walk)) {
+            uint32_t prefix = intern_find(&sites->ids, &walk.key, sizeof walk.key);
+
+            if (prefix != INTERN_NONE && sites->items[prefix].is_truncated) {
+                *site = prefix;
+                break;
+            }
+        }
+    }
+}

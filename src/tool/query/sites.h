@@ -1,0 +1,71 @@
+/* Groups recorded stacks into sites, by one of two keys. A key is a 64-bit hash: among a million
+ * sites, the chance that any two share one is 3 in 10^8.
+ *
+ * By address, stacks of one profile are a site if their visible addresses are equal.
+ *
+ * By name, a site is known by its category, and by the module's base name and the function of each
+ * visible call; a call with no name, by its module's build and its offset. So it stays the same
+ * under ASLR, on another machine and after a rebuild, and any number of profiles can be placed.
+ * What is needed of each is copied, so it may be freed at once.
+ *
+ * Stacks and sites are numbered from 0 in the order met, and a number never changes. */
+#ifndef NMT_QUERY_SITES_H
+#define NMT_QUERY_SITES_H
+
+#include "query/catalog.h"
+#include "query/stacks.h"
+
+/* The depth of NMT_LEVEL=summary, at which a site is a category whatever the focus says. */
+enum { SITES_NO_STACKS = 0 };
+
+struct site {
+    uint64_t id; /* its key */
+    const char *category;
+    bool is_truncated; /* the depth ended one of its stacks */
+};
+
+struct sites {
+    struct stacks *stacks; /* shows them */
+    struct site *items;
+    size_t count;
+    uint32_t *site_by_stack; /* PROFILE_NONE for one that the focus rejects */
+    size_t stack_count;
+    bool is_by_name;
+
+    /* The rest is private. */
+    struct catalog catalog;
+    struct intern ids;
+    struct sites_names {
+        uint64_t *hashes; /* of each call */
+        uint32_t count;   /* 0 until it is needed */
+        bool is_in_libc;
+    } * names; /* by location */
+    size_t capacity, stack_capacity, name_capacity;
+    struct arena arena;
+};
+
+/* The smallest NMT_DEPTH among the profile's processes, or SITES_NO_STACKS. */
+uint32_t sites_depth_of(const struct profile *profile);
+
+/* The focus must outlive the sites, and so must the one profile of those by address. */
+void sites_open_by_address(struct sites *sites, const struct focus *focus,
+                           const struct profile *profile);
+void sites_open_by_name(struct sites *sites, const struct focus *focus, uint32_t depth);
+void sites_close(struct sites *sites);
+
+/* Places the first `count` of a profile's sites, as profile_any_site numbers them, and returns the
+ * number of each one's stack. The caller frees the result. */
+uint32_t *sites_place(struct sites *sites, const struct profile *profile, size_t count);
+
+/* Its locations are in `stacks->profile`. Good until the next sites_place. */
+const struct profile_site *sites_stack(const struct sites *sites, uint32_t stack);
+
+/* The key by name of a stack, however the sites are grouped. */
+uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *category);
+
+/* The depth counts machine frames, so a rebuild that inlines differently cuts a deep stack at
+ * another call. This moves each stack to the shortest truncated site with which it begins, and may
+ * so leave a site with none. Only for sites by name. */
+void sites_join_truncated(struct sites *sites);
+
+#endif

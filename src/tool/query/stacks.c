@@ -1,0 +1,163 @@
+#include "query/stacks.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* One way of showing a location. Most have just one. */
+struct stacks_entry {
+    struct frame frame;
+    struct stacks_entry *next;
+    uint32_t first_call;
+    bool wants_function, was_shown;
+};
+
+struct stacks *stacks_open(const struct profile *profile, const struct focus *focus)
+{
+    struct stacks *stacks = memory_allocate(1, sizeof *stacks);
+
+    *stacks = (struct stacks){profile, focus, .symbolizer = symbolize_open(profile)};
+    stacks->judge = focus_open(focus, profile, stacks->symbolizer);
+    return stacks;
+}
+
+void stacks_close(struct stacks *stacks)
+{
+    focus_close(stacks->judge);
+    symbolize_close(stacks->symbolizer);
+    arena_free(&stacks->arena);
+    free((void *)stacks->entries);
+    free(stacks->lacks_names);
+    free(stacks);
+}
+
+bool stacks_is_marker(const struct stacks *stacks, uint32_t location)
+{
+    const struct profile_location *place = &stacks->profile->locations[location];
+
+    return place->module == PROFILE_NONE &&
+           (place->frame_count == 0 || place->frames[0].function == NULL);
+}
+
+static struct frame resolve(struct stacks *stacks, uint32_t location, uint32_t first_call,
+                            bool wants_function)
+{
+    static const struct profile_frame nameless;
+
+    if (location == PROFILE_NONE)
+        return (struct frame){.module = PROFILE_NONE, .calls = &nameless, .call_count = 1};
+
+    const struct profile_location *place = &stacks->profile->locations[location];
+    struct profile_frame all[PROFILE_MAX_FRAMES], *calls = all + first_call;
+    size_t count = symbolize_resolve(stacks->symbolizer, location, all) - first_call;
+    bool is_whole_function = wants_function && calls->function != NULL;
+
+    if (is_whole_function) {
+        *calls = (struct profile_frame){.function = calls->function, .file = calls->file};
+        count = 1;
+    }
+    return (struct frame){
+        .module = place->module,
+        .path = place->module != PROFILE_NONE ? stacks->profile->modules[place->module].path : NULL,
+        .offset = place->offset,
+        .address = place->address,
+        .calls = arena_copy(&stacks->arena, calls, count * sizeof *calls),
+        .call_count = count,
+        .is_whole_function = is_whole_function,
+    };
+}
+
+static struct stacks_entry *entry_of(struct stacks *stacks, uint32_t location, uint32_t first_call,
+                                     bool wants_function)
+{
+    size_t slot = stacks_is_marker(stacks, location) ? 0 : (size_t)location + 1;
+
+    if (slot >= stacks->entry_capacity) {
+        stacks->entries = (struct stacks_entry **)memory_grow_zeroed(
+            (void *)stacks->entries, &stacks->entry_capacity, slot + 1,
+            sizeof(struct stacks_entry *));
+    }
+
+    struct stacks_entry *entry = stacks->is_uncached ? NULL : stacks->entries[slot];
+
+    while (entry != NULL &&
+           (entry->first_call != first_call || entry->wants_function != wants_function))
+        entry = entry->next;
+    if (entry == NULL) {
+        entry = arena_allocate(&stacks->arena, sizeof *entry);
+        *entry = (struct stacks_entry){
+            resolve(stacks, (uint32_t)slot - 1, first_call, wants_function), stacks->entries[slot],
+            first_call, .wants_function = wants_function};
+        entry->frame.number = stacks->frame_count++;
+        stacks->entries[slot] = entry;
+    }
+    return entry;
+}
+
+const struct frame *stacks_frame_at(struct stacks *stacks, uint32_t location)
+{
+    return &entry_of(stacks, location, 0, false)->frame;
+}
+
+static void note_first_showing(struct stacks *stacks, const struct frame *frame)
+{
+    stacks->distinct_count++;
+    for (size_t i = 0; i < frame->call_count && frame->module != PROFILE_NONE; i++) {
+        if (frame->calls[i].function == NULL) {
+            stacks->lacks_names = memory_grow_zeroed(stacks->lacks_names, &stacks->module_capacity,
+                                                     frame->module + 1, sizeof(bool));
+            stacks->lacks_names[frame->module] = true;
+        }
+    }
+}
+
+static const struct frame *show_frame(struct stacks *stacks, uint32_t location, uint32_t first_call)
+{
+    if (stacks->focus->hides_inlined)
+        first_call = (uint32_t)stacks_frame_at(stacks, location)->call_count - 1;
+
+    struct stacks_entry *entry =
+        entry_of(stacks, location, first_call, stacks->focus->group == FOCUS_BY_FUNCTION);
+
+    if (!entry->was_shown)
+        note_first_showing(stacks, &entry->frame);
+    entry->was_shown = true;
+    stacks->shown_count++;
+    return &entry->frame;
+}
+
+void stacks_show(struct stacks *stacks, const struct profile_site *recorded, size_t most,
+                 struct stack *shown)
+{
+    enum focus_group group = stacks->focus->group;
+    struct focus_start start = focus_start_of(stacks->judge, recorded);
+    uint32_t end = recorded->location_count;
+    bool follows_marker = false;
+
+    if (group != FOCUS_BY_STACK && end > 0)
+        end = start.location + (group == FOCUS_BY_FUNCTION);
+    shown->end = group == FOCUS_BY_STACK ? recorded->end : LEDGER_END_COMPLETE;
+    shown->hidden_count = stacks->focus->hides_inlined ? start.location : start.hidden_count;
+    shown->count = shown->omitted_count = 0;
+    for (uint32_t i = start.location; i < end; i++, start.call = 0) {
+        bool is_marker = stacks_is_marker(stacks, recorded->locations[i]);
+
+        if (is_marker && follows_marker)
+            continue;
+        follows_marker = is_marker;
+        if (shown->count < most)
+            shown->frames[shown->count++] = show_frame(stacks, recorded->locations[i], start.call);
+        else
+            shown->omitted_count++;
+    }
+}
+
+const char *stacks_problem(const struct stacks *stacks, uint32_t module)
+{
+    if (module >= stacks->module_capacity || !stacks->lacks_names[module])
+        return NULL;
+
+    const char *reason = symbolize_problem(stacks->symbolizer, module);
+
+    return reason != NULL ? reason : "has frames with no name";
+}

@@ -1,0 +1,65 @@
+/* Turns the recorded stacks of one profile into what a report shows: from the first frame that is
+ * not hidden, named, and with one marker for each run of nameless generated code.
+ *
+ * A report repeats a few thousand frames millions of times, so each is resolved once. Equal frames
+ * have one address and one number, under which a printer keeps their text. */
+#ifndef NMT_QUERY_STACKS_H
+#define NMT_QUERY_STACKS_H
+
+#include "profile/thread_dump.h"
+#include "query/focus.h"
+
+/* The calls at one address. */
+struct frame {
+    uint32_t number;  /* from 0, in the order met */
+    uint32_t module;  /* in the profile; PROFILE_NONE for generated code */
+    const char *path; /* of the module; NULL for generated code */
+    uint64_t offset, address;
+    const struct profile_frame *calls; /* innermost first; all but the last are inlined */
+    size_t call_count;
+    bool is_whole_function; /* stands for every place in its one call's function */
+};
+
+struct stack {
+    enum ledger_end end;
+    size_t hidden_count;  /* of calls before the frames */
+    size_t omitted_count; /* of frames after them */
+    size_t count;
+    const struct frame *frames[THREAD_DUMP_MAX_DEPTH]; /* innermost first */
+};
+
+struct stacks {
+    const struct profile *profile; /* it may grow */
+    const struct focus *focus;
+    struct symbolizer *symbolizer;
+    struct focus_judge *judge;
+    bool is_uncached; /* resolves each frame anew, to test or measure the cache */
+
+    uint64_t shown_count, distinct_count; /* of frames so far */
+    struct arena arena;
+
+    /* The rest is private. */
+    struct stacks_entry **entries; /* by location, after the marker's */
+    bool *lacks_names;             /* by module */
+    size_t entry_capacity, module_capacity;
+    uint32_t frame_count;
+};
+
+/* The profile and the focus must outlive the result, and the result its frames. */
+struct stacks *stacks_open(const struct profile *profile, const struct focus *focus);
+void stacks_close(struct stacks *stacks);
+
+/* At most `most` frames, and only those that the focus's group keeps. */
+void stacks_show(struct stacks *stacks, const struct profile_site *recorded, size_t most,
+                 struct stack *shown);
+
+/* Whether the location is generated code with no name. */
+bool stacks_is_marker(const struct stacks *stacks, uint32_t location);
+
+/* All the calls at a location, which does not count as shown. */
+const struct frame *stacks_frame_at(struct stacks *stacks, uint32_t location);
+
+/* Why a frame that was shown of the module has no name, as a clause; NULL if all have one. */
+const char *stacks_problem(const struct stacks *stacks, uint32_t module);
+
+#endif

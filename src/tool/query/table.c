@@ -1,0 +1,229 @@
+/* Counts profiles into a table's rows. table_list.c orders them. */
+#include "query/table.h"
+
+#include "base/change.h"
+#include "base/memory.h"
+#include "base/progress.h"
+#include "profile/amount.h"
+#include "query/category.h"
+#include "targets/baselines.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+/* What mappings allocated in all is not kept. */
+static bool is_in_use(const struct profile_figures *figures)
+{
+    return figures->allocated.blocks > 0 || figures->live.blocks > 0;
+}
+
+/* In a diff the target's stacks come first, since their lines are those of the current source. */
+static bool is_better_example(const struct table *table, const struct measures *stack,
+                              const struct measures *other)
+{
+    if (table->base != NULL && is_in_use(&stack->now) != is_in_use(&other->now))
+        return is_in_use(&stack->now);
+    return change_between(stack->before.live.bytes, stack->now.live.bytes).size >
+           change_between(other->before.live.bytes, other->now.live.bytes).size;
+}
+
+static void clear_rows(struct table *table)
+{
+    const struct sites *sites = &table->sites;
+
+    for (size_t i = 0; i < table->row_count; i++)
+        table->rows[i].measures.now = (struct profile_figures){0};
+    table->rows = memory_grow(table->rows, &table->row_capacity, sites->count, sizeof *table->rows);
+    for (; table->row_count < sites->count; table->row_count++) {
+        const struct site *site = &sites->items[table->row_count];
+
+        table->rows[table->row_count] =
+            (struct row){site->id, site->category, .example = PROFILE_NONE};
+    }
+}
+
+/* `stacks` is NULL for sites by address: the figures are then the profile's own, and any of a
+ * site's stacks looks like the others. */
+static void gather(struct table *table, const struct measures *stacks)
+{
+    const struct sites *sites = &table->sites;
+
+    clear_rows(table);
+    for (uint32_t i = 0; i < sites->stack_count; i++) {
+        if (sites->site_by_stack[i] == PROFILE_NONE)
+            continue;
+
+        const struct profile_site *stack = sites_stack(sites, i);
+        struct row *row = &table->rows[sites->site_by_stack[i]];
+
+        if (row->example == PROFILE_NONE) {
+            row->example = i;
+            row->part =
+                usage_part_of(stack->kind, category_is_arena(sites->stacks->profile, stack));
+        }
+        if (stacks == NULL) {
+            amount_add_figures(&row->measures.now, &stack->figures);
+            continue;
+        }
+        measures_add(&row->measures, &stacks[i]);
+        if (is_better_example(table, &stacks[i], &stacks[row->example]))
+            row->example = i;
+        if (table->base != NULL && table->focus.group == FOCUS_BY_STACK) {
+            row->held_now += stacks[i].now.live.blocks > 0;
+            row->held_before += stacks[i].before.live.blocks > 0;
+        }
+    }
+}
+
+static void sum_rows(struct table *table)
+{
+    uint64_t *added = table->total.added;
+
+    table->usage = (struct usage){0};
+    for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+        struct measures *measures = &row->measures;
+
+        if (table->at_peak) {
+            measures->now.live = measures->now.at_peak;
+            measures->before.live = measures->before.at_peak;
+            estimate_set_variances(&measures->now, table->sampling.rate);
+            estimate_set_variances(&measures->before, table->sampling.base_rate);
+        }
+        measures_add(&table->usage.parts[row->part], measures);
+    }
+    table->total = usage_heap(&table->usage);
+    table->total.added = added;
+}
+
+static size_t count_sites(const struct table *table, const struct profile *profile)
+{
+    bool is_heap_only = table->at_peak || table->profile == NULL;
+
+    return profile->site_count + (is_heap_only ? 0 : profile->other_site_count);
+}
+
+void table_count(struct table *table, const struct profile *profile)
+{
+    const struct profile *base = table->base;
+    size_t count = count_sites(table, profile);
+    size_t base_count = base != NULL ? count_sites(table, base) : 0;
+    struct measures *stacks = NULL;
+    uint32_t *base_stacks = NULL;
+
+    progress_begin();
+    free(table->stack_by_site);
+    table->stack_by_site = sites_place(&table->sites, profile, count);
+    if (base != NULL) {
+        base_stacks = sites_place(&table->sites, base, base_count);
+        sites_join_truncated(&table->sites);
+    }
+    progress_end();
+    if (table->sites.is_by_name) {
+        stacks = memory_allocate(table->sites.stack_count, sizeof *stacks);
+        for (size_t i = 0; i < count; i++)
+            amount_add_figures(&stacks[table->stack_by_site[i]].now,
+                               &profile_any_site(profile, i)->figures);
+        for (size_t i = 0; i < base_count; i++)
+            amount_add_figures(&stacks[base_stacks[i]].before, &profile_any_site(base, i)->figures);
+    }
+    gather(table, stacks);
+    sum_rows(table);
+    free(base_stacks);
+    free(stacks);
+}
+
+static void open_sites(struct table *table, const struct profile *profile,
+                       const struct query *query)
+{
+    uint32_t depth = sites_depth_of(profile);
+
+    if (query->base != NULL)
+        depth = MIN(depth, sites_depth_of(query->base));
+    table->has_stacks = depth != SITES_NO_STACKS;
+    if (!table->has_stacks)
+        table->focus.group = FOCUS_BY_LIBRARY;
+    /* Only profiles that are compared need one depth; the frame that decides a category may lie at
+     * any. */
+    if (query->base != NULL || query->is_series)
+        sites_open_by_name(&table->sites, &table->focus,
+                           table->has_stacks ? depth : LEDGER_MAX_DEPTH);
+    else if (query->by_name || table->focus.group != FOCUS_BY_STACK)
+        sites_open_by_name(&table->sites, &table->focus, LEDGER_MAX_DEPTH);
+    else
+        sites_open_by_address(&table->sites, &table->focus, profile);
+}
+
+struct table *table_create(const struct profile *profile, const struct query *query)
+{
+    const struct profile *base = query->base;
+    const unsigned blocks = COLUMNS_LIVE | COLUMNS_ALLOCATED;
+    struct table *table = memory_allocate(1, sizeof *table);
+
+    *table = (struct table){
+        .profile = query->is_series ? NULL : profile,
+        .base = base,
+        .focus = query->focus,
+        .sampling = {estimate_rate_of(profile), estimate_rate_of(base),
+                     base != NULL && !query->at_peak && baselines_same_image(base, profile)},
+        .at_peak = query->at_peak,
+        .lists = {[TABLE_HEAP] = {blocks | COLUMNS_PEAK, .listing = query->listing},
+                  [TABLE_MAPPINGS] = {COLUMNS_MAPPED, .listing = query->listing},
+                  [TABLE_ARENA_BLOCKS] = {blocks, .listing = query->listing}},
+    };
+    if (sampling_applies(&table->sampling))
+        table->lists[TABLE_HEAP].columns |=
+            COLUMNS_SAMPLED | (base != NULL ? COLUMNS_SAMPLED_DIFF : 0);
+    open_sites(table, profile, query);
+    if (!query->is_series)
+        table_count(table, profile);
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    if (table == NULL)
+        return;
+    sites_close(&table->sites);
+    for (size_t i = 0; i < TABLE_LIST_COUNT; i++)
+        free((void *)table->lists[i].rows);
+    arena_free(&table->arena);
+    free(table->categories);
+    free(table->stack_by_site);
+    free(table->rows);
+    free(table);
+}
+
+struct row *table_row_of(const struct table *table, size_t site)
+{
+    uint32_t number = table->sites.site_by_stack[table->stack_by_site[site]];
+
+    return number != PROFILE_NONE ? &table->rows[number] : NULL;
+}
+
+void table_set(struct table *table, struct measures *measures, enum column_id id, uint64_t value)
+{
+    if (measures->added == NULL && value != 0)
+        measures->added = arena_allocate(&table->arena, COLUMN_COUNT * sizeof *measures->added);
+    if (measures->added != NULL)
+        measures->added[id] = value;
+}
+
+void table_add(struct table *table, size_t site, enum column_id id, uint64_t value)
+{
+    struct row *row = table_row_of(table, site);
+
+    if (row != NULL)
+        table_set(table, &row->measures, id, table_value(table, &row->measures, id) + value);
+}
+
+void table_stack(const struct table *table, const struct row *row, struct stack *stack)
+{
+    stacks_show(table->sites.stacks, sites_stack(&table->sites, row->example),
+                table->lists[table_list_of(row)].listing.max_frames, stack);
+}
+
+uint64_t table_site_key(struct table *table, const struct row *row)
+{
+    return table->sites.is_by_name ? row->id
+                                   : sites_key_by_name(&table->sites, row->example, row->category);
+}

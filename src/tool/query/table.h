@@ -1,0 +1,135 @@
+/* The site table, which lies between the profiles and every printer. It has a row for each site,
+ * and decides what is shown; printers decide only how.
+ *
+ * A table is counted, then analyses add their columns, and then it is listed. The order depends on
+ * figures, paths and offsets alone, not on the order in which a ledger or a folder held them. */
+#ifndef NMT_QUERY_TABLE_H
+#define NMT_QUERY_TABLE_H
+
+#include "query/columns.h"
+#include "query/sites.h"
+
+struct row {
+    uint64_t id; /* the site's key, by address or by name */
+    const char *category;
+    struct measures measures;
+    enum usage_part part;
+    uint32_t example; /* the stack that is shown: the one that changed, or holds, most */
+    /* In a diff by stack, how many stacks hold something, now and before. */
+    uint32_t held_now, held_before;
+    bool is_listed;
+};
+
+/* Which rows of a list are shown, and in what order. Zeroed, that is none, by live bytes. */
+struct listing {
+    enum column_id order; /* the largest comes first or, in a diff, what grew most */
+    size_t max_rows, max_frames;
+    bool live_only;         /* none whose `order` is nothing or, in a diff, did not change */
+    uint64_t small_bytes;   /* a row with less is left out... */
+    size_t small_from_rank; /* ...unless fewer than this many are listed before it */
+
+    /* Each may be NULL. A row that is not taken is not even counted as left out. */
+    bool (*takes)(const struct row *row, const void *context);
+    int (*compare)(const struct row *a, const struct row *b, const void *context); /* goes first */
+    const void *context;
+};
+
+struct query {
+    const struct profile *base; /* makes it a diff, which is by name; else NULL */
+    struct focus focus;
+    struct listing listing; /* with which each list begins */
+    bool at_peak;           /* every live figure is that of the process's peak; the heap alone */
+    bool by_name;
+    bool is_series; /* by name, of the heap alone, for one profile after another */
+};
+
+enum table_list_id { TABLE_HEAP, TABLE_MAPPINGS, TABLE_ARENA_BLOCKS, TABLE_LIST_COUNT };
+
+struct table_list {
+    unsigned columns; /* enum column_set */
+    struct listing listing;
+    struct row **rows; /* the listed ones in order, then the others in order */
+    size_t count, listed_count;
+};
+
+struct table_category {
+    const char *name;
+    struct usage usage;
+};
+
+struct table {
+    const struct profile *profile, *base; /* neither, in a series */
+    struct focus focus;
+    struct sampling sampling;
+    bool at_peak;
+    bool has_stacks; /* if not, a side is of NMT_LEVEL=summary, and the focus groups by library */
+
+    struct sites sites;
+    struct row *rows; /* by site */
+    size_t row_count;
+    struct usage usage;
+    struct measures total; /* of the heap */
+
+    struct table_list lists[TABLE_LIST_COUNT];
+    struct table_category *categories; /* in the heap's order; none in a series */
+    size_t category_count;
+
+    /* The rest is private. */
+    uint32_t *stack_by_site; /* of the profile that was last counted */
+    size_t row_capacity;
+    struct arena arena;
+};
+
+/* Counts the profile, which must outlive the table unchanged, as must the base and what the focus
+ * points to. A series takes just its depth and its sampling, and begins empty. */
+struct table *table_create(const struct profile *profile, const struct query *query);
+void table_free(struct table *table); /* accepts NULL */
+
+/* For a series: replaces the figures, and keeps the added columns. Rows may move. */
+void table_count(struct table *table, const struct profile *profile);
+
+/* The row of one of the profile's sites, as profile_any_site numbers them; NULL if the focus leaves
+ * it out. */
+struct row *table_row_of(const struct table *table, size_t site);
+
+/* For a column of COLUMN_ADDED. */
+void table_set(struct table *table, struct measures *measures, enum column_id id, uint64_t value);
+void table_add(struct table *table, size_t site, enum column_id id, uint64_t value);
+
+static inline uint64_t table_value(const struct table *table, const struct measures *measures,
+                                   enum column_id id)
+{
+    return column_value(id, &table->sampling, measures);
+}
+
+static inline bool table_shows(const struct table *table, enum table_list_id list,
+                               enum column_id id)
+{
+    return (columns[id].sets & table->lists[list].columns) != 0;
+}
+
+static inline enum column_id table_order(const struct table *table)
+{
+    return table->lists[TABLE_HEAP].listing.order;
+}
+
+static inline enum table_list_id table_list_of(const struct row *row)
+{
+    if (usage_is_heap(row->part))
+        return TABLE_HEAP;
+    return row->part == USAGE_ARENA_BLOCKS ? TABLE_ARENA_BLOCKS : TABLE_MAPPINGS;
+}
+
+/* Fills in the lists and the categories, and names the listed rows' frames. It may be repeated. */
+void table_list(struct table *table);
+
+/* The sum of the rows that are not listed. */
+struct measures table_omitted(const struct table_list *list);
+
+/* For a row that is listed, this reads no file. */
+void table_stack(const struct table *table, const struct row *row, struct stack *stack);
+
+/* The key by name, under which every report knows the site. */
+uint64_t table_site_key(struct table *table, const struct row *row);
+
+#endif

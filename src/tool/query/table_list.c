@@ -1,0 +1,188 @@
+/* Orders a table's rows and categories, and picks the rows that are listed. */
+#include "query/table.h"
+
+#include "base/change.h"
+#include "base/memory.h"
+#include "base/progress.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum { KEY_COUNT = 7 };
+
+/* The greater key comes first. */
+struct keys {
+    int64_t values[KEY_COUNT];
+};
+
+/* Rows are several cache lines long, so these are sorted in their place. */
+struct rank {
+    struct keys keys;
+    uint64_t id;
+    struct row *row;
+};
+
+static struct change change_of(const struct table *table, const struct measures *measures,
+                               enum column_id id)
+{
+    uint64_t now = table_value(table, measures, id);
+
+    if (columns[id].unit == COLUMN_SIGNED_BYTES && (int64_t)now < 0)
+        return (struct change){-now, true};
+    return change_between(column_before(id, measures), now);
+}
+
+static int64_t key_of(struct change change)
+{
+    int64_t size = (int64_t)MIN(change.size, (uint64_t)INT64_MAX);
+
+    return change.is_loss ? -size : size;
+}
+
+/* Where there are mappings, what is committed weighs more than what is reserved. */
+static struct keys keys_of(const struct table *table, const struct measures *measures,
+                           bool has_mappings, enum column_id order)
+{
+    const struct profile_figures *before = &measures->before, *now = &measures->now;
+    bool by_committed = has_mappings && order == COLUMN_LIVE_BYTES;
+
+    return (struct keys){{
+        by_committed ? key_of(change_between(before->committed_bytes, now->committed_bytes)) : 0,
+        key_of(change_of(table, measures, order)),
+        key_of(change_between(before->live.bytes, now->live.bytes)),
+        key_of(change_between(before->live.blocks, now->live.blocks)),
+        key_of(change_between(0, now->live.bytes)),
+        key_of(change_between(0, now->allocated.bytes)),
+        key_of(change_between(0, now->allocated.blocks)),
+    }};
+}
+
+static int compare_keys(const struct keys *a, const struct keys *b)
+{
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        if (a->values[i] != b->values[i])
+            return a->values[i] > b->values[i] ? -1 : 1;
+    }
+    return 0;
+}
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+    const struct rank *a = left, *b = right;
+    const struct listing *listing = context;
+    int order = listing->compare != NULL ? listing->compare(a->row, b->row, listing->context) : 0;
+
+    if (order == 0)
+        order = compare_keys(&a->keys, &b->keys);
+    return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
+}
+
+/* `rank` is how many of its list are listed before it. */
+static bool is_listed(const struct table *table, const struct table_list *list,
+                      const struct row *row, size_t rank)
+{
+    const struct listing *listing = &list->listing;
+    enum column_id id = listing->order - (columns[listing->order].unit == COLUMN_BLOCKS);
+
+    if (rank >= listing->max_rows)
+        return false;
+    if ((columns[id].sets & list->columns) == 0)
+        id = COLUMN_LIVE_BYTES;
+
+    uint64_t size = MAX(change_of(table, &row->measures, id).size,
+                        change_of(table, &row->measures, COLUMN_COMMITTED_BYTES).size);
+
+    if (listing->live_only && size == 0 &&
+        (!column_has_blocks(id) || change_of(table, &row->measures, id + 1).size == 0))
+        return false;
+    return rank < listing->small_from_rank || size >= listing->small_bytes;
+}
+
+static void fill_list(struct table *table, enum table_list_id id, struct rank *ranks)
+{
+    struct table_list *list = &table->lists[id];
+    struct listing *listing = &list->listing;
+    size_t count = 0, listed = 0;
+    struct stack stack;
+
+    for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+        if (row->example == PROFILE_NONE || table_list_of(row) != id)
+            continue;
+        row->is_listed = false;
+        if (listing->takes == NULL || listing->takes(row, listing->context))
+            ranks[count++] = (struct rank){
+                keys_of(table, &row->measures, id == TABLE_MAPPINGS, listing->order), row->id, row};
+    }
+    qsort_r(ranks, count, sizeof *ranks, compare_ranks, listing);
+    free((void *)list->rows);
+    list->rows = (struct row **)memory_allocate(count, sizeof(struct row *));
+    for (size_t i = 0; i < count && listed < listing->max_rows; i++) {
+        if (is_listed(table, list, ranks[i].row, listed)) {
+            list->rows[listed++] = ranks[i].row;
+            ranks[i].row->is_listed = true;
+            table_stack(table, ranks[i].row, &stack);
+            ranks[i].row = NULL;
+        }
+    }
+    list->count = list->listed_count = listed;
+    for (size_t i = 0; i < count; i++) {
+        if (ranks[i].row != NULL)
+            list->rows[list->count++] = ranks[i].row;
+    }
+}
+
+static int compare_categories(const void *left, const void *right, void *context)
+{
+    const struct table_category *a = left, *b = right;
+    const struct table *table = context;
+    enum column_id order = table_order(table);
+    struct measures sums[] = {usage_sum(&a->usage), usage_sum(&b->usage)};
+    struct keys keys[] = {keys_of(table, &sums[0], true, order),
+                          keys_of(table, &sums[1], true, order)};
+    int result = compare_keys(&keys[0], &keys[1]);
+
+    return result != 0 ? result : strcmp(a->name, b->name);
+}
+
+static void sum_categories(struct table *table)
+{
+    struct intern names = {0};
+    size_t capacity = 0;
+
+    free(table->categories);
+    table->categories = memory_grow_zeroed(NULL, &capacity, 0, sizeof *table->categories);
+    for (const struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+        uint32_t number = intern_text(&names, row->category);
+
+        table->categories =
+            memory_grow_zeroed(table->categories, &capacity, number + 1, sizeof *table->categories);
+        table->categories[number].name = row->category;
+        measures_add(&table->categories[number].usage.parts[row->part], &row->measures);
+    }
+    table->category_count = names.count;
+    intern_free(&names);
+    qsort_r(table->categories, table->category_count, sizeof *table->categories, compare_categories,
+            table);
+}
+
+void table_list(struct table *table)
+{
+    struct rank *ranks = memory_allocate(table->row_count, sizeof *ranks);
+
+    progress_begin();
+    for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++)
+        fill_list(table, id, ranks);
+    progress_end();
+    free(ranks);
+    if (table->profile != NULL)
+        sum_categories(table);
+}
+
+struct measures table_omitted(const struct table_list *list)
+{
+    struct measures sum = {0};
+
+    for (size_t i = list->listed_count; i < list->count; i++)
+        measures_add(&sum, &list->rows[i]->measures);
+    return sum;
+}

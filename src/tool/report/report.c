@@ -1,0 +1,150 @@
+#include "report/report.h"
+
+#include "analysis/history.h"
+#include "analysis/leaks.h"
+#include "analysis/memory_map.h"
+#include "analysis/statistics.h"
+#include "output/export/export.h"
+#include "output/html/html.h"
+#include "output/json/json.h"
+#include "output/text/text.h"
+
+enum {
+    ALWAYS_LISTED = 20, /* sites, however small: a small program's report is not left empty */
+    BRIEF_SITES = 5,
+    BRIEF_FRAMES = 6,
+};
+
+/* One for each entry of format/output_formats.h. */
+static const struct format {
+    void (*write)(struct printer *printer, const struct analysis *analysis);
+    size_t default_top; /* 0 for all */
+    bool for_people;    /* who do not want sites that hold little or nothing */
+    bool by_name;       /* it shows no lines or offsets, so sites that differ only there are one */
+    bool sites_only;    /* its summary is a list of sites too, one for each category */
+    bool has_map, has_history, is_binary, omits_notes;
+} formats[REPORT_FORMAT_COUNT] = {
+    [REPORT_TEXT] = {text_write, .for_people = true, .has_map = true},
+    [REPORT_JSON] = {json_write, .has_map = true},
+    [REPORT_FOLDED] = {folded_write, .by_name = true, .sites_only = true, .omits_notes = true},
+    [REPORT_PPROF] = {pprof_write, .sites_only = true, .is_binary = true},
+    [REPORT_PROMETHEUS] = {prometheus_write, PROMETHEUS_DEFAULT_TOP, .for_people = true,
+                           .by_name = true},
+    [REPORT_HTML] = {html_write, .sites_only = true, .has_history = true},
+};
+
+bool report_is_binary(enum report_format format)
+{
+    return formats[format].is_binary;
+}
+
+bool report_omits_notes(enum report_format format)
+{
+    return formats[format].omits_notes;
+}
+
+static struct query plan(const struct report_options *options)
+{
+    const struct format *format = &formats[options->format];
+    bool is_brief = options->kind == REPORT_BRIEF || options->kind == REPORT_BRIEF_LEAKS;
+    size_t default_top = is_brief ? BRIEF_SITES : format->default_top;
+    size_t top = options->top != 0 ? options->top : default_top;
+    struct query query = options->query;
+    struct listing *listing = &query.listing;
+
+    query.by_name = format->by_name;
+    listing->max_rows = top != 0 ? top : SIZE_MAX;
+    listing->max_frames = is_brief ? BRIEF_FRAMES : SIZE_MAX;
+    if (options->kind == REPORT_SUMMARY) {
+        if (format->sites_only)
+            query.focus.group = FOCUS_BY_LIBRARY;
+        else
+            listing->max_rows = 0;
+        /* Hiding changes no category, and would read symbols. A gate does judge sites. */
+        query.focus.show_hidden |= query.base == NULL;
+    } else if (options->kind != REPORT_STATISTICS) {
+        listing->live_only = format->for_people;
+    }
+    if (options->kind == REPORT_DETAIL && format->for_people && top == 0 &&
+        columns[listing->order].unit == COLUMN_BYTES) {
+        listing->small_bytes = scale_unit(options->scale);
+        listing->small_from_rank = ALWAYS_LISTED;
+    }
+    return query;
+}
+
+static struct analysis *analyse(const struct profile *profile, const struct report_options *options)
+{
+    const struct format *format = &formats[options->format];
+    struct query query = plan(options);
+    struct analysis *analysis = analysis_begin(profile, &query);
+
+    if (options->kind == REPORT_LEAKS || options->kind == REPORT_BRIEF_LEAKS)
+        leaks_add(analysis);
+    analysis_finish(analysis);
+    if (options->kind == REPORT_STATISTICS) {
+        text_fill_cache(analysis->table);
+        statistics_add(analysis);
+    }
+    if (options->kind == REPORT_DETAIL && format->has_map && query.base == NULL && !query.at_peak)
+        memory_map_add(analysis);
+    if (format->has_history && options->history_folder != NULL)
+        history_add(analysis, options->history_folder);
+    return analysis;
+}
+
+struct analysis *report_analyse(const struct profile *profile, const struct report_options *options,
+                                struct error *error)
+{
+    const struct query *query = &options->query;
+
+    if (options->format == REPORT_PROMETHEUS && (query->base != NULL || query->at_peak)) {
+        error_set(error,
+                  "Prometheus takes present values only, and so no %s; use --format json, folded "
+                  "or pprof",
+                  query->base != NULL ? "diff" : "--at-peak");
+        return NULL;
+    }
+    return analysis_check(profile, query, options->needs_heap, error) ? analyse(profile, options)
+                                                                      : NULL;
+}
+
+struct printer report_printer(FILE *out, const struct report_options *options)
+{
+    return (struct printer){out, options->kind, options->scale, .top = options->top};
+}
+
+void report_print(FILE *out, const struct analysis *analysis, const struct report_options *options)
+{
+    struct printer printer = report_printer(out, options);
+
+    formats[options->format].write(&printer, analysis);
+    printer_free(&printer);
+}
+
+bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
+                  struct error *error)
+{
+    struct analysis *analysis = report_analyse(profile, options, error);
+
+    if (analysis == NULL)
+        return false;
+    report_print(out, analysis, options);
+    analysis_free(analysis);
+    return true;
+}
+
+void report_add_metrics(struct prometheus_page *page, const struct profile *profile, int pid,
+                        const struct report_options *options)
+{
+    struct report_options ours = *options;
+
+    ours.format = REPORT_PROMETHEUS;
+
+    struct analysis *analysis = analyse(profile, &ours);
+    struct printer printer = report_printer(NULL, options);
+
+    prometheus_add(page, &printer, analysis, pid);
+    printer_free(&printer);
+    analysis_free(analysis);
+}

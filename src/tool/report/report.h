@@ -1,0 +1,45 @@
+/* Makes a report of a profile: plans the table that its kind and format need, runs the analyses,
+ * and hands the result to the format's printer. */
+#ifndef NMT_REPORT_REPORT_H
+#define NMT_REPORT_REPORT_H
+
+#include "analysis/analysis.h"
+#include "format/output_formats.h"
+#include "output/export/prometheus.h"
+
+/* Zeroed, they ask for the detail as text. */
+struct report_options {
+    enum report_kind kind;
+    enum report_format format;
+    enum scale scale; /* of text */
+    size_t top;       /* the most sites, or a summary's categories; 0 for the default */
+
+    struct query query;         /* of its listing, only the order is the caller's to set */
+    bool needs_heap;            /* as for analysis_check */
+    const char *history_folder; /* whose snapshots HTML charts, if the profile is its newest run */
+};
+
+/* Whether the format is no text, and whether it lacks a place for notes. */
+bool report_is_binary(enum report_format format);
+bool report_omits_notes(enum report_format format);
+
+/* A printer with those options; printer_free must follow. */
+struct printer report_printer(FILE *out, const struct report_options *options);
+
+/* NULL if the profile cannot answer the query. Unnamed locations that the report shows are named on
+ * the way; symbolize.h keeps names for good. */
+struct analysis *report_analyse(const struct profile *profile, const struct report_options *options,
+                                struct error *error);
+
+/* The caller checks the stream for write errors. */
+void report_print(FILE *out, const struct analysis *analysis, const struct report_options *options);
+
+/* Both steps. It fails only before it writes anything. */
+bool report_write(FILE *out, const struct profile *profile, const struct report_options *options,
+                  struct error *error);
+
+/* Adds one running process to a page of metrics; see prometheus_add. */
+void report_add_metrics(struct prometheus_page *page, const struct profile *profile, int pid,
+                        const struct report_options *options);
+
+#endif
