@@ -23,6 +23,7 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(PERF_MAP_REFUSED,        "perf_map_refused",        SURE,   SURE)                            \
     X(SUMMARY_LEVEL,           "summary_level",           SURE,   SURE)                            \
     X(LOST_AT_EXEC,            "lost_at_exec",            UNSURE, UNSURE)                          \
+    X(MISSING_REPORTS,         "missing_reports",         UNSURE, UNSURE)                          \
     X(NO_ROOM,                 "no_room",                 UNSURE, UNSURE)                          \
     X(DROPPED_BLOCKS,          "dropped_blocks",          UNSURE, UNSURE)                          \
     X(UNSEEN_FREES,            "unseen_frees",            UNSURE, SURE)                            \
@@ -40,6 +41,9 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(FILTERED,                "filtered",                SURE,   SURE)                            \
     X(NOT_SCANNED,             "not_scanned",             UNSURE, SURE)                            \
     X(UNREADABLE_MEMORY,       "unreadable_memory",       UNSURE, SURE)                            \
+    X(UNKNOWN_LAYOUT,          "unknown_layout",          UNSURE, SURE)                            \
+    X(LEAK_CHECK_OFF,          "leak_check_off",          SURE,   SURE)                            \
+    X(IGNORED_BLOCKS,          "ignored_blocks",          SURE,   SURE)                            \
     X(SUPPRESSED,              "suppressed",              SURE,   SURE)                            \
     X(UNUSED_SUPPRESSION,      "unused_suppression",      SURE,   SURE)                            \
     X(UNNAMED_FRAMES,          "unnamed_frames",          SURE,   SURE)                            \
