@@ -1,5 +1,5 @@
 /* The allocators' own functions that are counted. Each entry is a family, a name, a form (see
- * interfaces.c), and a letter for each argument up to the last that matters:
+ * interfaces.h), and a letter for each argument up to the last that matters:
  *
  *     s  the size                  p  the block that is freed or resized
  *     n  a count, times the size   r  where the new block is stored

@@ -18,6 +18,15 @@ enum interface_family {
     INTERFACE_FAMILIES
 };
 
+enum interface_form {
+    INTERFACE_ALLOCATE,
+    INTERFACE_CONSUME, /* a realloc that frees the old block if it fails */
+    INTERFACE_NEW,     /* may run a new-handler, and throw */
+    INTERFACE_PATH,    /* returns a string whose length is not known before */
+    INTERFACE_FREE,
+    INTERFACE_DESTROY, /* frees all blocks of a heap */
+};
+
 typedef uintptr_t interface_function(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t,
                                      uintptr_t);
 

@@ -68,7 +68,7 @@ static void find_layout(void)
     layout = (const struct remote_layout *)header->remote_layout;
 }
 
-static int is_ignored(const void *block)
+static uint32_t is_ignored(const void *block)
 {
     uintptr_t address = (uintptr_t)block;
     uint32_t ***top = (uint32_t ***)layout->shadow_top;
@@ -137,7 +137,7 @@ int main(int argc, char **argv)
     (void)argv;
     printf("%d %d %d\n", early != NULL, __lsan_ignore_object != NULL,
            dlsym(RTLD_DEFAULT, "__lsan_do_recoverable_leak_check") != NULL);
-    if (argc > 1) {
+    if (argc > 1 && __lsan_ignore_object != NULL) {
         find_layout();
         check_ignored_blocks();
         check_roots((const void *)layout->annotations);
