@@ -1,22 +1,17 @@
 #include "analysis/interned.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 static void add_item(struct interned *interned, const struct profile_stack *recorded)
 {
-    interned->items = memory_grow(interned->items, &interned->capacity, interned->count + 1,
-                                  sizeof *interned->items);
-
-    struct interned_item *item = &interned->items[interned->count++];
-
-    item->recorded = recorded;
+    ARRAY_PUSH(interned, (struct interned_item){.recorded = recorded});
     stacks_show(
         interned->stacks,
         &(struct profile_site){recorded->locations, recorded->location_count, .end = recorded->end},
-        SIZE_MAX, &item->shown);
+        SIZE_MAX, &interned->items[interned->count - 1].shown);
 }
 
 bool interned_open(struct interned *interned, const struct profile *profile,

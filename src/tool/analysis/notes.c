@@ -1,6 +1,6 @@
 #include "analysis/notes.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,10 +24,8 @@ void notes_add(struct notes *notes, enum note_id id, const char *format, ...)
 {
     va_list values;
 
-    notes->items =
-        memory_grow(notes->items, &notes->capacity, notes->count + 1, sizeof *notes->items);
     va_start(values, format);
-    notes->items[notes->count++] = (struct note){id, memory_vformat(format, values)};
+    ARRAY_PUSH(notes, (struct note){id, memory_vformat(format, values)});
     va_end(values);
 }
 

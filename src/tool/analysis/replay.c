@@ -1,7 +1,7 @@
 #include "analysis/replay.h"
 
 #include "analysis/growth.h"
-#include "base/memory.h"
+#include "base/array.h"
 #include "targets/folder_index.h"
 
 #include <stdlib.h>
@@ -42,9 +42,7 @@ void replay_add(struct replay *replay, size_t series, uint64_t value)
         memory_grow_zeroed(replay->sums, &replay->capacity, series + 1, sizeof *replay->sums);
     if (value == 0)
         return;
-    process->shares = memory_grow(process->shares, &process->capacity, process->count + 1,
-                                  sizeof *process->shares);
-    process->shares[process->count++] = (struct share){series, value};
+    ARRAY_APPEND(process->shares, process->count, process->capacity, (struct share){series, value});
     replay->has_overflowed |=
         __builtin_add_overflow(replay->sums[series], value, &replay->sums[series]);
 }

@@ -28,50 +28,40 @@ static const struct statistics_name event_names[LEDGER_EVENT_COUNT] = {
     [LEDGER_CAPTURES_THREAD_EXITING] = {"captures_thread_exiting", "captures: thread exiting"},
 };
 
-static uint64_t gauge(const struct profile *profile, enum ledger_gauge which)
+/* What the trackers of all the processes take together. */
+struct sums {
+    uint64_t gauges[LEDGER_GAUGE_COUNT], counter_sets, ledger_bytes;
+};
+
+static struct statistics_section tables(const struct profile *profile, const struct sums *sums)
 {
-    uint64_t sum = 0;
-
-    for (size_t i = 0; i < profile->process_count; i++)
-        sum += profile->processes[i].gauges[which];
-    return sum;
-}
-
-static struct statistics_section tables(const struct profile *profile)
-{
-    uint64_t stack_slots = gauge(profile, LEDGER_STACK_TABLE_SLOTS);
-    uint64_t rule_slots = gauge(profile, LEDGER_RULE_TABLE_SLOTS);
-    uint64_t counter_sets = 0;
-
-    for (size_t i = 0; i < profile->process_count; i++)
-        counter_sets += profile->processes[i].counter_sets;
     return (struct statistics_section){
         {"tables", "Tables"},
         {
             {{"stacks", "distinct stacks"}, profile->site_count + profile->other_site_count, false},
             {{"frames", "distinct frames"}, profile->location_count, false},
             {{"modules", "modules"}, profile->module_count, false},
-            {{"stack_table_slots", "stack table slots"}, stack_slots, false},
-            {{"rule_table_slots", "rule table slots"}, rule_slots, false},
-            {{"counter_sets", "counter sets"}, counter_sets, false},
+            {{"stack_table_slots", "stack table slots"},
+             sums->gauges[LEDGER_STACK_TABLE_SLOTS],
+             false},
+            {{"rule_table_slots", "rule table slots"},
+             sums->gauges[LEDGER_RULE_TABLE_SLOTS],
+             false},
+            {{"counter_sets", "counter sets"}, sums->counter_sets, false},
         },
     };
 }
 
-static struct statistics_section memory(const struct profile *profile)
+static struct statistics_section memory(const struct sums *sums)
 {
-    uint64_t table_bytes = gauge(profile, LEDGER_TABLE_BYTES);
-    uint64_t shadow_bytes = gauge(profile, LEDGER_SHADOW_BYTES);
-    uint64_t ledger_bytes = 0;
-
-    for (size_t i = 0; i < profile->process_count; i++)
-        ledger_bytes += profile->processes[i].ledger_bytes;
     return (struct statistics_section){
         {"memory", "The tracker's memory"},
         {
-            {{"ledger_bytes", "ledger, in use"}, ledger_bytes, true},
-            {{"table_bytes", "tables, address space"}, table_bytes, true},
-            {{"shadow_bytes", "shadow map, address space"}, shadow_bytes, true},
+            {{"ledger_bytes", "ledger, in use"}, sums->ledger_bytes, true},
+            {{"table_bytes", "tables, address space"}, sums->gauges[LEDGER_TABLE_BYTES], true},
+            {{"shadow_bytes", "shadow map, address space"},
+             sums->gauges[LEDGER_SHADOW_BYTES],
+             true},
         },
     };
 }
@@ -100,26 +90,30 @@ static struct statistics_section cache(const struct stacks *stacks)
     };
 }
 
-static void count_stack(struct statistics_stacks *stacks, const struct profile_site *site)
-{
-    stacks->sites++;
-    stacks->allocated_blocks += site->figures.allocated.blocks;
-}
-
 void statistics_add(struct analysis *analysis)
 {
     const struct profile *profile = analysis->table->profile;
     struct statistics *statistics = arena_allocate(&analysis->arena, sizeof *statistics);
+    struct sums sums = {0};
 
+    for (size_t i = 0; i < profile->process_count; i++) {
+        for (size_t gauge = 0; gauge < LEDGER_GAUGE_COUNT; gauge++)
+            sums.gauges[gauge] += profile->processes[i].gauges[gauge];
+        sums.counter_sets += profile->processes[i].counter_sets;
+        sums.ledger_bytes += profile->processes[i].ledger_bytes;
+    }
     *statistics = (struct statistics){
-        .sections = {tables(profile), memory(profile), events(profile),
+        .sections = {tables(profile, &sums), memory(&sums), events(profile),
                      cache(analysis->table->sites.stacks)},
     };
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
 
-        count_stack(&statistics->by_depth[site->location_count], site);
-        count_stack(&statistics->by_end[site->end], site);
+        statistics->by_depth[site->location_count].sites++;
+        statistics->by_depth[site->location_count].allocated_blocks +=
+            site->figures.allocated.blocks;
+        statistics->by_end[site->end].sites++;
+        statistics->by_end[site->end].allocated_blocks += site->figures.allocated.blocks;
     }
     analysis->statistics = statistics;
 }

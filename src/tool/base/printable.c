@@ -36,12 +36,8 @@ void printable_write(FILE *out, const char *text)
 
 void printable_vline(FILE *out, const char *format, va_list values)
 {
-    char *line;
+    char *line = memory_vformat(format, values);
 
-    if (vasprintf(&line, format, values) < 0) {
-        fputs("(out of memory)\n", out);
-        return;
-    }
     printable_write(out, line);
     fputc('\n', out);
     free(line);

@@ -1,5 +1,7 @@
 #include "base/progress.h"
 
+#include "base/clock.h"
+
 #include <ctype.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,10 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { LINE_COLUMNS = 80, REDRAW_NS = 200000000, NS_PER_SECOND = 1000000000 };
+enum { LINE_COLUMNS = 80, REDRAW_NS = 200000000 };
 
 static struct {
     pid_t group; /* 0 unless progress is allowed */
@@ -60,24 +61,15 @@ static void draw(void)
     progress.drawn_columns = dprintf(STDERR_FILENO, "\r%-*s", progress.drawn_columns, line) - 1;
 }
 
-static struct timespec time_in(long ns)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    ns += time.tv_nsec;
-    return (struct timespec){time.tv_sec + ns / NS_PER_SECOND, ns % NS_PER_SECOND};
-}
-
 static void *keep_drawing(void *unused)
 {
-    struct timespec due = time_in(NS_PER_SECOND);
+    struct timespec due = clock_to_timespec(clock_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
 
     pthread_mutex_lock(&progress.lock);
     while (!progress.has_ended) {
         if (pthread_cond_clockwait(&progress.ended, &progress.lock, CLOCK_MONOTONIC, &due) != 0) {
             draw();
-            due = time_in(REDRAW_NS);
+            due = clock_to_timespec(clock_ns(CLOCK_MONOTONIC) + REDRAW_NS);
         }
     }
     erase();

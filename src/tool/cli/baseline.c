@@ -1,9 +1,8 @@
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "base/progress.h"
 #include "cli/reading.h"
+
 #include "targets/baselines.h"
+
+#include <stdlib.h>
 
 static const struct flag flags[] = {
     {"output", 'o', "FILE", "Write the snapshot to FILE, and remember nothing"},
@@ -11,19 +10,13 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int run(const struct arguments *arguments)
+static int work(struct reading *reading)
 {
-    const char *target = arguments->operands[0];
-    const char *path = command_flag(arguments, "output");
-    struct error error;
+    const char *target = reading->arguments->operands[0];
+    const char *path = command_flag(reading->arguments, "output");
 
-    if (reading_check_output(arguments) != EXIT_SUCCESS)
+    if (!baselines_take(target, reading->ledger_dir, path, &reading->error))
         return COMMAND_FAILED;
-    progress_allow(getpgrp());
-    if (!baselines_take(target, command_flag(arguments, "ledger-dir"), path, &error)) {
-        complain("%s", error.message);
-        return COMMAND_FAILED;
-    }
     if (path == NULL)
         printf("Baseline taken; `nmt diff %s` shows what has changed since.\n", target);
     return EXIT_SUCCESS;
@@ -42,5 +35,6 @@ const struct command baseline_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

@@ -2,14 +2,11 @@
 
 #include <assert.h>
 #include <getopt.h>
-#include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/printable.h"
-#include "base/progress.h"
+#include "base/memory.h"
 
 enum {
     MAX_FLAGS = 32,
@@ -42,6 +39,18 @@ const char *command_flag(const struct arguments *arguments, const char *name)
             return arguments->flags[i].value;
     }
     return NULL;
+}
+
+const char **command_flags(const struct arguments *arguments, const char *name, size_t *count)
+{
+    const char **values = (const char **)memory_allocate(arguments->flag_count + 1, sizeof *values);
+
+    *count = 0;
+    for (size_t i = 0; i < arguments->flag_count; i++) {
+        if (strcmp(arguments->flags[i].flag->name, name) == 0)
+            values[(*count)++] = arguments->flags[i].value;
+    }
+    return values;
 }
 
 int command_bad_value(const struct arguments *arguments, const char *name, const char *accepted)
@@ -179,22 +188,19 @@ int command_main(const struct command *command, int argc, char **argv)
         bytes += strlen(argv[i]);
     struct arguments arguments = {
         .command = command,
-        .flags = calloc(bytes, sizeof *arguments.flags),
-        .operands = calloc((size_t)argc + 1, sizeof *arguments.operands),
+        .flags = memory_allocate(bytes, sizeof *arguments.flags),
+        .operands = memory_allocate((size_t)argc + 1, sizeof *arguments.operands),
     };
 
     prepare(&parser, command);
-    if (arguments.flags == NULL || arguments.operands == NULL) {
-        complain("out of memory");
-    } else {
-        enum outcome outcome = parse(&parser, argc, argv, &arguments);
 
-        if (outcome == WANTS_HELP) {
-            print_help(&parser, command);
-            status = EXIT_SUCCESS;
-        } else if (outcome == PARSED) {
-            status = command->run(&arguments);
-        }
+    enum outcome outcome = parse(&parser, argc, argv, &arguments);
+
+    if (outcome == WANTS_HELP) {
+        print_help(&parser, command);
+        status = EXIT_SUCCESS;
+    } else if (outcome == PARSED) {
+        status = command->run(&arguments);
     }
     free(arguments.flags);
     free(arguments.operands);

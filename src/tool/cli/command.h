@@ -1,5 +1,5 @@
 /* How a command of nmt is declared. Each lives in a file of its own, defines one `struct command`,
- * and has a line below and one in the table of commands.c. Parsing and --help follow from that. */
+ * and is listed in commands.c. Parsing and --help follow from that. */
 #ifndef NMT_CLI_COMMAND_H
 #define NMT_CLI_COMMAND_H
 
@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "base/complain.h"
+#include "output/printer.h"
 
 /* The exit status for bad usage or unusable data. */
 enum { COMMAND_FAILED = 2 };
@@ -32,6 +33,8 @@ struct arguments {
     size_t operand_count;
 };
 
+struct reading;
+
 struct command {
     const char *name;
     const char *operands;     /* for the usage line: "TARGET"; NULL if it takes none */
@@ -45,28 +48,11 @@ struct command {
     bool exports;       /* its --format is READING_ANY_FORMAT */
     bool hidden;        /* started by nmt or libnmt.so, and not listed for users */
     int (*run)(const struct arguments *arguments); /* returns the exit status */
-};
 
-extern const struct command run_command;
-extern const struct command ps_command;
-extern const struct command serve_command;
-extern const struct command collect_command;
-extern const struct command leaks_command;
-extern const struct command scan_command;
-extern const struct command watch_command;
-extern const struct command watch_run_command;
-extern const struct command summary_command;
-extern const struct command detail_command;
-extern const struct command statistics_command;
-extern const struct command baseline_command;
-extern const struct command diff_command;
-extern const struct command summary_diff_command;
-extern const struct command detail_diff_command;
-extern const struct command top_command;
-extern const struct command trend_command;
-extern const struct command rss_command;
-extern const struct command threads_command;
-extern const struct command stack_command;
+    /* For reading_run. */
+    enum report_kind kind;
+    int (*work)(struct reading *reading);
+};
 
 /* Ends with NULL. */
 extern const struct command *const command_table[];
@@ -76,6 +62,9 @@ int command_main(const struct command *command, int argc, char **argv);
 
 /* The value that --NAME was last given; NULL if it was not given. */
 const char *command_flag(const struct arguments *arguments, const char *name);
+
+/* Every value that --NAME was given, in order, and then NULL. The caller frees the array. */
+const char **command_flags(const struct arguments *arguments, const char *name, size_t *count);
 
 /* Complains that --NAME "must be ACCEPTED", and returns the command's status for bad usage. */
 int command_bad_value(const struct arguments *arguments, const char *name, const char *accepted);

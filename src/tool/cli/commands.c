@@ -1,12 +1,14 @@
 #include "cli/command.h"
 
 /* In the order of `nmt --help`. */
-const struct command *const command_table[] = {
-    &run_command,    &ps_command,           &summary_command,
-    &detail_command, &statistics_command,   &baseline_command,
-    &diff_command,   &summary_diff_command, &detail_diff_command,
-    &watch_command,  &top_command,          &trend_command,
-    &leaks_command,  &rss_command,          &threads_command,
-    &stack_command,  &serve_command,        &collect_command,
-    &scan_command,   &watch_run_command,    NULL,
-};
+/* clang-format off */
+#define COMMANDS(X)                                                                                \
+    X(run) X(ps) X(summary) X(detail) X(statistics) X(baseline) X(diff) X(summary_diff)            \
+    X(detail_diff) X(watch) X(top) X(trend) X(leaks) X(rss) X(threads) X(stack) X(serve)           \
+    X(collect) X(scan) X(watch_run)
+/* clang-format on */
+#define DECLARE(name) extern const struct command name##_command;
+#define LIST(name) &name##_command,
+
+COMMANDS(DECLARE)
+const struct command *const command_table[] = {COMMANDS(LIST) NULL};

@@ -10,11 +10,6 @@ static const struct flag flags[] = {
     {READING_LEDGER_DIR},  {0},
 };
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_DETAIL, reading_report_operands);
-}
-
 const struct command detail_command = {
     .name = "detail",
     .operands = "TARGET...",
@@ -31,5 +26,6 @@ const struct command detail_command = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .exports = true,
-    .run = run,
+    .run = reading_run,
+    .work = reading_report_operands,
 };

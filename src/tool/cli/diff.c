@@ -106,56 +106,39 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments,
-                       arguments->command == &summary_diff_command ? REPORT_SUMMARY : REPORT_DETAIL,
-                       work);
-}
-
 #define DESCRIPTION                                                                                \
     READING_TARGET_HELP                                                                            \
     "BASE is the same; without it, the one that `nmt baseline PID` remembered.\n\n"                \
     "Sites are matched by module and function names, so the program may have been\n"               \
     "rebuilt. The status is 1 for growth over a limit, and 2 for unusable data.\n"
 
+#define ANY_DIFF                                                                                   \
+    .operands = "[BASE] TARGET", .description = DESCRIPTION, .min_operands = 1, .max_operands = 2, \
+    .exports = true, .run = reading_run, .work = work
+
 const struct command diff_command = {
     .name = "diff",
-    .operands = "[BASE] TARGET",
     .summary = "Show the change by call site, largest growth first",
-    .description = DESCRIPTION,
     .examples = "  nmt diff 4158                       # since `nmt baseline 4158`\n"
                 "  nmt diff monday.nmt 4158 --top 5\n"
                 "  nmt diff old-run new-run --fail-over 5%\n",
     .flags = detail_flags,
-    .min_operands = 1,
-    .max_operands = 2,
-    .exports = true,
-    .run = run,
+    ANY_DIFF,
 };
 
 const struct command summary_diff_command = {
     .name = "summary.diff",
-    .operands = "[BASE] TARGET",
     .summary = "Show the change by category",
-    .description = DESCRIPTION,
     .examples = "  nmt summary.diff 4158 --scale MB\n",
     .flags = summary_flags,
-    .min_operands = 1,
-    .max_operands = 2,
-    .exports = true,
-    .run = run,
+    .kind = REPORT_SUMMARY,
+    ANY_DIFF,
 };
 
 const struct command detail_diff_command = {
     .name = "detail.diff",
-    .operands = "[BASE] TARGET",
     .summary = "The same as diff, under jcmd's name",
-    .description = DESCRIPTION,
     .examples = "  nmt detail.diff 4158\n",
     .flags = detail_flags,
-    .min_operands = 1,
-    .max_operands = 2,
-    .exports = true,
-    .run = run,
+    ANY_DIFF,
 };

@@ -45,11 +45,6 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_LEAKS, work);
-}
-
 const struct command leaks_command = {
     .name = "leaks",
     .operands = "TARGET",
@@ -63,5 +58,7 @@ const struct command leaks_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = run,
+    .run = reading_run,
+    .kind = REPORT_LEAKS,
+    .work = work,
 };

@@ -18,11 +18,6 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_SUMMARY, work);
-}
-
 const struct command ps_command = {
     .name = "ps",
     .summary = "List tracked processes, running or killed",
@@ -31,5 +26,6 @@ const struct command ps_command = {
     .examples = "  nmt ps\n"
                 "  nmt ps --format json | jq '.processes[].pid'\n",
     .flags = flags,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

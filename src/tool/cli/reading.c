@@ -1,6 +1,5 @@
 #include "cli/reading.h"
 
-#include "base/memory.h"
 #include "base/number.h"
 #include "base/progress.h"
 #include "targets/target.h"
@@ -28,17 +27,12 @@ static bool parse_choice(const struct arguments *arguments, const char *flag,
 static bool parse_patterns(const struct arguments *arguments, const char *flag,
                            struct patterns *patterns)
 {
-    patterns->items = (const char **)memory_allocate(arguments->flag_count, sizeof(const char *));
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
-
-        if (strcmp(given->flag->name, flag) != 0)
-            continue;
-        if (*given->value == '\0') {
+    patterns->items = command_flags(arguments, flag, &patterns->count);
+    for (size_t i = 0; i < patterns->count; i++) {
+        if (*patterns->items[i] == '\0') {
             complain("--%s is empty; it must be a part of a name, such as 'pool_*'", flag);
             return false;
         }
-        patterns->items[patterns->count++] = given->value;
     }
     return true;
 }
@@ -93,7 +87,7 @@ static bool is_same_file(const char *one, const char *other)
            a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-int reading_check_output(const struct arguments *arguments)
+static int check_output(const struct arguments *arguments)
 {
     const char *output = command_flag(arguments, "output");
 
@@ -128,7 +122,7 @@ static bool parse_order(const char *text, enum column_id *order)
     return false;
 }
 
-int reading_parse_options(const struct arguments *arguments, struct report_options *options)
+static int parse_options(const struct arguments *arguments, struct report_options *options)
 {
     const char *scale = command_flag(arguments, "scale");
     const char *top = command_flag(arguments, "top");
@@ -150,18 +144,18 @@ int reading_parse_options(const struct arguments *arguments, struct report_optio
         return command_bad_value(arguments, "top", "a whole number, 1 or more");
     options->format = (enum report_format)format;
     options->query.at_peak = command_flag(arguments, "at-peak") != NULL;
-    return reading_check_output(arguments);
+    return check_output(arguments);
 }
 
-int reading_run(const struct arguments *arguments, enum report_kind kind,
-                int (*work)(struct reading *reading))
+int reading_run(const struct arguments *arguments)
 {
-    struct reading reading = {
-        arguments, {.kind = kind}, .ledger_dir = command_flag(arguments, "ledger-dir")};
-    int status = reading_parse_options(arguments, &reading.options);
+    struct reading reading = {arguments,
+                              {.kind = arguments->command->kind},
+                              .ledger_dir = command_flag(arguments, "ledger-dir")};
+    int status = parse_options(arguments, &reading.options);
 
     if (status == EXIT_SUCCESS)
-        status = work(&reading);
+        status = arguments->command->work(&reading);
     if (status == COMMAND_FAILED && reading.error.message[0] != '\0')
         complain("%s", reading.error.message);
     reading_free_focus(&reading.options.query.focus);
@@ -177,7 +171,7 @@ bool reading_open(struct reading *reading)
 
     if (!replace_open(output, command_flag(reading->arguments, "output"), &reading->error))
         return false;
-    if (report_is_binary(reading->options.format) && isatty(fileno(output->stream))) {
+    if (report_formats[reading->options.format].is_binary && isatty(fileno(output->stream))) {
         replace_discard(output);
         return fail(&reading->error,
                     "--format %s is binary, and would garble the terminal; add -o heap.%s",
@@ -216,7 +210,8 @@ struct analysis *reading_report(struct reading *reading, const struct profile *p
     struct analysis *analysis = report_analyse(profile, options, &reading->error);
 
     if (analysis != NULL && reading_open(reading)) {
-        for (size_t i = 0; i < analysis->notes.count && report_omits_notes(options->format); i++)
+        for (size_t i = 0; i < analysis->notes.count && report_formats[options->format].omits_notes;
+             i++)
             complain("note: %s", analysis->notes.items[i].text);
         report_print(reading->output.stream, analysis, options);
         if (reading_close(reading) == EXIT_SUCCESS)

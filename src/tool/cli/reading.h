@@ -34,12 +34,6 @@
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
 
-/* Reads all of those flags and --top, in the same way; reading_free_focus must follow. */
-int reading_parse_options(const struct arguments *arguments, struct report_options *options);
-
-/* Checks that -o names a file, and none of the operands. Returns an exit status. */
-int reading_check_output(const struct arguments *arguments);
-
 /* One run of such a command. */
 struct reading {
     const struct arguments *arguments;
@@ -52,10 +46,9 @@ struct reading {
     struct printer printer;
 };
 
-/* Parses the flags and calls `work`. Both return the exit status; if that of `work` is
- * COMMAND_FAILED, the reading's error is printed, unless it is empty. */
-int reading_run(const struct arguments *arguments, enum report_kind kind,
-                int (*work)(struct reading *reading));
+/* Parses the flags and calls the command's `work`. Both return the exit status; if that of `work`
+ * is COMMAND_FAILED, the reading's error is printed, unless it is empty. */
+int reading_run(const struct arguments *arguments);
 
 /* Opens what -o names. If that succeeds, reading_close must follow; it returns an exit status. */
 bool reading_open(struct reading *reading);

@@ -64,11 +64,6 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_DETAIL, work);
-}
-
 const struct command rss_command = {
     .name = "rss",
     .operands = "PID",
@@ -83,5 +78,6 @@ const struct command rss_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

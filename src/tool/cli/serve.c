@@ -15,25 +15,18 @@ static const char *flag_or(const struct arguments *arguments, const char *name,
     return value != NULL ? value : otherwise;
 }
 
-static int run(const struct arguments *arguments)
+static int work(struct reading *reading)
 {
-    struct scrape scrape = {.ledger_dir = ledgers_folder(command_flag(arguments, "ledger-dir"))};
-    struct error error;
+    const struct arguments *arguments = reading->arguments;
+    const char *address = flag_or(arguments, "address", DEFAULT_ADDRESS);
+    struct scrape scrape = {.ledger_dir = ledgers_folder(reading->ledger_dir),
+                            .options = reading->options};
     uint64_t port;
 
     if (!number_parse(flag_or(arguments, "port", DEFAULT_PORT), 0, UINT16_MAX, &port))
         return command_bad_value(arguments, "port", "a number from 0 to 65535");
-
-    int status = reading_parse_options(arguments, &scrape.options);
-
-    if (status == EXIT_SUCCESS &&
-        !http_serve(&scrape, flag_or(arguments, "address", DEFAULT_ADDRESS), (uint16_t)port,
-                    &error)) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    reading_free_focus(&scrape.options.query.focus);
-    return status;
+    return http_serve(&scrape, address, (uint16_t)port, &reading->error) ? EXIT_SUCCESS
+                                                                         : COMMAND_FAILED;
 }
 
 static const struct flag flags[] = {
@@ -60,5 +53,6 @@ const struct command serve_command = {
         "  go tool pprof -top 'http://localhost:" DEFAULT_PORT "/debug/pprof/heap?pid=4158'\n"
         "  nmt serve --address 0.0.0.0 --top 50\n",
     .flags = flags,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

@@ -49,11 +49,6 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_DETAIL, work);
-}
-
 const struct command stack_command = {
     .name = "stack",
     .operands = "TARGET ID...",
@@ -65,5 +60,6 @@ const struct command stack_command = {
     .flags = flags,
     .min_operands = 2,
     .max_operands = SIZE_MAX,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

@@ -4,11 +4,6 @@ static const struct flag flags[] = {
     {READING_FORMAT}, {READING_OUTPUT}, {READING_SCALE}, {READING_LEDGER_DIR}, {0},
 };
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_STATISTICS, reading_report_operands);
-}
-
 const struct command statistics_command = {
     .name = "statistics",
     .operands = "TARGET...",
@@ -19,5 +14,7 @@ const struct command statistics_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .run = run,
+    .run = reading_run,
+    .kind = REPORT_STATISTICS,
+    .work = reading_report_operands,
 };

@@ -14,11 +14,6 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_SUMMARY, reading_report_operands);
-}
-
 const struct command summary_command = {
     .name = "summary",
     .operands = "TARGET...",
@@ -31,5 +26,7 @@ const struct command summary_command = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .exports = true,
-    .run = run,
+    .run = reading_run,
+    .kind = REPORT_SUMMARY,
+    .work = reading_report_operands,
 };

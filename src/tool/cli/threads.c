@@ -1,6 +1,5 @@
 #include "cli/reading.h"
 
-#include "base/memory.h"
 #include "format/quantity.h"
 #include "inspect/threads/threads.h"
 #include "targets/process.h"
@@ -36,11 +35,7 @@ static int parse_request(const struct arguments *arguments, struct threads_reque
     if (!quantity_parse_duration(timeout ? timeout : DEFAULT_TIMEOUT, &request->timeout_ns) ||
         request->timeout_ns < least_timeout_ns || request->timeout_ns > most_timeout_ns)
         return command_bad_value(arguments, "timeout", "a time from 1ms to 60s");
-    request->wanted = (const char **)memory_allocate(arguments->flag_count, sizeof(const char *));
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        if (strcmp(arguments->flags[i].flag->name, "thread") == 0)
-            request->wanted[request->wanted_count++] = arguments->flags[i].value;
-    }
+    request->wanted = command_flags(arguments, "thread", &request->wanted_count);
     return EXIT_SUCCESS;
 }
 
@@ -70,11 +65,6 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_DETAIL, work);
-}
-
 const struct command threads_command = {
     .name = "threads",
     .operands = "PID",
@@ -88,5 +78,6 @@ const struct command threads_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

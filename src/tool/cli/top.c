@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "base/clock.h"
+#include "base/progress.h"
 #include "format/quantity.h"
 #include "targets/process.h"
 #include "top/top.h"
@@ -21,13 +22,12 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int run(const struct arguments *arguments)
+static int work(struct reading *reading)
 {
+    const struct arguments *arguments = reading->arguments;
     const char *every = command_flag(arguments, "every");
-    struct focus focus;
     struct top_request request = {process_parse_id(arguments->operands[0]), NS_PER_SECOND,
-                                  command_flag(arguments, "ledger-dir"), &focus};
-    struct error error;
+                                  reading->ledger_dir, &reading->options.query.focus};
 
     if (request.pid == 0) {
         complain("'%s' is not a process id; `nmt detail` and `nmt trend` read files",
@@ -37,15 +37,8 @@ static int run(const struct arguments *arguments)
     if (every != NULL && (!quantity_parse_duration(every, &request.every_ns) ||
                           request.every_ns < shortest_ns || request.every_ns > longest_ns))
         return command_bad_value(arguments, "every", "a time from 100ms to 1h, such as 2s");
-
-    int status = reading_parse_focus(arguments, &focus);
-
-    if (status == EXIT_SUCCESS && !top_run(&request, &error)) {
-        complain("%s", error.message);
-        status = COMMAND_FAILED;
-    }
-    reading_free_focus(&focus);
-    return status;
+    progress_allow(0); /* it would draw over the screen */
+    return top_run(&request, &reading->error) ? EXIT_SUCCESS : COMMAND_FAILED;
 }
 
 const struct command top_command = {
@@ -59,5 +52,6 @@ const struct command top_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

@@ -37,11 +37,6 @@ static int work(struct reading *reading)
     return status;
 }
 
-static int run(const struct arguments *arguments)
-{
-    return reading_run(arguments, REPORT_DETAIL, work);
-}
-
 const struct command trend_command = {
     .name = "trend",
     .operands = "DIR",
@@ -56,5 +51,6 @@ const struct command trend_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = run,
+    .run = reading_run,
+    .work = work,
 };

@@ -1,6 +1,6 @@
 #include "profile/profile.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "profile/amount.h"
 
 #include <assert.h>
@@ -87,16 +87,14 @@ void profile_add_process(struct profile *profile, const struct profile_process *
     copy.exec_program = profile_string(profile, copy.exec_program);
     copy.limit = profile_string(profile, copy.limit);
     copy.scan.problem = profile_string(profile, copy.scan.problem);
-    profile->processes = memory_grow(profile->processes, &profile->tables->process_capacity,
-                                     profile->process_count + 1, sizeof copy);
-    profile->processes[profile->process_count++] = copy;
+    ARRAY_APPEND(profile->processes, profile->process_count, profile->tables->process_capacity,
+                 copy);
 }
 
 void profile_add_region(struct profile *profile, const struct profile_region *region)
 {
-    profile->regions = memory_grow(profile->regions, &profile->tables->region_capacity,
-                                   profile->region_count + 1, sizeof *region);
-    profile->regions[profile->region_count++] = *region;
+    ARRAY_APPEND(profile->regions, profile->region_count, profile->tables->region_capacity,
+                 *region);
 }
 
 void profile_add_stack(struct profile *profile, const struct profile_stack *stack)
@@ -105,9 +103,7 @@ void profile_add_stack(struct profile *profile, const struct profile_stack *stac
 
     copy.locations =
         arena_copy(&profile->arena, copy.locations, copy.location_count * sizeof *copy.locations);
-    profile->stacks = memory_grow(profile->stacks, &profile->tables->stack_capacity,
-                                  profile->stack_count + 1, sizeof copy);
-    profile->stacks[profile->stack_count++] = copy;
+    ARRAY_APPEND(profile->stacks, profile->stack_count, profile->tables->stack_capacity, copy);
 }
 
 uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
@@ -115,11 +111,9 @@ uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
     struct tag_key key = {profile_string(profile, tag->name), tag->is_arena};
     uint32_t index = intern_add(&profile->tables->tags, &key, sizeof key);
 
-    if (index == profile->tag_count) {
-        profile->tags =
-            memory_grow(profile->tags, &profile->tables->tag_capacity, index + 1, sizeof *tag);
-        profile->tags[profile->tag_count++] = (struct profile_tag){key.name, tag->is_arena};
-    }
+    if (index == profile->tag_count)
+        ARRAY_APPEND(profile->tags, profile->tag_count, profile->tables->tag_capacity,
+                     (struct profile_tag){key.name, tag->is_arena});
     return index + 1;
 }
 
@@ -182,9 +176,8 @@ uint32_t profile_add_module(struct profile *profile, const struct profile_module
                                       .end = module->end};
 
         memcpy(copy.build_id, key.build_id, sizeof copy.build_id);
-        profile->modules = memory_grow(profile->modules, &profile->tables->module_capacity,
-                                       index + 1, sizeof copy);
-        profile->modules[profile->module_count++] = copy;
+        ARRAY_APPEND(profile->modules, profile->module_count, profile->tables->module_capacity,
+                     copy);
     }
 
     struct profile_module *kept = &profile->modules[index];
@@ -241,9 +234,8 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
 
         copy.frames = NULL;
         copy.frame_count = 0;
-        profile->locations = memory_grow(profile->locations, &profile->tables->location_capacity,
-                                         index + 1, sizeof copy);
-        profile->locations[profile->location_count++] = copy;
+        ARRAY_APPEND(profile->locations, profile->location_count,
+                     profile->tables->location_capacity, copy);
     }
     if (naming_rank(location) > naming_rank(&profile->locations[index]))
         profile_name_location(profile, index, location->frames, location->frame_count);
@@ -291,14 +283,11 @@ uint32_t profile_add_site(struct profile *profile, const struct profile_site *si
 
     amount_add_figures(is_heap ? &profile->total : &profile->other_totals[copy.kind],
                        &copy.figures);
-    if (index < *count) {
+    if (index < *count)
         amount_add_figures(&(*sites)[index].figures, &copy.figures);
-    } else {
-        *sites =
-            memory_grow(*sites, is_heap ? &tables->site_capacity : &tables->other_site_capacity,
-                        index + 1, sizeof copy);
-        (*sites)[(*count)++] = copy;
-    }
+    else
+        ARRAY_APPEND(*sites, *count,
+                     *(is_heap ? &tables->site_capacity : &tables->other_site_capacity), copy);
     return index;
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "profile/module_hash.h"
 
 void catalog_free(struct catalog *catalog)
@@ -73,11 +73,8 @@ void catalog_add(struct catalog *catalog, const struct profile *source, size_t c
             site.tag = profile_add_tag(catalog->profile, profile_tag_of(source, site.tag));
         site.locations = locations;
         stacks[i] = profile_intern_site(&catalog->keys, &site);
-        if (stacks[i] == catalog->count) {
-            catalog->stacks =
-                memory_grow(catalog->stacks, &catalog->capacity, catalog->count + 1, sizeof site);
-            catalog->stacks[catalog->count++] = site;
-        }
+        if (stacks[i] == catalog->count)
+            ARRAY_APPEND(catalog->stacks, catalog->count, catalog->capacity, site);
     }
     free(known);
 }

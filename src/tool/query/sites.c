@@ -1,6 +1,6 @@
 #include "query/sites.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "format/runtime.h"
 #include "profile/module_hash.h"
 #include "query/category.h"
@@ -214,10 +214,8 @@ static uint32_t site_of(struct sites *sites, uint32_t number, const uint64_t *ad
                                     : key_by_address(sites, stack, category, address_hashes);
     uint32_t site = intern_add(&sites->ids, &id, sizeof id);
 
-    if (site == sites->count) {
-        sites->items = memory_grow(sites->items, &sites->capacity, site + 1, sizeof *sites->items);
-        sites->items[sites->count++] = (struct site){id, .category = category};
-    }
+    if (site == sites->count)
+        ARRAY_PUSH(sites, (struct site){id, .category = category});
     sites->items[site].is_truncated |= stack->end == LEDGER_END_DEPTH;
     return site;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/pattern.h"
 #include "base/rule_file.h"
 
@@ -36,9 +36,7 @@ bool suppressions_read(struct suppressions *suppressions, const char *path, stru
         if (suppressions->count == SUPPRESSIONS_MAX_RULES)
             return fail(error, "%s, line %u: there may be at most %d rules", path, line.number,
                         SUPPRESSIONS_MAX_RULES);
-        suppressions->rules = memory_grow(suppressions->rules, &suppressions->capacity,
-                                          suppressions->count + 1, sizeof rule);
-        suppressions->rules[suppressions->count++] = rule;
+        ARRAY_APPEND(suppressions->rules, suppressions->count, suppressions->capacity, rule);
     }
     return true;
 }

@@ -15,15 +15,7 @@ enum {
     BRIEF_FRAMES = 6,
 };
 
-/* One for each entry of format/output_formats.h. */
-static const struct format {
-    void (*write)(struct printer *printer, const struct analysis *analysis);
-    size_t default_top; /* 0 for all */
-    bool for_people;    /* who do not want sites that hold little or nothing */
-    bool by_name;       /* it shows no lines or offsets, so sites that differ only there are one */
-    bool sites_only;    /* its summary is a list of sites too, one for each category */
-    bool has_map, has_history, is_binary, omits_notes;
-} formats[REPORT_FORMAT_COUNT] = {
+const struct report_traits report_formats[REPORT_FORMAT_COUNT] = {
     [REPORT_TEXT] = {text_write, .for_people = true, .has_map = true},
     [REPORT_JSON] = {json_write, .has_map = true},
     [REPORT_FOLDED] = {folded_write, .by_name = true, .sites_only = true, .omits_notes = true},
@@ -33,19 +25,9 @@ static const struct format {
     [REPORT_HTML] = {html_write, .sites_only = true, .has_history = true},
 };
 
-bool report_is_binary(enum report_format format)
-{
-    return formats[format].is_binary;
-}
-
-bool report_omits_notes(enum report_format format)
-{
-    return formats[format].omits_notes;
-}
-
 static struct query plan(const struct report_options *options)
 {
-    const struct format *format = &formats[options->format];
+    const struct report_traits *format = &report_formats[options->format];
     bool is_brief = options->kind == REPORT_BRIEF || options->kind == REPORT_BRIEF_LEAKS;
     size_t default_top = is_brief ? BRIEF_SITES : format->default_top;
     size_t top = options->top != 0 ? options->top : default_top;
@@ -75,7 +57,7 @@ static struct query plan(const struct report_options *options)
 
 static struct analysis *analyse(const struct profile *profile, const struct report_options *options)
 {
-    const struct format *format = &formats[options->format];
+    const struct report_traits *format = &report_formats[options->format];
     struct query query = plan(options);
     struct analysis *analysis = analysis_begin(profile, &query);
 
@@ -118,7 +100,7 @@ void report_print(FILE *out, const struct analysis *analysis, const struct repor
 {
     struct printer printer = report_printer(out, options);
 
-    formats[options->format].write(&printer, analysis);
+    report_formats[options->format].write(&printer, analysis);
     printer_free(&printer);
 }
 

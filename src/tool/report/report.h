@@ -19,9 +19,15 @@ struct report_options {
     const char *history_folder; /* whose snapshots HTML charts, if the profile is its newest run */
 };
 
-/* Whether the format is no text, and whether it lacks a place for notes. */
-bool report_is_binary(enum report_format format);
-bool report_omits_notes(enum report_format format);
+/* One for each entry of format/output_formats.h. */
+extern const struct report_traits {
+    void (*write)(struct printer *printer, const struct analysis *analysis);
+    size_t default_top; /* 0 for all */
+    bool for_people;    /* who do not want sites that hold little or nothing */
+    bool by_name;       /* it shows no lines or offsets, so sites that differ only there are one */
+    bool sites_only;    /* its summary is a list of sites too, one for each category */
+    bool has_map, has_history, is_binary, omits_notes;
+} report_formats[REPORT_FORMAT_COUNT];
 
 /* A printer with those options; printer_free must follow. */
 struct printer report_printer(FILE *out, const struct report_options *options);

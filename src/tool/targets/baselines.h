@@ -23,7 +23,7 @@ struct profile *baselines_load(const struct ledgers *ledgers, const struct profi
  * is left. Where it cannot be told whether a process exists, they go after a week. */
 void baselines_prune(const struct ledgers *ledgers);
 
-/* As baselines_load from ledgers_folder(ledger_dir), which it also prunes. `pid` is as typed. */
+/* The baseline in ledgers_folder(ledger_dir), which it also prunes. `pid` is as typed. */
 struct profile *baselines_recall(const struct profile *target, const char *pid,
                                  const char *ledger_dir, struct error *error);
 

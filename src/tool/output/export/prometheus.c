@@ -1,8 +1,8 @@
 #include "output/export/prometheus.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/memory.h"
 #include "base/printable.h"
 #include "output/export/export.h"
 #include "output/names.h"
@@ -121,9 +121,8 @@ static const char *one_label(struct prometheus_page *page, const char *name, con
 static void add(struct prometheus_page *page, enum metric metric, const char *labels,
                 uint64_t value)
 {
-    page->samples =
-        memory_grow(page->samples, &page->capacity, page->count + 1, sizeof *page->samples);
-    page->samples[page->count++] = (struct sample){metric, labels, value};
+    ARRAY_APPEND(page->samples, page->count, page->capacity,
+                 (struct sample){metric, labels, value});
 }
 
 static const char *program_of(const struct profile_process *process)

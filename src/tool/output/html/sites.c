@@ -1,7 +1,7 @@
 /* The sites of the page's data. */
 #include "output/html/html.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "output/names.h"
 
 #include <inttypes.h>
@@ -68,10 +68,8 @@ static int compare_entries(const void *left, const void *right)
     size_t shared = count_shared(a, b);
 
     if (shared < a->call_count && shared < b->call_count)
-        return a->calls[shared] < b->calls[shared] ? -1 : 1;
-    if (a->call_count != b->call_count)
-        return a->call_count < b->call_count ? -1 : 1;
-    return (a->rank > b->rank) - (a->rank < b->rank);
+        return array_order(a->calls[shared], b->calls[shared]);
+    return ARRAY_ORDER_BY({a->call_count, b->call_count}, {a->rank, b->rank});
 }
 
 static void put_figures(const struct writer *writer, const struct measures *measures)

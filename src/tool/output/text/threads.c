@@ -1,27 +1,21 @@
 /* The stacks of threads and fibers as text, with equal ones grouped. */
 #include "output/text/text.h"
 
+#include "base/array.h"
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/printable.h"
 
 #include <stdlib.h>
 
 enum { FIBER_INDENT = 4 };
 
-/* Those without a stack come last. */
-static size_t rank_of(const struct threads_row *row)
-{
-    return row->stack_number != 0 ? row->stack_number : SIZE_MAX;
-}
-
+/* Those without a stack, whose number is 0, come last. */
 static int compare_rows(const void *left, const void *right)
 {
     const struct threads_row *a = left, *b = right;
 
-    if (rank_of(a) != rank_of(b))
-        return rank_of(a) > rank_of(b) ? 1 : -1;
-    return (a->task > b->task) - (a->task < b->task);
+    return ARRAY_ORDER_BY({a->stack_number - 1, b->stack_number - 1},
+                          {(uintptr_t)a->task, (uintptr_t)b->task});
 }
 
 /* How many of the sorted rows share the first one's stack. */
