@@ -4,7 +4,7 @@ LIBRARY_SOURCES := $(call sources,format library)
 # -fno-builtin-*: the compiler must not reason about the functions that we define.
 # -O2 whatever CFLAGS says, since wrappers that forward rely on tail calls.
 LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \
-	-U_FORTIFY_SOURCE $(addprefix -fno-builtin-,malloc calloc realloc free)
+	-include sys/glibc_only.h -U_FORTIFY_SOURCE $(addprefix -fno-builtin-,malloc calloc realloc free)
 # -z now: binding a symbol lazily takes kilobytes of the host's stack.
 LIBRARY_LINK := -shared -Wl,-soname,libnmt.so,-z,now,-z,defs,-z,nodelete,--as-needed
 

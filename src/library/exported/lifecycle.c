@@ -56,7 +56,7 @@ static void add_last_handler(void)
 {
     static atomic_flag added = ATOMIC_FLAG_INIT;
 
-    if (!atomic_flag_test_and_set(&added))
+    if (elf_image_is_glibc() && !atomic_flag_test_and_set(&added))
         NEXT(on_exit)(after_destructors, NULL);
 }
 

@@ -6,7 +6,7 @@ struct next next;
 
 void *next_function(const char *name)
 {
-    const struct link_map *tracker = elf_image_map_at((uintptr_t)next_function);
+    const struct link_map *tracker = elf_image_own_map();
     const struct link_map *definer = elf_image_definer(tracker->l_next, name);
 
     /* Linked after libc instead of preloaded, we are hardly ever called. */
@@ -30,7 +30,7 @@ void next_find(void)
     next.pvalloc = (void *(*)(size_t))next_function("pvalloc");
 
     elf_image_at((uintptr_t)next_find, &tracker);
-    next.tracker = tracker.map;
+    next.tracker = elf_image_own_map();
     next.tracker_start = tracker.start;
     next.tracker_size = tracker.end - tracker.start;
     next.libc = elf_image_definer(elf_image_first_map(), "gnu_get_libc_version");

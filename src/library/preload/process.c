@@ -114,6 +114,8 @@ static long start_in(int folder)
 
 bool process_start(void)
 {
+    if (!elf_image_is_glibc())
+        return false;
     complain_start();
     config_read();
     sampler.pass_below =

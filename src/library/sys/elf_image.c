@@ -19,16 +19,36 @@ static uintptr_t auxiliary(unsigned long type)
     return value;
 }
 
+bool elf_image_is_glibc(void)
+{
+    return _dl_find_object != NULL;
+}
+
+const struct link_map *elf_image_own_map(void)
+{
+    if (elf_image_is_glibc())
+        return elf_image_map_at((uintptr_t)elf_image_own_map);
+
+    /* musl's handle for an object is its link_map. */
+    const struct link_map *map = dlopen(NULL, RTLD_LAZY);
+
+    while (map->l_ld != _DYNAMIC)
+        map = map->l_next;
+    return map;
+}
+
 const struct link_map *elf_image_map_at(uintptr_t address)
 {
     struct dl_find_object found;
 
+    if (!elf_image_is_glibc())
+        return NULL;
     return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
 }
 
 const struct link_map *elf_image_first_map(void)
 {
-    const struct link_map *map = elf_image_map_at((uintptr_t)elf_image_first_map);
+    const struct link_map *map = elf_image_own_map();
 
     while (map != NULL && map->l_prev != NULL)
         map = map->l_prev;
@@ -94,7 +114,7 @@ bool elf_image_at(uintptr_t address, struct elf_image *image)
 {
     struct dl_find_object found;
 
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (!elf_image_is_glibc() || _dl_find_object((void *)address, &found) != 0)
         return false;
     *image = (struct elf_image){.map = found.dlfo_link_map,
                                 .start = (uintptr_t)found.dlfo_map_start,

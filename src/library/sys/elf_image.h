@@ -27,6 +27,12 @@ struct elf_image_symbols {
     const uint32_t *old_hash; /* may be NULL */
 };
 
+/* If not, no object is found by an address. */
+bool elf_image_is_glibc(void);
+
+/* That of libnmt.so. */
+const struct link_map *elf_image_own_map(void);
+
 /* False if no object holds the address. */
 bool elf_image_at(uintptr_t address, struct elf_image *image);
 

@@ -81,6 +81,13 @@ def test_musl_child_hears_nothing_of_the_bare_library(env):
     assert (result.stdout, result.stderr) == ("hello\n", "")
 
 
+def test_musl_program_that_gets_the_preload_all_the_same():
+    result = preloaded(musl())
+    assert (result.stdout, result.stderr) == ("hello\n", "")
+    assert nmt("run", "--", musl()).stdout == "hello\n"
+    assert preloaded(build("programs/harm/starter.c", "-static"), "execv", musl()).stderr == ""
+
+
 def test_child_of_another_elf_class_hears_nothing_and_keeps_other_preloads():
     source = """.globl _start
         _start: mov 12(%esp), %ecx; mov $4, %eax; mov $1, %ebx; mov $19, %edx; int $0x80
