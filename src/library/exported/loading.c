@@ -64,11 +64,17 @@ __attribute__((used)) static void (*resolve_prepare(void))(void)
     return prepare;
 }
 
-static void prepare_early(void) __attribute__((ifunc("resolve_prepare")));
+/* musl's loader gives up on a private indirect function. It passes over an exported one, and then
+ * finds its own function of this name. The pointer is never called. */
+// NOLINTBEGIN(*-reserved-identifier,cert-dcl*)
+EXPORTED void __dls3(void) __attribute__((ifunc("resolve_prepare")));
+__attribute__((used)) static void (*const prepare_early)(void) = __dls3;
+// NOLINTEND(*-reserved-identifier,cert-dcl*)
 
 __attribute__((constructor)) static void start(void)
 {
-    prepare_early();
+    if (elf_image_is_glibc())
+        prepare();
     if (entry_open()) {
         unseen_start();
         lsan_start();
