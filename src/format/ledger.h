@@ -129,6 +129,8 @@ enum ledger_gauge {
     LEDGER_JEMALLOC_ACTIVE,
     LEDGER_JEMALLOC_RESIDENT,
     LEDGER_JEMALLOC_TAKEN_NS,
+    /* Set by a reader, and so only in snapshots: its CLOCK_BOOTTIME, which never steps back. */
+    LEDGER_READ_UPTIME_NS,
     LEDGER_GAUGE_COUNT
 };
 

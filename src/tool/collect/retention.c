@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* The reports of one image, during a walk from the newest file to the oldest. */
@@ -138,15 +139,24 @@ static bool is_too_much(const struct tally *tally, const struct settings_keep *k
            tally->bytes + (has_ended ? tally->newest_round_bytes : 0) > keep->bytes;
 }
 
-static bool is_too_old(const struct folder_file *file, const struct settings_keep *keep)
+/* Files are dated, when they are first seen, by a clock that never steps. So whatever the time of
+ * day does, a new file is the newest, and files age at the true rate. */
+static void date_new_files(struct folder_index *index, int64_t uptime_ns)
 {
-    uint64_t now_ns = clock_ns(CLOCK_REALTIME), taken_ns = file->process.taken_ns;
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
 
-    return now_ns > taken_ns && now_ns - taken_ns > keep->age_ns;
+    for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
+        uint64_t age_ns = now_ns - MIN(now_ns, file->process.taken_ns);
+
+        if (file->date == 0)
+            file->date = uptime_ns - (int64_t)age_ns;
+    }
 }
 
 static int newest_first(const struct folder_file *left, const struct folder_file *right)
 {
+    if (left->date != right->date)
+        return left->date > right->date ? -1 : 1;
     return array_order(right->process.taken_ns, left->process.taken_ns);
 }
 
@@ -163,6 +173,10 @@ void retention_apply(struct retention *retention, const struct report_folder *ou
                                    .is_wary = true, .files = index->files};
     folder_index_update(index, &ignored);
     folder_index_forget_unlisted(index);
+
+    int64_t uptime_ns = (int64_t)clock_ns(CLOCK_BOOTTIME);
+
+    date_new_files(index, uptime_ns);
     HASH_SORT(index->files, newest_first);
     for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
         if (!examine(output->folder, file))
@@ -176,7 +190,7 @@ void retention_apply(struct retention *retention, const struct report_folder *ou
             continue;
         count_file(&tally, series, file);
         if ((is_too_much(&tally, &retention->keep, has_ended) ||
-             is_too_old(file, &retention->keep)) &&
+             (uint64_t)(uptime_ns - file->date) > retention->keep.age_ns) &&
             (!is_latest || has_last_report(output->folder, file)))
             retire(index, file);
     }

@@ -1,6 +1,7 @@
 #include "targets/folder_index.h"
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/listing.h"
 
 #include <errno.h>
@@ -110,8 +111,39 @@ static int compare_members(const struct folder_file *left, const struct folder_f
         {a->taken_ns, b->taken_ns});
 }
 
+static uint64_t uptime_of(const struct folder_file *file)
+{
+    return file->is_member ? file->process.gauges[LEDGER_READ_UPTIME_NS] : 0;
+}
+
+static int compare_uptimes(const struct folder_file *a, const struct folder_file *b)
+{
+    return array_order(uptime_of(a), uptime_of(b));
+}
+
+static void undo_steps_back(struct folder_index *index, uint64_t run)
+{
+    const struct folder_file *before = NULL;
+    uint64_t shift = 0;
+
+    HASH_SORT(index->files, compare_uptimes);
+    for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
+        if (uptime_of(file) == 0 || file->process.run != run)
+            continue;
+        if (before != NULL) {
+            uint64_t due = before->process.taken_ns + (uptime_of(file) - uptime_of(before));
+
+            if (due > file->process.taken_ns + shift + NS_PER_SECOND)
+                shift = due - file->process.taken_ns;
+        }
+        file->process.taken_ns += shift;
+        before = file;
+    }
+}
+
 struct folder_file *folder_index_first(struct folder_index *index, uint64_t run)
 {
+    undo_steps_back(index, run);
     HASH_SORT(index->files, compare_members);
 
     struct folder_file *file = index->files;

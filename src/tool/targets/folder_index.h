@@ -16,6 +16,7 @@ struct folder_file {
     const char *name;
     bool is_member;                 /* it tells of one process; a sum does not */
     struct profile_process process; /* of a member; of its texts, only `executable` is good */
+    int64_t date;                   /* the caller's; 0 at first */
     uint64_t note;                  /* the caller's; 0 whenever the file has been read anew */
 
     /* Private, but for hh.next. */
@@ -45,7 +46,8 @@ bool folder_index_read(struct folder_index *index, struct folder_file *file, str
 void folder_index_forget_unlisted(struct folder_index *index);
 
 /* Returns the first member of the run; the others follow it through folder_index_next. They are by
- * process, then by image, and then oldest first, with the state of an ended image last. */
+ * process, then by image, and then oldest first, with the state of an ended image last. Where
+ * the clock stepped back during the run, later times are moved on as if it had not. */
 struct folder_file *folder_index_first(struct folder_index *index, uint64_t run);
 struct folder_file *folder_index_next(const struct folder_file *file);
 

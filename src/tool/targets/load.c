@@ -56,8 +56,9 @@ static bool load_ledger(const struct input *input, enum load_extent extent, stru
     if (!ledger_reader_load(input, extent, &context, profile))
         return false;
 
-    const struct profile_process *process = &profile->processes[0];
+    struct profile_process *process = &profile->processes[0];
 
+    process->gauges[LEDGER_READ_UPTIME_NS] = is_live ? clock_ns(CLOCK_BOOTTIME) : 0;
     if (is_live && extent == LOAD_ALL && process->pid_namespace != 0 &&
         process->pid_namespace == procfs_own_namespace())
         load_set_live_pid(profile, (int)process->pid);
