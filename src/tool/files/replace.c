@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +11,38 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+
+/* The one file whose draft exists. */
+static const struct replacement *volatile unfinished;
+
+static void remove_draft_and_die(int number)
+{
+    if (unfinished != NULL)
+        unlinkat(unfinished->folder, unfinished->draft, 0);
+    raise(number);
+}
+
+/* A signal that the command handles or ignores is left to it. */
+static void guard_draft(const struct replacement *file)
+{
+    static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU, SIGXFSZ};
+    const struct sigaction ours = {.sa_handler = remove_draft_and_die,
+                                   .sa_flags = (int)SA_RESETHAND};
+
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        struct sigaction present;
+
+        if (sigaction(endings[i], NULL, &present) == 0 && present.sa_handler == SIG_DFL)
+            sigaction(endings[i], &ours, NULL);
+    }
+    unfinished = file;
+}
+
+static void forget_draft(struct replacement *file)
+{
+    unfinished = NULL;
+    free(file->draft);
+}
 
 static bool cannot_write(const struct replacement *file, struct error *error)
 {
@@ -21,13 +54,14 @@ bool replace_begin(struct replacement *file, const char *stem, mode_t mode, stru
     int descriptor;
 
     do {
-        free(file->draft);
+        forget_draft(file);
         file->draft = memory_format("%s.%" PRIx64, stem, clock_ns(CLOCK_REALTIME));
+        guard_draft(file);
         descriptor =
             openat(file->folder, file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     } while (descriptor < 0 && errno == EEXIST);
     if (descriptor < 0) {
-        free(file->draft);
+        forget_draft(file);
         return cannot_write(file, error);
     }
     file->stream = fdopen(descriptor, "w");
@@ -81,7 +115,7 @@ bool replace_commit(struct replacement *file, struct error *error)
         replace_discard(file);
         return false;
     }
-    free(file->draft);
+    forget_draft(file);
     return true;
 }
 
@@ -90,7 +124,7 @@ void replace_discard(struct replacement *file)
     close_stream(file);
     if (file->draft != NULL)
         unlinkat(file->folder, file->draft, 0);
-    free(file->draft);
+    forget_draft(file);
 }
 
 bool replace_finish(struct replacement *file, bool is_whole, struct error *error)

@@ -1,4 +1,6 @@
-/* Writes a file under another name and renames it into place, so it is whole or unchanged. */
+/* Writes a file under another name and renames it into place, so it is whole or unchanged. A
+ * signal that ends the tool takes the draft with it. A replacement must not move while it is open.
+ */
 #ifndef NMT_FILES_REPLACE_H
 #define NMT_FILES_REPLACE_H
 
