@@ -18,12 +18,12 @@ void textfile_add(struct textfile *textfile, const struct profile *profile, int 
 /* A name is held by a claim on that byte of the folder. */
 static void claim_name(struct textfile *textfile, const struct report_folder *output)
 {
-    int slot = 1;
-
+    textfile->slot = 1;
     textfile->claim = openat(output->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    while (!liveness_claim(textfile->claim, slot))
-        slot++;
-    textfile->name = slot == 1 ? memory_format("nmt.prom") : memory_format("nmt-%d.prom", slot);
+    while (!liveness_claim(textfile->claim, textfile->slot))
+        textfile->slot++;
+    textfile->name = textfile->slot == 1 ? memory_format("nmt.prom")
+                                         : memory_format("nmt-%d.prom", textfile->slot);
 }
 
 bool textfile_write(struct textfile *textfile, struct report_folder *output, struct error *error)
@@ -40,7 +40,7 @@ bool textfile_write(struct textfile *textfile, struct report_folder *output, str
         return true;
     if (textfile->name == NULL)
         claim_name(textfile, output);
-    prometheus_write_page(buffer_open(&text), textfile->shown, have_ended);
+    prometheus_write_page(buffer_open(&text), textfile->shown, have_ended, textfile->slot);
 
     bool is_written = report_folder_write_text(output, textfile->name, buffer_close(&text), error);
 

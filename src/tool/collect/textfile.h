@@ -1,7 +1,8 @@
 /* The one Prometheus file of a run's periodic reports, for node_exporter's textfile collector.
  *
  * It is nmt.prom, or nmt-2.prom and so on while other watchers write to the same folder. So a
- * service that restarts takes over its old file, and two services do not overwrite each other. */
+ * service that restarts takes over its old file, and two services do not overwrite each other.
+ * Their series differ by that number, since two containers may have equal programs and pids. */
 #ifndef NMT_COLLECT_TEXTFILE_H
 #define NMT_COLLECT_TEXTFILE_H
 
@@ -12,6 +13,7 @@
 struct textfile {
     struct prometheus_page *next, *shown;
     char *name; /* NULL until one is claimed */
+    int slot;   /* the number in it */
     int claim;  /* the descriptor that holds it */
 };
 

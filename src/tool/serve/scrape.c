@@ -63,7 +63,7 @@ static void write_metrics(FILE *out, const struct harvest *harvest)
             "# TYPE nmt_serve_unreadable_ledgers gauge\n"
             "nmt_serve_unreadable_ledgers %zu\n",
             harvest->count, harvest->unreadable);
-    prometheus_write_page(out, harvest->page, false);
+    prometheus_write_page(out, harvest->page, false, 1);
 }
 
 static enum scrape_result answer(struct scrape *scrape, FILE *out, const struct harvest *harvest,

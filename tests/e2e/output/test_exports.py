@@ -234,6 +234,21 @@ def test_two_watchers_of_one_folder_have_a_textfile_each():
             assert pids("nmt.prom") == {first.pid}
 
 
+def test_two_containers_with_equal_pids_share_no_series():
+    def container():
+        return started(*UNSHARE, NMT, "run", "--every", "20ms", "--format", "prometheus", "-o",
+                       "out", "--", build("programs/live/puppet.c"))
+
+    def series(name):
+        return {(metric, *sorted(labels.items())) for metric, labels, _ in metrics(textfile(name))}
+
+    require_namespaces()
+    with container() as one, container() as other:
+        assert Puppet(one).pid == Puppet(other).pid
+        first, second = (eventually(lambda: series(name)) for name in ("nmt.prom", "nmt-2.prom"))
+    assert not first & second
+
+
 def test_a_wrong_periodic_format_is_named():
     assert "needs --every" in nmt("run", "--format", "pprof", "true", status=125).stderr
     for wrong in "svg", "json,", "jsontext":

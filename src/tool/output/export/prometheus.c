@@ -282,7 +282,8 @@ static char *introduce(FILE *out, enum metric metric)
     return name;
 }
 
-void prometheus_write_page(FILE *out, const struct prometheus_page *page, bool have_ended)
+void prometheus_write_page(FILE *out, const struct prometheus_page *page, bool have_ended,
+                           int writer)
 {
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         char *name = NULL;
@@ -295,7 +296,10 @@ void prometheus_write_page(FILE *out, const struct prometheus_page *page, bool h
             if (name == NULL)
                 name = introduce(out, metric);
             fputs(name, out);
-            if (*sample->labels != '\0')
+            if (writer > 1)
+                fprintf(out, "{%s%swriter=\"%d\"}", sample->labels,
+                        *sample->labels != '\0' ? "," : "", writer);
+            else if (*sample->labels != '\0')
                 fprintf(out, "{%s}", sample->labels);
             fprintf(out, " %" PRIu64 "\n", metric == RUNNING && have_ended ? 0 : sample->value);
         }
@@ -308,6 +312,6 @@ void prometheus_write(struct printer *printer, const struct analysis *analysis)
     struct prometheus_page *page = prometheus_open();
 
     prometheus_add(page, printer, analysis, (int)analysis->table->profile->processes[0].pid);
-    prometheus_write_page(printer->out, page, false);
+    prometheus_write_page(printer->out, page, false, 1);
     prometheus_close(page);
 }

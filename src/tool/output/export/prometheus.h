@@ -19,8 +19,10 @@ void prometheus_close(struct prometheus_page *page); /* accepts NULL */
 void prometheus_add(struct prometheus_page *page, struct printer *printer,
                     const struct analysis *analysis, int pid);
 
-/* With `have_ended`, it says that none of the processes runs any more. */
-void prometheus_write_page(FILE *out, const struct prometheus_page *page, bool have_ended);
+/* With `have_ended`, it says that none of the processes runs any more. A `writer` above 1
+ * becomes a label of every series, so that pages which are read together share none. */
+void prometheus_write_page(FILE *out, const struct prometheus_page *page, bool have_ended,
+                           int writer);
 
 /* A page of one analysis. */
 void prometheus_write(struct printer *printer, const struct analysis *analysis);
