@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -94,6 +95,18 @@ static const struct flag *flag_for(const struct parser *parser, int code)
     return NULL;
 }
 
+/* jcmd spells --scale MB as scale=MB. NULL if the word is not that, or names a file. */
+static const struct flag *scale_flag_in(const struct parser *parser, const char *word)
+{
+    if (strncasecmp(word, "scale=", strlen("scale=")) != 0 || access(word, F_OK) == 0)
+        return NULL;
+    for (size_t i = 0; i < parser->count; i++) {
+        if (strcmp(parser->flags[i]->name, "scale") == 0)
+            return parser->flags[i];
+    }
+    return NULL;
+}
+
 static void explain_bad_flag(const struct parser *parser, const struct command *command,
                              const char *word)
 {
@@ -163,7 +176,10 @@ static enum outcome parse(const struct parser *parser, int argc, char **argv,
             break;
         if (flag == &help_flag)
             return WANTS_HELP;
-        if (code == OPERAND) {
+        if (code == OPERAND && (flag = scale_flag_in(parser, optarg)) != NULL) {
+            arguments->flags[arguments->flag_count++] =
+                (struct given_flag){flag, strchr(optarg, '=') + 1};
+        } else if (code == OPERAND) {
             arguments->operands[arguments->operand_count++] = optarg;
         } else if (flag != NULL) {
             arguments->flags[arguments->flag_count++] =

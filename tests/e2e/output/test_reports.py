@@ -214,3 +214,11 @@ def test_every_command_has_help_with_examples():
         assert text.startswith(f"Usage: nmt {command}") and "Examples:\n  " in text
         assert nmt("help", command).stdout == text
     assert re.fullmatch(r"nmt \d+\.\d+\.\d+\n", nmt("--version").stdout)
+
+
+def test_jcmds_scale_is_understood_unless_it_names_a_file(out):
+    assert nmt("summary", out, "scale=MB").stdout == nmt("summary", out, "--scale", "MB").stdout
+    assert nmt("detail", "SCALE=b", out).stdout == nmt("detail", out, "--scale", "B").stdout
+    assert "--scale is 'TB'" in nmt("summary", out, "scale=TB", status=2).stderr
+    os.rename(out, "scale=MB")
+    assert "KB" in nmt("summary", "scale=MB").stdout
