@@ -43,6 +43,10 @@ def functions(site):
     return [frame["function"] for frame in site["frames"]]
 
 
+def note_codes(report):
+    return [note["code"] for note in report["notes"]]
+
+
 def held_by(report, function):
     """The live (bytes, blocks) that `function` allocated directly."""
     sites = [site for site in report["sites"] if functions(site)[:1] == [function]]

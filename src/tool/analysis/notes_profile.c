@@ -12,10 +12,22 @@ static const struct flag_note {
     const char *text;
 } flag_notes[] = {
     {LEDGER_BLIND_MALLOC, NOTE_BLIND_MALLOC,
-     "malloc is defined ahead of libnmt.so, in the executable or an earlier preload; what it "
-     "allocates is not seen"},
+     "malloc is defined ahead of libnmt.so, in the executable, an earlier preload or valgrind; "
+     "what it allocates is not seen"},
     {LEDGER_BLIND_JEMALLOC, NOTE_BLIND_JEMALLOC,
      "jemalloc is present but took no hooks; what mallocx and its family allocate is not seen"},
+    {LEDGER_BLIND_ALLOCATOR, NOTE_BLIND_ALLOCATOR,
+     "an allocator such as mimalloc is linked into the program, or was loaded later; what its own "
+     "functions allocate is not seen"},
+    {LEDGER_BLIND_INTERFACE, NOTE_BLIND_INTERFACE,
+     "it uses a function of its allocator that nmt does not know; what that allocates is not seen"},
+    {LEDGER_BLIND_NAMESPACE, NOTE_BLIND_NAMESPACE,
+     "libraries were loaded with dlmopen; what they allocate is not seen"},
+    {LEDGER_MISSED_ALLOCATIONS, NOTE_MISSED_ALLOCATIONS,
+     "some of its blocks are not seen, because a signal handler allocated in the middle of another "
+     "call, or a thread had jumped out of one"},
+    {LEDGER_ABANDONED_CALL, NOTE_ABANDONED_CALL,
+     "a thread jumped out of the allocator; the block of that one call may be miscounted"},
     {LEDGER_CONFINED, NOTE_SECCOMP,
      "a seccomp filter was installed; from then on the ledger could not grow, so later stacks may "
      "be missing"},
@@ -46,9 +58,9 @@ static const struct event_note {
      "there was no room for more counters, so figures at the peak are incomplete; allocations and "
      "frees counted without one"},
     {LEDGER_UNTRACKED_CHILDREN, NOTE_UNTRACKED_CHILDREN,
-     "child processes that are in no figure, because tracking was lost at their exec (a static "
-     "program, or no LD_PRELOAD) or they could not create a ledger (no space, descriptor or "
-     "permission, a chroot, a seccomp filter)"},
+     "child processes that are in no figure, because tracking was lost at their exec (a static, "
+     "setuid or musl program, no LD_PRELOAD, or a setting that leaves the run) or they could not "
+     "create a ledger (no space, descriptor or permission, a chroot, a seccomp filter)"},
     {LEDGER_DROPPED_NAMES, NOTE_DROPPED_NAMES,
      "a library that is deleted may lack names; exported names that did not fit in the ledger"},
     {LEDGER_DROPPED_REGIONS, NOTE_DROPPED_MAPPINGS,
@@ -120,8 +132,9 @@ static void note_no_room(struct notes *notes, const struct profile *profile)
     }
     if (blocks > 0)
         notes_add(notes, NOTE_NO_ROOM,
-                  "the tracker ran out of memory or ledger space; allocations whose stack was "
-                  "dropped, and which are counted under [no stack]: %" PRIu64,
+                  "the tracker ran out of memory or ledger space (ledgers take a quarter of "
+                  "/dev/shm at most; NMT_LEDGER_DIR names another folder); allocations whose stack "
+                  "was dropped, and which are counted under [no stack]: %" PRIu64,
                   blocks);
 }
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, build, detail, functions, held_by, nmt, preloaded, run
+from harness import LIBRARY, build, detail, functions, held_by, nmt, note_codes, preloaded, run
 
 ALLOCATORS = {
     "jemalloc": "libjemalloc.so.2",
@@ -19,10 +19,6 @@ MIXES = {
 }
 every_mix = pytest.mark.parametrize("source", MIXES, ids=["c", "c++"])
 every_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
-
-
-def note_codes(report):
-    return [note["code"] for note in report["notes"]]
 
 
 def check_mix(source, report):

@@ -1,11 +1,11 @@
-"""What reaches an allocator past malloc is counted, or else flagged in the ledger."""
+"""What reaches an allocator past malloc is counted, or else named in a note."""
 import json
 import shutil
 
 import pytest
 
-from harness import TESTS, build, detail, functions, held_by, nmt, preloaded, run
-from ledger_flags import flags_in
+from harness import TESTS, build, detail, functions, held_by, nmt, note_codes, preloaded, run
+from processes import ledgers
 
 RAW = {"NMT_AT_EXIT": "raw"}
 SHARED = ("-shared", "-fPIC", "-fno-builtin")
@@ -19,8 +19,8 @@ def program(name, *flags):
     return build(f"programs/unseen/{name}", *flags)
 
 
-def blind_flags(folder="out"):
-    return {flag for flag in flags_in(folder) if flag.startswith(("BLIND", "MISSED"))}
+def blind_notes(target="out"):
+    return {code for code in note_codes(detail(target)) if code.startswith(("blind", "missed"))}
 
 
 def held_under(report, function):
@@ -33,8 +33,8 @@ def check_own_interface(*flags, env=None):
     report = detail("out")
     assert held_by(report, "keep_each") == (100 * sum(range(1000, 1000 + kinds)), 100 * kinds)
     assert held_under(report, "free_each") == (0, 0)
-    assert not {"unseen_frees", "nested_allocations"} & {note["code"] for note in report["notes"]}
-    assert blind_flags() == set()
+    assert not {"unseen_frees", "nested_allocations"} & set(note_codes(report))
+    assert blind_notes() == set()
 
 
 @pytest.mark.parametrize("binding", BINDINGS)
@@ -70,20 +70,20 @@ def test_a_block_from_mi_malloc_is_found_lost():
 def test_no_allocator_appears_that_is_not_there():
     script = "from ctypes import *; print([hasattr(pythonapi, n) for n in ('mi_free', 'tc_free')])"
     assert preloaded("/usr/bin/python3", "-c", script, env=RAW).stdout == "[False, False]\n"
-    assert blind_flags() == set()
+    assert blind_notes() == set()
 
 
 def test_an_allocators_own_strdup_is_counted():
     allocator = program("stand_in.c", *SHARED, "-DREPLACES_MALLOC")
     preloaded(program("copies.c", "-fno-builtin", allocator), env=RAW)
     assert held_by(detail("out"), "keep_copies") == (1700, 300)
-    assert blind_flags() == set()
+    assert blind_notes() == set()
 
 
 @pytest.mark.parametrize("function, held, flags", [
     ("mi_malloc", (500, 1), set()),
     ("__libc_malloc", (500, 1), set()),
-    ("mi_malloc_tomorrow", (0, 0), {"BLIND_INTERFACE"}),
+    ("mi_malloc_tomorrow", (0, 0), {"blind_interface"}),
 ])
 @pytest.mark.parametrize("when", ["start", "dlopen"])
 def test_a_librarys_constructor_is_counted_or_flagged(when, function, held, flags):
@@ -92,24 +92,30 @@ def test_a_librarys_constructor_is_counted_or_flagged(when, function, held, flag
     first = library if when == "start" else allocator
     preloaded(program("loader.c", KEEP, first), "lazy", library, env=RAW)
     assert held_by(detail("out"), "keep_early") == held
-    assert blind_flags() == flags
+    assert blind_notes() == flags
 
 
 @pytest.mark.parametrize("flags", [(), ("-s",), ("-rdynamic",)], ids=str)
 def test_an_allocator_inside_the_executable_is_flagged(flags):
     sources = [TESTS / "programs/unseen" / name for name in ("stand_in.c", "caller.c")]
     preloaded(program("loader.c", *sources, "-DFUNCTION=mi_malloc", *flags), env=RAW)
-    assert blind_flags() == {"BLIND_ALLOCATOR"}
+    assert blind_notes() == {"blind_allocator"}
 
 
 @pytest.mark.parametrize("way, library, flags", [
-    ("lazy", TCMALLOC, {"BLIND_ALLOCATOR"}),
-    ("dlmopen", "libz.so.1", {"BLIND_NAMESPACE"}),
+    ("lazy", TCMALLOC, {"blind_allocator"}),
+    ("dlmopen", "libz.so.1", {"blind_namespace"}),
     ("lazy", "libz.so.1", set()),
 ])
 def test_what_is_loaded_later_is_flagged_at_once(way, library, flags):
     preloaded(program("loader.c"), way, library, "killed", env=RAW, status=-9)
-    assert blind_flags("ledgers") == flags
+    assert blind_notes(*ledgers()) == flags
+
+
+def test_no_gate_passes_on_another_namespace():
+    command = (program("loader.c"), "dlmopen", "libz.so.1")
+    assert "dlmopen" in nmt("run", "--error-exitcode", 7, "-o", "out", *command, status=125).stderr
+    assert "dlmopen" in nmt("diff", "out", "out", "--fail-over", "1M", status=2).stderr
 
 
 @pytest.mark.parametrize("way", ["deep", "deep,now"])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import NMT, build, nmt, run
-from processes import eventually, state_of
+from processes import eventually, started, state_of, tracked
 from puppet import puppet
 
 # The traps keep the shell alive through Ctrl-C, and leave nmt's own signals as they were.
@@ -201,3 +201,11 @@ def test_what_cannot_be_shown_is_refused(terminal, host):
     terminal.top(host.pid, prefix=["env", "TERM=dumb"])
     assert terminal.status() == 2
     terminal.expect("TERM is 'dumb'")
+
+
+def test_a_full_ledger_has_the_notes_of_summary(terminal):
+    command = ["prlimit", "--fsize=8192", *tracked("bare", "perl", "-e", "<>")]
+    with started(*command) as host:
+        eventually(lambda: "or ledger space" in nmt("summary", host.pid, status=None).stdout)
+        terminal.top(host.pid)
+        terminal.expect("Note 1 of .*ran out of memory or ledger space")

@@ -316,6 +316,11 @@ static void every_gap_is_noted_at_the_top(void **state)
     static const char *const codes[] = {
         "blind_malloc",
         "blind_jemalloc",
+        "blind_allocator",
+        "blind_interface",
+        "blind_namespace",
+        "missed_allocations",
+        "abandoned_call",
         "seccomp",
         "forked",
         "lost_inherited_mappings",

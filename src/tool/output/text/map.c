@@ -63,7 +63,8 @@ static void write_owner(const struct text_page *page, const struct memory_map_re
     fputs(" for ", out);
     printable_write(out, row->category);
     table_stack(page->table, row, &stack);
-    fprintf(out, "%s%s\n", row->part == USAGE_STACK ? " Stack" : "",
+    fprintf(out, "%s%s%s\n", row->part == USAGE_STACK ? " Stack" : "",
+            flags & LEDGER_REGION_THREAD_ENDED ? " (its thread ended and was not joined)" : "",
             stack.count > 0 ? " from" : "");
     stack.count = MIN(stack.count, MAP_FRAMES);
     stack.end = LEDGER_END_COMPLETE;
