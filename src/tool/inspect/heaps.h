@@ -9,6 +9,9 @@ struct heaps {
      * regions that an allocator mapped; and the very bytes of any block that lies elsewhere. */
     struct spans all;
     struct spans arenas; /* of those, the brk heap and the secondary heaps */
+    /* NULL, or in what way glibc's heap is not as expected: static text, such as "the main arena
+     * was not found". A leak scan may set it later than heaps_find. */
+    const char *unknown_layout;
 };
 
 /* `profile` is the process's, for its regions. */
