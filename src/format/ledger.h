@@ -151,8 +151,7 @@ struct ledger_header {
     uint32_t pid;           /* in that namespace */
     uint32_t parent_pid;
     uint32_t uid;
-    uint32_t
-        exec_number; /* how many tracked images this process had before, each replaced by exec */
+    uint32_t exec_number; /* how many tracked images this process had before this one */
 
     _Atomic uint32_t state;
     _Atomic int32_t exit_status;

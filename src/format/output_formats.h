@@ -1,5 +1,5 @@
 /* The forms that a report can take: the values of --format and of NMT_FORMAT. Each has a printer in
- * output/report.c. Nothing here allocates. */
+ * report/report.c. Nothing here allocates. */
 #ifndef NMT_FORMAT_OUTPUT_FORMATS_H
 #define NMT_FORMAT_OUTPUT_FORMATS_H
 

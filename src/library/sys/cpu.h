@@ -1,4 +1,5 @@
-/* All that libnmt.so knows of the processor. A port replaces this file. */
+/* The processor's registers, page size and instructions. docs/architecture.md lists what else a
+ * port must change. */
 #ifndef NMT_SYS_CPU_H
 #define NMT_SYS_CPU_H
 

@@ -77,20 +77,20 @@ static struct statistics_section events(const struct profile *profile)
     return section;
 }
 
-static struct statistics_section cache(const struct stacks *stacks)
+static struct statistics_section cache(struct statistics_cache counts)
 {
     return (struct statistics_section){
         {"frame_cache", "Frame-text cache, when every site is printed"},
         {
-            {{"requests", "frames printed"}, stacks->shown_count, false},
-            {{"hits", "hits"}, stacks->shown_count - stacks->distinct_count, false},
-            {{"lookups", "look-ups"}, stacks->distinct_count, false},
-            {{"arena_bytes", "arena"}, stacks->arena.bytes, true},
+            {{"requests", "frames printed"}, counts.requests, false},
+            {{"hits", "hits"}, counts.requests - counts.lookups, false},
+            {{"lookups", "look-ups"}, counts.lookups, false},
+            {{"arena_bytes", "arena"}, counts.bytes, true},
         },
     };
 }
 
-void statistics_add(struct analysis *analysis)
+void statistics_add(struct analysis *analysis, struct statistics_cache frame_cache)
 {
     const struct profile *profile = analysis->table->profile;
     struct statistics *statistics = arena_allocate(&analysis->arena, sizeof *statistics);
@@ -103,8 +103,7 @@ void statistics_add(struct analysis *analysis)
         sums.ledger_bytes += profile->processes[i].ledger_bytes;
     }
     *statistics = (struct statistics){
-        .sections = {tables(profile, &sums), memory(&sums), events(profile),
-                     cache(analysis->table->sites.stacks)},
+        .sections = {tables(profile, &sums), memory(&sums), events(profile), cache(frame_cache)},
     };
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);

@@ -32,7 +32,10 @@ struct statistics {
     struct statistics_stacks by_end[LEDGER_END_COUNT];
 };
 
-/* Call it after analysis_finish. The cache's figures are those of the listed rows' frames. */
-void statistics_add(struct analysis *analysis);
+struct statistics_cache {
+    uint64_t requests, lookups, bytes;
+};
+
+void statistics_add(struct analysis *analysis, struct statistics_cache frame_cache);
 
 #endif

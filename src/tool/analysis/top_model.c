@@ -54,10 +54,10 @@ static void update_columns(struct top_model *model, bool is_baseline, double sec
 
         if (is_baseline)
             site->baseline_bytes = measures->now.live.bytes;
-        table_set(table, measures, COLUMN_GROWTH_BYTES,
-                  measures->now.live.bytes - site->baseline_bytes);
+        measures_set(measures, COLUMN_GROWTH_BYTES,
+                     measures->now.live.bytes - site->baseline_bytes);
         if (seconds >= 0)
-            table_set(table, measures, COLUMN_BYTES_PER_SECOND, (uint64_t)rate);
+            measures_set(measures, COLUMN_BYTES_PER_SECOND, (uint64_t)rate);
         site->allocated_bytes = measures->now.allocated.bytes;
     }
     table_list(table);

@@ -16,8 +16,8 @@ static void count_profile(struct replay *replay, const struct profile *profile)
 
     table_count(table, profile);
     replay_add(replay, 0, table->total.now.live.bytes);
-    for (size_t i = 0; i < table->row_count; i++)
-        replay_add(replay, i + 1, table->rows[i].measures.now.live.bytes);
+    for (const uint32_t *row = table->counted; row < table->counted + table->counted_count; row++)
+        replay_add(replay, *row + 1, table->rows[*row].measures.now.live.bytes);
 }
 
 /* Begins every series anew at the instant `first`. */
@@ -80,8 +80,8 @@ static void judge(struct trend *trend, struct trend_course *course, struct measu
     if (growth->bytes_per_hour > 0 &&
         growth->swing_bytes < estimate_error(2 * measures->now.live_variance, rate))
         *growth = (struct growth){GROWTH_FLUCTUATING, 0, growth->swing_bytes};
-    table_set(trend->table, measures, COLUMN_BYTES_PER_HOUR,
-              (uint64_t)fmin(round(growth->bytes_per_hour), (double)INT64_MAX));
+    measures_set(measures, COLUMN_BYTES_PER_HOUR,
+                 (uint64_t)fmin(round(growth->bytes_per_hour), (double)INT64_MAX));
 }
 
 static int compare_rows(const struct row *a, const struct row *b, const void *trend)

@@ -137,7 +137,7 @@ static int parse_options(const struct arguments *arguments, struct report_option
                                  arguments->command->exports ? OUTPUT_FORMAT_NAMES
                                                              : "text or json");
     if (!parse_order(command_flag(arguments, "sort"), &options->query.listing.order))
-        return command_bad_value(arguments, "sort", "live, blocks or allocated");
+        return command_bad_value(arguments, "sort", COLUMN_SORT_NAMES);
     if (scale != NULL && !scale_parse(scale, &options->scale))
         return command_bad_value(arguments, "scale", "B, KB, MB or GB");
     if (top != NULL && !number_parse(top, 1, SIZE_MAX, &options->top))

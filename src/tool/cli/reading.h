@@ -21,7 +21,7 @@
 #define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
 #define READING_SUPPRESSIONS "suppressions", 0, "FILE", "Leave out stacks that match a leak:PATTERN"
 #define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
-#define READING_SORT "sort", 0, "BY", "live (bytes; the default), blocks or allocated"
+#define READING_SORT "sort", 0, "BY", COLUMN_SORT_NAMES " (default live, in bytes)"
 
 #define READING_TARGET_HELP                                                                        \
     "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \

@@ -1,5 +1,5 @@
 /* Where a live process's resident memory is (docs/mappings.md). inspect/rss/rss.h measures it, and
- * analysis/rss_report.h prints it. Figures are resident bytes unless they say otherwise. */
+ * analysis/rss.h adds it to a table. Figures are resident bytes unless they say otherwise. */
 #ifndef NMT_PROFILE_RESIDENCY_H
 #define NMT_PROFILE_RESIDENCY_H
 

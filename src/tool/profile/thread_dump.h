@@ -1,5 +1,5 @@
 /* The stacks of a live process's threads and fibers at one instant: what inspect/threads/threads.h
- * takes and analysis/threads_report.h prints. Names are users' text. */
+ * takes and analysis/threads.h names. Names are users' text. */
 #ifndef NMT_PROFILE_THREAD_DUMP_H
 #define NMT_PROFILE_THREAD_DUMP_H
 

@@ -2,8 +2,10 @@
 
 #include "profile/amount.h"
 
-#define FIGURE(field) .source = COLUMN_FIGURE, .offset = offsetof(struct profile_figures, field)
-#define DERIVED(function) .source = COLUMN_DERIVED, .derive = (function)
+#define FIGURE(field) .offset = offsetof(struct profile_figures, field)
+#define ERROR_OF(what) .derive = sampling_error_of_##what, .has_no_change = true
+#define AT_PEAK(field) FIGURE(at_peak.field), .has_no_change = true /* two peaks are two moments   \
+                                                                     */
 #define BYTES(set) .unit = COLUMN_BYTES, .sets = (set)
 #define BLOCKS(set) .unit = COLUMN_BLOCKS, .sets = (set)
 
@@ -42,25 +44,17 @@ const struct column columns[COLUMN_COUNT] = {
                                 FIGURE(reachable.bytes)},
     [COLUMN_REACHABLE_BLOCKS] = {"reachable_blocks", BLOCKS(COLUMNS_LEAKS),
                                  FIGURE(reachable.blocks)},
-    [COLUMN_ALL_LOST_BYTES] = {BYTES(COLUMNS_LEAKS), DERIVED(all_lost_bytes)},
-    [COLUMN_ALL_LOST_BLOCKS] = {BLOCKS(COLUMNS_LEAKS), DERIVED(all_lost_blocks)},
+    [COLUMN_ALL_LOST_BYTES] = {BYTES(COLUMNS_LEAKS), .derive = all_lost_bytes},
+    [COLUMN_ALL_LOST_BLOCKS] = {BLOCKS(COLUMNS_LEAKS), .derive = all_lost_blocks},
 
     [COLUMN_LIVE_ERROR] = {"live_error_bytes", BYTES(COLUMNS_SAMPLED | COLUMNS_SAMPLED_TREND),
-                           DERIVED(sampling_error_of_live),
-                           .help = "The sampling error of the live bytes."},
+                           ERROR_OF(live), .help = "The sampling error of the live bytes."},
     [COLUMN_ALLOCATED_ERROR] = {"allocated_error_bytes", BYTES(COLUMNS_SAMPLED),
-                                DERIVED(sampling_error_of_allocated)},
+                                ERROR_OF(allocated)},
     [COLUMN_CHANGE_ERROR] = {"live_change_error_bytes", BYTES(COLUMNS_SAMPLED_DIFF),
-                             DERIVED(sampling_error_of_change)},
-    [COLUMN_AT_PEAK_BYTES] = {"at_peak_bytes", BYTES(COLUMNS_PEAK), FIGURE(at_peak.bytes)},
-    [COLUMN_AT_PEAK_BLOCKS] = {"at_peak_blocks", BLOCKS(COLUMNS_PEAK), FIGURE(at_peak.blocks)},
-
-    [COLUMN_PINNED_BYTES] = {"pinned_bytes", BYTES(COLUMNS_PINS)},
-    [COLUMN_PINNED_EMPTY_BYTES] = {"pinned_empty_bytes", BYTES(COLUMNS_PINS)},
-    [COLUMN_SURVIVOR_BYTES] = {"survivor_bytes", BYTES(COLUMNS_PINS)},
-    [COLUMN_SURVIVOR_BLOCKS] = {"survivor_blocks", BLOCKS(COLUMNS_PINS)},
-    [COLUMN_RESIDENT_BYTES] = {"resident_bytes", BYTES(COLUMNS_RESIDENT)},
-    [COLUMN_RESIDENT_FILE_BYTES] = {"resident_file_bytes", BYTES(COLUMNS_RESIDENT)},
+                             ERROR_OF(change)},
+    [COLUMN_AT_PEAK_BYTES] = {"at_peak_bytes", BYTES(COLUMNS_PEAK), AT_PEAK(bytes)},
+    [COLUMN_AT_PEAK_BLOCKS] = {"at_peak_blocks", BLOCKS(COLUMNS_PEAK), AT_PEAK(blocks)},
 
     [COLUMN_RESERVED_BYTES] = {"reserved_bytes", BYTES(COLUMNS_MAPPED | COLUMNS_RESERVED),
                                FIGURE(live.bytes)},
@@ -69,28 +63,35 @@ const struct column columns[COLUMN_COUNT] = {
     [COLUMN_MAPPINGS] = {"mappings", .unit = COLUMN_NUMBER, .sets = COLUMNS_MAPPED,
                          FIGURE(live.blocks)},
 
+    [COLUMN_PINNED_BYTES] = {"pinned_bytes", BYTES(COLUMNS_PINS)},
+    [COLUMN_PINNED_EMPTY_BYTES] = {"pinned_empty_bytes", BYTES(COLUMNS_PINS)},
+    [COLUMN_SURVIVOR_BYTES] = {"survivor_bytes", BYTES(COLUMNS_PINS)},
+    [COLUMN_SURVIVOR_BLOCKS] = {"survivor_blocks", BLOCKS(COLUMNS_PINS)},
+    [COLUMN_RESIDENT_BYTES] = {"resident_bytes", BYTES(COLUMNS_RESIDENT)},
+    [COLUMN_RESIDENT_FILE_BYTES] = {"resident_file_bytes", BYTES(COLUMNS_RESIDENT)},
+
     [COLUMN_BYTES_PER_HOUR] = {"bytes_per_hour", BYTES(COLUMNS_TREND)},
     [COLUMN_GROWTH_BYTES] = {.unit = COLUMN_SIGNED_BYTES, .sets = COLUMNS_TOP},
     [COLUMN_BYTES_PER_SECOND] = {BYTES(COLUMNS_TOP)},
 };
 
-static uint64_t figure_of(const struct column *column, const struct profile_figures *figures)
-{
-    return *(const uint64_t *)((const char *)figures + column->offset);
-}
-
 uint64_t column_value(enum column_id id, const struct sampling *sampling,
                       const struct measures *measures)
 {
-    const struct column *column = &columns[id];
-
-    if (column->source == COLUMN_ADDED)
-        return measures->added != NULL ? measures->added[id] : 0;
-    return column->source == COLUMN_FIGURE ? figure_of(column, &measures->now)
-                                           : column->derive(sampling, measures);
+    if (id >= COLUMN_FIRST_ADDED)
+        return measures->added[id - COLUMN_FIRST_ADDED];
+    if (columns[id].derive != NULL)
+        return columns[id].derive(sampling, measures);
+    return *(const uint64_t *)((const char *)&measures->now + columns[id].offset);
 }
 
-uint64_t column_before(enum column_id id, const struct measures *measures)
+uint64_t column_before(enum column_id id, const struct sampling *sampling,
+                       const struct measures *measures)
 {
-    return columns[id].source == COLUMN_FIGURE ? figure_of(&columns[id], &measures->before) : 0;
+    if (id >= COLUMN_FIRST_ADDED)
+        return 0;
+    if (columns[id].derive != NULL)
+        return columns[id].derive(&(struct sampling){.rate = sampling->base_rate},
+                                  &(struct measures){.now = measures->before});
+    return *(const uint64_t *)((const char *)&measures->before + columns[id].offset);
 }

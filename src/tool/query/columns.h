@@ -1,48 +1,9 @@
-/* Every measure that a site can have. A new one gets a name here and a line in columns.c, and then
- * sorting, text, JSON, pprof, folded stacks and Prometheus all know it. */
+/* What each measure is, and what every output calls it. A new one gets a name in measures.h and a
+ * line in columns.c, and then sorting, text, JSON, pprof, folded stacks and Prometheus know it. */
 #ifndef NMT_QUERY_COLUMNS_H
 #define NMT_QUERY_COLUMNS_H
 
 #include "query/sampling_error.h"
-
-/* In the order in which they are printed. Bytes are followed by their blocks, if they have any. */
-enum column_id {
-    COLUMN_LIVE_BYTES,
-    COLUMN_LIVE_BLOCKS,
-    COLUMN_ALLOCATED_BYTES,
-    COLUMN_ALLOCATED_BLOCKS,
-
-    COLUMN_LOST_BYTES,
-    COLUMN_LOST_BLOCKS,
-    COLUMN_INDIRECT_BYTES,
-    COLUMN_INDIRECT_BLOCKS,
-    COLUMN_REACHABLE_BYTES,
-    COLUMN_REACHABLE_BLOCKS,
-    COLUMN_ALL_LOST_BYTES,
-    COLUMN_ALL_LOST_BLOCKS,
-
-    COLUMN_LIVE_ERROR,
-    COLUMN_ALLOCATED_ERROR,
-    COLUMN_CHANGE_ERROR,
-    COLUMN_AT_PEAK_BYTES,
-    COLUMN_AT_PEAK_BLOCKS,
-
-    COLUMN_PINNED_BYTES,
-    COLUMN_PINNED_EMPTY_BYTES,
-    COLUMN_SURVIVOR_BYTES,
-    COLUMN_SURVIVOR_BLOCKS,
-    COLUMN_RESIDENT_BYTES,
-    COLUMN_RESIDENT_FILE_BYTES,
-
-    COLUMN_RESERVED_BYTES,
-    COLUMN_COMMITTED_BYTES,
-    COLUMN_MAPPINGS,
-
-    COLUMN_BYTES_PER_HOUR,
-    COLUMN_GROWTH_BYTES,
-    COLUMN_BYTES_PER_SECOND,
-    COLUMN_COUNT
-};
 
 /* Each list of a table shows the columns of some of these sets. */
 enum column_set {
@@ -68,13 +29,6 @@ enum column_unit {
     COLUMN_SIGNED_BYTES, /* modulo 2^64 */
 };
 
-/* Where a value comes from, and so what becomes of it when stacks merge into a site. */
-enum column_source {
-    COLUMN_ADDED,   /* by an analysis: summed by table_add, or set on the site by table_set */
-    COLUMN_FIGURE,  /* of the profile: summed, and known on both sides of a diff */
-    COLUMN_DERIVED, /* from the others, once they are summed */
-};
-
 /* An output for which a column has no name leaves it out. */
 struct column {
     const char *key;   /* in JSON, and after nmt_ and nmt_site_ in Prometheus */
@@ -86,25 +40,30 @@ struct column {
     unsigned sets;
     enum column_unit unit;
     bool only_grows;
+    bool has_no_change; /* in a diff: its two sides cannot be compared */
 
-    enum column_source source;
+    /* Unless an analysis adds it, it is a figure of the profile, or is derived from the others once
+     * they are summed. */
     size_t offset; /* in struct profile_figures */
     uint64_t (*derive)(const struct sampling *sampling, const struct measures *measures);
 };
 
 extern const struct column columns[COLUMN_COUNT];
 
+/* For messages. */
+#define COLUMN_SORT_NAMES "live, blocks or allocated"
+
 uint64_t column_value(enum column_id id, const struct sampling *sampling,
                       const struct measures *measures);
 
 /* In the baseline of a diff; else 0. */
-uint64_t column_before(enum column_id id, const struct measures *measures);
+uint64_t column_before(enum column_id id, const struct sampling *sampling,
+                       const struct measures *measures);
 
-/* Whether a diff gives its change. The two sides' peaks are different moments, so those have none.
- */
+/* Whether a diff gives its change. */
 static inline bool column_has_change(enum column_id id)
 {
-    return columns[id].source == COLUMN_FIGURE && columns[id].sets != COLUMNS_PEAK;
+    return id < COLUMN_FIRST_ADDED && !columns[id].has_no_change;
 }
 
 /* Whether the column after it counts its blocks. */

@@ -6,6 +6,8 @@ void measures_add(struct measures *sum, const struct measures *more)
 {
     amount_add_figures(&sum->now, &more->now);
     amount_add_figures(&sum->before, &more->before);
+    for (size_t i = 0; i < COLUMN_COUNT - COLUMN_FIRST_ADDED; i++)
+        sum->added[i] += more->added[i];
 }
 
 enum usage_part usage_part_of(enum ledger_kind kind, bool is_arena)

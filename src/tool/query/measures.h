@@ -4,9 +4,51 @@
 
 #include "profile/profile.h"
 
+/* Every measure that a site can have, in the order in which they are printed. Bytes are followed by
+ * their blocks, if they have any. columns.c declares each. */
+enum column_id {
+    COLUMN_LIVE_BYTES,
+    COLUMN_LIVE_BLOCKS,
+    COLUMN_ALLOCATED_BYTES,
+    COLUMN_ALLOCATED_BLOCKS,
+
+    COLUMN_LOST_BYTES,
+    COLUMN_LOST_BLOCKS,
+    COLUMN_INDIRECT_BYTES,
+    COLUMN_INDIRECT_BLOCKS,
+    COLUMN_REACHABLE_BYTES,
+    COLUMN_REACHABLE_BLOCKS,
+    COLUMN_ALL_LOST_BYTES,
+    COLUMN_ALL_LOST_BLOCKS,
+
+    COLUMN_LIVE_ERROR,
+    COLUMN_ALLOCATED_ERROR,
+    COLUMN_CHANGE_ERROR,
+    COLUMN_AT_PEAK_BYTES,
+    COLUMN_AT_PEAK_BLOCKS,
+
+    COLUMN_RESERVED_BYTES,
+    COLUMN_COMMITTED_BYTES,
+    COLUMN_MAPPINGS,
+
+    /* From here on, the values are added by analyses. */
+    COLUMN_FIRST_ADDED,
+    COLUMN_PINNED_BYTES = COLUMN_FIRST_ADDED,
+    COLUMN_PINNED_EMPTY_BYTES,
+    COLUMN_SURVIVOR_BYTES,
+    COLUMN_SURVIVOR_BLOCKS,
+    COLUMN_RESIDENT_BYTES,
+    COLUMN_RESIDENT_FILE_BYTES,
+
+    COLUMN_BYTES_PER_HOUR,
+    COLUMN_GROWTH_BYTES,
+    COLUMN_BYTES_PER_SECOND,
+    COLUMN_COUNT
+};
+
 struct measures {
     struct profile_figures now, before; /* the second is zero outside a diff */
-    uint64_t *added;                    /* what analyses added, by column; NULL if they did not */
+    uint64_t added[COLUMN_COUNT - COLUMN_FIRST_ADDED];
 };
 
 /* How memory was obtained. Each site is in one part. Arena blocks lie inside the other parts, so no
@@ -26,9 +68,15 @@ struct usage {
     struct measures parts[USAGE_PART_COUNT];
 };
 
-/* Adds the figures of both sides. Sums of one table's rows never overflow, because the profiles'
- * totals did not. */
+/* Adds the figures of both sides, and the added columns. Sums of one table's figures never
+ * overflow, because the profiles' totals did not. */
 void measures_add(struct measures *sum, const struct measures *more);
+
+/* For a column that analyses add. */
+static inline void measures_set(struct measures *measures, enum column_id id, uint64_t value)
+{
+    measures->added[id - COLUMN_FIRST_ADDED] = value;
+}
 
 static inline bool measures_hold_any(const struct measures *measures)
 {

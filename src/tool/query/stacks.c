@@ -122,7 +122,6 @@ static const struct frame *show_frame(struct stacks *stacks, uint32_t location, 
     if (!entry->was_shown)
         note_first_showing(stacks, &entry->frame);
     entry->was_shown = true;
-    stacks->shown_count++;
     return &entry->frame;
 }
 

@@ -35,7 +35,7 @@ struct stacks {
     struct focus_judge *judge;
     bool is_uncached; /* resolves each frame anew, to test or measure the cache */
 
-    uint64_t shown_count, distinct_count; /* of frames so far */
+    uint64_t distinct_count; /* of frames so far */
     struct arena arena;
 
     /* The rest is private. */

@@ -11,6 +11,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* What each stack holds, where several of the profiles' sites may be one stack. */
+struct stack_sums {
+    struct sides {
+        struct profile_figures now, before;
+    } * slots; /* the first is empty, and stands for the stacks that only earlier profiles had */
+    uint32_t *slot_by_stack, count;
+};
+
 /* What mappings allocated in all is not kept. */
 static bool is_in_use(const struct profile_figures *figures)
 {
@@ -18,8 +26,8 @@ static bool is_in_use(const struct profile_figures *figures)
 }
 
 /* In a diff the target's stacks come first, since their lines are those of the current source. */
-static bool is_better_example(const struct table *table, const struct measures *stack,
-                              const struct measures *other)
+static bool is_better_example(const struct table *table, const struct sides *stack,
+                              const struct sides *other)
 {
     if (table->base != NULL && is_in_use(&stack->now) != is_in_use(&other->now))
         return is_in_use(&stack->now);
@@ -27,12 +35,18 @@ static bool is_better_example(const struct table *table, const struct measures *
            change_between(other->before.live.bytes, other->now.live.bytes).size;
 }
 
-static void clear_rows(struct table *table)
+static void clear_rows(struct table *table, size_t site_count)
 {
     const struct sites *sites = &table->sites;
 
-    for (size_t i = 0; i < table->row_count; i++)
-        table->rows[i].measures.now = (struct profile_figures){0};
+    for (; table->counted_count > 0; table->counted_count--) {
+        struct row *row = &table->rows[table->counted[table->counted_count - 1]];
+
+        row->measures.now = (struct profile_figures){0};
+        row->is_counted = false;
+    }
+    free(table->counted);
+    table->counted = memory_allocate(site_count, sizeof *table->counted);
     table->rows = memory_grow(table->rows, &table->row_capacity, sites->count, sizeof *table->rows);
     for (; table->row_count < sites->count; table->row_count++) {
         const struct site *site = &sites->items[table->row_count];
@@ -42,45 +56,73 @@ static void clear_rows(struct table *table)
     }
 }
 
-/* `stacks` is NULL for sites by address: the figures are then the profile's own, and any of a
- * site's stacks looks like the others. */
-static void gather(struct table *table, const struct measures *stacks)
+/* NULL if the focus leaves the stack out. */
+static struct row *count_row_of(struct table *table, uint32_t number)
 {
     const struct sites *sites = &table->sites;
+    uint32_t site = sites->site_by_stack[number];
 
-    clear_rows(table);
-    for (uint32_t i = 0; i < sites->stack_count; i++) {
-        if (sites->site_by_stack[i] == PROFILE_NONE)
+    if (site == PROFILE_NONE)
+        return NULL;
+
+    struct row *row = &table->rows[site];
+
+    if (row->example == PROFILE_NONE) {
+        const struct profile_site *stack = sites_stack(sites, number);
+
+        row->example = number;
+        row->part = usage_part_of(stack->kind, category_is_arena(sites->stacks->profile, stack));
+    }
+    if (!row->is_counted)
+        table->counted[table->counted_count++] = site;
+    row->is_counted = true;
+    return row;
+}
+
+/* The figures are the profile's own, and any of a site's stacks looks like the others. */
+static void gather_by_address(struct table *table)
+{
+    for (uint32_t i = 0; i < table->sites.stack_count; i++) {
+        struct row *row = count_row_of(table, i);
+
+        if (row != NULL)
+            amount_add_figures(&row->measures.now, &sites_stack(&table->sites, i)->figures);
+    }
+}
+
+static struct sides *sides_of(struct stack_sums *sums, uint32_t stack)
+{
+    if (sums->slot_by_stack[stack] == 0)
+        sums->slot_by_stack[stack] = ++sums->count;
+    return &sums->slots[sums->slot_by_stack[stack]];
+}
+
+static void gather_by_name(struct table *table, const struct stack_sums *sums)
+{
+    for (uint32_t i = 0; i < table->sites.stack_count; i++) {
+        struct row *row = sums->slot_by_stack[i] != 0 ? count_row_of(table, i) : NULL;
+
+        if (row == NULL)
             continue;
 
-        const struct profile_site *stack = sites_stack(sites, i);
-        struct row *row = &table->rows[sites->site_by_stack[i]];
+        const struct sides *stack = &sums->slots[sums->slot_by_stack[i]];
 
-        if (row->example == PROFILE_NONE) {
-            row->example = i;
-            row->part =
-                usage_part_of(stack->kind, category_is_arena(sites->stacks->profile, stack));
-        }
-        if (stacks == NULL) {
-            amount_add_figures(&row->measures.now, &stack->figures);
-            continue;
-        }
-        measures_add(&row->measures, &stacks[i]);
-        if (is_better_example(table, &stacks[i], &stacks[row->example]))
+        amount_add_figures(&row->measures.now, &stack->now);
+        amount_add_figures(&row->measures.before, &stack->before);
+        if (is_better_example(table, stack, &sums->slots[sums->slot_by_stack[row->example]]))
             row->example = i;
         if (table->base != NULL && table->focus.group == FOCUS_BY_STACK) {
-            row->held_now += stacks[i].now.live.blocks > 0;
-            row->held_before += stacks[i].before.live.blocks > 0;
+            row->held_now += stack->now.live.blocks > 0;
+            row->held_before += stack->before.live.blocks > 0;
         }
     }
 }
 
 static void sum_rows(struct table *table)
 {
-    uint64_t *added = table->total.added;
-
     table->usage = (struct usage){0};
-    for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+    for (size_t i = 0; i < table->counted_count; i++) {
+        struct row *row = &table->rows[table->counted[i]];
         struct measures *measures = &row->measures;
 
         if (table->at_peak) {
@@ -92,7 +134,6 @@ static void sum_rows(struct table *table)
         measures_add(&table->usage.parts[row->part], measures);
     }
     table->total = usage_heap(&table->usage);
-    table->total.added = added;
 }
 
 static size_t count_sites(const struct table *table, const struct profile *profile)
@@ -107,7 +148,6 @@ void table_count(struct table *table, const struct profile *profile)
     const struct profile *base = table->base;
     size_t count = count_sites(table, profile);
     size_t base_count = base != NULL ? count_sites(table, base) : 0;
-    struct measures *stacks = NULL;
     uint32_t *base_stacks = NULL;
 
     progress_begin();
@@ -118,18 +158,25 @@ void table_count(struct table *table, const struct profile *profile)
         sites_join_truncated(&table->sites);
     }
     progress_end();
+    clear_rows(table, count + base_count);
     if (table->sites.is_by_name) {
-        stacks = memory_allocate(table->sites.stack_count, sizeof *stacks);
+        struct stack_sums sums = {memory_allocate(1 + count + base_count, sizeof *sums.slots),
+                                  memory_allocate(table->sites.stack_count, sizeof(uint32_t)), 0};
+
         for (size_t i = 0; i < count; i++)
-            amount_add_figures(&stacks[table->stack_by_site[i]].now,
+            amount_add_figures(&sides_of(&sums, table->stack_by_site[i])->now,
                                &profile_any_site(profile, i)->figures);
         for (size_t i = 0; i < base_count; i++)
-            amount_add_figures(&stacks[base_stacks[i]].before, &profile_any_site(base, i)->figures);
+            amount_add_figures(&sides_of(&sums, base_stacks[i])->before,
+                               &profile_any_site(base, i)->figures);
+        gather_by_name(table, &sums);
+        free(sums.slots);
+        free(sums.slot_by_stack);
+    } else {
+        gather_by_address(table);
     }
-    gather(table, stacks);
     sum_rows(table);
     free(base_stacks);
-    free(stacks);
 }
 
 static void open_sites(struct table *table, const struct profile *profile,
@@ -186,7 +233,7 @@ void table_free(struct table *table)
     sites_close(&table->sites);
     for (size_t i = 0; i < TABLE_LIST_COUNT; i++)
         free((void *)table->lists[i].rows);
-    arena_free(&table->arena);
+    free(table->counted);
     free(table->categories);
     free(table->stack_by_site);
     free(table->rows);
@@ -200,20 +247,15 @@ struct row *table_row_of(const struct table *table, size_t site)
     return number != PROFILE_NONE ? &table->rows[number] : NULL;
 }
 
-void table_set(struct table *table, struct measures *measures, enum column_id id, uint64_t value)
-{
-    if (measures->added == NULL && value != 0)
-        measures->added = arena_allocate(&table->arena, COLUMN_COUNT * sizeof *measures->added);
-    if (measures->added != NULL)
-        measures->added[id] = value;
-}
-
 void table_add(struct table *table, size_t site, enum column_id id, uint64_t value)
 {
     struct row *row = table_row_of(table, site);
 
-    if (row != NULL)
-        table_set(table, &row->measures, id, table_value(table, &row->measures, id) + value);
+    if (row == NULL)
+        return;
+    row->measures.added[id - COLUMN_FIRST_ADDED] += value;
+    table->usage.parts[row->part].added[id - COLUMN_FIRST_ADDED] += value;
+    table->total.added[id - COLUMN_FIRST_ADDED] += usage_is_heap(row->part) ? value : 0;
 }
 
 void table_stack(const struct table *table, const struct row *row, struct stack *stack)

@@ -17,7 +17,7 @@ struct row {
     uint32_t example; /* the stack that is shown: the one that changed, or holds, most */
     /* In a diff by stack, how many stacks hold something, now and before. */
     uint32_t held_now, held_before;
-    bool is_listed;
+    bool is_counted, is_listed;
 };
 
 /* Which rows of a list are shown, and in what order. Zeroed, that is none, by live bytes. */
@@ -67,6 +67,8 @@ struct table {
     struct sites sites;
     struct row *rows; /* by site */
     size_t row_count;
+    uint32_t *counted; /* the numbers of the rows that the last profile, or the base, has */
+    size_t counted_count;
     struct usage usage;
     struct measures total; /* of the heap */
 
@@ -77,7 +79,6 @@ struct table {
     /* The rest is private. */
     uint32_t *stack_by_site; /* of the profile that was last counted */
     size_t row_capacity;
-    struct arena arena;
 };
 
 /* Counts the profile, which must outlive the table unchanged, as must the base and what the focus
@@ -85,21 +86,27 @@ struct table {
 struct table *table_create(const struct profile *profile, const struct query *query);
 void table_free(struct table *table); /* accepts NULL */
 
-/* For a series: replaces the figures, and keeps the added columns. Rows may move. */
+/* For a series: replaces the figures, and keeps the added columns. Rows may move. It costs as
+ * much as the profile is large, however many rows came before. */
 void table_count(struct table *table, const struct profile *profile);
 
 /* The row of one of the profile's sites, as profile_any_site numbers them; NULL if the focus leaves
  * it out. */
 struct row *table_row_of(const struct table *table, size_t site);
 
-/* For a column of COLUMN_ADDED. */
-void table_set(struct table *table, struct measures *measures, enum column_id id, uint64_t value);
+/* Adds to one of the analyses' columns, in the row of a site and in the sums. */
 void table_add(struct table *table, size_t site, enum column_id id, uint64_t value);
 
 static inline uint64_t table_value(const struct table *table, const struct measures *measures,
                                    enum column_id id)
 {
     return column_value(id, &table->sampling, measures);
+}
+
+static inline uint64_t table_before(const struct table *table, const struct measures *measures,
+                                    enum column_id id)
+{
+    return column_before(id, &table->sampling, measures);
 }
 
 static inline bool table_shows(const struct table *table, enum table_list_id list,

@@ -29,7 +29,7 @@ static struct change change_of(const struct table *table, const struct measures 
 
     if (columns[id].unit == COLUMN_SIGNED_BYTES && (int64_t)now < 0)
         return (struct change){-now, true};
-    return change_between(column_before(id, measures), now);
+    return change_between(table_before(table, measures, id), now);
 }
 
 static int64_t key_of(struct change change)

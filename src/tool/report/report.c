@@ -64,10 +64,8 @@ static struct analysis *analyse(const struct profile *profile, const struct repo
     if (options->kind == REPORT_LEAKS || options->kind == REPORT_BRIEF_LEAKS)
         leaks_add(analysis);
     analysis_finish(analysis);
-    if (options->kind == REPORT_STATISTICS) {
-        text_fill_cache(analysis->table);
-        statistics_add(analysis);
-    }
+    if (options->kind == REPORT_STATISTICS)
+        statistics_add(analysis, text_measure_cache(analysis->table));
     if (options->kind == REPORT_DETAIL && format->has_map && query.base == NULL && !query.at_peak)
         memory_map_add(analysis);
     if (format->has_history && options->history_folder != NULL)

@@ -182,7 +182,7 @@ static void lookups_equal_distinct_frames(void **state)
     struct stacks *stacks = table->sites.stacks;
 
     table_list(table);
-    assert_int_equal(stacks->shown_count, 3 * OWN_SITES);
+    assert_int_equal(text_measure_cache(table).requests, 3 * OWN_SITES);
     assert_int_equal(stacks->distinct_count, OWN_FRAMES);
     stacks->is_uncached = true;
     table_list(table);

@@ -53,7 +53,7 @@ void folded_write(struct printer *printer, const struct analysis *analysis)
 
     for (size_t i = 0; i <= list->listed_count; i++) {
         const struct row *row = i < list->listed_count ? list->rows[i] : &other;
-        uint64_t before = column_before(table_order(table), &row->measures);
+        uint64_t before = table_before(table, &row->measures, table_order(table));
         uint64_t now = table_value(table, &row->measures, table_order(table));
 
         if (before == 0 && now == 0)

@@ -165,7 +165,7 @@ static void add_sample(struct encoder *encoder, const struct row *row, const str
 
     for (size_t i = 0; i < encoder->type_count; i++) {
         values[i] = table_value(encoder->table, &row->measures, encoder->types[i]) -
-                    column_before(encoder->types[i], &row->measures);
+                    table_before(encoder->table, &row->measures, encoder->types[i]);
         any |= values[i];
     }
     if (any == 0)

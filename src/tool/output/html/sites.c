@@ -79,7 +79,7 @@ static void put_figures(const struct writer *writer, const struct measures *meas
     for (size_t i = 0; i < count; i++)
         json_put_number(writer->json, NULL, table_value(writer->table, measures, figures[i]));
     for (size_t i = 0; i < count && writer->table->base != NULL; i++)
-        json_put_number(writer->json, NULL, column_before(figures[i], measures));
+        json_put_number(writer->json, NULL, table_before(writer->table, measures, figures[i]));
 }
 
 static void put_text_number(struct writer *writer, const char *text)

@@ -110,7 +110,10 @@ void json_put_stack(struct json_writer *json, struct printer *printer, const str
     bool is_truncated = stack->end != LEDGER_END_COMPLETE;
 
     json_put_flag(json, "truncated", is_truncated);
-    json_put_text(json, "truncated_by", is_truncated ? names_of_ends[stack->end].key : NULL);
+    if (is_truncated)
+        json_put_name(json, "truncated_by", names_of_ends[stack->end].key);
+    else
+        json_put_text(json, "truncated_by", NULL);
     json_begin_array(json, "frames");
     for (size_t i = 0; i < stack->count; i++) {
         struct frame_text text = printer_frame_text(printer, stack->frames[i], format_frame);
@@ -137,7 +140,7 @@ void json_put_columns(struct json_writer *json, const struct table *table,
                     value);
         if (table->base != NULL && column_has_change(id)) {
             snprintf(key, sizeof key, "%s_change", column->key);
-            json_put_change(json, key, column_before(id, measures), value);
+            json_put_change(json, key, table_before(table, measures, id), value);
         }
     }
 }
@@ -157,14 +160,14 @@ void json_put_site(struct json_writer *json, struct printer *printer, struct tab
     uint32_t merged = MAX(row->held_now, row->held_before);
     struct stack stack;
 
-    json_put_text(json, "id", names_of_key(row->id).text);
-    json_put_text(json, "site", names_of_key(table_site_key(table, row)).text);
+    json_put_name(json, "id", names_of_key(row->id).text);
+    json_put_name(json, "site", names_of_key(table_site_key(table, row)).text);
     json_put_text(json, "category", row->category);
     if (row->part != USAGE_ARENA_BLOCKS)
         json_put_flag(json, "arena",
                       row->part == USAGE_ARENA_MALLOC || row->part == USAGE_ARENA_MMAP);
     if (usage_is_mapped(row->part))
-        json_put_text(json, "kind", row->part == USAGE_STACK ? "stack" : "mmap");
+        json_put_name(json, "kind", row->part == USAGE_STACK ? "stack" : "mmap");
     json_put_columns(json, table, &row->measures, table->lists[table_list_of(row)].columns);
     if (merged > 1)
         json_put_number(json, "merged_stacks", merged);

@@ -101,12 +101,23 @@ void json_put_if(struct json_writer *json, const char *key, bool is_known, uint6
         put_word(json, key, "null");
 }
 
+void json_put_name(struct json_writer *json, const char *key, const char *name)
+{
+    json_put_verbatim(json, key, "\"", 1);
+    fputs_unlocked(name, json->out);
+    fputc_unlocked('"', json->out);
+}
+
 static int write_piece(const char *bytes, size_t size, void *context)
 {
     const struct json_writer *json = context;
 
+    if (!json->is_for_page) {
+        fwrite_unlocked(bytes, 1, size, json->out);
+        return 0;
+    }
     for (size_t i = 0; i < size; i++) {
-        if (json->is_for_page && bytes[i] == '<')
+        if (bytes[i] == '<')
             fputs_unlocked("\\u003c", json->out);
         else
             fputc_unlocked(bytes[i], json->out);

@@ -43,6 +43,9 @@ void json_put_if(struct json_writer *json, const char *key, bool is_known, uint6
 /* `now` less `before`, which may be negative. */
 void json_put_change(struct json_writer *json, const char *key, uint64_t before, uint64_t now);
 
+/* A word of our own, which like a key needs no escapes. */
+void json_put_name(struct json_writer *json, const char *key, const char *name);
+
 /* null for NULL. The text may hold any bytes. */
 void json_put_text(struct json_writer *json, const char *key, const char *text);
 

@@ -35,7 +35,7 @@ static void write_value(const struct text_page *page, const char *label,
                         const struct measures *measures, enum column_id id)
 {
     uint64_t now = table_value(page->table, measures, id);
-    uint64_t before = column_has_change(id) ? column_before(id, measures) : now;
+    uint64_t before = column_has_change(id) ? table_before(page->table, measures, id) : now;
     struct change change = change_between(before, now);
 
     if (columns[id].unit == COLUMN_BYTES) {
@@ -76,7 +76,8 @@ void text_page_columns(const struct text_page *page, enum table_list_id list,
         enum column_id count = id + column_has_blocks(id);
 
         if (columns[id].label == NULL || !table_shows(page->table, list, id) ||
-            (table_value(page->table, measures, count) == 0 && column_before(count, measures) == 0))
+            (table_value(page->table, measures, count) == 0 &&
+             table_before(page->table, measures, count) == 0))
             continue;
         fprintf(page->out, "%s%s", open, columns[id].label);
         text_page_amount(page, "=", measures, id);

@@ -87,13 +87,15 @@ static void write_omitted(FILE *out, const struct report *report, size_t count, 
 
 static void write_pin(FILE *out, const struct report *report, const struct row *row)
 {
-    const uint64_t *values = row->measures.added;
+    const struct table *table = report->page.table;
+    uint64_t pinned = table_value(table, &row->measures, COLUMN_PINNED_BYTES);
+    uint64_t empty = table_value(table, &row->measures, COLUMN_PINNED_EMPTY_BYTES);
 
-    fprintf(out, "(pinned=%s", size_of(report, values[COLUMN_PINNED_BYTES]).text);
-    if (values[COLUMN_PINNED_EMPTY_BYTES] > values[COLUMN_PINNED_BYTES] / 100)
-        fprintf(out, ", %s of it in empty pages,",
-                size_of(report, values[COLUMN_PINNED_EMPTY_BYTES]).text);
-    fprintf(out, " by malloc=%s", size_of(report, values[COLUMN_SURVIVOR_BYTES]).text);
+    fprintf(out, "(pinned=%s", size_of(report, pinned).text);
+    if (empty > pinned / 100)
+        fprintf(out, ", %s of it in empty pages,", size_of(report, empty).text);
+    fprintf(out, " by malloc=%s",
+            size_of(report, table_value(table, &row->measures, COLUMN_SURVIVOR_BYTES)).text);
 }
 
 static void write_mapping(FILE *out, const struct report *report, const struct row *row)

@@ -81,22 +81,24 @@ void text_page_stack(const struct text_page *page, const struct row *row)
     fprintf(page->out, "%*s", TEXT_SITE_INDENT, "");
 }
 
-void text_fill_cache(const struct table *table)
+struct statistics_cache text_measure_cache(const struct table *table)
 {
-    struct stacks *stacks = table->sites.stacks;
-    struct printer printer = {.arena = stacks->arena};
-    uint64_t shown_count = stacks->shown_count;
+    const struct stacks *stacks = table->sites.stacks;
+    struct statistics_cache cache = {0};
+    struct printer printer = {0};
     struct stack stack;
 
     for (const struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+        if (!row->is_listed)
+            continue;
         table_stack(table, row, &stack);
-        for (size_t i = 0; i < stack.count; i++)
+        for (size_t i = 0; i < stack.count; i++, cache.requests++)
             printer_frame_text(&printer, stack.frames[i], format_frame);
     }
-    stacks->shown_count = shown_count;
-    stacks->arena = printer.arena;
-    printer.arena = (struct arena){0};
+    cache.lookups = stacks->distinct_count;
+    cache.bytes = stacks->arena.bytes + printer.arena.bytes;
     printer_free(&printer);
+    return cache;
 }
 
 void text_write_interned(struct printer *printer, const struct interned *interned)

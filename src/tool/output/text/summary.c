@@ -93,7 +93,7 @@ static bool is_worth_a_line(const struct table *table, const struct measures *pa
     enum column_id order = table_order(table) + column_has_blocks(table_order(table));
 
     return measures_hold_any(part) || (table->base == NULL && part->now.at_peak.blocks > 0) ||
-           table_value(table, part, order) > 0 || column_before(order, part) > 0;
+           table_value(table, part, order) > 0 || table_before(table, part, order) > 0;
 }
 
 static void write_part(const struct text_page *page, const struct measures *measures,

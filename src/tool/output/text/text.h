@@ -5,6 +5,7 @@
 
 #include "analysis/interned.h"
 #include "analysis/process_list.h"
+#include "analysis/statistics.h"
 #include "analysis/threads.h"
 #include "analysis/trend.h"
 #include "output/printer.h"
@@ -25,9 +26,8 @@ void text_write_process_list(struct printer *printer, const struct process_list 
 void text_write_processes(FILE *out, const struct table *table, enum scale scale);
 void text_write_notes(FILE *out, const struct notes *notes);
 
-/* Adds the text of every frame to the arena of the table's stacks, so that statistics can say how
- * large the whole frame-text cache gets. */
-void text_fill_cache(const struct table *table);
+/* What the frame-text cache does when the listed rows are printed. */
+struct statistics_cache text_measure_cache(const struct table *table);
 
 /* A line for each call, and one that says why there are no more. `too_deep` follows "stack
  * truncated" where the depth ended it; NULL blames NMT_DEPTH. */
