@@ -8,6 +8,9 @@ LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-ta
 # -z now: binding a symbol lazily takes kilobytes of the host's stack.
 LIBRARY_LINK := -shared -Wl,-soname,libnmt.so,-z,now,-z,defs,-z,nodelete,--as-needed
 
+# A sanitizer behind us follows frame pointers to the host's own frames.
+%/preload/request.o: LIBRARY_FLAGS += -fno-omit-frame-pointer
+
 $(BUILD)/preloaded/%.o: %.c
 	@mkdir -p $(@D)
 	$(call brief,CC,$<)$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -c -o $@ $<

@@ -13,8 +13,22 @@
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
-static NOINLINE void *allocate(struct cpu_caller caller, enum request_kind kind, size_t size,
-                               size_t factor, void *old)
+ALWAYS_INLINE bool is_loader(const void *caller)
+{
+    return unlikely((uintptr_t)caller - next.loader_start < next.loader_size);
+}
+
+/* LeakSanitizer knows the loader's blocks by malloc's return address, and would call them lost if
+ * that were ours. So they are passed on by a jump, uncounted. */
+ALWAYS_INLINE bool is_left_to_sanitizer(const void *caller)
+{
+    if (unlikely(next.malloc == NULL))
+        entry_open();
+    return unlikely(next.watches_loader) && is_loader(caller);
+}
+
+ALWAYS_INLINE void *allocate(struct cpu_caller caller, enum request_kind kind, size_t size,
+                             size_t factor, void *old)
 {
     return request_allocate(&(struct request){
         .kind = kind, .size = size, .factor = factor, .old = old, .caller = caller});
@@ -41,6 +55,8 @@ static NOINLINE void *malloc_exact(size_t size)
 
 static NOINLINE void *malloc_general(size_t size)
 {
+    if (is_left_to_sanitizer(__builtin_return_address(0)))
+        return next.malloc(size);
     return allocate(CPU_CALLER(), REQUEST_MALLOC, size, 0, NULL);
 }
 
@@ -60,6 +76,8 @@ static NOINLINE void *calloc_exact(size_t count, size_t size)
 
 static NOINLINE void *calloc_general(size_t count, size_t size)
 {
+    if (is_left_to_sanitizer(__builtin_return_address(0)))
+        return next.calloc(count, size);
     return allocate(CPU_CALLER(), REQUEST_CALLOC, size, count, NULL);
 }
 
@@ -82,7 +100,7 @@ static COLD void free_for_loader(void *block)
 
 EXPORTED void free(void *block)
 {
-    if (unlikely((uintptr_t)__builtin_return_address(0) - next.loader_start < next.loader_size))
+    if (is_loader(__builtin_return_address(0)))
         free_for_loader(block);
     else
         request_release(block);
@@ -109,6 +127,8 @@ static NOINLINE void *realloc_exact(void *block, size_t size)
 
 static NOINLINE void *realloc_general(void *block, size_t size)
 {
+    if (is_left_to_sanitizer(__builtin_return_address(0)))
+        return next.realloc(block, size);
     return allocate(CPU_CALLER(), REQUEST_REALLOC, size, 0, block);
 }
 

@@ -47,6 +47,22 @@ def test_sanitizer_gives_the_same_verdict(compiler, name):
     assert "blind_malloc" in notes() or held_by(detail("out"), "allocate_here") == (1000, 10)
 
 
+@pytest.mark.parametrize("name", ["address", "leak"])
+def test_sanitizer_still_knows_the_loaders_blocks(name):
+    program = build("programs/harm/loads_library.c", f"-fsanitize={name}", compiler="gcc")
+    result = nmt("run", "--quiet", "--", program)
+    assert (result.stdout, result.stderr) == ("hello\n", "")
+
+
+@pytest.mark.parametrize("name", ["address", "leak"])
+@pytest.mark.parametrize("flags", [(), ("--limit", "1G")], ids=str)
+def test_sanitizers_suppressions_still_match(name, flags):
+    Path("rules").write_text("leak:^allocate_here$\n")
+    program = greeter(f"-fsanitize={name}", "-DLEAKS", "-fno-omit-frame-pointer", compiler="gcc")
+    result = nmt("run", "--quiet", *flags, "--", program, env={"LSAN_OPTIONS": "suppressions=rules"})
+    assert re.search(r"\d+ +\d+00 \^allocate_here", result.stderr)
+
+
 @pytest.mark.parametrize("env", [{}, {"NMT_AT_EXIT": "leaks"}, {"NMT_INTERVAL": "1s"}], ids=str)
 def test_memcheck_sees_one_clean_process(env):
     result = preloaded("valgrind", "--error-exitcode=9", "--leak-check=full", greeter(), env=env)
