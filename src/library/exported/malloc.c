@@ -24,7 +24,7 @@ ALWAYS_INLINE bool is_left_to_sanitizer(const void *caller)
 {
     if (unlikely(next.malloc == NULL))
         entry_open();
-    return unlikely(next.watches_loader) && is_loader(caller);
+    return unlikely(next.is_sanitizer) && is_loader(caller);
 }
 
 ALWAYS_INLINE void *allocate(struct cpu_caller caller, enum request_kind kind, size_t size,

@@ -40,6 +40,13 @@ static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cp
     return (struct outcome){block, false};
 }
 
+/* A sanitizer checks that new and delete match, so its operators are called. They call no malloc.
+ */
+static bool is_sanitizers(void *function)
+{
+    return next.is_sanitizer && elf_image_map_at((uintptr_t)function) == next.allocator;
+}
+
 #define RETURN_ADDRESS ((uintptr_t)__builtin_return_address(0))
 
 #define REPLACEMENT(name, return_address)                                                          \
@@ -58,6 +65,8 @@ static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cp
                                                                                                    \
             return plugin_new_origins_add(other(size SPREAD arguments), origin);                   \
         }                                                                                          \
+        if (other != NULL && is_sanitizers(other))                                                 \
+            return request_count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER());    \
         if (other != NULL)                                                                         \
             return other(size SPREAD arguments);                                                   \
                                                                                                    \
@@ -79,6 +88,8 @@ static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cp
         __typeof__(&(name)) other =                                                                \
             REPLACEMENT(name, plugin_new_origins_of_block(block, RETURN_ADDRESS));                 \
                                                                                                    \
+        if (other != NULL && is_sanitizers(other))                                                 \
+            request_count_free(block);                                                             \
         if (other != NULL)                                                                         \
             other(block SPREAD arguments);                                                         \
         else                                                                                       \

@@ -152,7 +152,7 @@ struct thread *entry_enter_slow(void)
         predict_forget(&thread->predictor);
     thread->epoch = epoch;
     if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0 &&
-        !load_relaxed(&annotations_ignore_blocks) && !next.watches_loader)
+        !load_relaxed(&annotations_ignore_blocks) && !next.is_sanitizer)
         entry_thread.epoch_less_one = epoch - 1;
     return thread;
 }

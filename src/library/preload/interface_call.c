@@ -56,16 +56,6 @@ static void *forward(struct request *request)
     return strpbrk(interfaces[call->index].arguments, "rR") == NULL ? (void *)call->result : NULL;
 }
 
-static void count_free(void *block)
-{
-    struct thread *thread = block == NULL || sampler_passes_free(block) ? NULL : entry_enter();
-
-    if (thread != NULL) {
-        track_free_slow(thread, block);
-        entry_leave();
-    }
-}
-
 /* An aligned block starts somewhere inside the piece that mimalloc gave for it. */
 static bool free_piece(const void *heap, const void *area, char *piece, size_t size, void *thread)
 {
@@ -98,7 +88,7 @@ static void call_outside(struct call *call, enum interface_form form)
 
     if (form == INTERFACE_DESTROY)
         free_heap(call->arguments[0]);
-    count_free(request->old);
+    request_count_free(request->old);
 
     char *block = forward(request);
 

@@ -45,6 +45,6 @@ void next_find(void)
     } else if (elf_image_at((uintptr_t)elf_image_function(map, "_dl_allocate_tls"), &loader)) {
         next.loader_start = loader.start;
         next.loader_size = loader.end - loader.start;
-        next.watches_loader = elf_image_function(next.allocator, "__lsan_do_leak_check") != NULL;
+        next.is_sanitizer = elf_image_function(next.allocator, "__lsan_do_leak_check") != NULL;
     }
 }

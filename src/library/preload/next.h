@@ -22,7 +22,7 @@ struct next {
     const struct link_map *libc;
     const struct link_map *allocator;    /* defines the `malloc` above */
     const struct link_map *first_malloc; /* defines the one that the host calls */
-    bool watches_loader; /* the allocator is a sanitizer, and must see the loader's own calls */
+    bool is_sanitizer;                   /* the allocator is one, and checks who calls it and how */
 };
 
 extern INTERNAL struct next next;

@@ -35,7 +35,8 @@ void operators_find(void)
             (definers[id] != NULL && definers[id] != next.allocator && !is_runtime(definers[id]));
     }
     for (int id = 0; id < OPERATOR_COUNT; id++) {
-        if (definers[id] != NULL && (definers[id] == next.allocator || !replaced))
+        if (definers[id] != NULL &&
+            (definers[id] == next.allocator ? !next.is_sanitizer : !replaced))
             direct |= UINT32_C(1) << id;
     }
     store_release(&operators_direct, direct);

@@ -185,6 +185,16 @@ void *request_count_unless_seen(void *block, size_t size, struct cpu_caller call
     return block;
 }
 
+void request_count_free(void *block)
+{
+    struct thread *thread = block == NULL || sampler_passes_free(block) ? NULL : entry_enter();
+
+    if (thread != NULL) {
+        track_free_slow(thread, block);
+        entry_leave();
+    }
+}
+
 void request_free_exact(void *block)
 {
     track_free(entry_enter_ready(), block);

@@ -65,4 +65,7 @@ void request_count_and_leave(struct thread *thread, const void *address, size_t 
  * got it through one of our wrappers. */
 void *request_count_unless_seen(void *block, size_t size, struct cpu_caller caller);
 
+/* Counts the end of a block, or NULL, that the caller is about to free outside the tracker. */
+void request_count_free(void *block);
+
 #endif

@@ -47,6 +47,13 @@ def test_sanitizer_gives_the_same_verdict(compiler, name):
     assert "blind_malloc" in notes() or held_by(detail("out"), "allocate_here") == (1000, 10)
 
 
+def test_address_sanitizer_still_pairs_new_with_delete():
+    program = build("programs/harm/mismatch.cc", "-fsanitize=address", compiler="g++")
+    nmt("run", "-o", "out", "--", program)
+    assert held_by(detail("out"), "allocate_here") == (400, 1) and "unseen_frees" not in notes()
+    assert "alloc-dealloc-mismatch" in nmt("run", "--", program, "free", status=1).stderr
+
+
 @pytest.mark.parametrize("name", ["address", "leak"])
 def test_sanitizer_still_knows_the_loaders_blocks(name):
     program = build("programs/harm/loads_library.c", f"-fsanitize={name}", compiler="gcc")
@@ -59,7 +66,8 @@ def test_sanitizer_still_knows_the_loaders_blocks(name):
 def test_sanitizers_suppressions_still_match(name, flags):
     Path("rules").write_text("leak:^allocate_here$\n")
     program = greeter(f"-fsanitize={name}", "-DLEAKS", "-fno-omit-frame-pointer", compiler="gcc")
-    result = nmt("run", "--quiet", *flags, "--", program, env={"LSAN_OPTIONS": "suppressions=rules"})
+    result = nmt("run", "--quiet", *flags, "--", program,
+                 env={"LSAN_OPTIONS": "suppressions=rules"})
     assert re.search(r"\d+ +\d+00 \^allocate_here", result.stderr)
 
 
