@@ -2,9 +2,11 @@
 
 #include "preload/interfaces.h"
 #include "sys/elf_patch.h"
+#include "sys/sys.h"
 
 static struct {
-    const struct link_map *first;
+    const struct link_map *first, *tracker, *libc;
+    size_t objects_at_start;
     uintptr_t lowest, highest; /* of the real functions */
     bool is_incomplete;
 } redirect = {.lowest = UINTPTR_MAX};
@@ -78,7 +80,11 @@ void redirect_interfaces(const struct link_map *first, const struct link_map *tr
     if (elf_image_definer(first, "malloc") != tracker ||
         elf_image_definer(first, "__sanitizer_get_allocated_size") != NULL)
         return;
+    for (const struct link_map *map = first; map != NULL; map = map->l_next)
+        redirect.objects_at_start++;
     redirect.first = first;
+    redirect.tracker = tracker;
+    redirect.libc = libc;
     redirect_library(elf_image_definer(first, "mi_malloc"), INTERFACE_MIMALLOC);
     redirect_library(elf_image_definer(first, "tc_malloc"), INTERFACE_TCMALLOC);
     if (allocator != libc)
@@ -87,6 +93,36 @@ void redirect_interfaces(const struct link_map *first, const struct link_map *tr
     if (allocator == libc || has_own_heap(allocator))
         redirect_library(libc, INTERFACE_LIBC);
     redirect.is_incomplete |= !elf_patch_slots(first, choose);
+}
+
+/* Where nobody else defines the function, ours only adds the counting to libc's. */
+static uintptr_t choose_exported(const struct elf_patch_slot *slot)
+{
+    if (slot->symbol->st_shndx != SHN_UNDEF ||
+        elf_image_symbol(redirect.tracker, slot->name) == NULL)
+        return slot->value;
+
+    bool is_unbound = slot->is_for_calls && elf_image_map_at(slot->value) == slot->map;
+
+    if ((!is_unbound && slot->value != (uintptr_t)elf_image_function(redirect.libc, slot->name)) ||
+        elf_image_definer(redirect.first, slot->name) != redirect.tracker ||
+        elf_image_definer(redirect.tracker->l_next, slot->name) != redirect.libc ||
+        elf_image_definer(redirect.libc->l_next, slot->name) != NULL)
+        return slot->value;
+    return (uintptr_t)elf_image_function(redirect.tracker, slot->name);
+}
+
+bool redirect_imports(const struct link_map *map)
+{
+    const struct link_map *early = redirect.first;
+
+    if (early == NULL || load_relaxed(&sys_confined))
+        return true;
+    for (size_t i = 0; i < redirect.objects_at_start && early != NULL; i++, early = early->l_next) {
+        if (early == map)
+            return true;
+    }
+    return elf_patch_object(map, choose_exported); /* dlopen holds the loader's lock */
 }
 
 void *redirect_original(const struct link_map *map, const char *name)

@@ -8,6 +8,10 @@
 /* Call once, with the executable and libnmt.so. Calls no other object. */
 void redirect_interfaces(const struct link_map *first, const struct link_map *tracker);
 
+/* Binds an object that dlopen is loading to the functions that libnmt.so exports, such as mmap.
+ * Under RTLD_DEEPBIND the loader would give it libc's. False if that failed. */
+bool redirect_imports(const struct link_map *map);
+
 /* As elf_image_function, but never one of the wrappers. */
 void *redirect_original(const struct link_map *map, const char *name);
 

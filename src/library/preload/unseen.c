@@ -105,7 +105,7 @@ void unseen_check_object(const struct link_map *map)
     if (elf_image_symbol(map, "mi_malloc") != NULL || elf_image_symbol(map, "tc_malloc") != NULL ||
         (elf_image_symbol(map, "mallocx") != NULL && is_open() && !jemalloc_is_present()))
         note(LEDGER_BLIND_ALLOCATOR);
-    if (imports_unwrapped(map, INTERFACE_MIMALLOC, "mi_") ||
+    if (!redirect_imports(map) || imports_unwrapped(map, INTERFACE_MIMALLOC, "mi_") ||
         imports_unwrapped(map, INTERFACE_TCMALLOC, "tc_"))
         note(LEDGER_BLIND_INTERFACE);
 }

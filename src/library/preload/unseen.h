@@ -12,7 +12,7 @@ void unseen_count_namespaces(const struct link_map *first);
 /* Call once, from outside malloc. */
 void unseen_start(void);
 
-/* Call for each object as it is loaded. */
+/* Call for each object as it is loaded. What can be redirected is, and the rest is flagged. */
 void unseen_check_object(const struct link_map *map);
 
 /* Call for each mapping that the code at `address` makes, unless it is a known allocator's. */

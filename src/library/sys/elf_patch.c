@@ -46,7 +46,7 @@ static bool store(_Atomic uintptr_t *place, uintptr_t value)
 
 static bool patch_table(const struct link_map *map, const struct elf_image_symbols *symbols,
                         const ElfW(Rela) * table, size_t first, size_t size,
-                        uintptr_t (*choose)(const struct elf_patch_slot *slot))
+                        elf_patch_chooser *choose)
 {
     /* Data words may then lie among the code. */
     bool has_text_relocations = elf_image_dynamic(map, DT_TEXTREL) != NULL;
@@ -79,19 +79,26 @@ static size_t number(const struct link_map *map, ElfW(Sxword) tag)
     return entry == NULL ? 0 : entry->d_un.d_val;
 }
 
-bool elf_patch_slots(const struct link_map *map,
-                     uintptr_t (*choose)(const struct elf_patch_slot *slot))
+bool elf_patch_object(const struct link_map *map, elf_patch_chooser *choose)
+{
+    struct elf_image_symbols symbols;
+
+    if (!elf_image_symbols(map, &symbols))
+        return true;
+
+    bool is_done = patch_table(map, &symbols, elf_image_table(map, elf_image_dynamic(map, DT_RELA)),
+                               number(map, DT_RELACOUNT), number(map, DT_RELASZ), choose);
+
+    return patch_table(map, &symbols, elf_image_table(map, elf_image_dynamic(map, DT_JMPREL)), 0,
+                       number(map, DT_PLTRELSZ), choose) &&
+           is_done;
+}
+
+bool elf_patch_slots(const struct link_map *map, elf_patch_chooser *choose)
 {
     bool is_done = true;
 
-    for (struct elf_image_symbols symbols; map != NULL; map = map->l_next) {
-        if (!elf_image_symbols(map, &symbols))
-            continue;
-        is_done &= patch_table(map, &symbols, elf_image_table(map, elf_image_dynamic(map, DT_RELA)),
-                               number(map, DT_RELACOUNT), number(map, DT_RELASZ), choose);
-        is_done &=
-            patch_table(map, &symbols, elf_image_table(map, elf_image_dynamic(map, DT_JMPREL)), 0,
-                        number(map, DT_PLTRELSZ), choose);
-    }
+    for (; map != NULL; map = map->l_next)
+        is_done &= elf_patch_object(map, choose);
     return is_done;
 }

@@ -22,9 +22,13 @@ struct elf_patch_slot {
     bool is_for_calls; /* of the PLT, and so perhaps not bound yet */
 };
 
-/* Gives each slot of each object from `map` on the value that `choose` returns. False if some slot
- * could not be written. */
-bool elf_patch_slots(const struct link_map *map,
-                     uintptr_t (*choose)(const struct elf_patch_slot *slot));
+typedef uintptr_t elf_patch_chooser(const struct elf_patch_slot *slot);
+
+/* Gives each slot of an object the value that `choose` returns. False if some slot could not be
+ * written. */
+bool elf_patch_object(const struct link_map *map, elf_patch_chooser *choose);
+
+/* The same for each object from `map` on. */
+bool elf_patch_slots(const struct link_map *map, elf_patch_chooser *choose);
 
 #endif

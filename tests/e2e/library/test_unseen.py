@@ -125,6 +125,13 @@ def test_a_library_with_deep_binding_is_counted(way):
     assert held_under(detail("out"), "work") == (600, 3)
 
 
+@pytest.mark.parametrize("binding", ["lazy", "now", "no_plt"])
+def test_mappings_and_threads_under_deep_binding_are_counted(binding):
+    preloaded(program("loader.c"), "deep", program("mapper.c", *SHARED, *BINDINGS[binding]), env=RAW)
+    regions = [region for region in detail("out")["regions"] if region["kind"] != "allocator"]
+    assert sorted(region["end"] - region["start"] for region in regions) == [1 << 20, 2 << 20]
+
+
 def test_deep_binding_to_the_allocator_itself_is_counted():
     plugin = program("plugin.cc", *SHARED, KEEP, f"-l:{TCMALLOC}")
     preloaded(program("loader.c", KEEP, f"-l:{TCMALLOC}"), "deep", plugin, env=RAW)
