@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unictype.h>
+#include <unistr.h>
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
@@ -39,13 +41,29 @@ char *rule_file_trim(char *text)
     return text;
 }
 
+/* Text that was copied from a web page has no-break spaces, which look like any other. */
+static void make_spaces_plain(char *text, const char *end)
+{
+    for (const char *next = text; next < end;) {
+        ucs4_t character;
+        size_t size = (size_t)u8_mbtouc(&character, (const uint8_t *)next, (size_t)(end - next));
+
+        if (uc_is_general_category(character, UC_SPACE_SEPARATOR))
+            *text++ = ' ';
+        else
+            text = (char *)memmove(text, next, size) + size;
+        next += size;
+    }
+    *text = '\0';
+}
+
 bool rule_file_next(struct rule_file *file, struct rule_line *line)
 {
     while (*file->next != '\0') {
         char *text = file->next, *end = text + strcspn(text, "\r\n");
 
         file->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
+        make_spaces_plain(text, end);
         /* On any line, since files are joined with cat. */
         if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
             text += strlen(byte_order_mark);

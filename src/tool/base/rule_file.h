@@ -1,5 +1,6 @@
 /* Text files of one rule a line, as people save them. A byte-order mark, the kind of line end,
- * blank lines, lines that begin with # and the space around a rule all mean nothing. */
+ * blank lines, lines that begin with # and the space around a rule all mean nothing. Each of
+ * Unicode's spaces, such as the no-break space, is read as a plain one. */
 #ifndef NMT_BASE_RULE_FILE_H
 #define NMT_BASE_RULE_FILE_H
 

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unictype.h>
+#include <unistr.h>
 
 #include "base/pattern.h"
 #include "base/rule_file.h"
@@ -13,6 +15,13 @@ static void cut_comment(char *text)
         if (isspace((unsigned char)text[0]) && text[1] == '#')
             text[1] = '\0';
     }
+}
+
+static bool is_quoted(const char *text)
+{
+    ucs4_t first;
+
+    return u8_strmbtouc(&first, (const uint8_t *)text) > 0 && uc_is_property_quotation_mark(first);
 }
 
 /* Returns what is wrong with the line, or NULL. */
@@ -31,7 +40,7 @@ static const char *parse_rule(char *text, struct category_rule *rule)
         return "names no category";
     if (*rule->pattern == '\0')
         return "has no pattern";
-    if (strchr("'\"", *rule->pattern) != NULL)
+    if (is_quoted(rule->pattern))
         return "has a pattern in quotes, which would match nothing";
     return NULL;
 }

@@ -144,6 +144,8 @@ def test_rules_mean_the_same_however_they_were_saved():
     clean = detail("out", "--categories", "clean")
     assert {"Config", "Big table"} <= set(categories(clean))
     assert detail("out", "--categories", "saved") == clean
+    Path("pasted").write_bytes(Path("saved").read_bytes().replace(b" ", "\u00a0".encode()))
+    assert detail("out", "--categories", "pasted") == clean
 
 
 @pytest.mark.parametrize("content, complaint", [
@@ -152,10 +154,11 @@ def test_rules_mean_the_same_however_they_were_saved():
     (b": b", "names no category"),
     (b"a: # b", "has no pattern"),
     (b"a: 'b*'", "in quotes"),
+    ("a: \u201cb*\u201d".encode(), "in quotes"),
     ("a: b".encode("utf-16"), "save it as UTF-8"),
     (b"a: b\n" * 1001, "line 1001: there may be at most 1000"),
     (b"#" * (MB + 1), "larger than the 1 MiB"),
-], ids=range(8))
+], ids=range(9))
 def test_a_bad_rules_file_is_refused_by_its_cause(content, complaint):
     Path("rules").write_bytes(content)
     assert complaint in nmt("summary", "out", "--categories", "rules", status=2).stderr

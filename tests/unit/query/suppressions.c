@@ -39,6 +39,7 @@ static void files_mean_the_same_however_they_were_saved(void **state)
         "leak:^first$\r#leak:no\r\rleak:operator new*",
         "\xef\xbb\xbfleak:^first$\n\xef\xbb\xbf# no\n\nleak:operator new*",
         "  Leak : ^first$\t\n\t# no\n \t \nLEAK:\toperator new*  \n\n",
+        "\u00a0leak:\u3000^first$\u00a0\n\u00a0# no\n\u00a0\nleak\u202f:operator\u00a0new*",
     };
 
     (void)state;
@@ -49,6 +50,8 @@ static void files_mean_the_same_however_they_were_saved(void **state)
         assert_string_equal(rules.rules[1].pattern, "operator new*");
         assert_int_equal(rules.rules[1].line, 4);
     }
+    assert_true(parse("leak:caf\xe9\u00a0\u00e0/\xc2"));
+    assert_string_equal(rules.rules[0].pattern, "caf\xe9 \u00e0/\xc2");
     assert_true(parse(""));
     assert_int_equal(rules.count, 0);
 }
