@@ -23,12 +23,13 @@ struct generated_place {
     size_t name_count; /* MAX_NAMES + 1 for too many */
 };
 
-/* Places that overlap are equal, and a tree holds no two such. */
+/* Places that overlap are equal, and a tree holds no two such. That of the last address ends
+ * at 0, so last bytes are compared. */
 static int compare_places(const void *left, const void *right)
 {
     const struct generated_place *a = left, *b = right;
 
-    return (a->start >= b->end) - (b->start >= a->end);
+    return (a->start > b->end - 1) - (b->start > a->end - 1);
 }
 
 static struct generated_place *find(void *const *tree, const struct generated_place *key)

@@ -77,6 +77,20 @@ static void names_agree_with_the_model(void **state)
     }
 }
 
+static void the_last_address_shares_no_name(void **state)
+{
+    struct generated generated = {0};
+
+    (void)state;
+
+    const struct generated_place *last = generated_ask(&generated, UINT64_MAX, true);
+
+    assert_ptr_not_equal(generated_ask(&generated, BASE, true), last);
+    generated_register(&generated, BASE, BASE + 1, "f");
+    assert_ptr_equal(generated_ask(&generated, 0, false), last);
+    generated_free(&generated);
+}
+
 static void an_empty_range_is_damage(void **state)
 {
     struct builder builder;
@@ -106,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_agree_with_the_model),
+        cmocka_unit_test(the_last_address_shares_no_name),
         cmocka_unit_test(an_empty_range_is_damage),
     };
 
