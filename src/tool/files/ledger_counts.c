@@ -23,6 +23,14 @@ static struct profile_amount load_amount(const struct ledger_pair *pair)
     return (struct profile_amount){value.bytes, value.blocks};
 }
 
+static struct profile_amount load_present(const struct ledger_counts *counts,
+                                          const struct ledger_pair *pair)
+{
+    struct ledger_pair value = ledger_view_pair(counts->view, pair);
+
+    return (struct profile_amount){value.bytes, value.blocks};
+}
+
 static const struct ledger_counter *counter_of(const struct ledger_counts *counts, uint32_t link)
 {
     return ledger_view_at(counts->view, counts->links[link].offset);
@@ -136,11 +144,12 @@ static bool sum_side(const struct ledger_counts *counts, const struct ledger_tal
 {
     const struct ledger_site *site = ledger_view_at(counts->view, tally->span.offset);
 
-    *sum = load_amount(side == FREED ? &site->spill_freed : &site->spill_allocated);
+    *sum = load_present(counts, side == FREED ? &site->spill_freed : &site->spill_allocated);
     for (uint32_t link = tally->first_link; link != 0; link = counts->links[link].next) {
         const struct ledger_counter *counter = counter_of(counts, link);
 
-        if (!amount_add(sum, load_amount(side == FREED ? &counter->freed : &counter->allocated)))
+        if (!amount_add(
+                sum, load_present(counts, side == FREED ? &counter->freed : &counter->allocated)))
             return false;
     }
     /* Keeps the sides in order on processors that reorder loads. */

@@ -1,6 +1,7 @@
 #include "files/ledger_view.h"
 
 #include "base/array.h"
+#include "proc/recovery.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -51,6 +52,7 @@ bool ledger_view_read(struct ledger_view *view, bool (*reader)(void *context), v
     if (view->bytes == MAP_FAILED)
         return input_unreadable(view->input);
 
+    view->recovery = view->live ? recovery_open(view->input->descriptor) : NULL;
     guard.view = view;
     sigaction(SIGBUS, &action, &guard.previous);
     /* A cut within a page raises no signal: the rest of the page reads as zeros. */
@@ -58,6 +60,8 @@ bool ledger_view_read(struct ledger_view *view, bool (*reader)(void *context), v
 
     sigaction(SIGBUS, &guard.previous, NULL);
     guard.view = NULL;
+    recovery_close(view->recovery);
+    view->recovery = NULL;
     munmap(view->bytes, view->mapped);
     free(view->records.items);
     free(view->region_records.items);
@@ -121,6 +125,10 @@ static bool revisit_pending(struct ledger_view *view)
 
 bool ledger_view_scan(struct ledger_view *view)
 {
+    if (view->recovery != NULL && !recovery_renew(view->recovery))
+        return fail(view->input->error,
+                    "%s was deleted, and its process ended or called exec while it was being read",
+                    view->input->name);
     if (!map_used(view))
         return false;
     while (view->scanned < view->mapped) {
@@ -137,6 +145,18 @@ bool ledger_view_scan(struct ledger_view *view)
         view->scanned += span.size;
     }
     return revisit_pending(view);
+}
+
+/* If the process has just ended, the next scan says so. */
+struct ledger_pair ledger_view_recover_pair(const struct ledger_view *view,
+                                            const struct ledger_pair *pair)
+{
+    uint64_t offset = (uint64_t)((const char *)pair - view->bytes);
+    struct ledger_pair value;
+
+    if (view->recovery->is_quiet || !recovery_read(view->recovery, offset, &value, sizeof value))
+        return *pair;
+    return value;
 }
 
 static int compare_offsets(const void *left, const void *right)

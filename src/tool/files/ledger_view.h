@@ -7,6 +7,7 @@
 
 #include "files/input.h"
 #include "format/ledger.h"
+#include "format/pair.h"
 
 /* A record that lies within the mapping, and is at least as long as its type's struct. */
 struct ledger_span {
@@ -25,6 +26,7 @@ struct ledger_view {
     bool live;
     uint32_t scanned; /* where the next record starts */
 
+    struct recovery *recovery; /* if the file is a copy from a process that still runs */
     char *bytes;
     size_t mapped;
     struct ledger_spans records;        /* complete ones, in the order in which they were found */
@@ -53,6 +55,16 @@ bool ledger_view_check_used(const struct input *input, uint64_t used, uint64_t s
 static inline const void *ledger_view_at(const struct ledger_view *view, size_t offset)
 {
     return view->bytes + offset;
+}
+
+struct ledger_pair ledger_view_recover_pair(const struct ledger_view *view,
+                                            const struct ledger_pair *pair);
+
+/* The present value of a pair in the mapping. A recovered copy has only that of the latest scan. */
+static inline struct ledger_pair ledger_view_pair(const struct ledger_view *view,
+                                                  const struct ledger_pair *pair)
+{
+    return view->recovery == NULL ? pair_load(pair) : ledger_view_recover_pair(view, pair);
 }
 
 static inline const struct ledger_header *ledger_view_header(const struct ledger_view *view)

@@ -1,6 +1,7 @@
 #include "proc/liveness.h"
 
 #include "base/clock.h"
+#include "proc/recovery.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,8 +51,19 @@ static bool is_shared_lock_held(int descriptor)
     return true;
 }
 
+static bool is_origin_alive(int copy)
+{
+    struct recovery *recovery = recovery_open(copy);
+    bool is_alive = recovery != NULL;
+
+    recovery_close(recovery);
+    return is_alive;
+}
+
 bool liveness_is_held(int descriptor)
 {
+    if (recovery_is_copy(descriptor))
+        return is_origin_alive(descriptor);
     take_turn(descriptor);
     bool held = is_shared_lock_held(descriptor);
 

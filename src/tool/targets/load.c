@@ -7,6 +7,7 @@
 #include "files/snapshot_reader.h"
 #include "proc/liveness.h"
 #include "proc/procfs.h"
+#include "proc/recovery.h"
 #include "targets/perf_map.h"
 
 #include <errno.h>
@@ -70,6 +71,7 @@ static bool load_input(struct input *input, enum load_extent extent, struct prof
     struct stat status;
     uint64_t magic = 0;
 
+    recovery_renew_once(input->descriptor);
     if (fstat(input->descriptor, &status) != 0)
         return input_unreadable(input);
     if (!S_ISREG(status.st_mode))

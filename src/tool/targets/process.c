@@ -84,6 +84,16 @@ static const struct ledger_name *find_by_id(const struct ledgers *ledgers, int p
     return name != NULL ? name : find_latest(ledgers, &identity);
 }
 
+static void explain_deletion(int pid, struct error *error)
+{
+    struct remote remote;
+
+    if (remote_open(&remote, pid, error))
+        error_set(error, "no copy could be made from its memory; run nmt as root");
+    remote_close(&remote);
+    error_set(error, "the ledger of process %d has been deleted, and %s", pid, error->message);
+}
+
 static void explain_absence(const struct ledgers *ledgers, const struct process *wanted,
                             struct error *error)
 {
@@ -96,8 +106,7 @@ static void explain_absence(const struct ledgers *ledgers, const struct process 
                   "its report in its output folder",
                   wanted->pid, ledgers->path);
     } else if (wanted->cause == ESTALE) {
-        error_set(error, "the ledger of process %d has been deleted; only root can still read it",
-                  wanted->pid);
+        explain_deletion(wanted->pid, error);
     } else if (wanted->cause != ENOENT) {
         error_set(error, "cannot look into process %d: %s; run nmt as its user or as root",
                   wanted->pid, strerror(wanted->cause));
