@@ -175,7 +175,10 @@ struct ledger_header {
      * B * sample_bytes, or less where blocks are of that size or more, since those are exact. */
     uint64_t sample_bytes;
 
-    uint64_t reserved[45]; /* zero */
+    /* The offset of the LEDGER_PENDING record in which nmt left its scan at exit; else 0. */
+    _Atomic uint64_t scan_record;
+
+    uint64_t reserved[44]; /* zero */
 
     /* The highest live total that the threads' batches showed, and how often it was raised. */
     alignas(64) _Atomic uint64_t peak_bytes;

@@ -44,6 +44,11 @@ static bool was_partly_read(const struct profile_process *process)
     return process->scan.unreadable_bytes > 0;
 }
 
+static bool has_unknown_layout(const struct profile_process *process)
+{
+    return process->scan.unknown_layout != NULL;
+}
+
 bool leaks_check(const struct profile *profile, struct error *error)
 {
     const struct profile_process *missed = notes_concerned(profile, was_missed).first;
@@ -79,6 +84,7 @@ void leaks_add(struct analysis *analysis)
     struct table *table = analysis->table;
     struct notes *notes = &analysis->notes;
     struct concerned missed = notes_concerned(table->profile, was_missed);
+    struct concerned misfit = notes_concerned(table->profile, has_unknown_layout);
 
     table->lists[TABLE_HEAP].columns |= COLUMNS_LEAKS;
     for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++) {
@@ -93,6 +99,10 @@ void leaks_add(struct analysis *analysis)
                         why_unscanned(missed.first));
     notes_add_about(notes, NOTE_UNREADABLE_MEMORY, notes_concerned(table->profile, was_partly_read),
                     "some of its memory could not be read, and may point to blocks that seem lost");
+    if (misfit.count > 0)
+        notes_add_about(notes, NOTE_UNKNOWN_LAYOUT, misfit,
+                        "glibc's heap is not laid out as nmt expects, so leaks may be hidden: %s",
+                        misfit.first->scan.unknown_layout);
 
     struct leaks leaks = judge(table, notes, missed.count);
 

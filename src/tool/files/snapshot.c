@@ -166,6 +166,24 @@ static void put_scan(struct buffer *buffer, size_t index, const struct profile_s
     put_text(buffer, scan->problem);
 }
 
+static void put_scan_extras(struct buffer *buffer, size_t index, const struct profile_scan *scan)
+{
+    if (!scan->done)
+        return;
+    put(buffer, index);
+    put_amount(buffer, scan->ignored);
+    put(buffer, scan->knows_owners);
+    put_text(buffer, scan->unknown_layout);
+}
+
+static void put_owned(struct buffer *buffer, const struct profile_owned *owned)
+{
+    put(buffer, owned->site == PROFILE_NONE ? 0 : owned->site + 1);
+    put(buffer, owned->owners == PROFILE_NONE ? 0 : owned->owners + 1);
+    put_amount(buffer, owned->lost);
+    put_amount(buffer, owned->indirect);
+}
+
 static void put_verdict(struct buffer *buffer, size_t index, const struct profile_figures *figures)
 {
     if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
@@ -218,6 +236,9 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
             put_process_extras(buffer, i, &profile->processes[i]));
     SECTION(SNAPSHOT_SCANS, profile->process_count,
             put_scan(buffer, i, &profile->processes[i].scan));
+    SECTION(SNAPSHOT_SCAN_EXTRAS, profile->process_count,
+            put_scan_extras(buffer, i, &profile->processes[i].scan));
+    SECTION(SNAPSHOT_OWNED, profile->owned_count, put_owned(buffer, &profile->owned[i]));
     SECTION(SNAPSHOT_RATES, profile->process_count,
             put_rate(buffer, i, profile->processes[i].sample_bytes));
     SECTION(SNAPSHOT_MODULES, profile->module_count, put_module(buffer, &profile->modules[i]));

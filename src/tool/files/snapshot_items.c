@@ -308,6 +308,28 @@ static void take_scan(struct cursor *cursor, struct profile *profile)
         profile->processes[index].scan = scan;
 }
 
+static void take_scan_extras(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->process_count);
+
+    if (cursor->bad)
+        return;
+    profile->processes[index].scan.ignored = take_amount(cursor);
+    profile->processes[index].scan.knows_owners = take_below(cursor, 2);
+    profile->processes[index].scan.unknown_layout = profile_string(profile, take_text(cursor));
+}
+
+static void take_owned(struct cursor *cursor, struct profile *profile)
+{
+    struct profile_owned owned = {.site = take_below(cursor, profile->site_count + 1) - 1};
+
+    owned.owners = take_below(cursor, profile->owned_count + 1) - 1;
+    owned.lost = take_amount(cursor);
+    owned.indirect = take_amount(cursor);
+    if (!cursor->bad)
+        profile_add_owned(profile, &owned);
+}
+
 static void take_verdict(struct cursor *cursor, struct profile *profile)
 {
     uint32_t index = take_below(cursor, profile->site_count);
@@ -392,6 +414,8 @@ static const struct {
     [SNAPSHOT_STACKS] = {take_stack, true, "its interned stacks are malformed"},
     [SNAPSHOT_SCANS] = {take_scan, true, "its leak scans are malformed"},
     [SNAPSHOT_VERDICTS] = {take_verdict, true, "its lost blocks are malformed"},
+    [SNAPSHOT_SCAN_EXTRAS] = {take_scan_extras, true, "its leak scans are malformed"},
+    [SNAPSHOT_OWNED] = {take_owned, true, "the owners of its lost blocks are malformed"},
 };
 
 const char *snapshot_items_take(enum snapshot_tag tag, const uint8_t *content, size_t size,

@@ -44,6 +44,13 @@ static inline struct profile_amount amount_less(struct profile_amount from,
     return (struct profile_amount){from.bytes - taken.bytes, from.blocks - taken.blocks};
 }
 
+static inline struct profile_amount amount_at_most(struct profile_amount amount,
+                                                   struct profile_amount limit)
+{
+    return (struct profile_amount){amount.bytes < limit.bytes ? amount.bytes : limit.bytes,
+                                   amount.blocks < limit.blocks ? amount.blocks : limit.blocks};
+}
+
 static inline bool amount_exceeds(struct profile_amount amount, struct profile_amount limit)
 {
     return amount.bytes > limit.bytes || amount.blocks > limit.blocks;

@@ -53,7 +53,7 @@ static uint32_t *add_locations(struct profile *sum, const struct profile *part)
 
 /* What `part`'s indexes are in `sum`. */
 struct translation {
-    uint32_t *locations, *tags, *other_sites;
+    uint32_t *locations, *tags, *sites, *other_sites;
     bool with_live, with_peak;
 };
 
@@ -82,12 +82,28 @@ static uint32_t add_site(struct profile *sum, struct profile_site site,
     return profile_add_site(sum, &site);
 }
 
+static void add_owned(struct profile *sum, const struct profile *part, const uint32_t *sites)
+{
+    uint32_t first = (uint32_t)sum->owned_count;
+
+    for (size_t i = 0; i < part->owned_count; i++) {
+        struct profile_owned owned = part->owned[i];
+
+        if (owned.site != PROFILE_NONE)
+            owned.site = sites[owned.site];
+        if (owned.owners != PROFILE_NONE)
+            owned.owners += first;
+        profile_add_owned(sum, &owned);
+    }
+}
+
 /* `part`'s processes are the last of `sum`'s. */
 static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
 {
     struct translation translation = {
         .locations = add_locations(sum, part),
         .tags = memory_allocate(part->tag_count + 1, sizeof(uint32_t)),
+        .sites = memory_allocate(part->site_count, sizeof(uint32_t)),
         .other_sites = memory_allocate(part->other_site_count, sizeof(uint32_t)),
         .with_live = !called_exec(part),
         .with_peak = with_peak && sum->peak.sites_at_peak_known,
@@ -98,7 +114,9 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
     for (size_t i = 0; i < part->tag_count; i++)
         translation.tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
     for (size_t i = 0; i < part->site_count; i++)
-        add_site(sum, part->sites[i], &translation);
+        translation.sites[i] = add_site(sum, part->sites[i], &translation);
+    if (translation.with_live)
+        add_owned(sum, part, translation.sites);
     for (size_t i = 0; i < part->other_site_count; i++)
         translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
     for (size_t i = 0; i < part->stack_count; i++) {
@@ -118,6 +136,7 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
     }
     free(translation.locations);
     free(translation.tags);
+    free(translation.sites);
     free(translation.other_sites);
 }
 

@@ -12,7 +12,7 @@ enum { SITE_KEY_WORDS = 2 /* before the locations */ };
 struct profile_tables {
     struct intern strings, modules, locations, tags, sites, other_sites;
     size_t process_capacity, module_capacity, location_capacity, tag_capacity;
-    size_t site_capacity, other_site_capacity, region_capacity, stack_capacity;
+    size_t site_capacity, other_site_capacity, region_capacity, stack_capacity, owned_capacity;
     uint32_t *site_by_id; /* an index plus one, or 0 */
     size_t id_count;
 };
@@ -61,6 +61,7 @@ void profile_free(struct profile *profile)
     free(profile->other_sites);
     free(profile->regions);
     free(profile->stacks);
+    free(profile->owned);
     arena_free(&profile->arena);
     free(profile);
 }
@@ -87,6 +88,7 @@ void profile_add_process(struct profile *profile, const struct profile_process *
     copy.exec_program = profile_string(profile, copy.exec_program);
     copy.limit = profile_string(profile, copy.limit);
     copy.scan.problem = profile_string(profile, copy.scan.problem);
+    copy.scan.unknown_layout = profile_string(profile, copy.scan.unknown_layout);
     ARRAY_APPEND(profile->processes, profile->process_count, profile->tables->process_capacity,
                  copy);
 }
@@ -95,6 +97,11 @@ void profile_add_region(struct profile *profile, const struct profile_region *re
 {
     ARRAY_APPEND(profile->regions, profile->region_count, profile->tables->region_capacity,
                  *region);
+}
+
+void profile_add_owned(struct profile *profile, const struct profile_owned *owned)
+{
+    ARRAY_APPEND(profile->owned, profile->owned_count, profile->tables->owned_capacity, *owned);
 }
 
 void profile_add_stack(struct profile *profile, const struct profile_stack *stack)

@@ -32,12 +32,20 @@ enum profile_state {
     PROFILE_STATE_COUNT
 };
 
+struct profile_amount {
+    uint64_t bytes, blocks;
+};
+
 /* A search for lost blocks. Zeroed if none was tried. */
 struct profile_scan {
     bool done;
     uint64_t pause_ns;
     uint64_t unreadable_bytes; /* of memory that may hold pointers */
     const char *problem;       /* why it failed; else NULL */
+
+    const char *unknown_layout;    /* how glibc's heap was not as expected; else NULL */
+    struct profile_amount ignored; /* counted as reachable only because the program asked */
+    bool knows_owners;             /* the profile's `owned` lacks nothing of this process */
 };
 
 /* One image of one process. Fields without a comment are those of struct ledger_header. */
@@ -112,10 +120,6 @@ struct profile_location {
     uint32_t frame_count;
 };
 
-struct profile_amount {
-    uint64_t bytes, blocks;
-};
-
 /* Of mappings and stacks, `live` is the reserved bytes and the count of mappings or threads, and
  * `allocated` is 0. Only the heap has a peak. All before the variances is uint64_t, and is summed
  * when sites merge. */
@@ -161,6 +165,15 @@ struct profile_region {
     uint32_t process; /* in `processes` */
 };
 
+/* Those lost blocks of a site that have the same owners. The owners of a block are the other sites
+ * whose lost blocks lead to it: the site of the item `owners`, and that item's owners in turn. An
+ * item may have no blocks, and serve only as such a link. */
+struct profile_owned {
+    uint32_t site;   /* in `sites`; PROFILE_NONE if it is not known */
+    uint32_t owners; /* an earlier item, or PROFILE_NONE */
+    struct profile_amount lost, indirect;
+};
+
 struct profile_peak {
     bool known; /* false for several processes together */
     /* Whether `blocks` and every `at_peak` are known too. If so they add up to this peak, and if
@@ -179,8 +192,9 @@ struct profile {
     struct profile_site *other_sites; /* of mappings, stacks and arena blocks */
     struct profile_region *regions;   /* by process, then by address; none overlaps another */
     struct profile_stack *stacks;
+    struct profile_owned *owned;
     size_t process_count, module_count, location_count, tag_count;
-    size_t site_count, other_site_count, region_count, stack_count;
+    size_t site_count, other_site_count, region_count, stack_count, owned_count;
 
     struct profile_figures total;                           /* of `sites` */
     struct profile_figures other_totals[LEDGER_KIND_COUNT]; /* of `other_sites`, by kind */
@@ -199,6 +213,7 @@ void profile_add_process(struct profile *profile, const struct profile_process *
 void profile_add_export(struct profile *profile, uint32_t module,
                         const struct profile_export *export);
 void profile_add_stack(struct profile *profile, const struct profile_stack *stack);
+void profile_add_owned(struct profile *profile, const struct profile_owned *owned);
 /* After those that the profile has. Changes no site's figures. */
 void profile_add_region(struct profile *profile, const struct profile_region *region);
 /* `count` is from 1 to PROFILE_MAX_FRAMES. Equal strings are stored once. */

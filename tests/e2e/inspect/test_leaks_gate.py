@@ -29,6 +29,17 @@ def test_the_gate_fails_on_a_leak_and_otherwise_keeps_the_status():
     nmt("run", "-o", "out", "--at-exit", "leaks", "--", program("losses"), "shapes", 7, status=7)
 
 
+@pytest.mark.parametrize("limit", [64 << 10, 1 << 30])
+def test_a_limit_on_file_sizes_changes_no_verdict(limit):
+    limited = ["prlimit", f"--fsize={limit}"]
+    for scene, status in (("kept", 0), ("last", 42)):
+        run(*limited, NMT, "run", "-o", "out", "--error-exitcode", 42, "--", program("losses"),
+            scene, input="", status=status)
+        gate(*limited, program("losses"), scene, status=status)
+    # Its ledger is already longer than the limit that this shell sets.
+    gate("sh", "-c", f"ulimit -f {limit // 512}", status=0)
+
+
 def test_the_gate_sees_a_child_whatever_its_output_folder():
     gate("env", "NMT_OUTPUT=elsewhere", program("losses"), "last", status=42)
 

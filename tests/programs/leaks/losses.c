@@ -141,6 +141,8 @@ int main(int argc, char **argv)
         lose_cycle();
         lose(1 << 20);
         keep_at((void *)&global, 4000);
+    } else if (strcmp(scene, "kept") == 0) {
+        keep_at((void *)&global, 4000);
     } else if (strcmp(scene, "freed") == 0) {
         lose_to_free();
     } else if (strcmp(scene, "last") == 0) {

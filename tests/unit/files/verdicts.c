@@ -1,4 +1,4 @@
-/* The result of a scan, from the end of a ledger through snapshots and sums. */
+/* The result of a scan, from a ledger through snapshots and sums. */
 #include "files/verdicts.h"
 
 #include "proc/refusal.h"
@@ -19,10 +19,18 @@ static int scanned_ledger(struct profile_scan scan, struct profile_amount indire
         {builder_sample(&builder).sites[0]->id, {100, 1}, indirect},
         {LEDGER_MAX_SITES - 1, {5, 1}, {0, 0}},
     };
+    struct profile_owned owned[] = {
+        {.site = LEDGER_MAX_SITES - 1, .owners = PROFILE_NONE},
+        {(uint32_t)items[0].site, 0, .indirect = indirect},
+    };
+    size_t count = scan.done ? 2 : 0;
     int ledger = files_of(builder.header, builder.header->used);
+    struct verdicts verdicts = {scan, items, count, owned, count};
 
+    assert_false(verdicts_append(&verdicts, ledger));
+    assert_int_equal(ftruncate(ledger, (off_t)builder.header->used + 4096), 0);
+    assert_true(verdicts_append(&verdicts, ledger));
     builder_close(&builder);
-    assert_true(verdicts_append(&(struct verdicts){scan, items, scan.done ? 2 : 0}, ledger));
     return ledger;
 }
 
@@ -48,7 +56,7 @@ static struct profile *through_snapshot(struct profile *profile)
 static void a_sum_keeps_what_was_judged_and_what_failed(void **state)
 {
     struct profile *parts[] = {
-        load(scanned_ledger((struct profile_scan){true, 7, 4096, NULL},
+        load(scanned_ledger((struct profile_scan){true, 7, 4096, NULL, "odd", {30, 3}, true},
                             (struct profile_amount){200, 2})),
         load(scanned_ledger((struct profile_scan){.problem = "no"}, (struct profile_amount){0})),
     };
@@ -67,6 +75,13 @@ static void a_sum_keeps_what_was_judged_and_what_failed(void **state)
     assert_true(sum->processes[0].scan.done);
     assert_int_equal(sum->processes[0].scan.pause_ns, 7);
     assert_int_equal(sum->processes[0].scan.unreadable_bytes, 4096);
+    assert_string_equal(sum->processes[0].scan.unknown_layout, "odd");
+    assert_amount(sum->processes[0].scan.ignored, 30, 3);
+    assert_true(sum->processes[0].scan.knows_owners);
+    assert_int_equal(sum->owned_count, 2);
+    assert_int_equal(sum->owned[0].site, PROFILE_NONE);
+    assert_int_equal(sum->owned[1].owners, 0);
+    assert_amount(sum->owned[1].indirect, 200, 2);
     assert_false(sum->processes[1].scan.done);
     assert_string_equal(sum->processes[1].scan.problem, "no");
     profile_free(sum);
@@ -87,11 +102,34 @@ static void a_site_loses_no_more_than_it_holds(void **state)
 static void an_impossible_count_is_damage(void **state)
 {
     int ledger = scanned_ledger((struct profile_scan){.done = true}, (struct profile_amount){0});
+    off_t record;
 
     (void)state;
-    assert_int_equal(pwrite(ledger, &(uint32_t){3}, 4, lseek(ledger, 0, SEEK_END) - 16), 4);
+    assert_int_equal(pread(ledger, &record, 8, offsetof(struct ledger_header, scan_record)), 8);
+    assert_int_equal(pwrite(ledger, &(uint32_t){1000}, 4, record + 40), 4);
     assert_null(load(ledger));
     assert_contains(error.message, "leak scan has an impossible size");
+}
+
+static void verdicts_that_end_the_file_are_read(void **state)
+{
+    struct builder builder;
+    /* One verdict; the pause, the unreadable bytes, the count and the magic. */
+    uint64_t words[] = {builder_sample(&builder).sites[0]->id, 100, 1, 200, 2, 7, 0, 1, 0};
+    int ledger = files_of(builder.header, builder.header->used);
+
+    (void)state;
+    memcpy(&words[8], "\x89NMTSCAN", sizeof *words);
+    assert_int_equal(pwrite(ledger, words, sizeof words, (off_t)builder.header->used),
+                     sizeof words);
+    builder_close(&builder);
+
+    struct profile *profile = load(ledger);
+
+    assert_amount(profile->total.indirect, 200, 2);
+    assert_int_equal(profile->processes[0].scan.pause_ns, 7);
+    assert_false(profile->processes[0].scan.knows_owners);
+    profile_free(profile);
 }
 
 static void each_scope_of_yama_has_its_remedy(void **state)
@@ -110,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_sum_keeps_what_was_judged_and_what_failed),
         cmocka_unit_test(a_site_loses_no_more_than_it_holds),
         cmocka_unit_test(an_impossible_count_is_damage),
+        cmocka_unit_test(verdicts_that_end_the_file_are_read),
         cmocka_unit_test(each_scope_of_yama_has_its_remedy),
     };
 

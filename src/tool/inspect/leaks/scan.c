@@ -140,6 +140,7 @@ static struct profile *scan_process(int pid, int ledger, struct scan_exit exitin
             .done = true,
             .pause_ns = pause_ns,
             .unreadable_bytes = spans_bytes(&state.window.unreadable),
+            .unknown_layout = state.heaps.unknown_layout,
         };
     } else {
         profile_free(state.profile);
@@ -159,7 +160,7 @@ struct profile *scan_running(const struct process *process, struct error *error)
             scan_process(process->pid, process->ledger, (struct scan_exit){0}, &verdicts, error);
     if (profile != NULL) {
         verdicts_apply(&verdicts, profile);
-        free(verdicts.items);
+        verdicts_free(&verdicts);
     }
     return profile;
 }
@@ -184,7 +185,7 @@ bool scan_exiting(const char *path, const struct ledger_name *name, struct scan_
 
     bool is_kept = verdicts_append(&verdicts, ledger) || fail(error, "%s", strerror(errno));
 
-    free(verdicts.items);
+    verdicts_free(&verdicts);
     close(ledger);
     return is_kept;
 }
