@@ -1,11 +1,18 @@
 #include "proc/liveness.h"
 
 #include "base/clock.h"
+#include "format/ledger.h"
+#include "proc/mapped.h"
+#include "proc/procfs.h"
 #include "proc/recovery.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/statfs.h>
+#include <unistd.h>
 
 enum { TURN_ATTEMPTS = 2000, PAUSE_NS = 200 * 1000, LOCK_ATTEMPTS = 3 };
 
@@ -51,6 +58,57 @@ static bool is_shared_lock_held(int descriptor)
     return true;
 }
 
+/* A file system that is stacked on another, as overlayfs is, maps the file below. The lock is on
+ * the one above, and so goes with the last descriptor. */
+static bool mappings_keep_locks(int descriptor)
+{
+    struct statfs system;
+
+    return fstatfs(descriptor, &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == EXT4_SUPER_MAGIC ||
+            system.f_type == XFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+/* Whether someone else, in any namespace, has the header's page mapped. That may be another reader,
+ * and the kernel may have reclaimed an idle process's page. */
+static bool is_header_shared(int descriptor)
+{
+    void *page = mmap(NULL, ARCH_PAGE, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
+    int pagemap = open(procfs_path(PROCFS_SELF, "pagemap").text, O_RDONLY | O_CLOEXEC);
+    off_t place = (off_t)((uintptr_t)page / ARCH_PAGE * sizeof(uint64_t));
+    uint64_t entry = 0;
+    bool is_read = page != MAP_FAILED && pread(pagemap, &entry, sizeof entry, place) > 0;
+
+    if (pagemap >= 0)
+        close(pagemap);
+    if (page != MAP_FAILED)
+        munmap(page, ARCH_PAGE);
+    return is_read && (entry & (REMOTE_PRESENT | REMOTE_EXCLUSIVE)) == REMOTE_PRESENT;
+}
+
+static bool is_mapped(int descriptor)
+{
+    struct ledger_header header;
+    struct mapped_ledger mapped;
+    struct stat status;
+    int pid;
+
+    if (pread(descriptor, &header, sizeof header, 0) != sizeof header ||
+        header.magic != LEDGER_MAGIC || fstat(descriptor, &status) != 0)
+        return false;
+
+    struct ledger_name name = {header.run, header.pid_namespace, header.start_ticks, header.pid,
+                               header.exec_number};
+
+    if (procfs_find(&name, &pid) == PROCFS_GONE)
+        return false;
+    /* Also for a process that we cannot see, or whose list of mappings we may not read. */
+    if (is_header_shared(descriptor))
+        return true;
+    /* The inode tells the ledger from a copy of it. */
+    return pid != 0 && mapped_find_ledger(pid, &name, &mapped) && mapped.inode == status.st_ino;
+}
+
 static bool is_origin_alive(int copy)
 {
     struct recovery *recovery = recovery_open(copy);
@@ -69,5 +127,5 @@ bool liveness_is_held(int descriptor)
 
     flock(descriptor, LOCK_UN);
     release(descriptor, 0);
-    return held;
+    return held || (!mappings_keep_locks(descriptor) && is_mapped(descriptor));
 }

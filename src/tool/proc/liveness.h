@@ -6,7 +6,8 @@
 #include <sys/types.h>
 
 /* Keeps no lock, and does not mistake another caller for the process. The descriptor must hold no
- * flock of its own. True also if the filesystem cannot tell. */
+ * flock of its own. True also if the filesystem cannot tell. Where a mapping keeps no lock, as on
+ * overlayfs, it looks for the mapping itself. */
 bool liveness_is_held(int descriptor);
 
 /* Claims a byte of the file, until the descriptor is closed; false if another has. A read-only

@@ -1,5 +1,6 @@
 #include "proc/procfs.h"
 
+#include "base/clock.h"
 #include "base/listing.h"
 #include "format/decimal.h"
 
@@ -156,6 +157,45 @@ enum procfs_presence procfs_identify(int pid, struct ledger_name *identity)
     return presence;
 }
 
+/* What the time namespace of the process's children adds to times since boot, modulo 2^64. */
+static uint64_t boot_offset_ns(int pid)
+{
+    struct procfs_text offset = procfs_value(procfs_path(pid, "timens_offsets").text, "boottime");
+    char *rest;
+    uint64_t seconds = strtoull(offset.text, &rest, 10);
+
+    return seconds * NS_PER_SECOND + strtoull(rest, NULL, 10);
+}
+
+/* After a call of unshare, /proc no longer shows the offsets of the namespace that it is in. */
+static bool has_offsets_of_children(int pid)
+{
+    struct stat own;
+
+    return stat(procfs_path(pid, "ns/time").text, &own) != 0 ||
+           procfs_leads_to(procfs_path(pid, "ns/time_for_children").text, &own);
+}
+
+static bool are_within(uint64_t left, uint64_t right, uint64_t distance)
+{
+    return left - right < distance || right - left < distance;
+}
+
+/* The kernel adds the offset, which may wrap, and then rounds down to a tick. The process may have
+ * recorded its start before it entered its namespace. */
+bool procfs_is_same_start(int pid, uint64_t seen_ticks, uint64_t own_ticks)
+{
+    if (seen_ticks == 0 || own_ticks == 0 || seen_ticks == own_ticks)
+        return true;
+
+    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK), own_ns = own_ticks * tick_ns;
+    uint64_t unshifted_ns = seen_ticks * tick_ns - boot_offset_ns(PROCFS_SELF);
+
+    return are_within(own_ns, unshifted_ns, tick_ns) ||
+           are_within(own_ns, unshifted_ns + boot_offset_ns(pid), tick_ns) ||
+           !has_offsets_of_children(pid);
+}
+
 static int search(const struct ledger_name *name)
 {
     struct listing entry = listing_open(AT_FDCWD, "/proc");
@@ -181,9 +221,8 @@ enum procfs_presence procfs_find(const struct ledger_name *name, int *pid)
     bool is_ours = name->pid_namespace == procfs_own_namespace();
     int candidate = is_ours ? (int)name->pid : search(name);
     enum procfs_presence presence = read_start(candidate, &start_ticks);
-    bool is_reused = start_ticks != 0 && name->start_ticks != 0 && start_ticks != name->start_ticks;
 
-    if (presence == PROCFS_GONE || is_reused)
+    if (presence == PROCFS_GONE || !procfs_is_same_start(candidate, start_ticks, name->start_ticks))
         return is_ours ? PROCFS_GONE : PROCFS_UNKNOWN;
     *pid = candidate;
     return presence;
@@ -196,8 +235,8 @@ uint64_t procfs_resident_bytes(int pid, uint64_t start_ticks)
     uint64_t pages, found_ticks;
 
     if (second == NULL || decimal_parse(second + 1, &pages) == NULL ||
-        read_start(pid, &found_ticks) == PROCFS_GONE || found_ticks == 0 ||
-        found_ticks != start_ticks)
+        read_start(pid, &found_ticks) == PROCFS_GONE || found_ticks == 0 || start_ticks == 0 ||
+        !procfs_is_same_start(pid, found_ticks, start_ticks))
         return 0;
     return pages * (uint64_t)getpagesize();
 }

@@ -60,6 +60,10 @@ uint64_t procfs_own_namespace(void);
  * what cannot be read. */
 enum procfs_presence procfs_identify(int pid, struct ledger_name *identity);
 
+/* Whether the process that we see to have begun at `seen_ticks` may be one that recorded its start
+ * as `own_ticks`. A time namespace shifts what its processes see. Either may be 0, for unknown. */
+bool procfs_is_same_start(int pid, uint64_t seen_ticks, uint64_t own_ticks);
+
 /* Whether the process of a ledger still exists. Sets `pid` to our id for it, or to 0. That of
  * another namespace costs a search of /proc, and is never known to be gone. */
 enum procfs_presence procfs_find(const struct ledger_name *name, int *pid);

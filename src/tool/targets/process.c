@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "proc/mapped.h"
 #include "proc/procfs.h"
+#include "proc/refusal.h"
 #include "proc/remote.h"
 #include "targets/ledgers.h"
 #include "targets/load.h"
@@ -55,19 +56,21 @@ static bool agree_where_known(uint64_t left, uint64_t right)
     return left == 0 || right == 0 || left == right;
 }
 
-static bool is_of_process(const struct ledger_name *name, const struct ledger_name *identity)
+/* `pid` is our id for the process, or 0 if it is gone. */
+static bool is_of_process(const struct ledger_name *name, const struct ledger_name *identity,
+                          int pid)
 {
     return name->pid == identity->pid &&
-           agree_where_known(name->start_ticks, identity->start_ticks) &&
-           agree_where_known(name->pid_namespace, identity->pid_namespace);
+           agree_where_known(name->pid_namespace, identity->pid_namespace) &&
+           procfs_is_same_start(pid, identity->start_ticks, name->start_ticks);
 }
 
 /* The latest image of the latest process that fits; NULL if there is none. */
 static const struct ledger_name *find_latest(const struct ledgers *ledgers,
-                                             const struct ledger_name *identity)
+                                             const struct ledger_name *identity, int pid)
 {
     for (size_t i = ledgers->count; i-- > 0;) {
-        if (is_of_process(&ledgers->names[i], identity))
+        if (is_of_process(&ledgers->names[i], identity, pid))
             return &ledgers->names[i];
     }
     return NULL;
@@ -78,10 +81,10 @@ static const struct ledger_name *find_latest(const struct ledgers *ledgers,
 static const struct ledger_name *find_by_id(const struct ledgers *ledgers, int pid)
 {
     struct ledger_name identity = {.pid = (uint32_t)pid, .pid_namespace = procfs_own_namespace()};
-    const struct ledger_name *name = find_latest(ledgers, &identity);
+    const struct ledger_name *name = find_latest(ledgers, &identity, 0);
 
     identity.pid_namespace = 0;
-    return name != NULL ? name : find_latest(ledgers, &identity);
+    return name != NULL ? name : find_latest(ledgers, &identity, 0);
 }
 
 static void explain_deletion(int pid, struct error *error)
@@ -125,8 +128,9 @@ static void explain_absence(const struct ledgers *ledgers, const struct process 
 static struct profile *load_by_name(const struct ledgers *ledgers, const struct process *wanted,
                                     struct error *error)
 {
-    const struct ledger_name *name =
-        wanted->exists ? find_latest(ledgers, &wanted->identity) : find_by_id(ledgers, wanted->pid);
+    const struct ledger_name *name = wanted->exists
+                                         ? find_latest(ledgers, &wanted->identity, wanted->pid)
+                                         : find_by_id(ledgers, wanted->pid);
     struct profile *profile = NULL;
     struct ledgers_file file;
 
@@ -196,31 +200,35 @@ struct profile *process_load_running(int pid, struct error *error)
     return NULL;
 }
 
-/* The kernel gives the path as the process sees it if that has mounts of its own, and as we do
- * otherwise. Ours comes first, since it outlasts the process. */
-static char *find_folder(int pid, int descriptor, struct ledger_name *name, struct error *error)
+static bool shares_our_mounts(int pid)
 {
-    char target[PATH_MAX] = "";
+    struct stat ours;
+
+    return stat(procfs_path(PROCFS_SELF, "ns/mnt").text, &ours) == 0 &&
+           procfs_leads_to(procfs_path(pid, "ns/mnt").text, &ours);
+}
+
+/* Our own path comes first, since it outlasts the process. */
+static char *find_folder(const struct process *process, struct ledger_name *name,
+                         struct error *error)
+{
+    struct mapped_ledger mapped;
     struct stat ledger;
-    bool is_known = readlink(procfs_path(PROCFS_SELF, "fd/%d", descriptor).text, target,
-                             sizeof target - 1) > 0 &&
-                    fstat(descriptor, &ledger) == 0;
 
-    if (is_known && !ledgers_check_file(&ledger, target, error))
+    if (!process_check_ledger(process, error))
         return NULL;
-
-    char *path = memory_format("%s", is_known && procfs_leads_to(target, &ledger)
-                                         ? target
-                                         : procfs_path(pid, "root%s", target).text);
-
-    if (is_known && procfs_leads_to(path, &ledger) &&
-        file_names_parse_ledger(basename(path), name)) {
-        *basename(path) = '\0';
-        return path;
+    if (!mapped_find_ledger(process->pid, &process->identity, &mapped)) {
+        refusal_to_look(process->pid, errno, error);
+        return NULL;
     }
-    free(path);
-    error_set(error, "the ledger of process %d has been deleted or moved out of reach", pid);
-    return NULL;
+
+    bool is_ours = shares_our_mounts(mapped.thread) ||
+                   (fstat(process->ledger, &ledger) == 0 && procfs_leads_to(mapped.path, &ledger));
+
+    *name = mapped.name;
+    *basename(mapped.path) = '\0';
+    return memory_format("%s", is_ours ? mapped.path
+                                       : procfs_path(mapped.thread, "root%s", mapped.path).text);
 }
 
 char *process_find_folder(int pid, struct ledger_name *name, struct error *error)
@@ -233,7 +241,7 @@ char *process_find_folder(int pid, struct ledger_name *name, struct error *error
     else if (process.ledger < 0)
         explain_absence(&(struct ledgers){0}, &process, error);
     else
-        folder = find_folder(pid, process.ledger, name, error);
+        folder = find_folder(&process, name, error);
     process_close(&process);
     return folder;
 }

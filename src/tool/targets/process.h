@@ -34,7 +34,8 @@ struct profile *process_load_id(int pid, const char *ledger_dir, struct error *e
 struct profile *process_load_running(int pid, struct error *error);
 
 /* Sets the name of a running process's ledger, and returns a path, to be freed, that leads us to
- * its ledger folder whatever its mount namespace. NULL on failure. */
+ * its ledger folder whatever its mount namespace. The ledger may have been deleted from it. NULL on
+ * failure. */
 char *process_find_folder(int pid, struct ledger_name *name, struct error *error);
 
 #endif
