@@ -103,9 +103,12 @@ bool maps_parse(struct maps *maps, FILE *file)
 bool maps_read(struct maps *maps, const struct remote *remote, enum maps_extent extent,
                struct error *error)
 {
+    *maps = (struct maps){0};
+    if (extent == MAPS_SIZES && !remote_check_pagemap(remote, error))
+        return false;
+
     FILE *file = remote_file(remote, extent == MAPS_SIZES ? "smaps" : "maps");
 
-    *maps = (struct maps){0};
     if (file == NULL)
         return refusal_to_look(remote->pid, errno, error);
 

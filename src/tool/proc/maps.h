@@ -26,7 +26,7 @@ struct maps {
 
 enum maps_extent {
     MAPS_RANGES,
-    MAPS_SIZES, /* for which the kernel walks all page tables */
+    MAPS_SIZES, /* for which the kernel walks all page tables; fails if there is no pagemap */
 };
 
 /* Free `maps` even after a failure. */

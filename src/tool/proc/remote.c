@@ -13,20 +13,61 @@
 
 enum { ENTRIES_AT_ONCE = 4096 };
 
-static bool open_thread(struct remote *remote, int threads, const char *name)
+static void close_if_open(int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+/* An address that is not mapped gives an error. Only an image that is gone reads as empty. */
+static bool has_image(int memory)
+{
+    char byte;
+
+    errno = ESRCH;
+    return pread(memory, &byte, sizeof byte, 0) > 0 || errno == EIO || errno == EFAULT;
+}
+
+/* Returns -1 if the thread has ended, too. */
+static int open_memory(int folder)
+{
+    int memory = openat(folder, "mem", O_RDONLY | O_CLOEXEC);
+
+    if (memory >= 0 && !has_image(memory))
+        close_if_open(&memory);
+    return memory;
+}
+
+/* False if it failed only because the thread or the image went away meanwhile. */
+static bool try_pagemap(struct remote *remote)
 {
     uint64_t entry;
 
-    remote->folder = openat(threads, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (remote->folder >= 0)
-        remote->memory = openat(remote->folder, "mem", O_RDONLY | O_CLOEXEC);
-    if (remote->memory >= 0)
-        remote->pagemap = openat(remote->folder, "pagemap", O_RDONLY | O_CLOEXEC);
-
-    int cause = remote->pagemap < 0 ? errno : ESRCH;
-
+    errno = ENODATA;
+    remote->pagemap = openat(remote->folder, "pagemap", O_RDONLY | O_CLOEXEC);
     if (remote->pagemap >= 0 && pread(remote->pagemap, &entry, sizeof entry, 0) > 0)
         return true;
+    remote->pagemap_failure = errno;
+    close_if_open(&remote->pagemap);
+
+    int again = open_memory(remote->folder);
+    bool lives = again >= 0 && has_image(remote->memory);
+
+    close_if_open(&again);
+    return lives;
+}
+
+static bool open_thread(struct remote *remote, int threads, const char *name)
+{
+    remote->folder = openat(threads, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (remote->folder >= 0)
+        remote->memory = open_memory(remote->folder);
+    if (remote->memory >= 0 && try_pagemap(remote))
+        return true;
+
+    int cause = errno;
+
     remote_close(remote);
     errno = cause;
     return false;
@@ -48,13 +89,6 @@ bool remote_open(struct remote *remote, int pid, struct error *error)
     return is_open || refusal_to_look(pid, cause, error);
 }
 
-static void close_if_open(int *descriptor)
-{
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
-}
-
 void remote_close(struct remote *remote)
 {
     close_if_open(&remote->folder);
@@ -64,10 +98,21 @@ void remote_close(struct remote *remote)
 
 bool remote_check(const struct remote *remote, struct error *error)
 {
-    uint64_t entry;
-
-    return pread(remote->pagemap, &entry, sizeof entry, 0) > 0 ||
+    return has_image(remote->memory) ||
            fail(error, "process %d ended or called exec while it was being read", remote->pid);
+}
+
+bool remote_check_pagemap(const struct remote *remote, struct error *error)
+{
+    int cause = remote->pagemap_failure;
+
+    if (remote->pagemap >= 0)
+        return true;
+    return fail(error,
+                "cannot tell which pages process %d uses: /proc/%d/pagemap: %s%s; `nmt detail` and "
+                "`nmt diff` work without it",
+                remote->pid, remote->pid, strerror(cause),
+                cause == ENOENT ? ", as under gVisor or without CONFIG_PROC_PAGE_MONITOR" : "");
 }
 
 FILE *remote_file(const struct remote *remote, const char *name)
@@ -135,7 +180,7 @@ void remote_visit_pages(const struct remote *remote, struct span range,
         if (got <= 0)
             return;
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, number++) {
-            if (entries[i] & (REMOTE_PRESENT | REMOTE_SWAPPED))
+            if (remote_has_contents(entries[i]))
                 visit(context, number * ARCH_PAGE, entries[i]);
         }
     }

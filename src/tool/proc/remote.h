@@ -19,19 +19,31 @@ struct remote {
     int pid;    /* as we name it */
     int folder; /* in /proc, of a live thread: that of a first thread that has ended is empty */
     int memory, pagemap;
+    int pagemap_failure; /* an errno, if `pagemap` is -1; then no page seems touched */
 };
 
 /* Bits of a page's entry in the kernel's pagemap. */
 #define REMOTE_PRESENT (UINT64_C(1) << 63)
 #define REMOTE_SWAPPED (UINT64_C(1) << 62)
 #define REMOTE_FILE (UINT64_C(1) << 61)      /* or shared memory */
+#define REMOTE_GUARD (UINT64_C(1) << 58)     /* from MADV_GUARD_INSTALL; comes with "swapped" */
 #define REMOTE_EXCLUSIVE (UINT64_C(1) << 56) /* mapped here alone */
+
+/* Linux 6.13 and 6.14 have guard pages but not their bit, so there they pass for swapped out. */
+static inline bool remote_has_contents(uint64_t entry)
+{
+    return (entry & (REMOTE_PRESENT | REMOTE_SWAPPED)) && !(entry & REMOTE_GUARD);
+}
 
 bool remote_open(struct remote *remote, int pid, struct error *error);
 void remote_close(struct remote *remote);
 
 /* Whether the image still exists. If not, what was read from it may be cut short. */
 bool remote_check(const struct remote *remote, struct error *error);
+
+/* Whether the kernel tells which pages were touched. Without that, a reservation could only be
+ * read whole, which makes the kernel map all of it. */
+bool remote_check_pagemap(const struct remote *remote, struct error *error);
 
 /* One of the process's files in /proc, such as "maps". NULL, with errno set, on failure. */
 FILE *remote_file(const struct remote *remote, const char *name);

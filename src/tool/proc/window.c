@@ -65,7 +65,10 @@ static void move(struct window *window, struct span *range)
         if (got >= ARCH_PAGE)
             return;
         range->start = page + ARCH_PAGE;
-        spans_add(&window->unreadable, page, range->start);
+        /* A page that seems swapped out, but cannot be fetched, is a mark such as a guard. The
+         * process cannot read it either. */
+        remote_touched(window->remote, (struct span){page, range->start}, REMOTE_SWAPPED,
+                       &window->unreadable);
     }
 }
 

@@ -1,8 +1,8 @@
 /* Reads the words that a held process may have written, fastest in order of address.
  *
- * Pages that it never touched, files as they are on disk, and devices all read as nothing. So a
- * sparse reservation costs little, and no read makes the kernel fetch a page or ask the process for
- * one. */
+ * Pages that it never touched, guard pages, files as they are on disk, and devices all read as
+ * nothing. So a sparse reservation costs little, and no read makes the kernel fetch a page or ask
+ * the process for one. */
 #ifndef NMT_PROC_WINDOW_H
 #define NMT_PROC_WINDOW_H
 
@@ -11,7 +11,7 @@
 struct window {
     const struct remote *remote;
     struct spans written;
-    struct spans unreadable; /* pages that were asked for in vain; not tidy */
+    struct spans unreadable; /* present pages that were asked for in vain; not tidy */
     struct span held;        /* what `words` is a copy of */
     uint64_t *words;
 };
