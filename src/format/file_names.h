@@ -40,6 +40,14 @@ struct ledger_name {
     uint32_t exec_number;
 };
 
+/* Stands for a process, in all its images. It is never 0 or 1. */
+static inline uint64_t file_names_process_key(const struct ledger_name *name)
+{
+    uint64_t place = name->pid_namespace * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (place + (name->start_ticks << 22) + name->pid) | UINT64_C(1) << 63;
+}
+
 /* nmt-PID-IMAGE-TICKS-NAMESPACE-RUN.ledger */
 void file_names_format_ledger(char text[FILE_NAMES_MAX], const struct ledger_name *name);
 bool file_names_parse_ledger(const char *text, struct ledger_name *name);

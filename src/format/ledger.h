@@ -131,8 +131,15 @@ enum ledger_gauge {
     LEDGER_JEMALLOC_TAKEN_NS,
     /* Set by a reader, and so only in snapshots: its CLOCK_BOOTTIME, which never steps back. */
     LEDGER_READ_UPTIME_NS,
+    /* The file_names_process_key of the nearest tracked ancestor, whose LEDGER_CHILDREN counts this
+     * process; 0 if none does. Each image of a process has the same, or LEDGER_UNKNOWN_ELDER. */
+    LEDGER_ELDER,
+    LEDGER_CHILDREN, /* signed: one that leaves the run is taken back, perhaps by a later image */
+    LEDGER_MISSING_REPORTS, /* set by a reader, in the sum of a run */
     LEDGER_GAUGE_COUNT
 };
+
+enum { LEDGER_UNKNOWN_ELDER = 1 /* the earlier image was another user's */ };
 
 /* Times in ns are CLOCK_REALTIME. The file gets its name only after the header is complete. */
 struct ledger_header {

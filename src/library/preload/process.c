@@ -20,7 +20,9 @@
 enum { PRUNING_SHARE = 16 };
 
 static struct ledger_name name;
+static struct ledger_name elder; /* the parent, in a forked process; else zeroed */
 static uint32_t flags;
+static uint64_t elder_key;
 
 static const char *allocator_path(void)
 {
@@ -45,6 +47,7 @@ static bool fill_ledger(void)
     header->uid = (uint32_t)sys_call(SYS_geteuid);
     header->exec_number = name.exec_number;
     header->flags = flags;
+    header->gauges[LEDGER_ELDER] = elder_key;
     header->sample_bytes = config.settings.sample_bytes;
     sampler_start(config.settings.sample_bytes, config.settings.sample_seed != 0
                                                     ? config.settings.sample_seed
@@ -88,27 +91,50 @@ static bool prunes(bool begins_run)
            (config.run == 0 && hash_spread(name.pid) >> 32 <= UINT32_MAX / PRUNING_SHARE);
 }
 
-static long start_in(int folder)
+/* `kin` is the header of `relative`, which is of our run, or NULL if that is out of reach. */
+static long create_ledger_after(int folder, const struct ledger_name *relative,
+                                struct ledger_header *kin)
 {
-    struct ledger_name previous;
+    bool is_first_image = name.exec_number == 0;
 
-    run_identity_of_self(&name);
-    if (prunes(run_identity_join(folder, &name, &previous)))
-        prune_own_ledgers(folder, &name);
-    /* This ledger will make the earlier one look followed, which in that one's run it is not. */
-    if (previous.pid != 0 && previous.run != name.run &&
-        !run_identity_report_untracked(folder, &previous))
-        folder_count_untracked_child(folder, &previous);
+    if (is_first_image)
+        elder_key = kin == NULL ? 0 : file_names_process_key(relative);
+    else
+        elder_key = kin == NULL ? LEDGER_UNKNOWN_ELDER : kin->gauges[LEDGER_ELDER];
 
     long result = create_ledger(folder);
 
+    if (result == 0 && is_first_image && kin != NULL)
+        atomic_fetch_add(&kin->gauges[LEDGER_CHILDREN], 1);
+    return result;
+}
+
+static long start_in(int folder)
+{
+    struct ledger_name relative;
+
+    run_identity_of_self(&name);
+    if (prunes(run_identity_join(folder, &name, &relative)))
+        prune_own_ledgers(folder, &name);
+
+    bool is_first_image = name.exec_number == 0;
+    bool has_kin = relative.pid != 0 && relative.run == name.run;
+
+    /* This ledger will make the earlier one look followed, which in that one's run it is not. */
+    if (!is_first_image && !has_kin && !run_identity_report_untracked(folder, &relative, true))
+        folder_count_untracked_child(folder, &relative, false);
+
+    struct ledger_header *kin = has_kin ? folder_map_header(folder, &relative) : NULL;
+    long result = has_kin ? create_ledger_after(folder, &relative, kin) : create_ledger(folder);
+
+    folder_unmap_header(kin);
     /* An earlier image says so itself, by having no successor. */
-    if (result < 0 && previous.pid == 0)
-        run_identity_report_untracked(folder, &name);
+    if (result < 0 && is_first_image)
+        run_identity_report_untracked(folder, &name, false);
     /* No collector will come for the image that this one replaced. */
-    if (previous.pid != 0 && previous.run == name.run && (flags & LEDGER_RAW) &&
+    if (!is_first_image && has_kin && (flags & LEDGER_RAW) &&
         !folder_is_supervised(folder, name.run))
-        folder_move_to_output(folder, &previous);
+        folder_move_to_output(folder, &relative);
     return result;
 }
 
@@ -166,11 +192,12 @@ bool process_start_child(void)
     flags = (parent->flags & ~(uint32_t)LEDGER_ABORTED_AT_LIMIT) | LEDGER_FORKED;
     store_relaxed(&pages_future_is_locked, false);
     track_forget_parent();
+    elder = name;
     if (folder >= 0) {
         run_identity_of_self(&name);
         if (prunes(false))
             prune_own_ledgers(folder, &name);
-        result = create_ledger(folder);
+        result = create_ledger_after(folder, &elder, parent);
         sys_close(folder);
     }
     if (result < 0) {

@@ -81,21 +81,39 @@ int folder_open_ledger(int folder, const struct ledger_name *name)
     return open_ledger(folder, name, O_RDONLY);
 }
 
-void folder_count_untracked_child(int folder, const struct ledger_name *name)
+struct ledger_header *folder_map_header(int folder, const struct ledger_name *name)
 {
     int fd = open_ledger(folder, name, O_RDWR);
 
     if (fd < 0)
-        return;
+        return NULL;
 
     long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     sys_close(fd);
     if (page < 0)
-        return;
+        return NULL;
     if (sys_reserve((char *)page, CPU_PAGE))
-        atomic_fetch_add(&((struct ledger_header *)page)->events[LEDGER_UNTRACKED_CHILDREN], 1);
-    sys_call(SYS_munmap, page, CPU_PAGE);
+        return (struct ledger_header *)page;
+    folder_unmap_header((struct ledger_header *)page);
+    return NULL;
+}
+
+void folder_unmap_header(struct ledger_header *header)
+{
+    if (header != NULL)
+        sys_call(SYS_munmap, header, CPU_PAGE);
+}
+
+void folder_count_untracked_child(int folder, const struct ledger_name *name, bool was_tracked)
+{
+    struct ledger_header *header = folder_map_header(folder, name);
+
+    if (header != NULL) {
+        atomic_fetch_add(&header->events[LEDGER_UNTRACKED_CHILDREN], 1);
+        atomic_fetch_sub(&header->gauges[LEDGER_CHILDREN], was_tracked);
+    }
+    folder_unmap_header(header);
 }
 
 bool folder_is_supervised(int folder, uint64_t run)

@@ -3,6 +3,7 @@
 #define NMT_STARTUP_FOLDER_H
 
 #include "format/file_names.h"
+#include "format/ledger.h"
 
 /* Creates it if need be. Returns a descriptor or -errno. */
 int folder_open(void);
@@ -18,8 +19,13 @@ void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void 
 /* Returns a descriptor or -errno. Refuses a symbolic link, and a file of another user. */
 int folder_open_ledger(int folder, const struct ledger_name *name);
 
-/* For a process that has no ledger: says so in that of a relative. */
-void folder_count_untracked_child(int folder, const struct ledger_name *name);
+/* The header of a relative's ledger, for reading and writing; NULL if it cannot be had. */
+struct ledger_header *folder_map_header(int folder, const struct ledger_name *name);
+void folder_unmap_header(struct ledger_header *header); /* accepts NULL */
+
+/* For a process that has no ledger in a run: says so in that of a relative. If it `was_tracked`,
+ * that relative stops expecting a report of it. */
+void folder_count_untracked_child(int folder, const struct ledger_name *name, bool was_tracked);
 
 /* Whether `nmt run` is still there to report for the run. */
 bool folder_is_supervised(int folder, uint64_t run);

@@ -118,28 +118,28 @@ static void search_ancestors(int folder, struct search *search)
     }
 }
 
-bool run_identity_report_untracked(int folder, const struct ledger_name *name)
+bool run_identity_report_untracked(int folder, const struct ledger_name *name, bool was_tracked)
 {
     struct search search = {.wanted = *name};
 
     search_ancestors(folder, &search);
     if (search.found.pid == 0 || search.found.run != name->run)
         return false;
-    folder_count_untracked_child(folder, &search.found);
+    folder_count_untracked_child(folder, &search.found, was_tracked);
     return true;
 }
 
-bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *previous)
+bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *relative)
 {
     struct search search = {.wanted = *name};
 
     folder_scan(folder, consider, &search);
-    *previous = search.found;
-    name->exec_number = previous->pid == 0 ? 0 : previous->exec_number + 1;
-    if ((name->run = config.run) != 0)
-        return false;
+    name->exec_number = search.found.pid == 0 ? 0 : search.found.exec_number + 1;
     if (search.seen != 0)
         search_ancestors(folder, &search);
+    *relative = search.found;
+    if ((name->run = config.run) != 0)
+        return false;
     if (search.found.pid != 0 && adopt_output(folder, &search.found)) {
         name->run = search.found.run;
         return false;

@@ -14,12 +14,13 @@ bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *pa
 void run_identity_of_self(struct ledger_name *name);
 
 /* Sets the image's number and the run, for a process that has just been identified, and takes the
- * output folder from the run. If there was an earlier image, `previous` names it; else its pid is
- * 0. Returns true if this image begins a run. */
-bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *previous);
+ * output folder from the run. `relative` names the earlier image if there was one, or else the
+ * nearest tracked ancestor; its pid is 0 if there is neither. Returns true if this image begins a
+ * run. */
+bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name *relative);
 
 /* Tells the nearest tracked ancestor that this process has no ledger in the run of `name`. False if
- * that run has no such ancestor. */
-bool run_identity_report_untracked(int folder, const struct ledger_name *name);
+ * that run has no such ancestor. `was_tracked` is as for folder_count_untracked_child. */
+bool run_identity_report_untracked(int folder, const struct ledger_name *name, bool was_tracked);
 
 #endif

@@ -155,6 +155,20 @@ static void note_events(struct notes *notes, const struct profile *profile)
     }
 }
 
+static void note_missing_reports(struct notes *notes, const struct profile *profile)
+{
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        count += profile->processes[i].gauges[LEDGER_MISSING_REPORTS];
+    if (count > 0)
+        notes_add(notes, NOTE_MISSING_REPORTS,
+                  "child processes that are in no figure, because they have no report here (they "
+                  "still run, it could not be written, or their ledger was deleted; `nmt ps` lists "
+                  "what is left): %" PRIu64,
+                  count);
+}
+
 static bool was_refused(const struct profile_process *process)
 {
     return process->events[LEDGER_REFUSED_AT_LIMIT] > 0;
@@ -190,6 +204,7 @@ void notes_add_profile(struct notes *notes, const struct profile *profile)
     note_lost_at_exec(notes, profile);
     note_no_room(notes, profile);
     note_events(notes, profile);
+    note_missing_reports(notes, profile);
     note_limit(notes, profile);
     notes_add_about(notes, NOTE_CHANGING_MAPPINGS, notes_concerned(profile, is_unsettled),
                     "was in the middle of changing its mappings; those that it was changing may be "

@@ -33,13 +33,11 @@ static bool prepare_folder(const char **path, char absolute[PATH_MAX], const cha
     return true;
 }
 
-static bool prepare_run(struct settings settings, struct supervisor *supervisor, bool has_gate,
-                        struct error *error)
+static bool prepare_run(const char *command, struct settings settings,
+                        struct supervisor *supervisor, bool has_gate, struct error *error)
 {
     char output[PATH_MAX], ledger_dir[PATH_MAX], run[DECIMAL_MAX];
 
-    if (!preload_set_environment(error))
-        return false;
     if (has_gate && settings.at_exit != SETTINGS_LEAKS)
         return fail(error, "--error-exitcode looks for leaks, so --at-exit can only be leaks");
     if (settings.at_exit == SETTINGS_LEAKS && settings.sample_bytes != 0)
@@ -52,6 +50,7 @@ static bool prepare_run(struct settings settings, struct supervisor *supervisor,
 
     char *shown_output = memory_format("%s", settings.output);
     bool is_ready =
+        preload_set_environment(command, error) &&
         prepare_folder(&settings.ledger_dir, ledger_dir, "ledger folder", "NMT_LEDGER_DIR",
                        error) &&
         prepare_folder(&settings.output, output, "output folder", "NMT_OUTPUT", error) &&
@@ -99,12 +98,11 @@ int launch_program(char **argv, struct settings settings, struct supervisor *sup
     struct error error;
 
     child_prepare(&child);
-    if (!prepare_run(settings, supervisor, leak_status != 0, &error)) {
+    if (!prepare_run(argv[0], settings, supervisor, leak_status != 0, &error)) {
         complain("%s", error.message);
         return CHILD_OWN_FAILURE;
     }
     child.sibling = supervisor->pid;
-    preload_check_program(argv[0]);
 
     int failure = child_start(&child, argv);
 

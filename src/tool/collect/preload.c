@@ -52,7 +52,25 @@ static void extend_list(const char *variable, const char *item, bool is_first)
     free(value);
 }
 
-bool preload_set_environment(struct error *error)
+/* Complains of any obstacle. */
+static bool refuses_preload(const char *command)
+{
+    char path[PATH_MAX], interpreter[PROGRAM_SCRIPT_LINE];
+
+    if (!program_search(command, getenv("PATH"), path, sizeof path))
+        return false;
+
+    enum program_obstacle obstacle = program_examine(AT_FDCWD, path, interpreter);
+    bool is_script = interpreter[0] != '\0';
+
+    if (obstacle != PROGRAM_NO_OBSTACLE)
+        complain("%s%s %s, so " LIBRARY " cannot be preloaded into it; it runs untracked",
+                 is_script ? "the script's interpreter " : "", is_script ? interpreter : path,
+                 program_obstacle_text(obstacle));
+    return program_refuses_preload(obstacle);
+}
+
+bool preload_set_environment(const char *command, struct error *error)
 {
     char folder[PATH_MAX];
 
@@ -68,6 +86,8 @@ bool preload_set_environment(struct error *error)
                     "the loader cannot preload %s/" LIBRARY " because of the '%c' in its path; "
                     "move nmt to another folder",
                     folder, *separator);
+    if (refuses_preload(command))
+        return true;
     if (has_space)
         extend_list("LD_LIBRARY_PATH", folder, false);
 
@@ -76,20 +96,4 @@ bool preload_set_environment(struct error *error)
     extend_list("LD_PRELOAD", library, true);
     free(library);
     return true;
-}
-
-void preload_check_program(const char *command)
-{
-    char path[PATH_MAX], interpreter[PROGRAM_SCRIPT_LINE];
-
-    if (!program_search(command, getenv("PATH"), path, sizeof path))
-        return;
-
-    enum program_obstacle obstacle = program_examine(AT_FDCWD, path, interpreter);
-    bool is_script = interpreter[0] != '\0';
-
-    if (obstacle != PROGRAM_NO_OBSTACLE)
-        complain("%s%s %s, so " LIBRARY " cannot be preloaded into it; it runs untracked",
-                 is_script ? "the script's interpreter " : "", is_script ? interpreter : path,
-                 program_obstacle_text(obstacle));
 }

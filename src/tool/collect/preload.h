@@ -4,12 +4,10 @@
 
 #include "base/error.h"
 
-/* Finds the library, beside our executable or in ../lib, and puts it first in LD_PRELOAD. */
-bool preload_set_environment(struct error *error);
-
-/* Complains if the loader will not preload it into `command`, which is searched for in PATH, or
- * into its interpreter. */
-void preload_check_program(const char *command);
+/* Finds the library, beside our executable or in ../lib, and puts it first in LD_PRELOAD. Complains
+ * if the loader will not preload it into `command`, which is searched for in PATH, or into its
+ * interpreter, and leaves it out if that loader would object. */
+bool preload_set_environment(const char *command, struct error *error);
 
 /* setenv, which cannot fail. */
 void preload_set_variable(const char *variable, const char *value);

@@ -8,6 +8,7 @@
 #include "collect/child.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
+#include "profile/missing.h"
 #include "report/report.h"
 #include "targets/prune.h"
 
@@ -145,6 +146,8 @@ static int print_sum(const struct watch *watch)
     if (sweep->is_sum_partial) {
         complain("the run had too many processes to be summed here");
     } else if (sweep->sum != NULL) {
+        missing_count(sweep->sum);
+
         struct analysis *analysis = report_analyse(sweep->sum, &options, &error);
 
         if (analysis == NULL)

@@ -1,5 +1,6 @@
 #include "collect/sweep.h"
 
+#include "analysis/notes.h"
 #include "base/complain.h"
 #include "base/memory.h"
 #include "format/output_formats.h"
@@ -66,12 +67,25 @@ static void finish_damaged(struct sweep *sweep, struct ledgers_file *file,
     finish(sweep, file, file->status >= LEDGERS_EXITING);
 }
 
+static bool may_hide_allocations(const struct profile *profile)
+{
+    struct notes notes = {0};
+    bool may_hide = false;
+
+    notes_add_profile(&notes, profile);
+    for (size_t i = 0; i < notes.count; i++)
+        may_hide |= note_kinds[notes.items[i].id].growth != NOTE_SURE;
+    notes_free(&notes);
+    return may_hide;
+}
+
 bool sweep_is_empty_prelude(const struct profile *profile)
 {
     const struct profile_process *process = &profile->processes[0];
 
     return process->state == PROFILE_REPLACED && (process->flags & LEDGER_FORKED) != 0 &&
-           profile->total.allocated.blocks == 0 && process->events[LEDGER_UNTRACKED_BLOCKS] == 0;
+           profile->total.allocated.blocks == 0 && process->gauges[LEDGER_CHILDREN] == 0 &&
+           !may_hide_allocations(profile);
 }
 
 /* The module's exports are left out: the sum would add them again each time. */

@@ -50,7 +50,8 @@ void sweep_flush(struct sweep *sweep);
 /* Names the profile's frames. Those that the sweep has named before cost only a look-up. */
 void sweep_name(struct sweep *sweep, struct profile *profile);
 
-/* What a shell's child is between fork and exec. It gets no report: that would double the files. */
+/* What a shell's child is between fork and exec. It gets no report, which would double the files,
+ * unless it has started a process or has something to say against a verdict. */
 bool sweep_is_empty_prelude(const struct profile *profile);
 
 void sweep_close(struct sweep *sweep);

@@ -1,6 +1,7 @@
 #include "targets/folder.h"
 
 #include "profile/merge.h"
+#include "profile/missing.h"
 #include "targets/folder_index.h"
 
 #include <errno.h>
@@ -55,6 +56,7 @@ static bool sum_newest_run(struct profile *sum, struct folder_index *index, stru
         is_added = part != NULL && merge_add(sum, part, error);
         profile_free(part);
     }
+    missing_count(sum);
     return is_added;
 }
 

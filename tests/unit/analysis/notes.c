@@ -118,9 +118,11 @@ static void a_ledger_can_raise_each_note_that_hides_allocations(void **state)
                     raised);
     }
     check_gates(profile_of((struct profile_process){.state = PROFILE_LOST_AT_EXEC}, 0), raised);
+    check_gates(profile_of((struct profile_process){.gauges[LEDGER_MISSING_REPORTS] = 1}, 0),
+                raised);
     check_gates(profile_of((struct profile_process){0}, LEDGER_END_NO_ROOM), raised);
     for (enum note_id id = 0; id < NOTE_COUNT; id++)
-        assert_true(raised[id] || !hides_allocations(id) || id == NOTE_MISSING_REPORTS);
+        assert_true(raised[id] || !hides_allocations(id));
 }
 
 int main(void)

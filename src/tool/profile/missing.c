@@ -1,0 +1,69 @@
+#include "profile/missing.h"
+
+#include "base/array.h"
+#include "profile/process_name.h"
+
+#include <sys/param.h>
+
+/* One process, with all its images. */
+struct member {
+    uint64_t key, elder;
+    int64_t children;
+    bool is_running;
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    return array_order(((const struct member *)left)->key, ((const struct member *)right)->key);
+}
+
+/* Returns how many there are. They are sorted by key. */
+static size_t list_members(const struct profile *sum, struct member *members)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < sum->process_count; i++) {
+        const struct profile_process *image = &sum->processes[i];
+        struct ledger_name name = process_name_of(image);
+
+        members[i] = (struct member){file_names_process_key(&name), image->gauges[LEDGER_ELDER],
+                                     (int32_t)image->gauges[LEDGER_CHILDREN],
+                                     image->state == PROFILE_RUNNING};
+    }
+    ARRAY_SORT(members, sum->process_count, compare_keys);
+    for (size_t i = 0; i < sum->process_count; i++) {
+        if (count == 0 || members[count - 1].key != members[i].key) {
+            members[count++] = members[i];
+            continue;
+        }
+
+        struct member *member = &members[count - 1];
+
+        member->elder = MAX(member->elder, members[i].elder);
+        member->children += members[i].children;
+        member->is_running |= members[i].is_running;
+    }
+    return count;
+}
+
+void missing_count(struct profile *sum)
+{
+    struct member *members = memory_allocate(sum->process_count, sizeof *members);
+    size_t count = list_members(sum, members);
+    int64_t missing = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct member *elder =
+            ARRAY_FIND(&(struct member){.key = members[i].elder}, members, count, compare_keys);
+
+        if (elder != NULL)
+            elder->children--;
+        else if (members[i].elder == LEDGER_UNKNOWN_ELDER)
+            missing--;
+    }
+    for (size_t i = 0; i < count; i++)
+        missing += members[i].is_running ? 0 : MAX(members[i].children, 0);
+    if (count > 0)
+        sum->processes[0].gauges[LEDGER_MISSING_REPORTS] = (uint64_t)MAX(missing, 0);
+    free(members);
+}
