@@ -18,6 +18,7 @@ static inline bool amount_add_figures(struct profile_figures *sum,
 {
     bool wrapped = false;
 
+#pragma GCC unroll 16
     for (size_t at = 0; at < offsetof(struct profile_figures, live_variance);
          at += sizeof(uint64_t)) {
         uint64_t *count = (uint64_t *)((char *)sum + at);

@@ -122,24 +122,27 @@ static uint64_t hash_call(const struct profile *profile, const struct frame *fra
     return hash_text(hash_number(hash_text(0, name), 0), function);
 }
 
-static const struct sites_names *names_at(struct sites *sites, uint32_t location)
+__attribute__((cold)) static void hash_names(struct sites *sites, uint32_t location)
 {
-    if (location >= sites->name_capacity)
-        sites->names = memory_grow_zeroed(sites->names, &sites->name_capacity, (size_t)location + 1,
-                                          sizeof *sites->names);
+    const struct frame *frame = stacks_frame_at(sites->stacks, location);
+
+    sites->names = memory_grow_zeroed(sites->names, &sites->name_capacity, (size_t)location + 1,
+                                      sizeof *sites->names);
 
     struct sites_names *names = &sites->names[location];
 
-    if (names->count == 0) {
-        const struct frame *frame = stacks_frame_at(sites->stacks, location);
+    names->count = (uint32_t)frame->call_count;
+    names->is_in_libc = frame->path != NULL && runtime_is_libc(basename(frame->path));
+    names->hashes = arena_allocate(&sites->arena, names->count * sizeof *names->hashes);
+    for (size_t i = 0; i < names->count; i++)
+        names->hashes[i] = hash_call(sites->stacks->profile, frame, frame->calls[i].function);
+}
 
-        names->count = (uint32_t)frame->call_count;
-        names->is_in_libc = frame->path != NULL && runtime_is_libc(basename(frame->path));
-        names->hashes = arena_allocate(&sites->arena, names->count * sizeof *names->hashes);
-        for (size_t i = 0; i < names->count; i++)
-            names->hashes[i] = hash_call(sites->stacks->profile, frame, frame->calls[i].function);
-    }
-    return names;
+static inline const struct sites_names *names_at(struct sites *sites, uint32_t location)
+{
+    if (location >= sites->name_capacity || sites->names[location].count == 0)
+        hash_names(sites, location);
+    return &sites->names[location];
 }
 
 /* How many locations lie inside the code that starts a program or a thread. That code is in every
@@ -173,7 +176,7 @@ static struct walk walk_begin(struct sites *sites, const struct profile_site *st
     return walk;
 }
 
-static bool walk_next(struct walk *walk)
+static inline bool walk_next(struct walk *walk)
 {
     if (walk->location == walk->end)
         return false;

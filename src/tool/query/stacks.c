@@ -67,31 +67,31 @@ static struct frame resolve(struct stacks *stacks, uint32_t location, uint32_t f
     };
 }
 
-static struct stacks_entry *entry_of(struct stacks *stacks, uint32_t location, uint32_t first_call,
-                                     bool wants_function)
+__attribute__((cold)) static struct stacks_entry *
+add_entry(struct stacks *stacks, size_t slot, uint32_t first_call, bool wants_function)
+{
+    struct stacks_entry *entry = arena_allocate(&stacks->arena, sizeof *entry);
+
+    stacks->entries = (struct stacks_entry **)memory_grow_zeroed(
+        (void *)stacks->entries, &stacks->entry_capacity, slot + 1, sizeof(struct stacks_entry *));
+    *entry =
+        (struct stacks_entry){resolve(stacks, (uint32_t)slot - 1, first_call, wants_function),
+                              stacks->entries[slot], first_call, .wants_function = wants_function};
+    entry->frame.number = stacks->frame_count++;
+    return stacks->entries[slot] = entry;
+}
+
+static inline struct stacks_entry *entry_of(struct stacks *stacks, uint32_t location,
+                                            uint32_t first_call, bool wants_function)
 {
     size_t slot = stacks_is_marker(stacks, location) ? 0 : (size_t)location + 1;
-
-    if (slot >= stacks->entry_capacity) {
-        stacks->entries = (struct stacks_entry **)memory_grow_zeroed(
-            (void *)stacks->entries, &stacks->entry_capacity, slot + 1,
-            sizeof(struct stacks_entry *));
-    }
-
-    struct stacks_entry *entry = stacks->is_uncached ? NULL : stacks->entries[slot];
+    struct stacks_entry *entry =
+        slot >= stacks->entry_capacity || stacks->is_uncached ? NULL : stacks->entries[slot];
 
     while (entry != NULL &&
            (entry->first_call != first_call || entry->wants_function != wants_function))
         entry = entry->next;
-    if (entry == NULL) {
-        entry = arena_allocate(&stacks->arena, sizeof *entry);
-        *entry = (struct stacks_entry){
-            resolve(stacks, (uint32_t)slot - 1, first_call, wants_function), stacks->entries[slot],
-            first_call, .wants_function = wants_function};
-        entry->frame.number = stacks->frame_count++;
-        stacks->entries[slot] = entry;
-    }
-    return entry;
+    return entry != NULL ? entry : add_entry(stacks, slot, first_call, wants_function);
 }
 
 const struct frame *stacks_frame_at(struct stacks *stacks, uint32_t location)

@@ -48,7 +48,7 @@ enum table_list_id { TABLE_HEAP, TABLE_MAPPINGS, TABLE_ARENA_BLOCKS, TABLE_LIST_
 struct table_list {
     unsigned columns; /* enum column_set */
     struct listing listing;
-    struct row **rows; /* the listed ones in order, then the others in order */
+    struct row **rows; /* the listed ones in order, then the others */
     size_t count, listed_count;
 };
 
@@ -61,7 +61,7 @@ struct table {
     const struct profile *profile, *base; /* neither, in a series */
     struct focus focus;
     struct sampling sampling;
-    bool at_peak;
+    bool at_peak, is_series;
     bool has_stacks; /* if not, a side is of NMT_LEVEL=summary, and the focus groups by library */
 
     struct sites sites;

@@ -18,7 +18,7 @@ struct keys {
 /* Rows are several cache lines long, so these are sorted in their place. */
 struct rank {
     struct keys keys;
-    uint64_t id;
+    uint64_t id, size;
     struct row *row;
 };
 
@@ -77,57 +77,76 @@ static int compare_ranks(const void *left, const void *right, void *context)
     return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
 }
 
-/* `rank` is how many of its list are listed before it. */
-static bool is_listed(const struct table *table, const struct table_list *list,
-                      const struct row *row, size_t rank)
+/* Gives the size by which a row counts as small. False if the listing has no use for the row. */
+static bool measure_row(const struct table *table, const struct table_list *list,
+                        const struct row *row, uint64_t *size)
 {
     const struct listing *listing = &list->listing;
     enum column_id id = listing->order - (columns[listing->order].unit == COLUMN_BLOCKS);
 
-    if (rank >= listing->max_rows)
-        return false;
     if ((columns[id].sets & list->columns) == 0)
         id = COLUMN_LIVE_BYTES;
-
-    uint64_t size = MAX(change_of(table, &row->measures, id).size,
-                        change_of(table, &row->measures, COLUMN_COMMITTED_BYTES).size);
-
-    if (listing->live_only && size == 0 &&
-        (!column_has_blocks(id) || change_of(table, &row->measures, id + 1).size == 0))
-        return false;
-    return rank < listing->small_from_rank || size >= listing->small_bytes;
+    *size = MAX(change_of(table, &row->measures, id).size,
+                change_of(table, &row->measures, COLUMN_COMMITTED_BYTES).size);
+    return !listing->live_only || *size > 0 ||
+           (column_has_blocks(id) && change_of(table, &row->measures, id + 1).size > 0);
 }
 
-static void fill_list(struct table *table, enum table_list_id id, struct rank *ranks)
+/* Ranks the rows that may be listed, and returns their number. Those that hold nothing, which are
+ * most, go straight into the list. */
+static size_t rank_rows(struct table *table, enum table_list_id id, struct rank *ranks)
 {
     struct table_list *list = &table->lists[id];
     struct listing *listing = &list->listing;
-    size_t count = 0, listed = 0;
-    struct stack stack;
+    size_t count = 0;
+    uint64_t size;
 
     for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
         if (row->example == PROFILE_NONE || table_list_of(row) != id)
             continue;
         row->is_listed = false;
-        if (listing->takes == NULL || listing->takes(row, listing->context))
-            ranks[count++] = (struct rank){
-                keys_of(table, &row->measures, id == TABLE_MAPPINGS, listing->order), row->id, row};
+        if (listing->takes != NULL && !listing->takes(row, listing->context))
+            continue;
+        if (measure_row(table, list, row, &size))
+            ranks[count++] =
+                (struct rank){keys_of(table, &row->measures, id == TABLE_MAPPINGS, listing->order),
+                              row->id, size, row};
+        else
+            list->rows[list->count++] = row;
     }
     qsort_r(ranks, count, sizeof *ranks, compare_ranks, listing);
+    return count;
+}
+
+static void fill_list(struct table *table, enum table_list_id id, struct rank *ranks)
+{
+    struct table_list *list = &table->lists[id];
+    const struct listing *listing = &list->listing;
+    size_t listed = 0;
+    struct stack stack;
+
     free((void *)list->rows);
-    list->rows = (struct row **)memory_allocate(count, sizeof(struct row *));
+    list->rows = (struct row **)memory_allocate(table->row_count, sizeof(struct row *));
+    list->count = 0;
+
+    size_t count = rank_rows(table, id, ranks);
+
+    memmove((void *)(list->rows + count), (void *)list->rows, list->count * sizeof(struct row *));
+    list->count += count;
     for (size_t i = 0; i < count && listed < listing->max_rows; i++) {
-        if (is_listed(table, list, ranks[i].row, listed)) {
+        if (listed < listing->small_from_rank || ranks[i].size >= listing->small_bytes) {
             list->rows[listed++] = ranks[i].row;
-            ranks[i].row->is_listed = true;
-            table_stack(table, ranks[i].row, &stack);
             ranks[i].row = NULL;
         }
     }
-    list->count = list->listed_count = listed;
+    list->listed_count = listed;
     for (size_t i = 0; i < count; i++) {
         if (ranks[i].row != NULL)
-            list->rows[list->count++] = ranks[i].row;
+            list->rows[listed++] = ranks[i].row;
+    }
+    for (size_t i = 0; i < list->listed_count; i++) {
+        list->rows[i]->is_listed = true;
+        table_stack(table, list->rows[i], &stack);
     }
 }
 
@@ -174,7 +193,7 @@ void table_list(struct table *table)
         fill_list(table, id, ranks);
     progress_end();
     free(ranks);
-    if (table->profile != NULL)
+    if (!table->is_series)
         sum_categories(table);
 }
 
