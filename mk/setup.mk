@@ -11,10 +11,15 @@ setup:
 setup-full:
 	@scripts/setup.sh build test full
 	@if command -v apt-get >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/glibc; fi
+	@if command -v micromamba >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/mimalloc; fi
 
 # A newer glibc than the machine's, for tests/e2e/glibc.py.
 $(BUILD)/glibc:
 	scripts/fetch_glibc.sh $@
+
+# A newer mimalloc than Debian's, which exports its own strdup.
+$(BUILD)/mimalloc:
+	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels 'mimalloc>=3'
 
 # In `make -j setup test`, the compiler must not start before its headers are there.
 ifneq ($(filter setup setup-build setup-full,$(MAKECMDGOALS)),)

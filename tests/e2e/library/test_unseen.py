@@ -1,10 +1,9 @@
 """What reaches an allocator past malloc is counted, or else named in a note."""
 import json
-import shutil
 
 import pytest
 
-from harness import TESTS, build, detail, functions, held_by, nmt, note_codes, preloaded, run
+from harness import BUILD, TESTS, build, detail, functions, held_by, nmt, note_codes, preloaded, run
 from processes import ledgers
 
 RAW = {"NMT_AT_EXIT": "raw"}
@@ -49,12 +48,10 @@ def test_own_interface_is_counted_under_a_limit():
 
 
 @pytest.mark.full
-def test_a_recent_mimalloc_is_counted(tmp_path):
-    if shutil.which("micromamba") is None:
-        pytest.skip("needs micromamba")
-    run("micromamba", "create", "-y", "-p", tmp_path / "conda", "-c", "conda-forge", "mimalloc>=3",
-        timeout=600)
-    folder = tmp_path / "conda/lib"
+def test_a_recent_mimalloc_is_counted():
+    folder = BUILD / "mimalloc/lib"
+    if not folder.exists():
+        pytest.skip("`make setup-full` fetches it, where there is micromamba")
     check_own_interface(f"-L{folder}", f"-Wl,-rpath,{folder}", "-lmimalloc", "-DBESIDE_MALLOC")
 
 
@@ -127,7 +124,8 @@ def test_a_library_with_deep_binding_is_counted(way):
 
 @pytest.mark.parametrize("binding", ["lazy", "now", "no_plt"])
 def test_mappings_and_threads_under_deep_binding_are_counted(binding):
-    preloaded(program("loader.c"), "deep", program("mapper.c", *SHARED, *BINDINGS[binding]), env=RAW)
+    plugin = program("mapper.c", *SHARED, *BINDINGS[binding])
+    preloaded(program("loader.c"), "deep", plugin, env=RAW)
     regions = [region for region in detail("out")["regions"] if region["kind"] != "allocator"]
     assert sorted(region["end"] - region["start"] for region in regions) == [1 << 20, 2 << 20]
 
