@@ -46,6 +46,11 @@ static void add_notes(struct notes *notes, const struct profile_process *process
                   "RSS went from %s to %s while it was read; what came or went meanwhile may be "
                   "unexplained",
                   scale_format(before, scale).text, scale_format(after, scale).text);
+    if (residency->unknown_layout != NULL)
+        notes_add(notes, NOTE_UNKNOWN_LAYOUT,
+                  "glibc's heap is not laid out as nmt expects (%s), so the free heap and what "
+                  "pins it are unsure, and some of it may be unexplained",
+                  residency->unknown_layout);
     if (process->sample_bytes != 0)
         notes_add(notes, NOTE_HEAP_UNEXPLAINED,
                   "only the sampled blocks count as live heap here; the others cannot be told from "

@@ -18,7 +18,7 @@ void spans_add(struct spans *spans, uint64_t start, uint64_t end)
     ARRAY_PUSH(spans, (struct span){start, end});
 }
 
-static int compare_starts(const void *left_span, const void *right_span)
+int spans_compare_starts(const void *left_span, const void *right_span)
 {
     const struct span *left = left_span, *right = right_span;
 
@@ -29,11 +29,18 @@ void spans_tidy(struct spans *spans)
 {
     struct spans tidy = {0};
 
-    ARRAY_SORT(spans->items, spans->count, compare_starts);
+    ARRAY_SORT(spans->items, spans->count, spans_compare_starts);
     for (size_t i = 0; i < spans->count; i++)
         spans_add(&tidy, spans->items[i].start, spans->items[i].end);
     spans_free(spans);
     *spans = tidy;
+}
+
+void spans_add_all(struct spans *spans, const struct spans *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        spans_add(spans, more->items[i].start, more->items[i].end);
+    spans_tidy(spans);
 }
 
 void spans_free(struct spans *spans)

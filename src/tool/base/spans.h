@@ -21,11 +21,14 @@ struct spans {
 /* Ignores an empty or backward span. The set stays tidy if spans come in order of their starts. */
 void spans_add(struct spans *spans, uint64_t start, uint64_t end);
 void spans_tidy(struct spans *spans);
-void spans_free(struct spans *spans); /* leaves it empty */
+void spans_add_all(struct spans *spans, const struct spans *more); /* and tidies them */
+void spans_free(struct spans *spans);                              /* leaves it empty */
 
 /* The index of the first span that ends past the address; `count` if there is none. */
 size_t spans_search(const struct spans *spans, uint64_t address);
 bool spans_contain(const struct spans *spans, uint64_t address);
+
+int spans_compare_starts(const void *left_span, const void *right_span); /* for qsort */
 
 /* For bsearch, with an address as the key, among items that begin as a struct span does. */
 int spans_compare_address(const void *address, const void *item);

@@ -1,55 +1,44 @@
 #include "inspect/heaps.h"
 
+#include "base/array.h"
+#include "inspect/scattered.h"
 #include "proc/procfs.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-    SECONDARY_SIZE = 64 << 20, /* and their alignment */
-    CHUNK_FLAGS = 7,
-    CHUNK_MMAPPED = 2,
-};
-
-/* Begins each of glibc's secondary heaps. An arena lies just past that of its first heap. */
-struct secondary_header {
-    uint64_t arena, previous, size, accessible_size;
-};
-
-/* Lies before each of glibc's blocks. */
-struct chunk_header {
-    uint64_t offset; /* if it is mmapped: from the start of the mapping */
-    uint64_t size_and_flags;
-};
-
-static bool read_secondary(const struct remote *remote, uint64_t start,
-                           struct secondary_header *header)
+/* The kernel shows anonymous huge pages as a deleted file. */
+static bool may_be_heap(const struct maps_entry *entry)
 {
-    return remote_read_if_touched(remote, start, header, sizeof *header) && header->size > 0 &&
-           header->size <= header->accessible_size && header->accessible_size <= SECONDARY_SIZE &&
-           (header->size | header->accessible_size) % ARCH_PAGE == 0 &&
-           header->previous % SECONDARY_SIZE == 0 &&
-           header->arena % SECONDARY_SIZE >= sizeof *header &&
-           header->arena % SECONDARY_SIZE < ARCH_PAGE;
+    return maps_is_anonymous(entry) ||
+           (!entry->shared && strcmp(entry->name, "/anon_hugepage") == 0);
 }
 
-static void add_secondaries(struct spans *arenas, const struct remote *remote,
+static bool is_used(const struct maps_entry *entry)
+{
+    return entry->resident + entry->swapped + entry->hugetlb > 0;
+}
+
+static void add_secondaries(struct heaps *heaps, const struct remote *remote,
                             const struct maps_entry *entry)
 {
-    for (uint64_t start = roundup(entry->start, (uint64_t)SECONDARY_SIZE); start < entry->end;
-         start += SECONDARY_SIZE) {
-        struct secondary_header header, first;
+    for (uint64_t start = roundup(entry->start, (uint64_t)GLIBC_HEAP_ALIGNMENT); start < entry->end;
+         start += GLIBC_HEAP_ALIGNMENT) {
+        struct span whole, chunks;
 
-        if (read_secondary(remote, start, &header) &&
-            read_secondary(remote, arch_page_down(header.arena), &first) &&
-            first.arena == header.arena && first.previous == 0)
-            spans_add(arenas, start, start + header.accessible_size);
+        if (!spans_contain(&heaps->arenas, start) &&
+            glibc_read_heap(remote, start, &whole, &chunks)) {
+            spans_add(&heaps->arenas, whole.start, whole.end);
+            ARRAY_PUSH(&heaps->rows, chunks);
+        }
     }
 }
 
-static void find_arenas(struct spans *arenas, const struct remote *remote, const struct maps *maps)
+static void find_arenas(struct heaps *heaps, const struct remote *remote, const struct maps *maps)
 {
     uint64_t fields[PROCFS_FIELDS];
+    struct spans brk = {0};
 
     /* Without address randomization, the executable's .bss may be in the heap's mapping. */
     procfs_read_stat(remote_file(remote, "stat"), fields);
@@ -57,39 +46,114 @@ static void find_arenas(struct spans *arenas, const struct remote *remote, const
         const struct maps_entry *entry = &maps->entries[i];
 
         if (strcmp(entry->name, "[heap]") == 0)
-            spans_add(arenas, MAX(entry->start, fields[PROCFS_START_BRK]), entry->end);
-        else if (maps_is_anonymous(entry) && entry->writable)
-            add_secondaries(arenas, remote, entry);
+            spans_add(&brk, MAX(entry->start, fields[PROCFS_START_BRK]), entry->end);
+        else if (may_be_heap(entry) && entry->writable && is_used(entry))
+            add_secondaries(heaps, remote, entry);
     }
-    spans_tidy(arenas);
+    for (size_t i = 0; i < brk.count; i++) {
+        heaps->brk = (struct span){brk.items[0].start, brk.items[i].end};
+        ARRAY_PUSH(&heaps->rows,
+                   (struct span){roundup(brk.items[i].start, (uint64_t)GLIBC_ALIGNMENT),
+                                 brk.items[i].end});
+    }
+    spans_add_all(&heaps->arenas, &brk);
+    spans_free(&brk);
+}
+
+/* Anonymous memory that is not known to be anyone's. */
+static struct spans find_unowned(const struct heaps *heaps, const struct maps *maps,
+                                 const struct profile *profile)
+{
+    struct spans unowned = {0}, regions = {0};
+
+    for (size_t i = 0; i < maps->count; i++) {
+        const struct maps_entry *entry = &maps->entries[i];
+
+        if (may_be_heap(entry) && (entry->writable || is_used(entry)))
+            spans_add(&unowned, entry->start, entry->end);
+    }
+    for (size_t i = 0; i < profile->region_count; i++)
+        spans_add(&regions, profile->regions[i].start, profile->regions[i].end);
+    spans_add_all(&regions, &heaps->arenas);
+    spans_remove(&unowned, &regions, NULL);
+    spans_free(&regions);
+    return unowned;
+}
+
+/* Keeps the rows from `first` on, unless they are too much for arenas that have `bytes`. Those may
+ * have begun with the brk heap. */
+static void keep_scattered(struct heaps *heaps, size_t first, uint64_t bytes)
+{
+    struct spans found = {0};
+
+    for (size_t i = first; i < heaps->rows.count; i++)
+        spans_add(&found, heaps->rows.items[i].start, heaps->rows.items[i].end);
+
+    uint64_t mapped = spans_bytes(&found), with_brk = mapped + heaps->brk.end - heaps->brk.start;
+
+    if (mapped != bytes && with_brk != bytes)
+        heaps->unmatched_size = bytes;
+    if (mapped == bytes || with_brk <= bytes)
+        spans_add_all(&heaps->arenas, &found);
+    else
+        heaps->rows.count = first;
+    spans_free(&found);
+}
+
+/* There is one in each link namespace. */
+static void find_main_arenas(struct heaps *heaps, const struct remote *remote,
+                             const struct maps *maps, const struct blocks *blocks,
+                             const struct profile *profile)
+{
+    struct spans top_ends = {0};
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < maps->count; i++) {
+        struct glibc_arena arena;
+
+        if (!glibc_find_main_arena(remote, &maps->entries[i], &arena))
+            continue;
+        spans_add(&heaps->main_arenas, arena.place.start, arena.place.end);
+        if (arena.is_scattered && arena.bytes > 0) {
+            spans_add(&top_ends, arena.top_end, arena.top_end + 1);
+            bytes += arena.bytes;
+        }
+    }
+    if (bytes > 0) {
+        struct spans unowned = find_unowned(heaps, maps, profile);
+        size_t first = heaps->rows.count;
+
+        spans_tidy(&top_ends);
+        scattered_find(&heaps->rows, remote, maps, blocks, &unowned, &top_ends);
+        keep_scattered(heaps, first, bytes);
+        spans_free(&unowned);
+    }
+    spans_free(&top_ends);
 }
 
 /* The mapping of an mmapped chunk, or else the block alone. */
-static struct span extent_of(const struct remote *remote, const struct blocks_item *block)
+static struct span extent_of(struct heaps *heaps, const struct remote *remote,
+                             const struct blocks_item *block)
 {
-    struct span alone = {block->address, blocks_end(block)};
-    uint64_t chunk = block->address - sizeof(struct chunk_header);
-    struct chunk_header header;
+    struct span mapping = {0};
+    struct glibc_chunk header;
 
     /* Such a block is at the first place in a page that has its alignment. */
-    if (!powerof2(block->address % ARCH_PAGE) ||
-        !remote_read_if_touched(remote, chunk, &header, sizeof header) ||
-        (header.size_and_flags & CHUNK_FLAGS) != CHUNK_MMAPPED)
-        return alone;
-
-    struct span mapping = {chunk - header.offset, chunk + header.size_and_flags - CHUNK_MMAPPED};
-    /* What is skipped for alignment, before and after, is less than twice the alignment. */
-    uint64_t slack = 2 * ((block->address & -block->address) + ARCH_PAGE);
-
-    if ((mapping.start | mapping.end) % ARCH_PAGE != 0 || header.offset > slack ||
-        mapping.end < alone.end || mapping.end - alone.end > MAX(slack, 2 << 20))
-        return alone;
-    return mapping;
+    if (powerof2(block->address % ARCH_PAGE)) {
+        if (!glibc_read_header(remote, block, &header))
+            return (struct span){block->address, blocks_end(block)};
+        mapping = glibc_own_mapping(block, header);
+    }
+    if (mapping.end != 0)
+        return mapping;
+    ARRAY_PUSH(&heaps->misfits, *block);
+    return (struct span){block->address, blocks_end(block)};
 }
 
-static void add_outlying_blocks(struct spans *all, const struct remote *remote,
+static void add_outlying_blocks(struct heaps *heaps, const struct remote *remote,
                                 const struct blocks *blocks)
 {
+    const struct spans *all = &heaps->all;
     struct spans outlying = {0};
     size_t next = 0;
 
@@ -102,35 +166,52 @@ static void add_outlying_blocks(struct spans *all, const struct remote *remote,
             all->items[next].end >= blocks_end(block))
             continue;
 
-        struct span extent = extent_of(remote, block);
+        struct span extent = extent_of(heaps, remote, block);
 
         spans_add(&outlying, extent.start, extent.end);
     }
-    for (size_t i = 0; i < outlying.count; i++)
-        spans_add(all, outlying.items[i].start, outlying.items[i].end);
+    spans_add_all(&heaps->all, &outlying);
     spans_free(&outlying);
-    spans_tidy(all);
 }
 
 void heaps_find(struct heaps *heaps, const struct remote *remote, const struct maps *maps,
                 const struct blocks *blocks, const struct profile *profile)
 {
     *heaps = (struct heaps){0};
-    find_arenas(&heaps->arenas, remote, maps);
-    for (size_t i = 0; i < heaps->arenas.count; i++)
-        spans_add(&heaps->all, heaps->arenas.items[i].start, heaps->arenas.items[i].end);
+    find_arenas(heaps, remote, maps);
+    find_main_arenas(heaps, remote, maps, blocks, profile);
+    ARRAY_SORT(heaps->rows.items, heaps->rows.count, spans_compare_starts);
     for (size_t i = 0; i < profile->region_count; i++) {
         const struct profile_region *region = &profile->regions[i];
 
         if (region->flags & LEDGER_REGION_ALLOCATOR)
             spans_add(&heaps->all, region->start, region->end);
     }
-    spans_tidy(&heaps->all);
-    add_outlying_blocks(&heaps->all, remote, blocks);
+    spans_add_all(&heaps->all, &heaps->arenas);
+    add_outlying_blocks(heaps, remote, blocks);
+}
+
+void heaps_check(struct heaps *heaps, const struct tracker *tracker, const struct blocks *blocks)
+{
+    heaps->unknown_layout = NULL;
+    if (!tracker_serves_glibc(tracker) || blocks->count == 0)
+        return;
+    if (heaps->main_arenas.count == 0)
+        heaps->unknown_layout = "the main arena was not found";
+    else if (heaps->unmatched_size != 0)
+        heaps->unknown_layout = "the mappings of the main arena do not add up to its size";
+    else if (heaps->misfits.count > 0)
+        heaps->unknown_layout = spans_contain(&heaps->arenas, heaps->misfits.items[0].address)
+                                    ? HEAPS_WRONG_HEADER
+                                    : "a block lies in no heap that was found";
 }
 
 void heaps_free(struct heaps *heaps)
 {
     spans_free(&heaps->all);
     spans_free(&heaps->arenas);
+    free(heaps->rows.items);
+    spans_free(&heaps->main_arenas);
+    blocks_free(&heaps->misfits);
+    *heaps = (struct heaps){0};
 }

@@ -59,6 +59,7 @@ struct residency {
     /* The allocator has blocks that the tracker cannot see, so what is not known to be live is
      * unexplained, and none of it free. */
     bool heap_is_blind;
+    const char *unknown_layout; /* as in inspect/heaps.h */
     struct residency_heap heap;
     struct residency_mapping *mappings; /* one for each of the profile's `other_sites` */
     uint64_t inherited_mapped;

@@ -2,19 +2,25 @@
 import contextlib
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
 from glibc import build_on_new_glibc, needs_new_glibc
-from harness import NMT, build, nmt, run
+from harness import NMT, build, nmt, note_codes, run
 from processes import UNSHARE, require_namespaces, started, tracked
-from scans import leaks, lost
+from scans import LOSSES, leaks, lost
 
 SCENES = "programs/layout/scenes.c"
+MIB = 1 << 20
 UNSUPPORTED = 77
 
 both_glibcs = pytest.mark.parametrize(
     "builder", [build, pytest.param(build_on_new_glibc, marks=needs_new_glibc)], ids=["own", "new"])
+every_kind_of_heap = pytest.mark.parametrize("env", [
+    {}, {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}, {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=2"},
+    {"BLOCK_BREAK": "1"}], ids=["usual", "transparent_huge_pages", "huge_pages", "no_brk"])
 
 
 @contextlib.contextmanager
@@ -32,6 +38,75 @@ def rss(pid):
 
 def gate(*command, status, env=None):
     return nmt("run", "--error-exitcode", 7, "-o", "out", "--", *command, status=status, env=env)
+
+
+def assert_all_is_known(pid, losses):
+    scan, report = leaks(pid, status=int(losses[0] > 0)), rss(pid)
+    assert lost(scan["total"]) == losses and not scan["scan"]["unsure"]
+    assert "unknown_layout" not in note_codes(scan) + note_codes(report)
+    return report
+
+
+@both_glibcs
+@every_kind_of_heap
+@pytest.mark.parametrize("scene, losses", [("arenas", (3 * 2632 + 4 * MIB, 13, 0, 0)),
+                                           ("wide", (400 * 300, 400, 0, 0)),
+                                           ("large", (0, 0, 0, 0))])
+def test_all_of_the_heap_is_found(builder, env, scene, losses):
+    with holding(builder(SCENES), scene, env=env) as pid:
+        assert assert_all_is_known(pid, losses)["parts"]["unexplained"] < 100_000
+    gate(builder(SCENES), scene, env=env, status=7 if losses[0] else 0)
+    assert lost(leaks("out", status=None)["total"]) == losses
+
+
+@both_glibcs
+@every_kind_of_heap
+def test_memory_that_only_begins_like_a_heap_is_a_root(builder, env):
+    with holding(builder(SCENES), "raw", env=env) as pid:
+        assert assert_all_is_known(pid, (0, 0, 0, 0))["parts"]["unexplained"] >= 4 * 4096
+    with holding(builder(SCENES), "mimic", env=env) as pid:
+        assert lost(leaks(pid, status=None)["total"]) == (0, 0, 0, 0)
+
+
+@needs_new_glibc
+@pytest.mark.parametrize("scene", LOSSES)
+def test_stale_memory_hides_no_leak_on_a_newer_glibc(scene):
+    with holding(build_on_new_glibc("programs/leaks/losses.c"), scene) as pid:
+        assert_all_is_known(pid, LOSSES[scene])
+
+
+@both_glibcs
+@every_kind_of_heap
+def test_a_busy_heap_is_not_taken_for_an_unknown_one(builder, env):
+    with holding(builder(SCENES), "churn", env=env) as pid:
+        for _ in range(5):
+            assert "unknown_layout" not in note_codes(rss(pid))
+
+
+def assert_unsure(*command, why, env=None):
+    with holding(*command, env=env) as pid:
+        for report in (rss(pid), leaks(pid, status=2)):
+            (note,) = [note for note in report["notes"] if note["code"] == "unknown_layout"]
+            assert why in note["text"]
+    gate(*command, env=env, status=125)
+
+
+@both_glibcs
+def test_an_overwritten_header_makes_both_unsure(builder):
+    assert_unsure(builder(SCENES), "overrun", why="a chunk has a wrong header")
+
+
+def test_a_libc_that_is_not_recognized_makes_both_unsure():
+    Path("lib").mkdir()
+    shutil.copy(run("cc", "-print-file-name=libc.so.6").stdout.strip(), "lib/runtime")
+    Path("lib/libc.so.6").symlink_to("runtime")
+    assert_unsure(build(SCENES, "-Wl,-rpath=lib"), "joined", why="the main arena was not found")
+
+
+def test_the_arena_of_the_debugging_malloc_hides_no_leak():
+    program = build(SCENES, "-Wl,--no-as-needed", "-l:libc_malloc_debug.so.0")
+    with holding(program, "arenas", env={"GLIBC_TUNABLES": "glibc.malloc.check=3"}) as pid:
+        assert_all_is_known(pid, (3 * 2632 + 4 * MIB, 13, 0, 0))
 
 
 @both_glibcs

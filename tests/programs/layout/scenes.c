@@ -111,17 +111,28 @@ static void wide(void)
 }
 
 /* Memory that nmt does not see being mapped, among the heaps, has the only pointer to a block. */
-static void raw(void)
+static void map_among_heaps(size_t first_chunk)
 {
     for (int i = 0; i < 4; i++) {
         size_t *page = (size_t *)syscall(SYS_mmap, NULL, PAGE, PROT_READ | PROT_WRITE,
                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-        page[1] = PAGE | 1; /* as a heap begins */
+        page[1] = first_chunk | 1; /* as a heap begins */
         keep_at(page + 10, 100);
         for (int j = 0; j < 30; j++)
             keep(100000);
     }
+}
+
+static void raw(void)
+{
+    map_among_heaps(PAGE / 2);
+}
+
+/* Its chunk leads straight to the heap above. */
+static void mimic(void)
+{
+    map_among_heaps(PAGE);
 }
 
 static void large(void)
@@ -130,6 +141,25 @@ static void large(void)
         keep(200705);
     for (size_t alignment = 32; alignment <= MIB; alignment *= 2)
         kept[kept_count++] = memset(memalign(alignment, 200705), 1, 200705);
+}
+
+static void *churn_for_ever(void *unused)
+{
+    for (unsigned i = 0;; i++) {
+        size_t size = 1 + (i * 2654435761U >> (12 + i % 13));
+
+        free(kept[i % 64]);
+        kept[i % 64] = filled(size);
+    }
+    return unused;
+}
+
+static void churn(void)
+{
+    pthread_t thread;
+
+    mallopt(M_ARENA_MAX, 1);
+    CHECK(pthread_create(&thread, NULL, churn_for_ever, NULL) == 0);
 }
 
 /* Writes past the end of a block, over the header of the next. */
@@ -188,8 +218,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        {"arenas", arenas},   {"wide", wide},     {"raw", raw},     {"large", large},
-        {"overrun", overrun}, {"joined", joined}, {"guard", guard}, {"poison", poison},
+        {"arenas", arenas}, {"wide", wide},       {"raw", raw},       {"mimic", mimic},
+        {"large", large},   {"overrun", overrun}, {"joined", joined}, {"guard", guard},
+        {"poison", poison}, {"churn", churn},
     };
 
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);

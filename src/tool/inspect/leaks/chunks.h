@@ -1,12 +1,13 @@
-/* What a leak scan must know of glibc's malloc. Where the heap is not as expected, because a thread
- * was stopped inside malloc or glibc has changed, more is taken for a root, never less. */
+/* What a leak scan must know of glibc's malloc. Where the heap is not as expected, more is taken
+ * for a root, never less. Unless threads that were stopped inside malloc can explain that, these
+ * functions set the heaps' `unknown_layout`. */
 #ifndef NMT_INSPECT_LEAKS_CHUNKS_H
 #define NMT_INSPECT_LEAKS_CHUNKS_H
 
 #include "inspect/leaks/scan_state.h"
 
 /* A block lies this far into its chunk, whose first word is the last of the block before. */
-enum { CHUNKS_HEADER = 16 };
+enum { CHUNKS_HEADER = sizeof(struct glibc_chunk) };
 
 /* Takes the main arena's free lists out of the tidy roots. They point to chunks, and so into the
  * last bytes of live blocks. */

@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-enum { GLIBC_HEADER = 8, GLIBC_SMALLEST = 32, SMALLEST = 8, ALIGNMENT = 16 };
+enum { SMALLEST = 8, ALIGNMENT = 16 };
 
 struct walk {
     const struct pins_input *input;
@@ -20,7 +20,7 @@ struct walk {
 static uint64_t footprint(const struct walk *walk, uint64_t size)
 {
     if (walk->is_glibc)
-        return MAX(GLIBC_SMALLEST, roundup(size + GLIBC_HEADER, (uint64_t)ALIGNMENT));
+        return MAX(GLIBC_SMALLEST_CHUNK, roundup(size + ARCH_WORD, (uint64_t)GLIBC_ALIGNMENT));
     return size <= SMALLEST ? SMALLEST : roundup(size, (uint64_t)ALIGNMENT);
 }
 

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "inspect/elf_headers.h"
 #include "inspect/rss/pins.h"
+#include "inspect/rss/recheck.h"
 #include "inspect/rss/resident.h"
 
 #include <stdlib.h>
@@ -49,6 +50,9 @@ static void take_heap(struct account *account)
         }
     } else {
         heaps_find(&heaps, &account->remote, &account->maps, &account->blocks, account->profile);
+        recheck_layout(&heaps, &account->remote, &account->tracker, &account->blocks,
+                       account->profile);
+        residency->unknown_layout = heaps.unknown_layout;
     }
     spans_remove(&account->rest, &heaps.all, &resident);
 

@@ -1,0 +1,189 @@
+#include "inspect/glibc.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    BIN_COUNT = 127,
+    TOP_TRIES = 100,
+    SCATTERED = 2, /* among an arena's flags */
+    HUGE_PAGE = 2 << 20,
+    IN_HUGE_PAGES = 1,      /* from 2.43, in the offset of an mmapped chunk */
+    LARGEST_DATA = 1 << 20, /* libc's is a few pages */
+};
+
+/* An arena is a head, then fast bins up to 2.42, and then a body. */
+struct arena_head {
+    uint32_t lock, flags;
+};
+
+static const uint64_t body_offsets[] = {96, sizeof(struct arena_head)};
+
+struct arena_body {
+    uint64_t top, last_remainder;
+    uint64_t bins[BIN_COUNT][2];
+    uint32_t bin_map[4];
+    uint64_t next, next_free, threads, bytes, most_bytes;
+};
+
+/* Begins each secondary heap. An arena lies just past that of its first heap. */
+struct heap_header {
+    uint64_t arena, previous, size, accessible_size;
+};
+
+uint64_t glibc_usable_size(const struct blocks_item *block, uint64_t size_and_flags)
+{
+    uint64_t size = glibc_size(size_and_flags), usable = size - ARCH_WORD;
+
+    /* pvalloc rounds up to a page, and 2.42's cache of large chunks to nearly double. */
+    if ((size_and_flags & GLIBC_MMAPPED) || size < GLIBC_SMALLEST_CHUNK ||
+        size % GLIBC_ALIGNMENT != 0 || usable - block->size >= 2 * ARCH_PAGE + block->size)
+        return 0;
+    return usable;
+}
+
+struct span glibc_own_mapping(const struct blocks_item *block, struct glibc_chunk header)
+{
+    uint64_t chunk = block->address - sizeof header;
+    uint64_t offset = header.before & ~(uint64_t)IN_HUGE_PAGES;
+    uint64_t end = chunk + glibc_size(header.size_and_flags);
+    /* What is skipped for alignment, before and after, is less than twice the alignment. */
+    uint64_t slack = 2 * ((block->address & -block->address) + ARCH_PAGE);
+
+    /* From 2.43 the size leaves room for another header. */
+    if ((end + sizeof header) % ARCH_PAGE == 0)
+        end += sizeof header;
+    if ((header.size_and_flags & GLIBC_FLAGS) != GLIBC_MMAPPED ||
+        ((chunk - offset) | end) % ARCH_PAGE != 0 || offset > slack || end < blocks_end(block) ||
+        end - blocks_end(block) > slack + MAX(HUGE_PAGE, (uint64_t)block->size))
+        return (struct span){0};
+    return (struct span){chunk - offset, end};
+}
+
+/* An empty bin is two words that point where its header would be, were it a chunk. */
+static bool is_empty_bin(const uint64_t bin[2], uint64_t address)
+{
+    return bin[0] == address - sizeof(struct glibc_chunk) && bin[1] == bin[0];
+}
+
+/* Where the body of the arena lies in it, by its last bin, which is always empty. 0 if unknown. */
+static uint64_t measure_arena(const struct remote *remote, uint64_t arena)
+{
+    for (size_t i = 0; i < sizeof body_offsets / sizeof *body_offsets; i++) {
+        uint64_t last = arena + body_offsets[i] + offsetof(struct arena_body, bins[BIN_COUNT - 1]);
+        uint64_t bin[2];
+
+        if (remote_read_if_touched(remote, last, bin, sizeof bin) && is_empty_bin(bin, last))
+            return body_offsets[i];
+    }
+    return 0;
+}
+
+/* The top's start moves with each allocation, but its end stays. */
+static uint64_t find_top_end(const struct remote *remote, uint64_t body)
+{
+    for (int tries = 0; tries < TOP_TRIES; tries++) {
+        uint64_t top, again;
+        struct glibc_chunk header;
+
+        if (remote_read(remote, body, &top, sizeof top) &&
+            remote_read_if_touched(remote, top, &header, sizeof header) &&
+            remote_read(remote, body, &again, sizeof again) && again == top &&
+            (top + glibc_size(header.size_and_flags)) % ARCH_PAGE == 0)
+            return top + glibc_size(header.size_and_flags);
+    }
+    return 0;
+}
+
+/* Arenas form a ring, so the next is this one or another of the same layout. */
+static bool read_main_arena(const struct remote *remote, uint64_t address,
+                            struct glibc_arena *arena)
+{
+    struct arena_body body;
+    struct arena_head head;
+
+    if (!remote_read_if_touched(remote, address, &body, sizeof body))
+        return false;
+
+    uint64_t offset = measure_arena(remote, body.next), start = address - offset;
+
+    if (offset == 0 || (body.next != start && body.next % GLIBC_HEAP_ALIGNMENT >= ARCH_PAGE) ||
+        !remote_read_if_touched(remote, start, &head, sizeof head))
+        return false;
+    *arena = (struct glibc_arena){.place = {start, address + sizeof body},
+                                  .bytes = body.bytes,
+                                  .is_scattered = (head.flags & SCATTERED) != 0};
+    if (arena->is_scattered)
+        arena->top_end = find_top_end(remote, address);
+    return true;
+}
+
+/* libc_malloc_debug.so has a malloc of its own. */
+static bool is_libc_data(const struct maps_entry *entry)
+{
+    const char *name = basename(entry->name);
+
+    return entry->writable && !entry->shared && entry->end - entry->start <= LARGEST_DATA &&
+           strncmp(name, "libc", strlen("libc")) == 0 && strspn(name + strlen("libc"), ".-_") > 0;
+}
+
+bool glibc_find_main_arena(const struct remote *remote, const struct maps_entry *entry,
+                           struct glibc_arena *arena)
+{
+    struct spans written = {0};
+    bool is_found = false;
+
+    if (is_libc_data(entry))
+        remote_touched(remote, (struct span){entry->start, entry->end}, REMOTE_FILE, &written);
+    for (size_t i = 0; i < written.count && !is_found; i++) {
+        struct span span = written.items[i];
+        uint64_t *words = memory_allocate(span.end - span.start, 1);
+        size_t count =
+            remote_read_some(remote, span.start, words, span.end - span.start) / ARCH_WORD;
+
+        for (; count >= 2 && !is_found; count--) {
+            uint64_t bin = span.start + (count - 2) * ARCH_WORD;
+
+            is_found = is_empty_bin(&words[count - 2], bin) &&
+                       read_main_arena(
+                           remote, bin - offsetof(struct arena_body, bins[BIN_COUNT - 1]), arena);
+        }
+        free(words);
+    }
+    spans_free(&written);
+    return is_found;
+}
+
+static bool read_heap_header(const struct remote *remote, uint64_t start,
+                             struct heap_header *header)
+{
+    return remote_read_if_touched(remote, start, header, sizeof *header) && header->size > 0 &&
+           header->size <= header->accessible_size && header->accessible_size <= (start & -start) &&
+           (header->size | header->accessible_size) % ARCH_PAGE == 0 &&
+           header->previous % GLIBC_HEAP_ALIGNMENT == 0 &&
+           header->arena % GLIBC_HEAP_ALIGNMENT >= sizeof *header &&
+           header->arena % GLIBC_HEAP_ALIGNMENT < ARCH_PAGE;
+}
+
+bool glibc_read_heap(const struct remote *remote, uint64_t start, struct span *whole,
+                     struct span *chunks)
+{
+    struct heap_header header, first;
+
+    if (!read_heap_header(remote, start, &header) ||
+        !read_heap_header(remote, arch_page_down(header.arena), &first) ||
+        first.arena != header.arena || first.previous != 0)
+        return false;
+
+    uint64_t offset = measure_arena(remote, header.arena);
+    uint64_t used = header.arena % ARCH_PAGE;
+
+    if (arch_page_down(header.arena) == start)
+        used += offset + sizeof(struct arena_body);
+    *whole = (struct span){start, start + header.accessible_size};
+    *chunks = (struct span){start + roundup(used, (uint64_t)GLIBC_ALIGNMENT), start + header.size};
+    return offset != 0;
+}

@@ -1,0 +1,67 @@
+/* The structures of glibc's malloc, which are private and differ between releases. Each is taken
+ * for what it seems only if its fields agree with each other. No read maps a page. */
+#ifndef NMT_INSPECT_GLIBC_H
+#define NMT_INSPECT_GLIBC_H
+
+#include "inspect/blocks.h"
+
+enum {
+    GLIBC_ALIGNMENT = 16,
+    GLIBC_SMALLEST_CHUNK = 32,
+    /* Chunks of this size close a part of the main arena that no other part follows. */
+    GLIBC_FENCE = 16,
+    /* A secondary heap is aligned to its limit: 64 MiB, or four huge pages of 2 MiB or more. */
+    GLIBC_HEAP_ALIGNMENT = 8 << 20,
+};
+
+enum { GLIBC_PREVIOUS_IN_USE = 1, GLIBC_MMAPPED = 2, GLIBC_FLAGS = 7 };
+
+/* Lies before each block. */
+struct glibc_chunk {
+    /* The last word of the block before. If it is mmapped: its offset in the mapping. */
+    uint64_t before;
+    uint64_t size_and_flags;
+};
+
+/* Each is filled by chunks. Unlike in a set of spans, neighbours stay apart. */
+struct glibc_rows {
+    struct span *items;
+    size_t count, capacity;
+};
+
+struct glibc_arena {
+    struct span place; /* of the structure itself */
+    uint64_t top_end;  /* if it is scattered: past its last chunk, or 0 if that is being changed */
+    uint64_t bytes;    /* that it has from the kernel */
+    bool is_scattered; /* of a main arena: brk has failed or is not used, so it took mappings */
+};
+
+static inline uint64_t glibc_size(uint64_t size_and_flags)
+{
+    return size_and_flags & ~(uint64_t)GLIBC_FLAGS;
+}
+
+/* False for a block whose memory is gone. */
+static inline bool glibc_read_header(const struct remote *remote, const struct blocks_item *block,
+                                     struct glibc_chunk *header)
+{
+    return remote_read_if_touched(remote, block->address - sizeof *header, header, sizeof *header);
+}
+
+/* How much of a block in an arena the program may use; 0 if its chunk cannot have that header. */
+uint64_t glibc_usable_size(const struct blocks_item *block, uint64_t size_and_flags);
+
+/* The mapping of a block that has one to itself; an empty span if its header is not of that kind.
+ */
+struct span glibc_own_mapping(const struct blocks_item *block, struct glibc_chunk header);
+
+/* Whether the mapping is the data of a libc, and holds a main arena of a known layout. */
+bool glibc_find_main_arena(const struct remote *remote, const struct maps_entry *entry,
+                           struct glibc_arena *arena);
+
+/* Whether a secondary heap of a known layout begins at `start`. Gives all that is accessible of it,
+ * and the part that chunks fill. */
+bool glibc_read_heap(const struct remote *remote, uint64_t start, struct span *whole,
+                     struct span *chunks);
+
+#endif
