@@ -80,7 +80,7 @@ enum ledger_flag {
      */
     LEDGER_BLIND_NAMESPACE = 1 << 20,
 
-    /* The program used LeakSanitizer's interface; remote_layout.h says where a scan finds what. */
+    /* The program has something to tell a leak scan; remote_layout.h says where that finds what. */
     LEDGER_ANNOTATED = 1 << 21,
     /* At exit, __lsan_is_turned_off said that the program wants no check for leaks. */
     LEDGER_LEAK_CHECK_TURNED_OFF = 1 << 22,

@@ -90,13 +90,16 @@ struct remote_layout_root {
     _Atomic uint64_t size; /* 0 while this entry is unused */
 };
 
-/* What the program has said through LeakSanitizer's interface. */
+/* What the program has said through LeakSanitizer's interface, and sigaltstack. */
 struct remote_layout_annotations {
     _Atomic uint64_t newest_root; /* that remote_layout_root's address, or 0 */
     /* What __lsan_default_suppressions returned: lines as in a file of suppressions, of any length.
      * It is asked just before the scan at exit; until then the size, without a terminator, is 0. */
     _Atomic uint64_t suppressions;
     _Atomic uint64_t suppressions_size;
+    /* From a thread's pointer to the address of its signal stack; 0 until a thread has had one. The
+     * address is negated, so that it is no pointer once the thread has ended. */
+    _Atomic uint64_t signal_stack_offset;
 };
 
 /* The tracker's memory is its pools' chunks, the ledger's mappings, and libnmt.so's own segments.

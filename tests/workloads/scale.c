@@ -1,5 +1,6 @@
 // Much of one thing. usage: scale stacks|blocks|threads|brief-threads COUNT, each of which leaves a
-// block live for each of COUNT; or scale steady THREADS, which runs until it is sent SIGTERM.
+// block live for each of COUNT; or scale steady THREADS, which runs until it is sent SIGTERM; or
+// scale empty COUNT, which frees a block of each of COUNT stacks, says "ready" and reads its input.
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -106,6 +107,12 @@ int main(int argc, char **argv)
     if (strcmp(mode, "stacks") == 0 || strcmp(mode, "blocks") == 0) {
         for (long i = 0; i < count; i++)
             allocate(mode[0] == 's' ? STACK_LEVELS : 2, i, 16);
+    } else if (strcmp(mode, "empty") == 0) {
+        for (long i = 0; i < count; i++)
+            free(allocate(STACK_LEVELS, i, 16));
+        check(puts("ready") >= 0 && fflush(stdout) == 0);
+        while (getchar() != EOF)
+            continue;
     } else if (strcmp(mode, "threads") == 0) {
         check(pthread_barrier_init(&all_started, NULL, count) == 0);
         run_threads(count, visit_sites, &all_started, 0);
@@ -115,7 +122,9 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "steady") == 0) {
         run_steadily(count);
     } else {
-        return fputs("usage: scale stacks|blocks|threads|brief-threads|steady COUNT\n", stderr), 2;
+        return fputs("usage: scale stacks|blocks|threads|brief-threads|steady|empty COUNT\n",
+                     stderr),
+               2;
     }
     return 0;
 }

@@ -9,6 +9,7 @@
 _Atomic bool annotations_ignore_blocks;
 _Thread_local uint32_t annotations_disabled __attribute__((tls_model("initial-exec")));
 
+static _Thread_local volatile uintptr_t signal_stack __attribute__((tls_model("initial-exec")));
 static struct remote_layout_annotations shown;
 
 uintptr_t annotations_address(void)
@@ -90,5 +91,13 @@ void annotations_set_suppressions(const char *text)
         return;
     store_relaxed(&shown.suppressions, (uintptr_t)text);
     store_release(&shown.suppressions_size, strlen(text));
+    note_use();
+}
+
+void annotations_set_signal_stack(const void *start)
+{
+    signal_stack = -(uintptr_t)start;
+    store_relaxed(&shown.signal_stack_offset,
+                  (uintptr_t)&signal_stack - (uintptr_t)__builtin_thread_pointer());
     note_use();
 }

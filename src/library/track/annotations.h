@@ -36,6 +36,9 @@ void annotations_remove_root(uintptr_t start, size_t size);
 /* The text must stay where it is. It may be NULL. */
 void annotations_set_suppressions(const char *text);
 
+/* The calling thread's; NULL if it has none. */
+void annotations_set_signal_stack(const void *start);
+
 /* For remote_layout.annotations. */
 uintptr_t annotations_address(void);
 

@@ -65,6 +65,8 @@ struct analysis *analysis_begin(const struct profile *profile, const struct quer
     struct notes *notes = &analysis->notes;
 
     *analysis = (struct analysis){table, .weight = COLUMN_LIVE_BYTES, .weight_name = "live heap"};
+    analysis->suppressed = arena_allocate(&analysis->arena, table->focus.suppressions.count *
+                                                                sizeof *analysis->suppressed);
     notes_add_profile(notes, profile);
     if (table->base != NULL)
         note_base(notes, table);
@@ -112,7 +114,7 @@ static void note_suppression(struct analysis *analysis, const struct suppression
     uint64_t bytes = table_value(analysis->table, &hidden->heap, analysis->weight);
     uint64_t blocks = table_value(analysis->table, &hidden->heap, analysis->weight + 1);
 
-    if (hidden->stack_count == 0)
+    if (hidden->stack_count == 0 && blocks == 0)
         notes_add(&analysis->notes, NOTE_UNUSED_SUPPRESSION, "leak:%s (%s:%" PRIu32 ") hid nothing",
                   rule->pattern, rule->file, rule->line);
     else
@@ -130,8 +132,6 @@ void analysis_finish(struct analysis *analysis)
     const struct suppressions *rules = &table->focus.suppressions;
 
     table_list(table);
-    analysis->suppressed =
-        arena_allocate(&analysis->arena, rules->count * sizeof *analysis->suppressed);
     if (rules->count > 0)
         count_suppressed(analysis, table->profile);
     if (rules->count > 0 && table->base != NULL)

@@ -1,7 +1,12 @@
 #include "analysis/leaks.h"
 
+#include "base/array.h"
+#include "base/printable.h"
+#include "base/rule_file.h"
 #include "profile/amount.h"
 
+#include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* A clause; NULL if the process was scanned, or is an image that exec replaced. */
@@ -49,6 +54,130 @@ static bool has_unknown_layout(const struct profile_process *process)
     return process->scan.unknown_layout != NULL;
 }
 
+static bool turned_check_off(const struct profile_process *process)
+{
+    return process->scan.done && process->flags & LEDGER_LEAK_CHECK_TURNED_OFF;
+}
+
+static bool put_check_off(const struct profile_process *process)
+{
+    return process->scan.done && process->flags & LEDGER_LEAK_CHECK_PUT_OFF &&
+           !turned_check_off(process);
+}
+
+static bool ignores_blocks(const struct profile_process *process)
+{
+    return process->scan.ignored.blocks > 0;
+}
+
+static bool lacks_owners(const struct profile_process *process)
+{
+    return process->scan.done && !process->scan.knows_owners;
+}
+
+static void note_annotations(struct notes *notes, const struct profile *profile)
+{
+    struct profile_amount ignored = {0};
+
+    for (size_t i = 0; i < profile->process_count; i++)
+        amount_add(&ignored, profile->processes[i].scan.ignored);
+    notes_add_about(notes, NOTE_IGNORED_BLOCKS, notes_concerned(profile, ignores_blocks),
+                    "%" PRIu64 " lost bytes in %" PRIu64 " block%s count as reachable, as the "
+                    "program asked through LeakSanitizer's interface",
+                    ignored.bytes, ignored.blocks, printable_plural(ignored.blocks));
+    notes_add_about(notes, NOTE_LEAK_CHECK_OFF, notes_concerned(profile, turned_check_off),
+                    "its __lsan_is_turned_off asked for no check, so none of its blocks is lost");
+    notes_add_about(
+        notes, NOTE_LEAK_CHECK_OFF, notes_concerned(profile, put_check_off),
+        "it called LeakSanitizer's leak check, which did nothing; this scan came later");
+}
+
+static void take_out(struct measures *measures, const struct profile_figures *hidden)
+{
+    measures->now.live = amount_less(measures->now.live, hidden->live);
+    measures->now.lost = amount_less(measures->now.lost, hidden->lost);
+    measures->now.indirect = amount_less(measures->now.indirect, hidden->indirect);
+}
+
+static void hide(struct analysis *analysis, const struct profile_owned *owned, size_t rule)
+{
+    struct table *table = analysis->table;
+    struct row *row = owned->site != PROFILE_NONE ? table_row_of(table, owned->site) : NULL;
+
+    if (row == NULL)
+        return;
+
+    struct profile_figures hidden = {
+        .lost = amount_at_most(owned->lost, row->measures.now.lost),
+        .indirect = amount_at_most(owned->indirect, row->measures.now.indirect),
+    };
+
+    hidden.live = amount_all_lost(&hidden);
+    take_out(&row->measures, &hidden);
+    take_out(&table->usage.parts[row->part], &hidden);
+    take_out(&table->total, &hidden);
+    amount_add_figures(&analysis->suppressed[rule].heap.now, &hidden);
+}
+
+/* An owner counts even if the filter leaves it out. */
+static void hide_owned(struct analysis *analysis)
+{
+    const struct profile *profile = analysis->table->profile;
+    struct focus focus = {.suppressions = analysis->table->focus.suppressions};
+    struct stacks *stacks = stacks_open(profile, &focus);
+    size_t none = focus.suppressions.count;
+    size_t *rules = memory_allocate(profile->owned_count, sizeof *rules); /* of it or an owner */
+
+    for (size_t i = 0; i < profile->owned_count; i++) {
+        const struct profile_owned *owned = &profile->owned[i];
+
+        rules[i] = owned->owners != PROFILE_NONE ? rules[owned->owners] : none;
+        if (rules[i] != none)
+            hide(analysis, owned, rules[i]);
+        if (owned->site != PROFILE_NONE) {
+            size_t own = focus_suppression_of(stacks->judge, &profile->sites[owned->site]);
+
+            rules[i] = MIN(rules[i], own);
+        }
+    }
+    free(rules);
+    stacks_close(stacks);
+    if (analysis->table->total.now.indirect.blocks > 0)
+        notes_add_about(&analysis->notes, NOTE_SUPPRESSED, notes_concerned(profile, lacks_owners),
+                        "its scan did not keep all that each lost block points to, so indirect "
+                        "leaks may be shown that belong to a suppressed block");
+}
+
+void leaks_match(const struct profile *profile, char *suppressions, bool *sites)
+{
+    static const char prefix[] = "leak:";
+    struct focus focus = {0};
+    struct suppressions *rules = &focus.suppressions;
+    struct rule_file file = {.next = suppressions};
+
+    for (struct rule_line line;
+         rules->count < SUPPRESSIONS_MAX_RULES && rule_file_next(&file, &line);) {
+        if (strncmp(line.text, prefix, strlen(prefix)) == 0 && line.text[strlen(prefix)] != '\0')
+            ARRAY_APPEND(
+                rules->rules, rules->count, rules->capacity,
+                (struct suppression){.pattern = rule_file_trim(line.text + strlen(prefix))});
+    }
+
+    struct stacks *stacks = stacks_open(profile, &focus);
+
+    for (size_t i = 0; i < profile->site_count; i++)
+        sites[i] = sites[i] && !focus_accepts(stacks->judge, &profile->sites[i]);
+    stacks_close(stacks);
+    suppressions_free(rules);
+}
+
+/* Mending a direct leak usually mends the indirect ones, however large they are. */
+static int compare_direct_first(const struct row *a, const struct row *b, const void *unused)
+{
+    (void)unused;
+    return array_order(b->measures.now.lost.blocks > 0, a->measures.now.lost.blocks > 0);
+}
+
 bool leaks_check(const struct profile *profile, struct error *error)
 {
     const struct profile_process *missed = notes_concerned(profile, was_missed).first;
@@ -92,6 +221,7 @@ void leaks_add(struct analysis *analysis)
         if (id != TABLE_HEAP)
             table->lists[id].listing.max_rows = 0;
     }
+    table->lists[TABLE_HEAP].listing.compare = compare_direct_first;
     analysis->weight = COLUMN_ALL_LOST_BYTES;
     analysis->weight_name = "lost";
     if (missed.count > 0)
@@ -103,6 +233,9 @@ void leaks_add(struct analysis *analysis)
         notes_add_about(notes, NOTE_UNKNOWN_LAYOUT, misfit,
                         "glibc's heap is not laid out as nmt expects, so leaks may be hidden: %s",
                         misfit.first->scan.unknown_layout);
+    note_annotations(notes, table->profile);
+    if (table->focus.suppressions.count > 0)
+        hide_owned(analysis);
 
     struct leaks leaks = judge(table, notes, missed.count);
 

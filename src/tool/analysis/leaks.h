@@ -20,7 +20,12 @@ struct leaks {
 /* Fails, and says why, if none of the processes was scanned. */
 bool leaks_check(const struct profile *profile, struct error *error);
 
-/* Call it before analysis_finish. Only the heap is then listed, by what it lost. */
+/* Call it before analysis_finish. Only the heap is then listed, by what it lost, and a
+ * suppression also hides the lost blocks that those of its stacks lead to. */
 void leaks_add(struct analysis *analysis);
+
+/* A scan_exit's `match`, for the text of __lsan_default_suppressions. Lines that are no rules hide
+ * nothing. */
+void leaks_match(const struct profile *profile, char *suppressions, bool *sites);
 
 #endif

@@ -1,4 +1,5 @@
 #include "inspect/leaks/scan.h"
+#include "analysis/leaks.h"
 #include "base/number.h"
 #include "base/signals.h"
 #include "cli/command.h"
@@ -22,7 +23,7 @@ static int run_scan(const struct arguments *arguments)
         return COMMAND_FAILED;
     }
     signals_prepare();
-    if (scan_exiting(path, &name, (struct scan_exit){(int)tid, stack_pointer}, &error))
+    if (scan_exiting(path, &name, (struct scan_exit){(int)tid, stack_pointer, leaks_match}, &error))
         return EXIT_SUCCESS;
     complain("no leak scan was recorded in %s: %s", path, error.message);
     return COMMAND_FAILED;

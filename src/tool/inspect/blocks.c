@@ -16,6 +16,8 @@ struct reader {
     const struct remote *remote;
     struct blocks *blocks;
     uint32_t planes;
+    bool is_annotated;
+    uint32_t ignored[MAX_PLANES * SHADOW_PLANE / 32]; /* a bit for each cell */
     uint64_t top[1 << SHADOW_TOP_BITS], middle[1 << SHADOW_MIDDLE_BITS];
     uint32_t cells[MAX_PLANES][SHADOW_PLANE]; /* all 0 between leaves */
 };
@@ -58,9 +60,12 @@ static void decode(struct reader *reader, uint64_t base, struct span indexes)
             if (!(*cell & SHADOW_START))
                 continue;
             uint64_t within = plane * 8 | (*cell >> SHADOW_ODD_SHIFT & 1) << 4;
+            uint64_t address = base + (index << SHADOW_CELL_BITS) + within;
+            uint64_t bit = plane * SHADOW_PLANE + index;
 
-            append(reader->blocks, base + (index << SHADOW_CELL_BITS) + within, size_of(cell),
-                   *cell >> SHADOW_SITE_SHIFT);
+            append(reader->blocks, address, size_of(cell), *cell >> SHADOW_SITE_SHIFT);
+            if (reader->is_annotated && reader->ignored[bit / 32] >> bit % 32 & 1)
+                spans_add(&reader->blocks->ignored, address, address + 1);
         }
     }
 }
@@ -92,6 +97,13 @@ static void read_leaf(struct reader *reader, uint64_t leaf, uint64_t base)
     for (uint64_t plane = 0; plane < reader->planes; plane++)
         read_touched(reader->remote, leaf + plane * PLANE_BYTES, reader->cells[plane], PLANE_BYTES,
                      &indexes);
+    if (reader->is_annotated) {
+        size_t size = (size_t)reader->planes * SHADOW_PLANE / 8;
+
+        memset(reader->ignored, 0, size);
+        read_touched(reader->remote, leaf + (uint64_t)reader->planes * PLANE_BYTES, reader->ignored,
+                     size, NULL);
+    }
     spans_tidy(&indexes);
     for (size_t i = 0; i < indexes.count; i++) {
         struct span span = indexes.items[i];
@@ -119,6 +131,7 @@ bool blocks_read(struct blocks *blocks, const struct remote *remote, const struc
     reader->remote = remote;
     reader->blocks = blocks;
     reader->planes = tracker->layout.shadow_planes;
+    reader->is_annotated = tracker->flags & LEDGER_ANNOTATED;
     read_touched(remote, tracker->layout.shadow_top, reader->top, sizeof reader->top, NULL);
     for (uint64_t high = 0; high < 1 << SHADOW_TOP_BITS; high++) {
         if (!is_node(reader->top[high]))
@@ -138,5 +151,6 @@ bool blocks_read(struct blocks *blocks, const struct remote *remote, const struc
 void blocks_free(struct blocks *blocks)
 {
     free(blocks->items);
+    spans_free(&blocks->ignored);
     *blocks = (struct blocks){0};
 }

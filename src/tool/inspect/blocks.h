@@ -21,6 +21,7 @@ struct blocks_item {
 struct blocks {
     struct blocks_item *items;
     size_t count, capacity;
+    struct spans ignored; /* the first byte of each that the program wants a leak scan to ignore */
 };
 
 /* Free `blocks` even after a failure. */

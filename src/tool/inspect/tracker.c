@@ -77,6 +77,7 @@ bool tracker_read(struct tracker *tracker, const struct remote *remote, const st
               arch_page_up(layout->library_end));
     spans_tidy(&tracker->spans);
     tracker->first_site = header.first_site;
+    tracker->flags = header.flags;
     return true;
 }
 

@@ -9,6 +9,7 @@
 struct tracker {
     struct remote_layout layout;
     uint32_t first_site; /* blocks with a lower site were inherited through fork */
+    uint32_t flags;      /* the ledger's */
     struct spans spans;  /* its pools, its ledger and the library's segments */
 };
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, functions, nmt, run
+from harness import TESTS, build, functions, nmt, run
 from processes import both_ways, eventually, started, tracked
 from scans import LOSSES, at_exit, leaks, lost, program, waiting
 
@@ -15,7 +15,7 @@ JEMALLOC = "-ljemalloc"
 
 ROOTS = ["general_register", "vector_register", "wide_register", "red_zone", "odd_pointers",
          "thread_storage", "ended_threads", "mappings", "own_break", "unseen_blocks", "usable_tail",
-         "epoll", "fiber", "signal_stack", "fiber_within_stack", "signal_stack_within_stack",
+         "epoll", "kernel", "fiber", "signal_stack", "fiber_within_stack", "signal_stack_within_stack",
          "arena", "main_exited"]
 
 
@@ -55,6 +55,43 @@ def test_stale_memory_hides_no_leak(scene, flags):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_the_frames_of_exit_hide_no_leak(level):
     assert lost(at_exit(program("losses", level), "unscrubbed")["total"]) == (48, 1, 0, 0)
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("way", ["return", "exit", "_exit", "quick_exit", "constructor"])
+def test_nor_do_their_gaps_though_the_registers_that_they_saved_count(way, level):
+    assert lost(at_exit(program("exits", level), way)["total"]) == (256 * 24, 256, 0, 0)
+
+
+def test_a_function_of_libc_that_calls_exit_keeps_its_blocks():
+    assert at_exit(program("exits"), "--usage", status=0)["total"]["reachable_blocks"] > 1
+
+
+@pytest.mark.parametrize("flags, size", [((), 8), ((), 16), ((), 64), ((JEMALLOC,), 8)], ids=str)
+def test_an_empty_array_is_reached_by_its_end(flags, size):
+    arrays = build("programs/leaks/empty_arrays.cc", f"-DALIGNMENT={size}", "-Wl,--no-as-needed",
+                   *flags)
+    assert at_exit(arrays, status=0)["total"]["reachable_blocks"] >= 100
+    total = at_exit(arrays, "lose")["total"]
+    assert total["lost_bytes"] + total["indirect_bytes"] == 100 * size
+
+
+@pytest.mark.parametrize("depth", [1, 32])
+def test_what_tcmalloc_drops_itself_is_no_leak(depth):
+    losses = program("losses", "-Wl,--no-as-needed", "-l:libtcmalloc_minimal.so.4")
+    gate = ["run", "--depth", depth, "--error-exitcode", 7, "-o", "out", "--", losses]
+    nmt(*gate, "nothing")
+    nmt(*gate, "last", status=7)
+    assert lost(leaks("out")["total"]) == LOSSES["last"]
+
+
+def test_direct_leaks_come_first():
+    sites = at_exit(program("owners"))["sites"]
+    assert [(functions(site)[0], lost(site)) for site in sites[:3]] == [
+        ("add_log", (300, 1, 3000, 10)), ("open_session", (400, 10, 0, 0)),
+        ("add_line", (0, 0, 55000, 11))]
+    assert nmt("leaks", "out", "--top", 2, "--scale", "B", status=1).stdout.endswith(
+        "(1 more site lost 55000B in 11 blocks)\n")
 
 
 @both_ways

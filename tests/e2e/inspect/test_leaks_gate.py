@@ -106,6 +106,26 @@ def test_a_function_a_file_or_a_module_opens_the_gate(pattern):
     leaks("out", "--suppressions", "known", status=0)
 
 
+def test_a_suppressed_block_takes_what_it_owns_and_no_more():
+    def left(target, pattern, *flags):
+        Path("known").write_text(f"leak:{pattern}\n")
+        report = leaks(target, "--suppressions", "known", *flags)
+        return lost(report["total"]), lost(report["suppressions"][0])
+
+    with waiting(program("owners")) as process:
+        assert left(process.pid, "open_session") == ((300, 1, 5000, 1), (400, 10, 53000, 20))
+    at_exit("sh", "-c", '"$0"; exec "$0" cache', program("owners"))
+    assert left("out", "open_session") == ((656, 3, 10000, 2), (800, 20, 106000, 40))
+    assert left("out", "open_cache") == ((1400, 22, 110700, 40), (56, 1, 5300, 2))
+    assert left("out", "open_session", "--filter", "add_line", "--group", "function") == (
+        (0, 0, 10000, 2), (0, 0, 100000, 20))
+
+
+def test_the_gate_passes_if_suppressed_blocks_own_the_rest():
+    Path("known").write_text("leak:open_session\n")
+    gate(program("owners", "-DLOGS=10"), flags=["--suppressions", "known"], status=0)
+
+
 def test_suppressed_growth_passes_a_diff():
     for scene in ("dead_frame", "shapes"):
         nmt("run", "-o", scene, "--", program("losses"), scene)

@@ -1,18 +1,16 @@
-"""LeakSanitizer's interface: who sees it, and what the library publishes for a scan."""
-from pathlib import Path
-
+"""LeakSanitizer's interface: who sees it, and what a scan makes of it."""
 import pytest
 
-from harness import LIBRARY, ROOT, build, nmt, preloaded, run
-from ledger_flags import flags_in
+from harness import build, nmt, preloaded
+from scans import leaks, lost
 
 SOURCE = "programs/unseen/annotated.c"
 SCANS = {"NMT_AT_EXIT": "leaks"}
 
 
 def annotated(*flags, binding="-Wl,-z,now"):
-    library = build(SOURCE, f"-I{ROOT / 'src'}", "-DLIBRARY", "-shared", "-fPIC", binding)
-    return build(SOURCE, f"-I{ROOT / 'src'}", "-fno-builtin", library, binding, *flags)
+    library = build(SOURCE, "-DLIBRARY", "-shared", "-fPIC", binding)
+    return build(SOURCE, "-fno-builtin", library, binding, *flags)
 
 
 @pytest.mark.parametrize("binding", ["-Wl,-z,now", "-Wl,-z,lazy"])
@@ -36,20 +34,34 @@ def test_a_real_sanitizer_keeps_its_own():
     assert bindings and all("liblsan" in line.split(" to ")[1] for line in bindings)
 
 
-def ledger_flags(*command, **env):
-    """With no nmt beside it, the library leaves its ledger where it is."""
-    Path("libnmt.so").write_bytes(LIBRARY.read_bytes())
-    run(*command, env={"LD_PRELOAD": Path("libnmt.so").resolve(), "PATH": "/none", **SCANS, **env})
-    return flags_in("ledgers")
+def gate(*command, status=7, **env):
+    """The figures of what is lost, and the notes."""
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--", *command, status=status, env=env)
+    report = leaks("out", status=min(status, 1))
+    return lost(report["total"]), {note["code"]: note["text"] for note in report["notes"]}
 
 
 @pytest.mark.parametrize("flags", [(), ("-Wl,--no-as-needed", "-l:libtcmalloc_minimal.so.4")],
                          ids=["glibc", "tcmalloc"])
-def test_ignored_blocks_and_root_regions_are_published(flags):
-    found = ledger_flags(annotated(*flags), "check")
-    assert {"ANNOTATED", "LEAK_CHECK_PUT_OFF"} <= found and "LEAK_CHECK_TURNED_OFF" not in found
+def test_ignored_blocks_root_regions_and_default_suppressions_are_honoured(flags):
+    figures, notes = gate(annotated(*flags), "drop")
+    assert figures == (5 * 48, 5, 48, 1)
+    assert f"{(40 << 20) + 600 + 10 + 900} lost bytes in 7 blocks" in notes["ignored_blocks"]
+    assert "leak_check_off" not in notes
+    assert gate(annotated(*flags), "drop", NO_RULES=1)[0] == (5 * 48 + 400, 6, 48 + 500, 2)
+
+
+def test_default_suppressions_hold_for_their_own_process_alone():
+    both = '"$0" drop && NO_RULES=1 exec "$0" drop'
+    assert gate("sh", "-c", both, annotated())[0] == (10 * 48 + 400, 11, 2 * 48 + 500, 3)
+
+
+def test_a_check_that_was_put_off_is_made_at_exit():
+    figures, notes = gate(annotated(), "check")
+    assert figures == (5 * 48, 5, 48, 1) and "came later" in notes["leak_check_off"]
 
 
 @pytest.mark.parametrize("flags", [(), ("-rdynamic", "-s")], ids=["symtab", "exported"])
-def test_the_programs_own_functions_are_asked_at_exit(flags):
-    assert "LEAK_CHECK_TURNED_OFF" in ledger_flags(annotated(*flags), TURN_OFF=1)
+def test_a_program_can_turn_the_check_off(flags):
+    figures, notes = gate(annotated(*flags), "drop", status=0, TURN_OFF=1)
+    assert figures == (0, 0, 0, 0) and "__lsan_is_turned_off" in notes["leak_check_off"]

@@ -61,7 +61,7 @@ def test_a_block_from_mi_malloc_is_found_lost():
     nmt("run", "--error-exitcode", 7, "-o", "out", "--",
         program("own_interface.c", f"-l:{MIMALLOC}", *BINDINGS["lazy"]), status=7)
     total = json.loads(nmt("leaks", "out", "--format", "json", status=1).stdout)["total"]
-    assert total["lost_blocks"] + total["indirect_blocks"] >= 1390  # a dead frame may hold a few
+    assert total["lost_blocks"] + total["indirect_blocks"] == 1400
 
 
 def test_no_allocator_appears_that_is_not_there():

@@ -55,6 +55,13 @@ APART void lose_last(void)
     ESCAPE(malloc(20008));
 }
 
+/* jemalloc's caches name each GiB by its first address. */
+APART void lose_at_boundary(void)
+{
+    global = aligned_alloc(1 << 30, 4096);
+    ESCAPE(aligned_alloc(1 << 30, 8192));
+}
+
 APART void *lose_in_dead_frame(void *unused)
 {
     void *volatile frame[8192];
@@ -69,6 +76,24 @@ APART void lose_in_ended_thread(void)
     pthread_t thread;
 
     CHECK(pthread_create(&thread, NULL, lose_in_dead_frame, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+}
+
+APART void *set_signal_stack(void *unused)
+{
+    CHECK(sigaltstack(&(stack_t){calloc(1, 30000), .ss_size = 30000}, NULL) == 0);
+    return unused;
+}
+
+/* One is replaced, one is disabled, and one's thread has ended. */
+APART void lose_signal_stacks(void)
+{
+    pthread_t thread;
+
+    set_signal_stack(NULL);
+    set_signal_stack(NULL);
+    CHECK(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+    CHECK(pthread_create(&thread, NULL, set_signal_stack, NULL) == 0);
     CHECK(pthread_join(thread, NULL) == 0);
 }
 
@@ -147,10 +172,14 @@ int main(int argc, char **argv)
         lose_to_free();
     } else if (strcmp(scene, "last") == 0) {
         lose_last();
+    } else if (strcmp(scene, "boundary") == 0) {
+        lose_at_boundary();
     } else if (strcmp(scene, "dead_frame") == 0) {
         lose_in_dead_frame(NULL);
     } else if (strcmp(scene, "ended_thread") == 0) {
         lose_in_ended_thread();
+    } else if (strcmp(scene, "signal_stacks") == 0) {
+        lose_signal_stacks();
     } else if (strcmp(scene, "child") == 0) {
         lose_in_child();
     } else if (strcmp(scene, "killed_child") == 0) {

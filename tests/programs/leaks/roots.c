@@ -190,6 +190,18 @@ static void in_epoll(void)
     explicit_bzero(&event, sizeof event);
 }
 
+static void in_kernel(void)
+{
+    static stack_t stack = {.ss_size = STACK};
+    static struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR2};
+    timer_t timer;
+
+    keep_at(&stack.ss_sp, STACK);
+    keep_at(&event.sigev_value.sival_ptr, KEPT);
+    CHECK(sigaltstack(&stack, NULL) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    stack.ss_sp = event.sigev_value.sival_ptr = NULL;
+}
+
 static void finish_in_handler(int signal)
 {
     (void)signal;
@@ -277,6 +289,7 @@ static const struct {
     SCENE(usable_tail),
     SCENE(arena),
     SCENE(epoll),
+    SCENE(kernel),
     SCENE(fiber),
     SCENE(signal_stack),
     SCENE(fiber_within_stack),

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { COARSE_BITS = 24 };
+enum { COARSE_BITS = 24, LARGEST_COUNT = 64 /* of an array, with its padding */ };
 enum { HAS_NODES = 1 << 0, HAS_DEAD_STACK = 1 << 1, HAS_TRACKER = 1 << 2 };
 
 #define COARSE_SIZE ((GRAPH_ADDRESS_MASK >> COARSE_BITS) + 1)
@@ -53,27 +53,47 @@ static void mark_coarse(struct capture *capture, uint64_t start, uint64_t end, u
         capture->coarse_map[i] |= mark;
 }
 
-/* Stale pointers into returned frames abound. But a fiber or a signal handler may run on an array
- * in its thread's own stack, with live frames below. Their saved context, like any ucontext_t, has
- * the stack pointer followed by the instruction pointer. `word` lies in the window. */
-static bool is_stale(const struct scan_state *state, const uint64_t *word)
+/* `word` lies in the window. */
+static uint64_t word_after(const struct scan_state *state, const uint64_t *word)
 {
     const struct window *window = &state->window;
     uint64_t place = window->held.start + (uint64_t)(word + 1 - window->words) * ARCH_WORD,
              next = 0;
 
+    if (place < window->held.end)
+        return word[1];
+    if (spans_contain(&window->written, place))
+        remote_read(&state->remote, place, &next, sizeof next);
+    return next;
+}
+
+/* Stale pointers into returned frames abound. But a fiber or a signal handler may run on an array
+ * in its thread's own stack, with live frames below. Their saved context, like any ucontext_t, has
+ * the stack pointer followed by the instruction pointer. */
+static bool is_stale(const struct scan_state *state, const uint64_t *word)
+{
     if (!spans_contain(&state->dead_stack, *word & GRAPH_ADDRESS_MASK))
         return false;
-    if (*word % ARCH_WORD != 0 || !spans_contain(&window->written, *word))
+    if (*word % ARCH_WORD != 0 || !spans_contain(&state->window.written, *word))
         return true;
-    if (place < window->held.end)
-        next = word[1];
-    else if (spans_contain(&window->written, place))
-        remote_read(&state->remote, place, &next, sizeof next);
 
-    const struct maps_entry *entry = maps_find(&state->maps, next);
+    const struct maps_entry *entry = maps_find(&state->maps, word_after(state, word));
 
     return entry == NULL || !entry->executable;
+}
+
+/* jemalloc caches in each thread's TLS where its table for a GiB of addresses lies: the first of
+ * those addresses, and then the table's, which is in its own memory and in no block. */
+static bool is_cache_key(const struct scan_state *state, const uint64_t *word)
+{
+    if (*word % (1 << 30) != 0 || tracker_serves_glibc(&state->tracker))
+        return false;
+
+    uint64_t table = word_after(state, word);
+    const struct blocks_item *block = scan_state_block_below(state, table);
+
+    return table % 64 == 0 && spans_contain(&state->heaps.all, table) &&
+           (block == NULL || table > blocks_end(block));
 }
 
 static void capture_range(const struct capture *capture, struct span range)
@@ -91,7 +111,8 @@ static void capture_range(const struct capture *capture, struct span range)
             if (marks & HAS_TRACKER)
                 roots_add_if_launch(state, address);
             if (marks & HAS_NODES && address >= capture->lowest &&
-                !(marks & HAS_DEAD_STACK && is_stale(state, &words[i])))
+                !(marks & HAS_DEAD_STACK && is_stale(state, &words[i])) &&
+                !is_cache_key(state, &words[i]))
                 graph_add_word(&state->graph, address);
         }
     }
@@ -118,6 +139,20 @@ static uint64_t usable_size(struct scan_state *state, const struct blocks_item *
     return roundup(size, MAX(UINT64_C(1) << (63 - __builtin_clzll(size - 1)) >> 2, 2 * ARCH_WORD));
 }
 
+/* new T[0], of a class with a destructor, is a count of 0 that is padded to T's alignment. The
+ * program points just past it. Other allocators put blocks of one size side by side, where a
+ * pointer to one would too often keep the one before, so there only a bare count is taken for this.
+ */
+static bool may_be_empty_array(struct scan_state *state, const struct blocks_item *block)
+{
+    uint64_t size = block->size;
+
+    return block->site != 0 && size >= ARCH_WORD &&
+           size <= (state->malloc_is_glibc ? LARGEST_COUNT : ARCH_WORD) && powerof2(size) &&
+           block->address % size == 0 &&
+           window_word(&state->window, blocks_end(block) - ARCH_WORD) == 0;
+}
+
 void capture_all(struct scan_state *state)
 {
     struct graph *graph = &state->graph;
@@ -140,6 +175,7 @@ void capture_all(struct scan_state *state)
         capture_range(&capture, state->roots.items[i]);
 
     graph->first_word = memory_allocate(nodes->count + 1, sizeof *graph->first_word);
+    graph->marks = memory_allocate(nodes->count, sizeof *graph->marks);
     for (size_t i = 0; i < nodes->count; i++) {
         const struct blocks_item *node = &nodes->items[i];
         uint64_t end = node->address + usable_size(state, node);
@@ -148,6 +184,10 @@ void capture_all(struct scan_state *state)
         capture_range(
             &capture,
             (struct span){node->address, i + 1 < nodes->count ? MIN(end, node[1].address) : end});
+        if (may_be_empty_array(state, node))
+            graph->marks[i] = GRAPH_KEEPS_END;
+        if (i > 0 && graph->marks[i - 1] && blocks_end(&node[-1]) == node->address)
+            graph_add_word(graph, node[-1].address);
     }
     graph->first_word[nodes->count] = graph->word_count;
     free(capture.coarse_map);

@@ -1,5 +1,7 @@
 #include "inspect/leaks/dead_stack.h"
 
+#include "inspect/leaks/exit_frames.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -36,6 +38,9 @@ static void add(struct scan_state *state, uint64_t start, uint64_t end)
 /* A thread on a fiber's or a signal's stack may have live frames anywhere in its own. */
 static void add_live_thread(struct scan_state *state, const struct stop_thread *thread)
 {
+    if (thread->tid == state->exiting.tid)
+        exit_frames_leave(state, thread);
+
     uint64_t end = scan_state_is_running(state, thread)
                        ? thread->registers.stack_pointer - ARCH_RED_ZONE
                        : state->exiting.stack_pointer;

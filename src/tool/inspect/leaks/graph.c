@@ -8,11 +8,8 @@
 /* A search looks first at every STRIDEth node, in a copy that is small enough to stay cached. */
 enum { STRIDE = 64, BATCH = 32 };
 
-#define NO_NODE UINT32_MAX
-
 struct marker {
     const struct graph *graph;
-    uint32_t *targets; /* the node that each word points into */
     uint8_t *verdicts;
     uint32_t *pending; /* a list may be millions deep, so there is no recursion */
     size_t pending_count, pending_capacity;
@@ -44,9 +41,10 @@ static void narrow(const struct blocks *list, size_t width, const uint64_t *word
     }
 }
 
-static void resolve_batch(const struct blocks *nodes, const struct blocks *samples,
+static void resolve_batch(const struct graph *graph, const struct blocks *samples,
                           const uint64_t *words, uint32_t *targets, size_t count)
 {
+    const struct blocks *nodes = &graph->nodes;
     size_t found[BATCH] = {0};
 
     narrow(samples, samples->count, words, found, count);
@@ -56,20 +54,23 @@ static void resolve_batch(const struct blocks *nodes, const struct blocks *sampl
     for (size_t i = 0; i < count; i++) {
         const struct blocks_item *node = &nodes->items[found[i]];
         uint64_t offset = words[i] - node->address;
+        bool is_reached = offset == 0 || offset < node->size ||
+                          (offset == node->size && graph->marks[found[i]] & GRAPH_KEEPS_END);
 
-        targets[i] = offset == 0 || offset < node->size ? (uint32_t)found[i] : NO_NODE;
+        targets[i] = is_reached ? (uint32_t)found[i] : GRAPH_NO_NODE;
     }
 }
 
-static void resolve(const struct graph *graph, uint32_t *targets)
+static void resolve(struct graph *graph)
 {
     struct blocks samples = {.count = (graph->nodes.count + STRIDE - 1) / STRIDE};
 
+    graph->targets = memory_allocate(graph->word_count, sizeof *graph->targets);
     samples.items = memory_allocate(samples.count, sizeof *samples.items);
     for (size_t i = 0; i < samples.count; i++)
         samples.items[i] = graph->nodes.items[i * STRIDE];
     for (size_t i = 0; i < graph->word_count; i += BATCH)
-        resolve_batch(&graph->nodes, &samples, graph->words + i, targets + i,
+        resolve_batch(graph, &samples, graph->words + i, graph->targets + i,
                       MIN(graph->word_count - i, BATCH));
     blocks_free(&samples);
 }
@@ -77,9 +78,9 @@ static void resolve(const struct graph *graph, uint32_t *targets)
 static void follow(struct marker *marker, size_t from, size_t to, uint8_t verdict)
 {
     for (size_t i = from; i < to; i++) {
-        uint32_t node = marker->targets[i];
+        uint32_t node = marker->graph->targets[i];
 
-        if (node == NO_NODE || marker->verdicts[node] != GRAPH_UNREACHED)
+        if (node == GRAPH_NO_NODE || marker->verdicts[node] != GRAPH_UNREACHED)
             continue;
         marker->verdicts[node] = verdict;
         ARRAY_APPEND(marker->pending, marker->pending_count, marker->pending_capacity, node);
@@ -107,6 +108,18 @@ static void mark_lost(struct marker *marker, size_t node)
     mark(marker, first_word[node], first_word[node + 1], GRAPH_INDIRECT);
 }
 
+static void mark_marked(struct marker *marker, enum graph_mark wanted, uint8_t verdict)
+{
+    const struct graph *graph = marker->graph;
+
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        if (graph->marks[i] & wanted && marker->verdicts[i] == GRAPH_UNREACHED) {
+            marker->verdicts[i] = verdict;
+            mark(marker, graph->first_word[i], graph->first_word[i + 1], verdict);
+        }
+    }
+}
+
 /* The first pass finds candidates, of which only a later one can lead to an earlier one. So the
  * second starts afresh from the last, and passes by those that have been reached by then. */
 static void judge_unreached(struct marker *marker)
@@ -120,7 +133,7 @@ static void judge_unreached(struct marker *marker)
             mark_lost(marker, i);
     }
     for (size_t i = 0; i < nodes->count; i++) {
-        if (marker->verdicts[i] != GRAPH_REACHABLE)
+        if (graph_is_lost(marker->verdicts[i]))
             marker->verdicts[i] = GRAPH_UNREACHED;
     }
     for (size_t i = nodes->count; i-- > 0;) {
@@ -130,18 +143,19 @@ static void judge_unreached(struct marker *marker)
     free(is_candidate);
 }
 
-uint8_t *graph_judge(const struct graph *graph)
+uint8_t *graph_judge(struct graph *graph)
 {
     struct marker marker = {.graph = graph};
 
     marker.verdicts = memory_allocate(graph->nodes.count, sizeof *marker.verdicts);
     if (graph->nodes.count == 0)
         return marker.verdicts;
-    marker.targets = memory_allocate(graph->word_count, sizeof *marker.targets);
-    resolve(graph, marker.targets);
+    if (graph->targets == NULL)
+        resolve(graph);
     mark(&marker, 0, graph->first_word[0], GRAPH_REACHABLE);
+    mark_marked(&marker, GRAPH_IS_ROOT, GRAPH_REACHABLE);
+    mark_marked(&marker, GRAPH_IS_IGNORED, GRAPH_IGNORED);
     judge_unreached(&marker);
-    free(marker.targets);
     free(marker.pending);
     return marker.verdicts;
 }
@@ -156,5 +170,7 @@ void graph_free(struct graph *graph)
     blocks_free(&graph->nodes);
     free(graph->words);
     free(graph->first_word);
+    free(graph->marks);
+    free(graph->targets);
     *graph = (struct graph){0};
 }

@@ -2,6 +2,7 @@
 
 #include "inspect/leaks/chunks.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -33,17 +34,25 @@ void roots_add_if_launch(struct scan_state *state, uint64_t address)
         graph_add_word(&state->graph, launch.argument & GRAPH_ADDRESS_MASK);
 }
 
+static void add_register(struct scan_state *state, uint64_t value)
+{
+    roots_add_if_launch(state, value);
+    if (value != 0 && !spans_contain(&state->dead_stack, value))
+        graph_add_word(&state->graph, value & GRAPH_ADDRESS_MASK);
+}
+
 static void add_registers(struct scan_state *state, const struct stop_thread *thread)
 {
     uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS];
 
     if (scan_state_is_running(state, thread)) {
-        for (size_t i = read_registers(thread, words); i-- > 0;) {
-            roots_add_if_launch(state, words[i]);
-            if (words[i] != 0 && !spans_contain(&state->dead_stack, words[i]))
-                graph_add_word(&state->graph, words[i] & GRAPH_ADDRESS_MASK);
-        }
+        for (size_t i = read_registers(thread, words); i-- > 0;)
+            add_register(state, words[i]);
     } else if (thread->state == STOP_HELD) {
+        for (int number = 0; number < REGISTERS_COUNT; number++) {
+            if (ARCH_CALLEE_SAVED >> number & 1)
+                add_register(state, state->exit_registers.values[number]);
+        }
         /* Its stack and its TLS may be blocks. */
         graph_add_word(&state->graph, state->exiting.stack_pointer);
         graph_add_word(&state->graph, thread->registers.thread_pointer);
@@ -117,6 +126,23 @@ static void add_epoll_data(void *graph, uint64_t data)
     graph_add_word(graph, data & GRAPH_ADDRESS_MASK);
 }
 
+/* Likewise as the value that a timer sends with its signal. */
+static void add_timer_values(struct scan_state *state)
+{
+    FILE *timers = remote_file(&state->remote, "../../timers");
+    char line[128];
+
+    if (timers == NULL)
+        return;
+    while (fgets(line, sizeof line, timers) != NULL) {
+        const char *slash = strchr(line, '/');
+
+        if (strncmp(line, "signal:", strlen("signal:")) == 0 && slash != NULL)
+            graph_add_word(&state->graph, strtoull(slash + 1, NULL, 16) & GRAPH_ADDRESS_MASK);
+    }
+    fclose(timers);
+}
+
 void roots_find(struct scan_state *state)
 {
     const struct spans *written = &state->window.written;
@@ -132,4 +158,5 @@ void roots_find(struct scan_state *state)
     add_moving_blocks(state);
     add_inherited_blocks(state);
     remote_visit_epoll_data(&state->remote, add_epoll_data, &state->graph);
+    add_timer_values(state);
 }

@@ -1,13 +1,14 @@
 #include "inspect/leaks/scan.h"
 
-#include "base/array.h"
 #include "base/clock.h"
+#include "base/memory.h"
+#include "inspect/leaks/annotations.h"
 #include "inspect/leaks/capture.h"
 #include "inspect/leaks/chunks.h"
 #include "inspect/leaks/dead_stack.h"
+#include "inspect/leaks/judge.h"
 #include "inspect/leaks/roots.h"
 #include "proc/procfs.h"
-#include "profile/amount.h"
 #include "targets/load.h"
 
 #include <errno.h>
@@ -30,13 +31,15 @@ static bool check_threads(const struct stop *stop, struct error *error)
     return true;
 }
 
-static bool check_exact(int pid, int ledger, struct error *error)
+/* All that can be read before the pause. */
+static bool prepare(struct scan_state *state, int pid, struct error *error)
 {
-    struct ledger_header header;
-
-    /* One that cannot be read is reported when it is loaded. */
-    if (pread(ledger, &header, sizeof header, 0) != sizeof header || header.sample_bytes == 0)
-        return true;
+    state->profile =
+        load_descriptor(state->ledger.descriptor, state->ledger.name, LOAD_PROCESSES, error);
+    if (state->profile == NULL)
+        return false;
+    if (state->profile->processes[0].sample_bytes == 0)
+        return ledger_outline_update(&state->outline, &state->ledger, state->profile);
     return fail(error,
                 "process %d is sampled, so most of its blocks are unknown and their pointers "
                 "cannot be followed; start it without --sample or NMT_SAMPLE",
@@ -45,8 +48,8 @@ static bool check_exact(int pid, int ledger, struct error *error)
 
 static bool read_state(struct scan_state *state, struct error *error)
 {
-    state->profile = load_live(state->ledger, state->stop->pid, error);
-    if (state->profile == NULL || !remote_open(&state->remote, state->stop->pid, error))
+    if (!ledger_outline_update(&state->outline, &state->ledger, state->profile) ||
+        !remote_open(&state->remote, state->stop->pid, error))
         return false;
 
     const struct profile_process *process = &state->profile->processes[0];
@@ -75,6 +78,7 @@ static bool copy_pointers(const struct stop *stop, void *context, struct error *
         return false;
     dead_stack_find(state);
     roots_find(state);
+    annotations_read(state);
     chunks_walk(state);
     capture_all(state);
     /* Whatever could not be read would make blocks look lost. */
@@ -82,34 +86,11 @@ static bool copy_pointers(const struct stop *stop, void *context, struct error *
            fail(error, "process %d was killed during the scan", stop->pid);
 }
 
-static void judge(const struct graph *graph, struct verdicts *verdicts)
-{
-    uint8_t *judged = graph_judge(graph);
-    uint32_t *places = memory_allocate(LEDGER_MAX_SITES, sizeof *places); /* an index plus one */
-    size_t capacity = 0;
-
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        const struct blocks_item *block = &graph->nodes.items[i];
-
-        if (block->site == 0 || judged[i] == GRAPH_REACHABLE)
-            continue;
-        if (places[block->site] == 0) {
-            ARRAY_APPEND(verdicts->items, verdicts->count, capacity,
-                         (struct verdict){.site = block->site});
-            places[block->site] = (uint32_t)verdicts->count;
-        }
-
-        struct verdict *verdict = &verdicts->items[places[block->site] - 1];
-
-        amount_add(judged[i] == GRAPH_LOST ? &verdict->lost : &verdict->indirect,
-                   (struct profile_amount){block->size, 1});
-    }
-    free(places);
-    free(judged);
-}
-
 static void free_state(struct scan_state *state)
 {
+    ledger_outline_free(&state->outline);
+    profile_free(state->profile);
+    free(state->suppressions);
     remote_close(&state->remote);
     maps_free(&state->maps);
     tracker_free(&state->tracker);
@@ -121,33 +102,30 @@ static void free_state(struct scan_state *state)
     spans_free(&state->roots);
 }
 
-/* Holds the process while its ledger is read and its pointers are copied, then judges them. Returns
- * what the ledger held at that instant, and fills in `verdicts`; or returns NULL. */
+/* Holds the process while its pointers are copied, then judges them. Returns what the ledger holds
+ * after the pause, and fills in `verdicts`; or returns NULL. A lost block cannot have been freed
+ * meanwhile. */
 static struct profile *scan_process(int pid, int ledger, struct scan_exit exiting,
                                     struct verdicts *verdicts, struct error *error)
 {
-    struct scan_state state = {.ledger = ledger,
+    char *name = memory_format("the ledger of process %d", pid);
+    struct profile *profile = NULL;
+    struct scan_state state = {.ledger = {ledger, name, .error = error},
                                .exiting = exiting,
                                .remote = {.folder = -1, .memory = -1, .pagemap = -1}};
     uint64_t patience_ns = (uint64_t)PATIENCE_SECONDS * NS_PER_SECOND, pause_ns;
 
     *verdicts = (struct verdicts){0};
-    if (check_exact(pid, ledger, error) &&
-        stop_visit(pid, patience_ns, copy_pointers, &state, &pause_ns, error)) {
-        judge(&state.graph, verdicts);
-        spans_tidy(&state.window.unreadable);
-        verdicts->scan = (struct profile_scan){
-            .done = true,
-            .pause_ns = pause_ns,
-            .unreadable_bytes = spans_bytes(&state.window.unreadable),
-            .unknown_layout = state.heaps.unknown_layout,
-        };
-    } else {
-        profile_free(state.profile);
-        state.profile = NULL;
+    if (prepare(&state, pid, error) &&
+        stop_visit(pid, patience_ns, copy_pointers, &state, &pause_ns, error))
+        profile = load_live(ledger, pid, error);
+    if (profile != NULL) {
+        judge_all(&state, profile, verdicts);
+        verdicts->scan.pause_ns = pause_ns;
     }
     free_state(&state);
-    return state.profile;
+    free(name);
+    return profile;
 }
 
 struct profile *scan_running(const struct process *process, struct error *error)

@@ -10,10 +10,13 @@
 struct scan_exit {
     int tid;
     uint64_t stack_pointer;
+    /* Of the profile's sites that are set in `sites`, leaves those set that one of the program's
+     * own suppressions matches. It may change their text. */
+    void (*match)(const struct profile *profile, char *suppressions, bool *sites);
 };
 
-/* Holds a process that maps its ledger, and returns what that held then, with the verdicts. NULL on
- * failure. */
+/* Holds a process that maps its ledger, and returns what that held just afterwards, with the
+ * verdicts. NULL on failure. */
 struct profile *scan_running(const struct process *process, struct error *error);
 
 /* Adds the verdicts to the ledger at `path`. A failed scan is recorded too, so that the report can

@@ -2,6 +2,7 @@
 #ifndef NMT_INSPECT_LEAKS_SCAN_STATE_H
 #define NMT_INSPECT_LEAKS_SCAN_STATE_H
 
+#include "files/ledger_outline.h"
 #include "inspect/heaps.h"
 #include "inspect/leaks/graph.h"
 #include "inspect/leaks/scan.h"
@@ -10,9 +11,11 @@
 
 struct scan_state {
     const struct stop *stop;
-    int ledger;
+    struct input ledger;
+    struct ledger_outline outline;
     struct scan_exit exiting;
-    struct profile *profile;
+    struct registers exit_registers; /* of which only the callee-saved ones count */
+    struct profile *profile;         /* as far as the outline goes */
     struct remote remote;
     struct maps maps;
     struct tracker tracker;
@@ -25,6 +28,7 @@ struct scan_state {
     struct blocks unseen;    /* in use, by glibc's books, but not tracked */
     struct spans dead_stack; /* the parts of stacks that calls have returned from */
     struct spans roots;
+    char *suppressions; /* the program's own; may be NULL */
 };
 
 /* Whether the thread is held, and may still use what its registers hold. */

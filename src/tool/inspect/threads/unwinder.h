@@ -5,8 +5,8 @@
 #ifndef NMT_INSPECT_THREADS_UNWINDER_H
 #define NMT_INSPECT_THREADS_UNWINDER_H
 
-#include "inspect/threads/elf_images.h"
-#include "inspect/threads/registers.h"
+#include "inspect/elf_images.h"
+#include "inspect/registers.h"
 #include "profile/thread_dump.h"
 
 enum { UNWINDER_MAX_INTERRUPTIONS = 8 };

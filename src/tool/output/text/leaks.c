@@ -54,6 +54,17 @@ static void write_site(const struct text_page *page, const struct row *row)
     fputs(")\n\n", page->out);
 }
 
+/* As can be, since direct leaks come first. */
+static bool omits_larger(const struct table_list *list)
+{
+    for (size_t i = list->listed_count; i > 0 && i < list->count; i++) {
+        if (amount_all_lost(&list->rows[i]->measures.now).bytes >
+            amount_all_lost(&list->rows[list->listed_count - 1]->measures.now).bytes)
+            return true;
+    }
+    return false;
+}
+
 void text_leaks(const struct text_page *page, const struct analysis *analysis)
 {
     const struct table_list *list = &page->table->lists[TABLE_HEAP];
@@ -68,7 +79,8 @@ void text_leaks(const struct text_page *page, const struct analysis *analysis)
             text_page_omit(&omitted, &list->rows[i]->measures);
     }
     if (omitted.count > 0) {
-        fprintf(page->out, "(%zu smaller site%s", omitted.count, printable_plural(omitted.count));
+        fprintf(page->out, "(%zu %s site%s", omitted.count, omits_larger(list) ? "more" : "smaller",
+                printable_plural(omitted.count));
         write_amount(page, " lost ", amount_all_lost(&omitted.sum.now));
         fputs(")\n", page->out);
     }

@@ -1,6 +1,6 @@
 /* The registers of a parked fiber, and those of a frame's caller by libdw's rules. */
-#ifndef NMT_INSPECT_THREADS_REGISTERS_H
-#define NMT_INSPECT_THREADS_REGISTERS_H
+#ifndef NMT_INSPECT_REGISTERS_H
+#define NMT_INSPECT_REGISTERS_H
 
 #include "format/ledger.h"
 #include "format/remote_layout.h"

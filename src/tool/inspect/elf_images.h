@@ -2,8 +2,8 @@
  *
  * An image is known by the headers in the process's memory, so a file is used only if it is that
  * very build. Where there is none (the vDSO, a deleted file), the data comes from memory too. */
-#ifndef NMT_INSPECT_THREADS_ELF_IMAGES_H
-#define NMT_INSPECT_THREADS_ELF_IMAGES_H
+#ifndef NMT_INSPECT_ELF_IMAGES_H
+#define NMT_INSPECT_ELF_IMAGES_H
 
 #include "proc/maps.h"
 #include "profile/profile.h"

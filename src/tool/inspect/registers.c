@@ -1,4 +1,4 @@
-#include "inspect/threads/registers.h"
+#include "inspect/registers.h"
 
 #include <dwarf.h>
 

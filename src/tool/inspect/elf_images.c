@@ -1,4 +1,4 @@
-#include "inspect/threads/elf_images.h"
+#include "inspect/elf_images.h"
 
 #include "base/array.h"
 #include "base/clock.h"

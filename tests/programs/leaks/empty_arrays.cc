@@ -1,0 +1,20 @@
+// Keeps 100 empty arrays of a class with a destructor or, with an argument, loses them.
+struct alignas(ALIGNMENT) Item {
+    ~Item()
+    {
+        __asm__ volatile("");
+    }
+};
+
+Item *volatile kept[100];
+volatile int none;
+
+int main(int argc, char **)
+{
+    for (auto &array : kept)
+        array = new Item[none];
+    if (argc > 1) {
+        for (auto &array : kept)
+            array = nullptr;
+    }
+}
