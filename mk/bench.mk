@@ -17,5 +17,5 @@ $(BUILD)/bench/printer: tests/workloads/printer.c $(BUILD)/nmt
 bench: all $(BENCH_PROGRAMS)
 	$(PYTHON) scripts/bench.py --build $(BUILD) $(BENCH)
 
-bench-leaks: all $(BUILD)/bench/big_heap
+bench-leaks: all $(BUILD)/bench/big_heap $(BUILD)/bench/scale
 	$(PYTHON) scripts/bench.py --build $(BUILD) --part leaks
