@@ -39,7 +39,10 @@ uint64_t profile_taken_ns(const struct profile *profile)
 {
     uint64_t latest = 0;
 
-    for (size_t i = 0; i < profile->process_count; i++)
-        latest = MAX(latest, profile->processes[i].taken_ns);
+    for (size_t i = 0; i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+
+        latest = MAX(latest, process->ended_ns != 0 ? process->ended_ns : process->taken_ns);
+    }
     return latest;
 }

@@ -14,6 +14,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -109,6 +110,21 @@ struct profile *load_descriptor(int descriptor, const char *name, enum load_exte
     return NULL;
 }
 
+void load_date_ended(struct profile *profile, int descriptor)
+{
+    struct stat status;
+
+    if (profile == NULL || load_format_of(descriptor) != LOAD_LEDGER ||
+        fstat(descriptor, &status) != 0)
+        return;
+
+    struct profile_process *process = &profile->processes[0];
+    uint64_t changed_ns = MAX(clock_from_timespec(status.st_mtim), process->started_ns);
+
+    if (process->state != PROFILE_RUNNING)
+        process->taken_ns = process->ended_ns != 0 ? process->ended_ns : changed_ns;
+}
+
 struct profile *load_path(const char *path, enum load_extent extent, struct error *error)
 {
     return load_at(AT_FDCWD, path, 0, extent, error);
@@ -126,6 +142,7 @@ struct profile *load_at(int folder, const char *path, int flags, enum load_exten
     }
     struct profile *profile = load_descriptor(descriptor, path, extent, error);
 
+    load_date_ended(profile, descriptor);
     close(descriptor);
     return profile;
 }

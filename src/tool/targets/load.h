@@ -28,6 +28,11 @@ struct profile *load_live(int descriptor, int pid, struct error *error);
  * does so itself for a live ledger of our own pid namespace. */
 void load_set_live_pid(struct profile *profile, int pid);
 
+/* The figures of an ended process's ledger date from its end. One that did not exit left no such
+ * time, so its file's serves: when it was last seen alive, or when the ledger was copied. Loading
+ * by path does this itself. `profile` may be NULL. */
+void load_date_ended(struct profile *profile, int descriptor);
+
 enum load_format { LOAD_UNKNOWN, LOAD_LEDGER, LOAD_SNAPSHOT };
 
 /* By the magic alone. */

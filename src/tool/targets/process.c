@@ -145,6 +145,7 @@ static struct profile *load_by_name(const struct ledgers *ledgers, const struct 
         explain_absence(ledgers, wanted, error);
     else
         profile = ledgers_load(ledgers, &file, error);
+    load_date_ended(profile, file.descriptor);
     ledgers_close_file(&file);
     return profile;
 }
