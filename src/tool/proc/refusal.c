@@ -4,15 +4,29 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define AS_ROOT "as root with CAP_SYS_PTRACE (in a container, --cap-add SYS_PTRACE)"
 
+#define LIFT_FILTER                                                                                \
+    "allow it with SystemCallFilter=ptrace in a systemd unit or --cap-add SYS_PTRACE for a "       \
+    "container, or run nmt on the running process from outside the filter"
+
 static long number(struct procfs_text value)
 {
     return strtol(value.text, NULL, 10);
+}
+
+static bool are_we_filtered(void)
+{
+    return number(procfs_status(PROCFS_SELF, "Seccomp:")) != 0;
 }
 
 bool refusal_has_ended(int tid)
@@ -61,9 +75,8 @@ static void add_cause(int tid, bool was_ptrace, struct error *error)
             "it is not dumpable, as after a change of user or PR_SET_DUMPABLE; run nmt " AS_ROOT;
     else if (yama != NULL)
         cause = yama;
-    else if (was_ptrace && number(procfs_status(PROCFS_SELF, "Seccomp:")) != 0)
-        cause = "a seccomp filter, such as a container's, seems to forbid ptrace; start the "
-                "container with --cap-add SYS_PTRACE, or run nmt outside it";
+    else if (was_ptrace && are_we_filtered())
+        cause = "a seccomp filter seems to forbid ptrace; " LIFT_FILTER;
     error_set(error, "%s: %s", error->message, cause);
 }
 
@@ -92,5 +105,24 @@ bool refusal_to_stop(int pid, int tid, int cause, struct error *error)
                   error->message, procfs_status(tracer, "Name:").text, tracer);
     else
         add_cause(tid, true, error);
+    return true;
+}
+
+/* A child makes the call, on no process. It has no exit signal, since SIGCHLD may be ignored, and
+ * it leaves no core. */
+bool refusal_by_death(int pid, struct error *error)
+{
+    pid_t child = are_we_filtered() ? (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, 0) : -1;
+    int status = 0;
+
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        ptrace(PTRACE_SEIZE, 0, NULL, NULL);
+        syscall(SYS_exit_group, 0);
+    }
+    if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL)) < 0 ||
+        !WIFSIGNALED(status) || WTERMSIG(status) != SIGSYS)
+        return false;
+    error_set(error, "cannot stop process %d: a seccomp filter forbids ptrace; " LIFT_FILTER, pid);
     return true;
 }

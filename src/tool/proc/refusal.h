@@ -15,6 +15,10 @@ bool refusal_to_look(int pid, int cause, struct error *error);
  * merely ended. */
 bool refusal_to_stop(int pid, int tid, int cause, struct error *error);
 
+/* Before ptrace is called: whether a seccomp filter would kill us for it. If so, sets the message.
+ */
+bool refusal_by_death(int pid, struct error *error);
+
 /* For a Yama `ptrace_scope`: the cause and the remedy, or NULL if it forbids nothing. */
 const char *refusal_by_yama(long scope, bool may_trace_all);
 

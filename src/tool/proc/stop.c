@@ -174,6 +174,9 @@ bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *contex
     sigset_t suspending, before;
     pthread_t tracer;
 
+    *pause_ns = 0;
+    if (refusal_by_death(pid, error))
+        return false;
     /* Ctrl-Z must not leave the process held for as long as nmt is suspended. */
     sigemptyset(&suspending);
     sigaddset(&suspending, SIGTSTP);
