@@ -64,6 +64,8 @@ enum ledger_flag {
     LEDGER_LOST_INHERITED_REGIONS = 1 << 9,
     /* Set by a reader, and so only in snapshots: the process's perf map was there but not used. */
     LEDGER_PERF_MAP_REFUSED = 1 << 10,
+    LEDGER_SCAN_WANTED = 1 << 14, /* NMT_AT_EXIT=leaks */
+    LEDGER_UNDER_VALGRIND = 1 << 15,
 
     /* A thread left a call of the allocator without returning, as by longjmp from a signal handler,
      * and counting went on. The block of that one call may be missing, or still counted. */
@@ -248,7 +250,9 @@ struct ledger_module {
     uint64_t file_size, file_mtime_ns;
     uint32_t build_id_size;
     uint8_t build_id[LEDGER_MAX_BUILD_ID];
-    char path[]; /* absolute; symbolic links in a library's path are kept, as in libz.so.1 */
+    /* Absolute; symbolic links in a library's path are kept, as in libz.so.1. In a repeated record,
+     * its terminator may be followed by the file's origin (mounts.h). */
+    char path[];
 };
 
 /* An exported function that some stack passes through, in case the file is gone by the time of the

@@ -2,6 +2,7 @@
 
 #include "sys/pages.h"
 #include "track/ledger_writer.h"
+#include "track/origins.h"
 #include "unwind/fde.h"
 #include "unwind/rules.h"
 
@@ -100,6 +101,7 @@ static NOINLINE bool record_module(object_id id, char path[LEDGER_MAX_TEXT])
     module->path = record->path;
     /* A thread that loses this race has written the same record, and readers take either. */
     ledger_writer_publish(&record->record, LEDGER_MODULE);
+    origins_record(record);
     build_index(module, image->map);
     atomic_compare_exchange_strong(&object->module, &none, module);
     return true;

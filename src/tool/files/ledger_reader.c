@@ -36,7 +36,7 @@ struct reader {
     uint32_t tags[LEDGER_MAX_TAGS]; /* the profile's number for each id; 0 if it has no record */
     char *copy;                     /* of the record that is being decoded */
     size_t copy_capacity;
-    uint32_t copy_offset;
+    uint32_t copy_offset, copy_size;
     /* Guesses, by address. Stacks share most of their frames, so this spares most look-ups. */
     uint32_t recent_locations[1 << RECENT_BITS];
 };
@@ -49,6 +49,7 @@ static const void *copy_record(struct reader *reader, struct ledger_span *span)
     if (span->size > MAX_COPY)
         span->size = MAX_COPY;
     reader->copy_offset = span->offset;
+    reader->copy_size = span->size;
     reader->copy = memory_grow(reader->copy, &reader->copy_capacity, span->size, 1);
     return memcpy(reader->copy, ledger_view_at(&reader->view, span->offset), span->size);
 }
@@ -78,15 +79,27 @@ static const struct placement *find_placement(const struct reader *reader, uint3
                                                                           : NULL;
 }
 
+static void decode_origin(struct reader *reader, const struct ledger_module *record,
+                          uint32_t module)
+{
+    const char *origin = record->path + strlen(record->path) + 1;
+    size_t room = reader->copy_size - (size_t)(origin - reader->copy);
+
+    if (memchr(origin, '\0', room) != NULL && origin[0] != '\0')
+        reader->profile->modules[module].origin = profile_string(reader->profile, origin);
+}
+
 static bool decode_module(struct reader *reader, const void *copy)
 {
     const struct ledger_module *record = copy;
     const struct placement *earlier = find_placement(reader, record->id);
 
-    /* Two threads that meet a module at once both record it. */
+    /* Two threads that meet a module at once both record it, and its origin comes in a repeat. */
     if (earlier != NULL && earlier->start == record->start && earlier->end == record->end &&
-        earlier->bias == record->bias)
+        earlier->bias == record->bias) {
+        decode_origin(reader, record, earlier->module);
         return true;
+    }
     if (record->id == 0 || record->id >= LEDGER_MAX_MODULES || earlier != NULL)
         return input_damaged(reader->input, "a module's id is out of range or repeated");
     if (record->build_id_size > LEDGER_MAX_BUILD_ID || record->start > record->end)
@@ -368,6 +381,19 @@ static struct profile_process process_of(const struct ledger_header *header,
     return process;
 }
 
+/* For a scan at exit that left no word of its own; NULL if the process's state tells why. */
+static const char *why_scan_is_missing(const struct profile_process *process)
+{
+    if (!(process->flags & LEDGER_SCAN_WANTED) || process->state != PROFILE_EXITED ||
+        process->ended_ns == 0 || process->sample_bytes != 0)
+        return NULL;
+    if (process->flags & LEDGER_UNDER_VALGRIND)
+        return "it ran under valgrind, whose registers and stacks hide the program's; run it "
+               "without valgrind, or use valgrind's --leak-check";
+    return "the scan at its exit was killed or could not start; the process must keep its user and "
+           "its root folder, and be able to run nmt";
+}
+
 bool ledger_reader_load(const struct input *input, enum load_extent extent,
                         const struct ledger_context *context, struct profile *profile)
 {
@@ -393,6 +419,7 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent,
     reader->code.generated.read_map = context->read_map;
     bool done = ledger_view_read(&reader->view, read_records, reader);
 
+    reader->process.scan.problem = why_scan_is_missing(&reader->process);
     profile_add_process(profile, &reader->process);
     ledger_counts_free(&reader->counts);
     ledger_regions_free(&reader->map);

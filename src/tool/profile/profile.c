@@ -195,6 +195,8 @@ uint32_t profile_add_module(struct profile *profile, const struct profile_module
         kept->start = module->start;
         kept->end = module->end;
     }
+    if (kept->origin == NULL)
+        kept->origin = profile_string(profile, module->origin);
     if (kept->problem == NULL)
         kept->problem = profile_string(profile, module->problem);
     for (size_t i = 0; i < module->export_count; i++)

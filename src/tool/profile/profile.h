@@ -91,6 +91,7 @@ struct profile_module {
      * to supply it; 0 if there is none. Not stored in snapshots. */
     int pid;
     uint64_t start, end;
+    const char *origin; /* as in format/mounts.h; NULL if unknown. Not stored in snapshots */
     struct profile_export *exports; /* in no order; they may repeat */
     size_t export_count;
     /* Why names are missing, as a clause to follow the path; NULL if none is. */
@@ -261,7 +262,7 @@ uint64_t profile_rss_bytes(const struct profile *profile);
 uint64_t profile_event(const struct profile *profile, enum ledger_event event);
 size_t profile_count_in_state(const struct profile *profile, enum profile_state state);
 
-/* When the last of the processes was read. */
+/* When the last of the processes was read, or had exited. */
 uint64_t profile_taken_ns(const struct profile *profile);
 
 /* For a profile loaded from one ledger: the index in `sites` of the heap site that has this id

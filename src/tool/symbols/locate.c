@@ -1,6 +1,7 @@
 #include "symbols/locate.h"
 
 #include "base/listing.h"
+#include "format/mounts.h"
 #include "proc/procfs.h"
 
 #include <elfutils/libdwelf.h>
@@ -90,6 +91,25 @@ static void try_mapped_files(const struct search *search, uint64_t start, uint64
     }
 }
 
+/* Wherever our own namespace has mounted that part of the file system. */
+static void try_origin(const struct search *search, const char *origin)
+{
+    FILE *file = fopen(procfs_path(PROCFS_SELF, "mountinfo").text, "re");
+    char *line = NULL, path[PATH_MAX];
+    struct mount mount;
+    size_t size = 0;
+
+    if (file == NULL)
+        return;
+    while (getline(&line, &size, file) > 0) {
+        if (mounts_next(&(char *){line}, &mount) &&
+            mounts_path_of(&mount, origin, path, sizeof path))
+            try_path(search, path);
+    }
+    free(line);
+    fclose(file);
+}
+
 int locate_module(const struct profile_module *source, struct elf_file *module)
 {
     struct search search = {.build_id = source->build_id,
@@ -109,6 +129,8 @@ int locate_module(const struct profile_module *source, struct elf_file *module)
         try_mapped_files(&search, source->start, source->end);
         try_path(&search, procfs_path(source->pid, "exe").text);
     }
+    if (module->elf == NULL && source->origin != NULL)
+        try_origin(&search, source->origin);
     return module->elf != NULL ? 0 : error;
 }
 
@@ -152,7 +174,7 @@ void locate_debug_file(const struct profile_module *source, const struct elf_fil
         return;
     search.has_checksum = true;
     try_debug_link(&search, source->path, name);
-    if (realpath(source->path, real_path) != NULL && strcmp(real_path, source->path) != 0)
+    if (realpath(module->path, real_path) != NULL && strcmp(real_path, source->path) != 0)
         try_debug_link(&search, real_path, name);
 }
 

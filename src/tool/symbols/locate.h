@@ -6,8 +6,8 @@
 #include "symbols/elf_file.h"
 #include "symbols/symbols.h"
 
-/* The module itself, at its path or through the live process. Returns 0, or what is wrong with the
- * file at the path: an error of elf_file_open, or ESTALE if it is another build. */
+/* The module itself, at its path, through the live process, or by its origin. Returns 0, or what is
+ * wrong with the file at the path: an error of elf_file_open, or ESTALE if it is another build. */
 int locate_module(const struct profile_module *source, struct elf_file *module);
 
 /* Its separate debug file, by build id or by the .gnu_debuglink of `module`, which may be closed.
