@@ -68,6 +68,13 @@ def test_memory_that_only_begins_like_a_heap_is_a_root(builder, env):
         assert lost(leaks(pid, status=None)["total"]) == (0, 0, 0, 0)
 
 
+@both_glibcs
+def test_a_cache_of_large_chunks_hides_no_leak(builder):
+    env = {"GLIBC_TUNABLES": "glibc.malloc.tcache_max=4000000"}
+    with holding(builder(SCENES), "cached", env=env) as pid:
+        assert_all_is_known(pid, (6 * 300, 6, 0, 0))
+
+
 @needs_new_glibc
 @pytest.mark.parametrize("scene", LOSSES)
 def test_stale_memory_hides_no_leak_on_a_newer_glibc(scene):

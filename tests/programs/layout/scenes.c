@@ -110,6 +110,22 @@ static void wide(void)
     lose_widely();
 }
 
+/* Loses 6 blocks to owners that a thread can cache, of which half have a mapping each. */
+static void cached(void)
+{
+    void **volatile owners[6];
+
+    mallopt(M_MMAP_THRESHOLD, 150000);
+    for (size_t i = 0; i < 6; i++) {
+        owners[i] = filled(i % 2 == 0 ? 140000 : 250000);
+        keep_at(owners[i] + 5, 300);
+    }
+    for (size_t i = 0; i < 6; i++) {
+        free(owners[i]);
+        owners[i] = NULL;
+    }
+}
+
 /* Memory that nmt does not see being mapped, among the heaps, has the only pointer to a block. */
 static void map_among_heaps(size_t first_chunk)
 {
@@ -218,9 +234,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenes[] = {
-        {"arenas", arenas}, {"wide", wide},       {"raw", raw},       {"mimic", mimic},
-        {"large", large},   {"overrun", overrun}, {"joined", joined}, {"guard", guard},
-        {"poison", poison}, {"churn", churn},
+        {"arenas", arenas}, {"wide", wide},     {"raw", raw},         {"cached", cached},
+        {"mimic", mimic},   {"large", large},   {"overrun", overrun}, {"joined", joined},
+        {"guard", guard},   {"poison", poison}, {"churn", churn},
     };
 
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);

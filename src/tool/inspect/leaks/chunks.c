@@ -7,6 +7,15 @@ enum {
     GAPS_PER_THREAD = 2 /* that one call of malloc, realloc or free can have in disorder */
 };
 
+#define BLOCK_SIZE_MASK ((UINT64_C(1) << BLOCKS_SIZE_BITS) - 1)
+
+/* A thread's cache from 2.42. Its large lists are empty unless glibc.malloc.tcache_max is raised.
+ */
+struct large_cache {
+    uint16_t room[76];
+    uint64_t small[64], large[12];
+};
+
 void chunks_remove_bins(struct scan_state *state)
 {
     spans_remove(&state->roots, &state->heaps.main_arenas, NULL);
@@ -48,7 +57,7 @@ static void add_if_in_use(struct scan_state *state, uint64_t chunk, uint64_t siz
     if (is_cached(state, block.address) ||
         !(header_of(state, chunk + size) & GLIBC_PREVIOUS_IN_USE))
         return;
-    block.size = (size - ARCH_WORD) & ((UINT64_C(1) << BLOCKS_SIZE_BITS) - 1);
+    block.size = (size - ARCH_WORD) & BLOCK_SIZE_MASK;
     ARRAY_PUSH(unseen, block);
 }
 
@@ -122,6 +131,52 @@ static size_t walk_heap(struct scan_state *state, struct span heap)
     return disordered + !walk_gap(state, before, heap, true);
 }
 
+/* Adds the mappings of a list's chunks. Only a sound link shows that a chunk is in the list. */
+static void follow_cached(struct scan_state *state, uint64_t address, struct spans *mappings)
+{
+    for (int count = 0; address != 0 && count < UINT16_MAX; count++) {
+        struct {
+            struct glibc_chunk header;
+            uint64_t link;
+        } chunk;
+
+        if (!remote_read_if_touched(&state->remote, address - CHUNKS_HEADER, &chunk, sizeof chunk))
+            return;
+
+        uint64_t next = chunk.link ^ address >> LINK_SHIFT;
+        struct blocks_item block = {
+            address, glibc_size(chunk.header.size_and_flags) / 2 & BLOCK_SIZE_MASK, 0};
+        struct span mapping = glibc_own_mapping(&block, chunk.header);
+
+        if (next % GLIBC_ALIGNMENT != 0 || (next != 0 && maps_find(&state->maps, next) == NULL))
+            return;
+        spans_add(mappings, mapping.start, mapping.end);
+        address = next;
+    }
+}
+
+/* From 2.43 a freed chunk may keep its own mapping while it waits in a cache. */
+static void remove_cached_mappings(struct scan_state *state)
+{
+    struct spans mappings = {0};
+
+    for (size_t i = 0; i < state->unseen.count; i++) {
+        const struct blocks_item *block = &state->unseen.items[i];
+
+        if (block->size - sizeof(struct large_cache) >= GLIBC_SMALLEST_CHUNK)
+            continue;
+        for (size_t at = offsetof(struct large_cache, large); at < sizeof(struct large_cache);
+             at += ARCH_WORD)
+            follow_cached(state, window_word(&state->window, block->address + at), &mappings);
+    }
+    if (mappings.count > 0) {
+        spans_tidy(&mappings);
+        spans_tidy(&state->roots);
+        spans_remove(&state->roots, &mappings, NULL);
+    }
+    spans_free(&mappings);
+}
+
 void chunks_walk(struct scan_state *state)
 {
     size_t disordered = 0, excused = 0;
@@ -133,4 +188,5 @@ void chunks_walk(struct scan_state *state)
         excused += scan_state_is_running(state, &state->stop->threads[i]) ? GAPS_PER_THREAD : 0;
     if (disordered > excused)
         note_wrong_header(state);
+    remove_cached_mappings(state);
 }
