@@ -153,8 +153,9 @@ void leaks_match(const struct profile *profile, char *suppressions, bool *sites)
     static const char prefix[] = "leak:";
     struct focus focus = {0};
     struct suppressions *rules = &focus.suppressions;
-    struct rule_file file = {.next = suppressions};
+    struct rule_file file = {0};
 
+    file.next = suppressions;
     for (struct rule_line line;
          rules->count < SUPPRESSIONS_MAX_RULES && rule_file_next(&file, &line);) {
         if (strncmp(line.text, prefix, strlen(prefix)) == 0 && line.text[strlen(prefix)] != '\0')

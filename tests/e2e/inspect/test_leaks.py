@@ -15,8 +15,8 @@ JEMALLOC = "-ljemalloc"
 
 ROOTS = ["general_register", "vector_register", "wide_register", "red_zone", "odd_pointers",
          "thread_storage", "ended_threads", "mappings", "own_break", "unseen_blocks", "usable_tail",
-         "epoll", "kernel", "fiber", "signal_stack", "fiber_within_stack", "signal_stack_within_stack",
-         "arena", "main_exited"]
+         "epoll", "kernel", "fiber", "signal_stack", "fiber_within_stack",
+         "signal_stack_within_stack", "arena", "main_exited"]
 
 
 @pytest.mark.parametrize("scene", ROOTS)

@@ -1,4 +1,8 @@
 // Keeps 100 empty arrays of a class with a destructor or, with an argument, loses them.
+#ifndef ALIGNMENT
+#define ALIGNMENT 8
+#endif
+
 struct alignas(ALIGNMENT) Item {
     ~Item()
     {
@@ -9,7 +13,7 @@ struct alignas(ALIGNMENT) Item {
 Item *volatile kept[100];
 volatile int none;
 
-int main(int argc, char **)
+int main(int argc, char ** /*argv*/)
 {
     for (auto &array : kept)
         array = new Item[none];

@@ -26,7 +26,7 @@ static void add_words(struct graph *graph, size_t from, unsigned *seed)
 static struct graph make_graph(unsigned seed)
 {
     struct graph graph = {
-        .nodes = {calloc(NODES, sizeof *graph.nodes.items), NODES, NODES},
+        .nodes = {calloc(NODES, sizeof *graph.nodes.items), .count = NODES},
         .words = calloc((size_t)(NODES + 1) * MOST_WORDS, sizeof *graph.words),
         .first_word = calloc(NODES + 1, sizeof *graph.first_word),
         .marks = calloc(NODES, 1),
@@ -123,7 +123,7 @@ static void a_site_owns_what_ignoring_its_blocks_would_hide(void **state)
 static void too_many_owners_are_given_up(void **state)
 {
     enum { LENGTH = 2000 };
-    struct graph graph = {.nodes = {calloc(LENGTH, sizeof *graph.nodes.items), LENGTH, LENGTH},
+    struct graph graph = {.nodes = {calloc(LENGTH, sizeof *graph.nodes.items), .count = LENGTH},
                           .first_word = calloc(LENGTH + 1, sizeof *graph.first_word),
                           .marks = calloc(LENGTH, 1)};
     struct verdicts verdicts = {.items = calloc(LENGTH, sizeof *verdicts.items), LENGTH};
