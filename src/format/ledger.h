@@ -187,7 +187,11 @@ struct ledger_header {
     /* The offset of the LEDGER_PENDING record in which nmt left its scan at exit; else 0. */
     _Atomic uint64_t scan_record;
 
-    uint64_t reserved[44]; /* zero */
+    /* The library's own, for the process's relatives. Times are on CLOCK_BOOTTIME. */
+    uint64_t run_uptime_ns; /* when the run began */
+    _Atomic uint64_t next_collector_ns, left_to_parent;
+
+    uint64_t reserved[41]; /* zero */
 
     /* The highest live total that the threads' batches showed, and how often it was raised. */
     alignas(64) _Atomic uint64_t peak_bytes;

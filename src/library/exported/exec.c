@@ -5,6 +5,7 @@
 #include "preload/entry.h"
 #include "preload/exec_environment.h"
 #include "preload/next.h"
+#include "preload/process.h"
 #include "preload/relay.h"
 
 #include <errno.h>
@@ -102,8 +103,10 @@ static int replace_image(const struct call *call)
     relay_suspend();
     ledger_writer_header->state = LEDGER_EXECUTING;
 
+    struct ledger_header *copy = process_before_exec();
     int result = forward(call);
 
+    process_after_failed_exec(copy);
     if (entry_is_own_process()) {
         ledger_writer_header->state = LEDGER_RUNNING;
         relay_resume();

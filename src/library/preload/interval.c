@@ -2,52 +2,19 @@
 
 #include "format/decimal.h"
 #include "format/output_formats.h"
-#include "format/watched.h"
 #include "startup/config.h"
+#include "startup/folder.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
 
 #include <errno.h>
 #include <string.h>
 
-enum { NS_PER_MS = 1000000, CLAIM_ATTEMPTS = 100, FLAG_SIZE = sizeof "--every=ms" + DECIMAL_MAX };
+enum { NS_PER_MS = 1000000, FLAG_SIZE = sizeof "--every=ms" + DECIMAL_MAX };
 
 enum { FORMATS_SIZE = sizeof "--format=" OUTPUT_FORMAT_NAMES };
 
 static const char consequence[] = "no periodic reports";
-
-static long set_lock(int folder, uint64_t byte, short type)
-{
-    struct flock lock = watched_lock(byte, type);
-
-    return sys_call(SYS_fcntl, folder, F_OFD_SETLK, &lock);
-}
-
-bool interval_is_claimed(int folder, uint64_t byte)
-{
-    struct flock lock = watched_lock(byte, F_WRLCK);
-
-    return sys_call(SYS_fcntl, folder, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-}
-
-void interval_share(int folder, uint64_t byte)
-{
-    set_lock(folder, byte, F_RDLCK);
-}
-
-/* Read locks do not exclude each other, so two processes that claim at once both step back, and the
- * later to look again wins. */
-long interval_claim(int folder, uint64_t byte)
-{
-    for (int tries = 0; tries < CLAIM_ATTEMPTS && !interval_is_claimed(folder, byte); tries++) {
-        long result = set_lock(folder, byte, F_RDLCK);
-
-        if (result < 0 || !interval_is_claimed(folder, byte))
-            return result;
-        set_lock(folder, byte, F_UNLCK);
-    }
-    return -EEXIST;
-}
 
 static char *format_flag(char text[FLAG_SIZE], const char *flag, uint64_t value, const char *unit)
 {
@@ -109,7 +76,7 @@ int interval_open(void)
 int interval_start(uint64_t run)
 {
     int folder = interval_open();
-    long result = folder < 0 ? folder : interval_claim(folder, run);
+    long result = folder < 0 ? folder : folder_claim(folder, run);
     int orphan = 0;
 
     if (result == 0)

@@ -14,15 +14,6 @@ int interval_start(uint64_t run);
 /* The ledger folder, on whose bytes the locks of format/watched.h lie; or -errno. */
 int interval_open(void);
 
-/* Returns 0, -EEXIST if another has the byte, or -errno. */
-long interval_claim(int folder, uint64_t byte);
-
-/* Locks the byte, whoever else has it. */
-void interval_share(int folder, uint64_t byte);
-
-/* Whether the byte is locked through any other descriptor. */
-bool interval_is_claimed(int folder, uint64_t byte);
-
 /* Starts the watcher, which inherits the locks of `folder`. The rest is as for spawn_detached. */
 int interval_spawn(int folder, uint64_t run, spawn_cue *cue);
 

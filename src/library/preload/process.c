@@ -1,5 +1,6 @@
 #include "preload/process.h"
 
+#include "preload/collector.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
 #include "preload/redirect.h"
@@ -7,6 +8,7 @@
 #include "startup/config.h"
 #include "startup/folder.h"
 #include "startup/prune.h"
+#include "startup/restore.h"
 #include "startup/run_identity.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
@@ -22,7 +24,8 @@ enum { PRUNING_SHARE = 16 };
 static struct ledger_name name;
 static struct ledger_name elder; /* the parent, in a forked process; else zeroed */
 static uint32_t flags;
-static uint64_t elder_key;
+static uint64_t elder_key, run_uptime_ns;
+static struct ledger_header *restored; /* for the scan at exit, if the ledger had been deleted */
 
 static const char *allocator_path(void)
 {
@@ -47,6 +50,7 @@ static bool fill_ledger(void)
     header->uid = (uint32_t)sys_call(SYS_geteuid);
     header->exec_number = name.exec_number;
     header->flags = flags;
+    header->run_uptime_ns = run_uptime_ns;
     header->gauges[LEDGER_ELDER] = elder_key;
     header->sample_bytes = config.settings.sample_bytes;
     sampler_start(config.settings.sample_bytes, config.settings.sample_seed != 0
@@ -91,12 +95,25 @@ static bool prunes(bool begins_run)
            (config.run == 0 && hash_spread(name.pid) >> 32 <= UINT32_MAX / PRUNING_SHARE);
 }
 
+/* nmt writes the reports of the ledgers that have none, before it removes them. */
+static void prune(int folder)
+{
+    char *arguments[] = {NULL, "collect", config.ledger_dir, NULL};
+
+    if (prune_own_ledgers(folder, &name, true) || spawn_and_wait(arguments, -1))
+        return;
+    complain("removing the oldest ledgers in ", config.ledger_dir, " without their reports");
+    prune_own_ledgers(folder, &name, false);
+}
+
 /* `kin` is the header of `relative`, which is of our run, or NULL if that is out of reach. */
 static long create_ledger_after(int folder, const struct ledger_name *relative,
                                 struct ledger_header *kin)
 {
     bool is_first_image = name.exec_number == 0;
 
+    if (kin != NULL)
+        run_uptime_ns = kin->run_uptime_ns;
     if (is_first_image)
         elder_key = kin == NULL ? 0 : file_names_process_key(relative);
     else
@@ -114,8 +131,13 @@ static long start_in(int folder)
     struct ledger_name relative;
 
     run_identity_of_self(&name);
-    if (prunes(run_identity_join(folder, &name, &relative)))
-        prune_own_ledgers(folder, &name);
+
+    bool begins_run = run_identity_join(folder, &name, &relative);
+
+    /* The time of day may have stepped since the run began, so a relative's word replaces this. */
+    run_uptime_ns = sys_uptime_ns() - (begins_run ? 0 : sys_now_ns() - name.run);
+    if (prunes(begins_run))
+        prune(folder);
 
     bool is_first_image = name.exec_number == 0;
     bool has_kin = relative.pid != 0 && relative.run == name.run;
@@ -193,10 +215,12 @@ bool process_start_child(void)
     store_relaxed(&pages_future_is_locked, false);
     track_forget_parent();
     elder = name;
+    folder_unmap_header(restored);
+    restored = NULL;
     if (folder >= 0) {
         run_identity_of_self(&name);
         if (prunes(false))
-            prune_own_ledgers(folder, &name);
+            prune(folder);
         result = create_ledger_after(folder, &elder, parent);
         sys_close(folder);
     }
@@ -235,11 +259,27 @@ static void report(int folder)
     if (path == NULL)
         return;
     if (!(flags & LEDGER_RAW))
-        spawn_collector(path);
+        collector_report(&(struct collector_request){folder, &name, &elder, path});
     else if (folder >= 0)
         folder_move_to_output(folder, &name);
     else
         complain("no descriptor is free to copy the ledger; it stays in ", path);
+}
+
+struct ledger_header *process_before_exec(void)
+{
+    return load_relaxed(&sys_confined) ? NULL : restore_ledger(&name);
+}
+
+void process_after_failed_exec(struct ledger_header *copy)
+{
+    static char path[LEDGER_MAX_TEXT + FILE_NAMES_MAX];
+
+    if (copy == NULL)
+        return;
+    process_ledger_path(path);
+    sys_call(SYS_unlinkat, AT_FDCWD, path, 0);
+    folder_unmap_header(copy);
 }
 
 bool process_scan(int status)
@@ -251,6 +291,7 @@ bool process_scan(int status)
     ledger_writer_header->exit_status = status & 0xff;
     if (atomic_exchange(&ledger_writer_header->state, LEDGER_EXITED) == LEDGER_EXITED)
         return false;
+    restored = restore_ledger(&name);
 
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
     const char *path = ledger_path(folder);
@@ -266,11 +307,15 @@ bool process_scan(int status)
 void process_finish(int status)
 {
     ledger_writer_header->exit_status = status & 0xff;
-    if (!load_relaxed(&sys_confined))
-        ledger_writer_header->ended_ns = sys_now_ns();
     ledger_writer_header->state = LEDGER_EXITED;
     if (load_relaxed(&sys_confined))
         return;
+    if (restored == NULL)
+        restored = restore_ledger(&name);
+    /* From here on a relative's collector may take the ledger, and remove it. */
+    ledger_writer_header->ended_ns = sys_now_ns();
+    if (restored != NULL)
+        restored->ended_ns = ledger_writer_header->ended_ns;
 
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
 

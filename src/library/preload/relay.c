@@ -3,6 +3,7 @@
 #include "preload/entry.h"
 #include "preload/interval.h"
 #include "startup/config.h"
+#include "startup/folder.h"
 #include "startup/run_identity.h"
 #include "sys/sys.h"
 
@@ -16,7 +17,8 @@ enum { KEEPERS = 4, COMING = KEEPERS + 1 };
 enum { LAUNCH_SECONDS = 90, SETTLED_SECONDS = 100, HANDOVER_MS = 1000, PAUSE_MS = 2 };
 
 static struct {
-    uint64_t run; /* 0 unless the relay is in use */
+    uint64_t run;      /* 0 unless the relay is in use */
+    uint64_t began_ns; /* of the run, as uptime */
     uint32_t owner;
     int keeper;
     unsigned place; /* the keeper's byte */
@@ -27,7 +29,8 @@ static _Thread_local int announcement __attribute__((tls_model("initial-exec")))
 
 static bool is_younger_than(uint64_t run, uint64_t seconds)
 {
-    return run != 0 && !load_relaxed(&sys_confined) && (sys_now_ns() - run) / 1000000000 < seconds;
+    return run != 0 && !load_relaxed(&sys_confined) &&
+           (sys_uptime_ns() - relay.began_ns) / 1000000000 < seconds;
 }
 
 static bool has_keeper(void)
@@ -39,7 +42,7 @@ static bool has_keeper(void)
 static bool has_other_keeper(int folder, uint64_t run)
 {
     for (unsigned place = 1; place <= COMING; place++) {
-        if (place != relay.place && interval_is_claimed(folder, run + place))
+        if (place != relay.place && folder_is_claimed(folder, run + place))
             return true;
     }
     return false;
@@ -47,7 +50,7 @@ static bool has_other_keeper(int folder, uint64_t run)
 
 static enum spawn_turn cue(int folder)
 {
-    if (interval_claim(folder, relay.run) == 0)
+    if (folder_claim(folder, relay.run) == 0)
         return SPAWN_NOW;
     return is_younger_than(relay.run, LAUNCH_SECONDS) ? SPAWN_LATER : SPAWN_NEVER;
 }
@@ -59,7 +62,7 @@ static void start_keeper(void)
     relay.keeper = 0;
     relay.owner = sys_pid();
     for (unsigned place = 1; place <= KEEPERS; place++) {
-        if (interval_claim(folder, relay.run + place) == 0) {
+        if (folder_claim(folder, relay.run + place) == 0) {
             relay.place = place;
             relay.keeper = interval_spawn(folder, relay.run, cue);
             break;
@@ -73,7 +76,7 @@ static int announce(void)
 {
     int folder = interval_open();
 
-    interval_share(folder, relay.run + COMING);
+    folder_share(folder, relay.run + COMING);
     return folder;
 }
 
@@ -123,7 +126,7 @@ static bool is_in_use(uint64_t run)
 static bool await_watcher(int folder, uint64_t run, bool is_wanted)
 {
     for (unsigned waited = 0; waited < HANDOVER_MS; waited += PAUSE_MS) {
-        if (interval_is_claimed(folder, run) == is_wanted)
+        if (folder_is_claimed(folder, run) == is_wanted)
             return true;
         sys_sleep_ms(PAUSE_MS);
     }
@@ -134,6 +137,8 @@ void relay_start(uint64_t run)
 {
     if (config.settings.interval_ns == 0 || load_relaxed(&sys_confined))
         return;
+
+    relay.began_ns = ledger_writer_header->run_uptime_ns;
 
     bool may_relay = !config.is_under_valgrind && is_younger_than(run, LAUNCH_SECONDS);
 

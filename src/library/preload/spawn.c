@@ -397,6 +397,14 @@ bool spawn_and_wait(char **arguments, int output)
     return succeeded;
 }
 
+uint64_t spawn_pending_signals(void)
+{
+    uint64_t pending = 0;
+
+    sys_call(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending;
+}
+
 static void run_and_wait(char **arguments, int seconds, const char *consequence)
 {
     int saved_errno = errno;
@@ -407,12 +415,7 @@ static void run_and_wait(char **arguments, int seconds, const char *consequence)
     if (spawn.outcome->error != 0)
         complain(consequence, " by ", spawn.tool, ": ", complain_cause(spawn.outcome->error),
                  "; the ledger stays in ", arguments[2]);
-    /* The host would have been gone by now, so a signal that came meanwhile, from a timer say, must
-     * not change its end. Others may still interrupt exit as it flushes the streams. */
-    uint64_t pending = 0;
-
-    sys_call(SYS_rt_sigpending, &pending, sizeof pending);
-    conclude(mask | pending);
+    conclude(mask | spawn_pending_signals());
     errno = saved_errno;
 }
 

@@ -13,9 +13,14 @@ void spawn_collector(const char *ledger);
  * use again lies on its stack, from `stack_pointer` up. */
 void spawn_scanner(const char *ledger, uintptr_t stack_pointer);
 
+/* Those to keep blocked after a wait in exit. The host would have been gone by now, so a signal
+ * that came meanwhile, from a timer say, must not change its end. Others may still interrupt exit
+ * as it flushes the streams. */
+uint64_t spawn_pending_signals(void);
+
 /* Runs nmt with `output`, unless that is negative, as its standard output, and waits for it, for a
  * bounded time. `arguments` is as below. True if it exited with 0. For any thread, but not for use
- * inside malloc or a signal handler. */
+ * inside malloc or a signal handler once the process has started. */
 bool spawn_and_wait(char **arguments, int output);
 
 /* Tells a go-between, which asks again and again, when to start nmt. It runs in a copy of the host,

@@ -1,5 +1,6 @@
 #include "startup/folder.h"
 
+#include "format/watched.h"
 #include "startup/config.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
@@ -10,6 +11,8 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum { CLAIM_ATTEMPTS = 100 };
 
 static struct stat opened;
 
@@ -116,10 +119,59 @@ void folder_count_untracked_child(int folder, const struct ledger_name *name, bo
     folder_unmap_header(header);
 }
 
+static long set_lock(int folder, uint64_t byte, short type)
+{
+    struct flock lock = watched_lock(byte, type);
+
+    return sys_call(SYS_fcntl, folder, F_OFD_SETLK, &lock);
+}
+
+bool folder_is_claimed(int folder, uint64_t byte)
+{
+    struct flock lock = watched_lock(byte, F_WRLCK);
+
+    return sys_call(SYS_fcntl, folder, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void folder_share(int folder, uint64_t byte)
+{
+    set_lock(folder, byte, F_RDLCK);
+}
+
+/* Read locks do not exclude each other, so two processes that claim at once both step back, and the
+ * later to look again wins. */
+long folder_claim(int folder, uint64_t byte)
+{
+    for (int tries = 0; tries < CLAIM_ATTEMPTS && !folder_is_claimed(folder, byte); tries++) {
+        long result = set_lock(folder, byte, F_RDLCK);
+
+        if (result < 0 || !folder_is_claimed(folder, byte))
+            return result;
+        set_lock(folder, byte, F_UNLCK);
+    }
+    return -EEXIST;
+}
+
+void folder_release(int folder, uint64_t byte)
+{
+    set_lock(folder, byte, F_UNLCK);
+}
+
+bool folder_is_unreported(int folder, const struct ledger_name *name)
+{
+    static char text[FILE_NAMES_MAX];
+    struct stat status;
+
+    file_names_format_ledger(text, name);
+    return sys_stat(folder, text, &status, AT_SYMLINK_NOFOLLOW) && (status.st_mode & S_IWUSR) != 0;
+}
+
 bool folder_is_supervised(int folder, uint64_t run)
 {
     static char text[FILE_NAMES_MAX];
 
+    if (folder_is_claimed(folder, run + WATCHED_SUPERVISOR))
+        return true;
     file_names_format_supervisor(text, run);
 
     int fd = sys_open(folder, text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, 0);
@@ -183,11 +235,13 @@ void folder_move_to_output(int folder, const struct ledger_name *name)
     long result = output < 0 ? output : write_raw(from, output, name);
 
     file_names_format_ledger(text, name);
-    if (result == 0)
+    if (result == 0) {
+        sys_call(SYS_fchmod, from, S_IRUSR);
         sys_call(SYS_unlinkat, folder, text, 0);
-    else
+    } else {
         complain("cannot write to ", config.output, ": ", complain_cause(result),
                  "; the ledger stays in ", config.ledger_dir, "/", text);
+    }
     if (from >= 0)
         sys_close(from);
     if (output >= 0)

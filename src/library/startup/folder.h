@@ -27,6 +27,19 @@ void folder_unmap_header(struct ledger_header *header); /* accepts NULL */
  * that relative stops expecting a report of it. */
 void folder_count_untracked_child(int folder, const struct ledger_name *name, bool was_tracked);
 
+/* The locks of format/watched.h. This returns 0, -EEXIST if another has the byte, or -errno. */
+long folder_claim(int folder, uint64_t byte);
+void folder_release(int folder, uint64_t byte);
+
+/* Locks the byte, whoever else has it. */
+void folder_share(int folder, uint64_t byte);
+
+/* Whether the byte is locked through any other descriptor. */
+bool folder_is_claimed(int folder, uint64_t byte);
+
+/* Whether the ledger is there, and has not been set aside after its report. */
+bool folder_is_unreported(int folder, const struct ledger_name *name);
+
 /* Whether `nmt run` is still there to report for the run. */
 bool folder_is_supervised(int folder, uint64_t run);
 

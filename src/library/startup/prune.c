@@ -1,5 +1,6 @@
 #include "startup/prune.h"
 
+#include "format/watched.h"
 #include "startup/folder.h"
 #include "startup/run_identity.h"
 #include "sys/sys.h"
@@ -16,16 +17,24 @@ struct ended {
 struct pruning {
     int folder;
     const struct ledger_name *self;
+    bool spares_unreported, has_spared;
     size_t count;
     struct ended kept[FILE_NAMES_KEPT_LEDGERS + 1]; /* newest first */
 };
 
-static void remove_ledger(int folder, const struct ledger_name *name)
+static void remove_ledger(struct pruning *pruning, const struct ledger_name *name)
 {
     static char text[FILE_NAMES_MAX];
 
+    if (folder_is_unreported(pruning->folder, name)) {
+        if (folder_is_claimed(pruning->folder, name->run + WATCHED_COLLECTOR))
+            return;
+        pruning->has_spared = pruning->spares_unreported;
+        if (pruning->has_spared)
+            return;
+    }
     file_names_format_ledger(text, name);
-    sys_call(SYS_unlinkat, folder, text, 0);
+    sys_call(SYS_unlinkat, pruning->folder, text, 0);
 }
 
 /* An unlocked ledger whose process exists is that of an image which exec replaced. */
@@ -53,7 +62,7 @@ static void keep(struct pruning *pruning, const struct ledger_name *name, const 
         pruning->kept[place] = pruning->kept[place - 1];
     pruning->kept[place] = (struct ended){*name, seen_ns, (uint64_t)status->st_blocks * 512};
     if (pruning->count > FILE_NAMES_KEPT_LEDGERS)
-        remove_ledger(pruning->folder, &pruning->kept[--pruning->count].name);
+        remove_ledger(pruning, &pruning->kept[--pruning->count].name);
 }
 
 static void visit(const struct ledger_name *name, void *argument)
@@ -73,7 +82,7 @@ static void visit(const struct ledger_name *name, void *argument)
     sys_close(fd);
 }
 
-void prune_own_ledgers(int folder, const struct ledger_name *self)
+bool prune_own_ledgers(int folder, const struct ledger_name *self, bool spares_unreported)
 {
     static struct pruning pruning;
     uint64_t most = file_names_kept_bytes(ledger_quota_shared_size(folder));
@@ -81,11 +90,14 @@ void prune_own_ledgers(int folder, const struct ledger_name *self)
 
     pruning.folder = folder;
     pruning.self = self;
+    pruning.spares_unreported = spares_unreported;
+    pruning.has_spared = false;
     pruning.count = 0;
     folder_scan(folder, visit, &pruning);
     for (size_t i = 0; i < pruning.count; i++) {
         bytes += pruning.kept[i].bytes;
         if (i > 0 && bytes > most)
-            remove_ledger(folder, &pruning.kept[i].name);
+            remove_ledger(&pruning, &pruning.kept[i].name);
     }
+    return !pruning.has_spared;
 }

@@ -5,7 +5,8 @@
 
 #include "format/file_names.h"
 
-/* Removes only this user's. Not reentrant. */
-void prune_own_ledgers(int folder, const struct ledger_name *self);
+/* Removes only this user's, and none that a collector is about to report. False if it has spared
+ * one because of `spares_unreported`. Not reentrant. */
+bool prune_own_ledgers(int folder, const struct ledger_name *self, bool spares_unreported);
 
 #endif

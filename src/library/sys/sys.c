@@ -9,12 +9,22 @@
 
 _Atomic bool sys_confined;
 
-uint64_t sys_now_ns(void)
+static uint64_t read_clock(clockid_t clock)
 {
     struct timespec now = {0};
 
-    sys_call(SYS_clock_gettime, CLOCK_REALTIME, &now);
+    sys_call(SYS_clock_gettime, clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t sys_now_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t sys_uptime_ns(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
 }
 
 void sys_sleep_ms(unsigned milliseconds)

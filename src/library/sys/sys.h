@@ -48,6 +48,7 @@ static inline uint32_t sys_pid(void)
 }
 
 uint64_t sys_now_ns(void);
+uint64_t sys_uptime_ns(void); /* never steps */
 
 /* A signal may cut it short. */
 void sys_sleep_ms(unsigned milliseconds);

@@ -2,13 +2,15 @@
 
 #include "proc/liveness.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-bool followed_is_open(const struct followed_ledger *ledger)
+void followed_put_down(struct followed_ledger *ledger)
 {
-    return ledger->file.descriptor >= 0;
+    if (!ledger->is_pending || !ledgers_may_stay_open(ledger->file.descriptor, 2))
+        ledgers_close_file(&ledger->file);
 }
 
 static bool is_wanted(const struct followed *followed, const struct ledgers_file *file)
@@ -46,9 +48,8 @@ static void note_name(struct followed *followed, const struct ledger_name *name)
             return;
         ledger = memory_allocate(1, sizeof *ledger);
         ledger->file = file;
-        ledger->is_wanted = is_wanted(followed, &file);
-        if (!ledger->is_wanted)
-            ledgers_close_file(&ledger->file);
+        ledger->is_pending = ledger->is_wanted = is_wanted(followed, &file);
+        followed_put_down(ledger);
         HASH_ADD(hh, followed->table, file.name, sizeof *name, ledger);
     }
     ledger->is_listed = true;
@@ -60,6 +61,28 @@ static void renew(const struct followed *followed, struct ledgers_file *file)
     if (file->status != LEDGERS_RUNNING || file->pid == 0 || kill(file->pid, 0) != 0 ||
         !liveness_is_held(file->descriptor))
         ledgers_renew(followed->ledgers, file);
+}
+
+bool followed_open(const struct followed *followed, struct followed_ledger *ledger)
+{
+    struct ledgers_file *file = &ledger->file, named;
+    struct error ignored;
+
+    if (!ledger->is_pending)
+        return false;
+    if (file->descriptor >= 0) {
+        renew(followed, file);
+        /* A process puts a copy of a deleted ledger back as it ends. */
+        if (file->stat.st_nlink > 0 || file->status < LEDGERS_EXITED)
+            return true;
+    }
+    if (ledgers_open_file(followed->ledgers, &file->name, &named, &ignored)) {
+        ledgers_close_file(file);
+        *file = named;
+    } else if (file->descriptor < 0 && errno == ENOENT) {
+        ledger->is_pending = false;
+    }
+    return file->descriptor >= 0;
 }
 
 static void forget(struct followed *followed, struct followed_ledger *ledger)
@@ -84,9 +107,7 @@ void followed_update(struct followed *followed)
         bool is_listed = ledger->is_listed;
 
         ledger->is_listed = false;
-        if (followed_is_open(ledger))
-            renew(followed, &ledger->file);
-        else if (!is_listed)
+        if (!ledger->is_pending && !is_listed)
             forget(followed, ledger);
     }
 }

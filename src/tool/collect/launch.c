@@ -116,6 +116,6 @@ int launch_program(char **argv, struct settings settings, struct supervisor *sup
 
     int status = child_wait(&child);
 
-    supervisor_finish(supervisor, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    supervisor_finish(supervisor, status);
     return final_status(status, wait_for_reports(&child), leak_status);
 }

@@ -158,6 +158,7 @@ bool report_folder_write(struct report_folder *output, const struct profile *pro
                          enum report_folder_kind kind, unsigned formats, struct error *error)
 {
     bool is_written =
+        open_folder(output, error) &&
         write_document(output, (struct document){profile, .is_snapshot = true}, kind, error);
 
     for (enum report_format format = 0; is_written && format < REPORT_FORMAT_COUNT; format++) {

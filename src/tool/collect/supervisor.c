@@ -6,11 +6,13 @@
 #include "base/progress.h"
 #include "base/signals.h"
 #include "collect/child.h"
+#include "collect/collector.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
+#include "proc/procfs.h"
 #include "profile/missing.h"
 #include "report/report.h"
-#include "targets/prune.h"
+#include "targets/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +22,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -35,18 +38,20 @@ struct watch {
     struct sweep sweep;
     struct periodic periodic;
     int channel;
-    int lock;
+    int lock, folder_lock;
     char lock_name[FILE_NAMES_MAX];
     const char *shown_output;
     const struct supervisor *supervisor;
     bool is_off, seeks_leaks;
     pid_t program;
-    int signal;
+    bool has_status;
+    int status; /* the program's, from wait */
 };
 
 static bool is_program(const struct watch *watch, const struct ledgers_file *file)
 {
-    return file->name.pid == (uint32_t)watch->program;
+    return file->name.pid == (uint32_t)watch->program &&
+           (file->name.pid_namespace == 0 || file->name.pid_namespace == procfs_own_namespace());
 }
 
 /* Returns whether there were any. The program's own waits until we hear how it ended, which also
@@ -63,6 +68,7 @@ static bool sweep_finished(struct watch *watch)
         if (file.status < LEDGERS_EXITED ||
             ((file.status == LEDGERS_KILLED || file.status == LEDGERS_EXITED) &&
              is_program(watch, &file))) {
+            ledgers_hold(&sweep->ledgers, &file.name, file.descriptor);
             ledgers_close_file(&file);
             continue;
         }
@@ -71,7 +77,7 @@ static bool sweep_finished(struct watch *watch)
     }
     sweep_flush(sweep);
     if (any_stays && sweep->taken > taken_before)
-        prune_ledgers(&sweep->ledgers);
+        collector_prune(&sweep->ledgers);
     return sweep->taken > taken_before;
 }
 
@@ -108,8 +114,13 @@ static bool sweep_all(struct watch *watch)
 
     ledgers_scan(&sweep->ledgers);
     for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
+        bool has_status = watch->has_status && is_program(watch, &file);
+
         any_is_left = any_is_left || file.status < LEDGERS_EXITING;
-        sweep_add(sweep, &file, is_program(watch, &file) ? (uint32_t)watch->signal : 0);
+        if (has_status && file.status == LEDGERS_KILLED && WIFEXITED(watch->status))
+            ledgers_mark_exited(&file, WEXITSTATUS(watch->status));
+        sweep_add(sweep, &file,
+                  has_status && WIFSIGNALED(watch->status) ? (uint32_t)WTERMSIG(watch->status) : 0);
     }
     sweep_flush(sweep);
     return any_is_left;
@@ -130,6 +141,23 @@ static void leave_watcher(struct watch *watch)
     if (chdir("/") == 0)
         watch_run(&watch->periodic);
     _exit(EXIT_SUCCESS);
+}
+
+/* With the ledger folder went our locks, and processes have reported for themselves since. */
+static void sum_output_folder(struct sweep *sweep)
+{
+    struct error ignored;
+    struct profile *sum = folder_load(sweep->output.path, &ignored);
+
+    if (sum == NULL || sum->processes[0].run != sweep->run) {
+        profile_free(sum);
+        return;
+    }
+    profile_free(sweep->sum);
+    sweep->sum = sweep->is_raw ? NULL : sum;
+    sweep->taken = sum->process_count + sweep->unwritten;
+    if (sweep->is_raw)
+        profile_free(sum);
 }
 
 /* Returns bits of the exit status. */
@@ -191,6 +219,7 @@ static void unlock(struct watch *watch)
 {
     unlinkat(watch->sweep.ledgers.folder, watch->lock_name, 0);
     close(watch->lock);
+    close(watch->folder_lock);
 }
 
 static int supervise(struct watch *watch)
@@ -212,7 +241,7 @@ static int supervise(struct watch *watch)
     }
 
     /* If `nmt run` was killed, the program may live on, and the user expects no more output. */
-    bool is_awaited = receive(watch->channel, &watch->signal);
+    bool is_awaited = watch->has_status = receive(watch->channel, &watch->status);
 
     for (int step = 0; step < SETTLE_STEPS && !is_settled(&watch->sweep); step++)
         poll(NULL, 0, SETTLE_STEP_MS);
@@ -225,7 +254,9 @@ static int supervise(struct watch *watch)
     bool any_is_left = sweep_all(watch);
 
     progress_end();
-    prune_ledgers(&watch->sweep.ledgers);
+    if (watch->sweep.ledgers.was_removed)
+        sum_output_folder(&watch->sweep);
+    collector_prune(&watch->sweep.ledgers);
 
     int status = is_awaited ? print_sum(watch) : 0;
 
@@ -243,8 +274,12 @@ static int supervise(struct watch *watch)
 static bool lock(struct watch *watch, struct error *error)
 {
     const struct ledgers *ledgers = &watch->sweep.ledgers;
+    struct flock claim = watched_lock(watch->sweep.run + WATCHED_SUPERVISOR, F_RDLCK);
     struct stat status;
 
+    /* Where a folder takes no locks, the file alone serves. */
+    watch->folder_lock = openat(ledgers->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    fcntl(watch->folder_lock, F_OFD_SETLK, &claim);
     file_names_format_supervisor(watch->lock_name, watch->sweep.run);
     for (;;) {
         watch->lock = openat(ledgers->folder, watch->lock_name,
@@ -270,6 +305,7 @@ static _Noreturn void become_supervisor(struct watch *watch)
     if (watch->periodic.interval_ns != 0)
         setpgid(0, 0);
     child_close_inherited();
+    collector_raise_limits();
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     _exit(supervise(watch));
 }
@@ -290,6 +326,7 @@ static bool fork_supervisor(struct supervisor *supervisor, struct watch *watch, 
     }
     close(ends[0]);
     close(watch->lock);
+    close(watch->folder_lock);
     supervisor->channel = ends[1];
     return true;
 }
@@ -339,9 +376,9 @@ void supervisor_follow(const struct supervisor *supervisor, pid_t program)
     send_message(supervisor, program);
 }
 
-void supervisor_finish(const struct supervisor *supervisor, int signal)
+void supervisor_finish(const struct supervisor *supervisor, int status)
 {
-    send_message(supervisor, signal);
+    send_message(supervisor, status);
     close(supervisor->channel);
 }
 

@@ -34,8 +34,8 @@ bool supervisor_start(struct supervisor *supervisor, const struct settings *sett
 /* Says that the program has started. */
 void supervisor_follow(const struct supervisor *supervisor, pid_t program);
 
-/* Asks for the last reports. `signal` killed the program, or is 0. The supervisor then exits. */
-void supervisor_finish(const struct supervisor *supervisor, int signal);
+/* Asks for the last reports. `status` is the program's, from wait. The supervisor then exits. */
+void supervisor_finish(const struct supervisor *supervisor, int status);
 
 /* In place of both, if the program could not start. The supervisor exits in silence. */
 void supervisor_cancel(const struct supervisor *supervisor);

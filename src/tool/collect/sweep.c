@@ -2,16 +2,9 @@
 
 #include "analysis/notes.h"
 #include "base/complain.h"
-#include "base/memory.h"
 #include "format/output_formats.h"
 #include "profile/merge.h"
 #include "symbols/symbolize.h"
-#include "targets/prune.h"
-
-#include <libgen.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 /* These bound our memory under a server that forks for ever. */
 enum { MAX_BATCH_SITES = 100000, MAX_SUM_PROCESSES = 100000 };
@@ -35,6 +28,7 @@ static void finish(struct sweep *sweep, struct ledgers_file *file, bool sets_asi
 {
     if (sets_aside)
         ledgers_set_aside(file);
+    ledgers_let_go(&sweep->ledgers, &file->name);
     ledgers_close_file(file);
     sweep->taken++;
 }
@@ -50,8 +44,7 @@ static void finish_reported(struct sweep *sweep, struct ledgers_file *file)
     finish(sweep, file, stays);
 }
 
-static void finish_unwritten(struct sweep *sweep, struct ledgers_file *file,
-                             const struct error *error)
+void sweep_give_up(struct sweep *sweep, struct ledgers_file *file, const struct error *error)
 {
     if (sweep->unwritten++ == 0)
         complain("%s; the ledger stays for now, and `nmt detail %s/%s` reads it", error->message,
@@ -137,7 +130,8 @@ void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct pro
     } else {
         sweep->batch[sweep->batch_count++] = (struct sweep_item){*file, profile};
         sweep->batch_sites += profile->site_count;
-        if (sweep->batch_count == SWEEP_BATCH || sweep->batch_sites > MAX_BATCH_SITES)
+        if (sweep->batch_count == SWEEP_BATCH || sweep->batch_sites > MAX_BATCH_SITES ||
+            !ledgers_may_stay_open(file->descriptor, 2))
             sweep_flush(sweep);
     }
 }
@@ -151,7 +145,7 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal)
         if (report_folder_copy_ledger(&sweep->output, file, &error))
             finish_reported(sweep, file);
         else
-            finish_unwritten(sweep, file, &error);
+            sweep_give_up(sweep, file, &error);
         return;
     }
 
@@ -172,15 +166,18 @@ void sweep_flush(struct sweep *sweep)
         symbolize_complete(sweep->sum);
     for (size_t i = 0; i < sweep->batch_count; i++) {
         struct sweep_item *item = &sweep->batch[i];
+        /* Its process may have reported from a copy, which has the result of its scan too. */
+        enum report_folder_kind kind =
+            item->file.stat.st_nlink == 0 ? REPORT_FOLDER_LAST_IF_MISSING : REPORT_FOLDER_LAST;
         struct error error;
 
         if (!sweep->is_raw)
             merge_take_names(item->profile, sweep->sum);
-        if (report_folder_write(&sweep->output, item->profile, REPORT_FOLDER_LAST,
+        if (report_folder_write(&sweep->output, item->profile, kind,
                                 sweep->is_raw ? 0 : 1U << REPORT_TEXT, &error))
             finish_reported(sweep, &item->file);
         else
-            finish_unwritten(sweep, &item->file, &error);
+            sweep_give_up(sweep, &item->file, &error);
         profile_free(item->profile);
     }
     sweep->batch_count = sweep->batch_sites = 0;
@@ -196,82 +193,4 @@ void sweep_close(struct sweep *sweep)
     profile_free(sweep->sum);
     report_folder_close(&sweep->output);
     ledgers_close(&sweep->ledgers);
-}
-
-/* The output folder is the ledger's word, which is taken only from a ledger of our own. */
-static struct profile *load_own(const struct ledgers *ledgers, const struct ledgers_file *file,
-                                struct error *error)
-{
-    if (file->stat.st_uid != geteuid()) {
-        error_set(error,
-                  "%s/%s belongs to user %u, who alone may collect it; `nmt detail` reads it",
-                  ledgers->path, file->base_name, file->stat.st_uid);
-        return NULL;
-    }
-
-    struct profile *profile = ledgers_load(ledgers, file, error);
-
-    if (profile != NULL && profile->processes[0].output == NULL) {
-        error_set(error, "%s/%s names no output folder; `nmt detail` reads it", ledgers->path,
-                  file->base_name);
-        profile_free(profile);
-        return NULL;
-    }
-    return profile;
-}
-
-/* An exiting process has a collector of its own. */
-static void add_finished_relatives(struct sweep *sweep, const struct ledger_name *own)
-{
-    struct ledgers_file file;
-
-    for (size_t cursor = 0; sweep_next(sweep, &cursor, &file);) {
-        bool is_own =
-            process_name_is_same(file.name, *own) && file.name.exec_number == own->exec_number;
-
-        if (file.status >= LEDGERS_EXITED && !is_own)
-            sweep_add(sweep, &file, 0);
-        else
-            ledgers_close_file(&file);
-    }
-}
-
-bool sweep_collect(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    struct profile *profile = NULL;
-    struct ledgers_file file = {.descriptor = -1};
-    struct ledger_name name;
-    struct error error;
-
-    if (!file_names_parse_ledger(slash != NULL ? slash + 1 : path, &name)) {
-        complain("%s is not named as a ledger is; `nmt detail` reads any copy", path);
-        return false;
-    }
-
-    char *copy = memory_format("%s", path), *output = NULL;
-    struct sweep sweep = {.output.folder = -1, .run = name.run};
-
-    if (ledgers_open(&sweep.ledgers, dirname(copy), &error) &&
-        ledgers_open_file(&sweep.ledgers, &name, &file, &error))
-        profile = load_own(&sweep.ledgers, &file, &error);
-
-    bool is_read = profile != NULL;
-
-    if (is_read) {
-        sweep.output.path = output = memory_format("%s", profile->processes[0].output);
-        /* Before our own ledger is removed, which shows that earlier images were replaced. */
-        add_finished_relatives(&sweep, &name);
-        sweep_add_loaded(&sweep, &file, profile);
-        sweep_flush(&sweep);
-    } else {
-        complain("no report was written: %s", error.message);
-        ledgers_close_file(&file);
-    }
-    if (sweep.ledgers.folder >= 0)
-        prune_ledgers(&sweep.ledgers);
-    sweep_close(&sweep);
-    free(output);
-    free(copy);
-    return is_read && sweep.unwritten == 0;
 }

@@ -47,6 +47,9 @@ void sweep_add(struct sweep *sweep, struct ledgers_file *file, uint32_t signal);
 void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct profile *profile);
 void sweep_flush(struct sweep *sweep);
 
+/* In place of those, if its report cannot be written. Only the first gets a complaint. */
+void sweep_give_up(struct sweep *sweep, struct ledgers_file *file, const struct error *error);
+
 /* Names the profile's frames. Those that the sweep has named before cost only a look-up. */
 void sweep_name(struct sweep *sweep, struct profile *profile);
 
@@ -55,9 +58,5 @@ void sweep_name(struct sweep *sweep, struct profile *profile);
 bool sweep_is_empty_prelude(const struct profile *profile);
 
 void sweep_close(struct sweep *sweep);
-
-/* A whole sweep, of the ledger at `path` and the finished ones of its run, to the output folder
- * that it names. Complains of what fails. */
-bool sweep_collect(const char *path);
 
 #endif

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/complain.h"
 #include "base/signals.h"
+#include "collect/collector.h"
 #include "collect/followed.h"
 #include "proc/procfs.h"
+#include "proc/recovery.h"
 #include "targets/folder.h"
 #include "targets/process.h"
 #include "targets/prune.h"
@@ -13,7 +15,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -40,19 +41,15 @@ struct watcher {
 static bool may_sweep(const struct watcher *watcher, const struct ledgers_file *file)
 {
     const struct sweep *sweep = watcher->periodic->sweep;
-    char supervisor[FILE_NAMES_MAX];
 
-    file_names_format_supervisor(supervisor, sweep->run);
     /* With `raw`, the next image moves the ledger of the one that it replaced. */
     return watcher->is_attending && !(sweep->is_raw && file->status == LEDGERS_REPLACED) &&
-           faccessat(sweep->ledgers.folder, supervisor, F_OK, 0) != 0;
+           !prune_is_supervised(&sweep->ledgers, sweep->run);
 }
 
 static void report_ended(struct watcher *watcher, struct ledgers_file *file)
 {
-    bool is_reported = file->stat.st_nlink == 0 || ledgers_is_set_aside(file);
-
-    if (!is_reported && may_sweep(watcher, file)) {
+    if (!ledgers_is_set_aside(file) && may_sweep(watcher, file)) {
         struct ledgers_file given = *file;
 
         file->descriptor = -1;
@@ -60,7 +57,11 @@ static void report_ended(struct watcher *watcher, struct ledgers_file *file)
         return;
     }
     /* Whoever else reports it writes to the run's own folder, which a visitor's need not be. */
-    if (!watcher->is_attending)
+    if (recovery_is_copy(file->descriptor))
+        complain("process %u has ended, and its last figures went with its deleted ledger; if it "
+                 "exited, its own report has them",
+                 file->name.pid);
+    else if (!watcher->is_attending)
         periodic_add_last(watcher->periodic, file);
     ledgers_close_file(file);
 }
@@ -76,9 +77,11 @@ static const struct ledgers_file *look(struct watcher *watcher)
     followed_update(&watcher->followed);
     for (struct followed_ledger *ledger = watcher->followed.table; ledger != NULL;
          ledger = ledger->hh.next) {
-        if (!followed_is_open(ledger))
+        if (!followed_open(&watcher->followed, ledger))
             continue;
         if (ledger->file.status >= LEDGERS_EXITED) {
+            ledger->is_pending = false;
+            ledgers_let_go(&sweep->ledgers, &ledger->file.name);
             report_ended(watcher, &ledger->file);
             continue;
         }
@@ -86,10 +89,11 @@ static const struct ledgers_file *look(struct watcher *watcher)
             oldest = &ledger->file;
         if (is_due)
             periodic_add(watcher->periodic, &ledger->file);
+        followed_put_down(ledger);
     }
     sweep_flush(sweep);
     if (sweep->taken > taken_before)
-        prune_ledgers(&sweep->ledgers);
+        collector_prune(&sweep->ledgers);
     if (is_due && oldest != NULL)
         periodic_end(watcher->periodic);
     return oldest;
@@ -107,7 +111,7 @@ static bool is_stderr_in_use(const struct watcher *watcher)
         struct ledger_name identity;
         int pid = ledger->file.pid;
 
-        if (followed_is_open(ledger) && pid != 0 &&
+        if (ledger->is_pending && pid != 0 &&
             (procfs_leads_to(procfs_path(pid, "fd/2").text, &ours) ||
              procfs_identify(pid, &identity) == PROCFS_GONE))
             return true;
@@ -145,17 +149,6 @@ static void rest(struct watcher *watcher, int milliseconds, int pid)
         watcher->stop_ns = clock_ns(CLOCK_MONOTONIC) + (watcher->is_attending ? STOP_DELAY_NS : 0);
 }
 
-/* One for each process. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static void follow(struct periodic *periodic, const struct ledger_name *root, bool is_attending)
 {
     sigset_t stops = signals_block_stops();
@@ -169,7 +162,7 @@ static void follow(struct periodic *periodic, const struct ledger_name *root, bo
     };
 
     signals_prepare();
-    allow_many_descriptors();
+    collector_raise_limits();
     periodic->sweep->keeps_no_sum = true;
     for (bool has_lingered = false; clock_ns(CLOCK_MONOTONIC) < watcher.stop_ns;) {
         const struct ledgers_file *oldest = look(&watcher);
@@ -202,6 +195,17 @@ static bool is_oldest(const struct ledgers *ledgers, const struct ledger_name *n
     return false;
 }
 
+/* It may have been deleted from the folder already. */
+static void hold_ledger(struct ledgers *ledgers, int pid, const struct ledger_name *name)
+{
+    struct process process = process_open(pid);
+
+    if (process.ledger >= 0)
+        ledgers_hold(ledgers, name, process.ledger);
+    process_close(&process);
+    ledgers_scan(ledgers);
+}
+
 static bool visit(struct sweep *sweep, int pid, struct ledger_name root,
                   const struct settings *settings, struct error *error)
 {
@@ -214,6 +218,7 @@ static bool visit(struct sweep *sweep, int pid, struct ledger_name root,
     complain("writing reports of process %d to %s until it ends; Ctrl-C stops", pid,
              settings->output);
     sweep->run = root.run;
+    hold_ledger(&sweep->ledgers, pid, &root);
     if (is_oldest(&sweep->ledgers, &root))
         root.pid = 0;
     periodic_start(&periodic, sweep, settings);

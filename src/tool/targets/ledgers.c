@@ -1,7 +1,9 @@
 #include "targets/ledgers.h"
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/listing.h"
+#include "format/watched.h"
 #include "proc/liveness.h"
 #include "proc/procfs.h"
 #include "targets/load.h"
@@ -10,6 +12,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+struct ledgers_hold {
+    struct ledger_name name;
+    int descriptor;
+    UT_hash_handle hh;
+};
 
 const char *ledgers_folder(const char *setting)
 {
@@ -34,8 +42,52 @@ bool ledgers_open_if_any(struct ledgers *ledgers, const char *path, struct error
     return (access(path, F_OK) != 0 && errno == ENOENT) || ledgers_open(ledgers, path, error);
 }
 
+bool ledgers_may_stay_open(int descriptor, int share)
+{
+    return descriptor < sysconf(_SC_OPEN_MAX) / share;
+}
+
+static struct ledgers_hold *find_hold(const struct ledgers *ledgers, const struct ledger_name *name)
+{
+    struct ledgers_hold *hold;
+
+    HASH_FIND(hh, ledgers->holds, name, sizeof *name, hold);
+    return hold;
+}
+
+void ledgers_hold(struct ledgers *ledgers, const struct ledger_name *name, int descriptor)
+{
+    int copy = find_hold(ledgers, name) == NULL ? fcntl(descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+
+    if (copy < 0)
+        return;
+    if (!ledgers_may_stay_open(copy, 4)) {
+        close(copy);
+        return;
+    }
+
+    struct ledgers_hold *hold = memory_allocate(1, sizeof *hold);
+
+    hold->name = *name;
+    hold->descriptor = copy;
+    HASH_ADD(hh, ledgers->holds, name, sizeof *name, hold);
+}
+
+void ledgers_let_go(struct ledgers *ledgers, const struct ledger_name *name)
+{
+    struct ledgers_hold *hold = find_hold(ledgers, name);
+
+    if (hold == NULL)
+        return;
+    HASH_DEL(ledgers->holds, hold); // NOLINT(clang-analyzer-unix.Malloc): uthash's idiom
+    close(hold->descriptor);
+    free(hold);
+}
+
 void ledgers_close(struct ledgers *ledgers)
 {
+    while (ledgers->holds != NULL)
+        ledgers_let_go(ledgers, &ledgers->holds->name);
     if (ledgers->folder >= 0)
         close(ledgers->folder);
     free(ledgers->names);
@@ -80,8 +132,36 @@ static void add_missed_images(struct ledgers *ledgers)
     }
 }
 
+static void add_deleted(struct ledgers *ledgers)
+{
+    size_t sorted = ledgers->count;
+
+    for (const struct ledgers_hold *hold = ledgers->holds; hold != NULL; hold = hold->hh.next) {
+        if (!is_listed(ledgers, sorted, &hold->name))
+            ARRAY_APPEND(ledgers->names, ledgers->count, ledgers->capacity, hold->name);
+    }
+}
+
+/* The library makes the folder again if it has been removed. */
+static void reopen_if_removed(struct ledgers *ledgers)
+{
+    struct stat stat;
+
+    if (fstat(ledgers->folder, &stat) != 0 || stat.st_nlink > 0)
+        return;
+    ledgers->was_removed = true;
+
+    int folder = open(ledgers->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder >= 0) {
+        close(ledgers->folder);
+        ledgers->folder = folder;
+    }
+}
+
 void ledgers_scan(struct ledgers *ledgers)
 {
+    reopen_if_removed(ledgers);
     ledgers->count = 0;
     for (struct listing entry = listing_open(ledgers->folder, "."); listing_next(&entry);) {
         struct ledger_name name;
@@ -89,6 +169,8 @@ void ledgers_scan(struct ledgers *ledgers)
         if (file_names_parse_ledger(entry.name, &name))
             ARRAY_APPEND(ledgers->names, ledgers->count, ledgers->capacity, name);
     }
+    ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
+    add_deleted(ledgers);
     ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
     add_missed_images(ledgers);
     ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
@@ -157,10 +239,14 @@ static bool refuse(const struct ledgers *ledgers, struct ledgers_file *file, int
 bool ledgers_open_file(const struct ledgers *ledgers, const struct ledger_name *name,
                        struct ledgers_file *file, struct error *error)
 {
+    const struct ledgers_hold *hold = find_hold(ledgers, name);
+
     *file = (struct ledgers_file){.name = *name};
     file_names_format_ledger(file->base_name, name);
     file->descriptor = openat(ledgers->folder, file->base_name,
                               O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (file->descriptor < 0 && errno == ENOENT && hold != NULL)
+        file->descriptor = fcntl(hold->descriptor, F_DUPFD_CLOEXEC, 0);
     if (file->descriptor < 0 || fstat(file->descriptor, &file->stat) != 0)
         return refuse(ledgers, file, errno, error);
     if (!ledgers_check_file(&file->stat, file->base_name, error)) {
@@ -169,7 +255,7 @@ bool ledgers_open_file(const struct ledgers *ledgers, const struct ledger_name *
         return false;
     }
     ledgers_renew(ledgers, file);
-    return file->stat.st_nlink > 0 || refuse(ledgers, file, ENOENT, error);
+    return file->stat.st_nlink > 0 || hold != NULL || refuse(ledgers, file, ENOENT, error);
 }
 
 void ledgers_close_file(struct ledgers_file *file)
@@ -212,8 +298,45 @@ struct profile *ledgers_load(const struct ledgers *ledgers, const struct ledgers
     return profile;
 }
 
+bool ledgers_is_claimed(const struct ledgers *ledgers, uint64_t byte)
+{
+    struct flock lock = watched_lock(byte, F_WRLCK);
+
+    return fcntl(ledgers->folder, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool ledgers_has_ended(const struct ledgers_file *file)
+{
+    uint64_t ended_ns;
+
+    return file->status > LEDGERS_EXITING ||
+           (file->status == LEDGERS_EXITING &&
+            pread(file->descriptor, &ended_ns, sizeof ended_ns,
+                  offsetof(struct ledger_header, ended_ns)) == sizeof ended_ns &&
+            ended_ns != 0);
+}
+
+void ledgers_mark_exited(struct ledgers_file *file, int exit_status)
+{
+    int writable =
+        open(procfs_path(PROCFS_SELF, "fd/%d", file->descriptor).text, O_RDWR | O_CLOEXEC);
+    struct ledger_header header;
+
+    if (writable < 0)
+        return;
+    if (pread(writable, &header, sizeof header, 0) == sizeof header) {
+        header.state = LEDGER_EXITED;
+        header.exit_status = exit_status;
+        header.ended_ns = clock_ns(CLOCK_REALTIME);
+        if (pwrite(writable, &header, sizeof header, 0) == sizeof header)
+            file->status = LEDGERS_EXITED;
+    }
+    close(writable);
+}
+
 void ledgers_remove(const struct ledgers *ledgers, const struct ledgers_file *file)
 {
+    ledgers_set_aside(file);
     unlinkat(ledgers->folder, file->base_name, 0);
 }
 

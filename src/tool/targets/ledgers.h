@@ -16,6 +16,8 @@ struct ledgers {
     /* As of the latest scan. The images of a process are next to each other, oldest first. */
     struct ledger_name *names;
     size_t count, capacity;
+    bool was_removed; /* the folder itself, and so its locks, at some time since it was opened */
+    struct ledgers_hold *holds; /* private */
 };
 
 enum ledgers_status {
@@ -66,6 +68,25 @@ void ledgers_renew(const struct ledgers *ledgers, struct ledgers_file *file);
 struct profile *ledgers_load(const struct ledgers *ledgers, const struct ledgers_file *file,
                              struct error *error);
 
+/* Whether the descriptor may stay open while many others are opened. Its number tells how many are
+ * in use. `share` is 2 for half of what the process may have, 4 for a quarter. */
+bool ledgers_may_stay_open(int descriptor, int share);
+
+/* Until it is let go, the ledger can be listed and opened even if it is deleted. Does nothing if
+ * descriptors are short. The caller keeps its own. */
+void ledgers_hold(struct ledgers *ledgers, const struct ledger_name *name, int descriptor);
+void ledgers_let_go(struct ledgers *ledgers, const struct ledger_name *name);
+
+/* Whether a byte of format/watched.h is locked, other than through `ledgers` itself. */
+bool ledgers_is_claimed(const struct ledgers *ledgers, uint64_t byte);
+
+/* Whether its process has stopped counting, and is past any scan for leaks. */
+bool ledgers_has_ended(const struct ledgers_file *file);
+
+/* For a process that ended by a system call of its own, as its parent has learned. */
+void ledgers_mark_exited(struct ledgers_file *file, int exit_status);
+
+/* Sets it aside too, so that whoever has it open can tell this from a stranger's deletion. */
 void ledgers_remove(const struct ledgers *ledgers, const struct ledgers_file *file);
 
 /* A ledger that stays after it has been dealt with is made read-only, so that sweeps pass it by. */

@@ -4,17 +4,20 @@
 #include "base/clock.h"
 #include "base/listing.h"
 #include "format/decimal.h"
+#include "format/watched.h"
+#include "proc/procfs.h"
 #include "targets/baselines.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
 enum { STAT_BLOCK_BYTES = 512, DRAFT_SECONDS = 60 };
 
-static bool is_supervised(const struct ledgers *ledgers, uint64_t run, bool remove_if_not)
+static bool has_supervisor_file(const struct ledgers *ledgers, uint64_t run, bool remove_if_not)
 {
     char name[FILE_NAMES_MAX];
 
@@ -35,6 +38,12 @@ static bool is_supervised(const struct ledgers *ledgers, uint64_t run, bool remo
     return is_locked;
 }
 
+bool prune_is_supervised(const struct ledgers *ledgers, uint64_t run)
+{
+    return ledgers_is_claimed(ledgers, run + WATCHED_SUPERVISOR) ||
+           has_supervisor_file(ledgers, run, false);
+}
+
 static void prune_supervisor(const struct ledgers *ledgers, const char *name)
 {
     char expected[FILE_NAMES_MAX];
@@ -44,7 +53,7 @@ static void prune_supervisor(const struct ledgers *ledgers, const char *name)
         return;
     file_names_format_supervisor(expected, run);
     if (strcmp(name, expected) == 0)
-        is_supervised(ledgers, run, true);
+        has_supervisor_file(ledgers, run, true);
 }
 
 /* What a process leaves if it is killed while it writes its ledger's header. */
@@ -90,14 +99,58 @@ static size_t find_dead(const struct ledgers *ledgers, struct ledgers_file *dead
             continue;
         if (file->status < LEDGERS_EXITED)
             futimens(file->descriptor, NULL);
-        else if (ledgers_is_set_aside(file) || !is_supervised(ledgers, file->name.run, false))
+        else if (ledgers_is_set_aside(file) || !prune_is_supervised(ledgers, file->name.run))
             count++;
         ledgers_close_file(file);
     }
     return count;
 }
 
-void prune_ledgers(struct ledgers *ledgers)
+static uint64_t kept_bytes(const struct ledgers *ledgers)
+{
+    struct stat folder;
+    struct statvfs system;
+    bool is_shared = fstat(ledgers->folder, &folder) == 0 &&
+                     procfs_leads_to(FILE_NAMES_DEFAULT_LEDGER_DIR, &folder) &&
+                     fstatvfs(ledgers->folder, &system) == 0;
+
+    return file_names_kept_bytes(is_shared ? system.f_blocks * system.f_frsize : 0);
+}
+
+static bool is_spared(const struct ledgers *ledgers, const struct ledgers_file *file)
+{
+    return !ledgers_is_set_aside(file) &&
+           (file->stat.st_uid != geteuid() ||
+            ledgers_is_claimed(ledgers, file->name.run + WATCHED_COLLECTOR));
+}
+
+static bool is_among(uint64_t run, const uint64_t *runs, size_t count)
+{
+    while (count > 0 && runs[count - 1] != run)
+        count--;
+    return count > 0;
+}
+
+/* A run gets one try, however many of its ledgers must go. */
+static void remove_all(const struct ledgers *ledgers, const struct ledgers_file *files,
+                       size_t count, prune_reporter *report)
+{
+    uint64_t *tried = memory_allocate(count, sizeof *tried);
+    size_t tries = 0;
+
+    for (const struct ledgers_file *file = files; file < files + count; file++) {
+        if (is_spared(ledgers, file))
+            continue;
+        if (!ledgers_is_set_aside(file) && !is_among(file->name.run, tried, tries)) {
+            tried[tries++] = file->name.run;
+            report(ledgers, &file->name);
+        }
+        unlinkat(ledgers->folder, file->base_name, 0);
+    }
+    free(tried);
+}
+
+void prune_ledgers(struct ledgers *ledgers, prune_reporter *report)
 {
     for (struct listing entry = listing_open(ledgers->folder, "."); listing_next(&entry);) {
         prune_supervisor(ledgers, entry.name);
@@ -107,16 +160,20 @@ void prune_ledgers(struct ledgers *ledgers)
 
     struct ledgers_file *dead = memory_allocate(ledgers->count, sizeof *dead);
     size_t count = find_dead(ledgers, dead);
-    uint64_t newer = 0, bytes = 0;
+    size_t excess = 0;
+    uint64_t newer = 0, bytes = 0, most = kept_bytes(ledgers);
+    uid_t owner = 0;
 
     qsort(dead, count, sizeof *dead, compare_ages);
     for (size_t i = 0; i < count; i++, newer++) {
-        if (i > 0 && dead[i].stat.st_uid != dead[i - 1].stat.st_uid)
+        if (dead[i].stat.st_uid != owner)
             newer = bytes = 0;
+        owner = dead[i].stat.st_uid;
         bytes += (uint64_t)dead[i].stat.st_blocks * STAT_BLOCK_BYTES;
-        if (newer >= FILE_NAMES_KEPT_LEDGERS || (newer > 0 && bytes > FILE_NAMES_KEPT_BYTES))
-            ledgers_remove(ledgers, &dead[i]);
+        if (newer >= FILE_NAMES_KEPT_LEDGERS || (newer > 0 && bytes > most))
+            dead[excess++] = dead[i];
     }
+    remove_all(ledgers, dead, excess, report);
     free(dead);
     baselines_prune(ledgers);
 }

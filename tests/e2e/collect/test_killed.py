@@ -64,15 +64,15 @@ def test_ledger_opens_after_a_kill_at_any_instant():
 def test_dead_ledgers_are_bounded_in_count(way):
     run(*tracked(way, family(), "kill-many"))
     assert len(ledgers()) == KEPT_LEDGERS
-    # The bare library prunes as it forks, before anyone has exited and could write a report.
-    _, reported = held_by(detail("out"), "in_child")
-    assert reported == 50 if way == "run" else KEPT_LEDGERS <= reported <= 50
+    assert held_by(detail("out"), "in_child") == (50 * 2000, 50)
 
 
 def test_dead_ledgers_are_bounded_when_nothing_ever_exits():
     pids = [leave_killed() for _ in range(KEPT_LEDGERS + 5)]
     assert len(ledgers()) <= KEPT_LEDGERS + 1
     assert states(detail(pids[-1])) == ["ended"]
+    for pid in pids:
+        assert [*Path("ledgers").glob(f"nmt-{pid}-*"), *Path("out").glob(f"*-{pid}-*.txt")]
 
 
 @both_ways

@@ -1,11 +1,13 @@
 """Every process gets its report, or else the sum says how many are missing and no gate passes."""
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import build, detail, nmt, note_codes, run
-from processes import both_ways, family, tracked
+from harness import LIBRARY, build, detail, held_by, nmt, note_codes, run
+from processes import (AS_NOBODY, both_ways, eventually, family, leave_killed, ledgers, needs_root,
+                       public_folder, require_namespaces, started, states, tracked)
 
 
 def crowd():
@@ -15,6 +17,13 @@ def crowd():
 def missing(target="out"):
     return sum(int(note["text"].split()[-1]) for note in detail(target)["notes"]
                if note["code"] == "missing_reports")
+
+
+def check_whole(count):
+    report = detail("out")
+    assert held_by(report, "leak_here") == (1000 * count, count)
+    assert "missing_reports" not in note_codes(report)
+    assert len(list(Path("out").glob("*.txt"))) == len(report["processes"]) == count + 1
 
 
 def remove_reports(pids):
@@ -60,3 +69,106 @@ def test_a_program_that_refuses_the_preload_starts_without_it():
     result = nmt("run", "--", program, "/usr/bin/env", "/bin/true")
     assert f"PATH={os.environ['PATH']}" in result.stdout and "libnmt.so" not in result.stdout
     assert "runs untracked" in result.stderr
+
+
+@pytest.mark.parametrize("kind, count", [
+    ("herd", 1000), ("orphans", 200), ("programs", 200), ("queue", 200), ("killed", 200)])
+def test_a_crowd_under_the_bare_library(kind, count):
+    assert run(*tracked("bare", crowd(), kind, count)).stderr == ""
+    check_whole(count)
+    assert len(ledgers()) == (32 if kind == "killed" else 0)
+
+
+@pytest.mark.parametrize("kind", ["herd", "queue"])
+def test_workers_share_their_collectors(kind):
+    Path("tools").mkdir()
+    shutil.copy(LIBRARY, "tools")
+    counter = Path("tools/nmt")
+    counter.write_text(f'#!/bin/sh\necho >>{Path("calls").resolve()}\n'
+                       f'exec {LIBRARY.parent}/nmt "$@"\n')
+    counter.chmod(0o755)
+    run(*tracked("bare", crowd(), kind, 200, tools=Path("tools").resolve()))
+    check_whole(200)
+    assert len(Path("calls").read_text()) < 100
+
+
+def test_a_lone_worker_has_its_report_when_it_has_exited():
+    script = "(exit 0); set -- out/*.txt; echo $#; test -f $1"
+    assert run(*tracked("bare", "sh", "-c", script)).stdout == "1\n"
+
+
+@both_ways
+@pytest.mark.parametrize("kind", ["herd", "killed"])
+def test_few_descriptors(way, kind):
+    run("prlimit", "--nofile=64", *tracked(way, crowd(), kind, 100))
+    check_whole(100)
+
+
+@both_ways
+def test_periodic_reports_with_few_descriptors(way):
+    with started("prlimit", "--nofile=64", "env", "NMT_INTERVAL=200ms",
+                 *tracked(way, crowd(), "waiting", 100)) as process:
+        for pid in [int(process.stdout.readline()) for _ in range(100)]:
+            eventually(lambda: list(Path("out").glob(f"*-{pid}-*-at-*.txt")))
+        assert "cannot" not in process.communicate()[1]
+    assert states(detail("out")) == ["exited"] * 101
+
+
+@both_ways
+def test_a_report_over_the_file_size_limit_is_missed_aloud(way):
+    """A ledger keeps a long name once, and a report prints it in every frame."""
+    program = build("programs/processes/long_report.c")
+    result = run("prlimit", "--fsize=65536", *tracked(way, program),
+                 status=125 if way == "run" else 0)
+    assert "File too large" in result.stderr and str(ledgers()[0]) in result.stderr
+
+
+def test_a_soft_file_size_limit_is_the_programs_alone():
+    program = build("programs/processes/long_report.c")
+    run("prlimit", "--fsize=65536:", *tracked("run", program))
+    assert max(file.stat().st_size for file in Path("out").glob("*.txt")) > 65536
+
+
+def test_pruning_says_so_if_it_cannot_report():
+    Path("out").write_text("")
+    for _ in range(33):
+        leave_killed()
+    assert "without their reports" in run(*tracked("bare", "true", output="other")).stderr
+    assert len(ledgers()) == 32
+
+
+def test_pruning_without_the_tool_says_so_and_is_counted():
+    Path("tools").mkdir()
+    shutil.copy(LIBRARY, "tools")
+    result = run(*tracked("bare", crowd(), "killed", 200, tools=Path("tools").resolve()))
+    assert "without their reports" in result.stderr
+    left = len(ledgers())
+    nmt("collect", ledgers()[0])
+    assert missing() == 201 - left > 0
+
+
+def test_pruning_makes_no_folder_where_all_was_cleared_away():
+    for _ in range(33):
+        leave_killed("env", "NMT_OUTPUT=gone/out")
+    nmt("collect", "ledgers")
+    assert len(ledgers()) == 32 and not Path("gone").exists()
+
+
+def test_the_tool_keeps_a_sixteenth_of_a_small_default_folder():
+    require_namespaces()
+    for _ in range(4):
+        leave_killed()
+    script = """mount -t tmpfs -o size=16m none /dev/shm && cp ledgers/* /dev/shm
+        for file in /dev/shm/*; do fallocate -l 400k $file; done
+        "$0" collect /dev/shm; ls /dev/shm"""
+    result = run("unshare", "-rm", "sh", "-c", script, LIBRARY.parent / "nmt")
+    assert len(result.stdout.split()) == 2
+
+
+@needs_root
+def test_a_child_that_changes_user_before_its_exec_is_not_missed():
+    with public_folder() as folder:
+        script = f"setpriv --reuid={AS_NOBODY['user']} {folder / 'family'}; true"
+        run(*tracked("run", "bash", "-c", script, tools=folder),
+            env={"NMT_LEDGER_DIR": folder / "ledgers"})
+    assert held_by(detail("out"), "in_leaf") == (4000, 1) and missing() == 0

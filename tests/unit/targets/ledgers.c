@@ -152,6 +152,12 @@ static void create_dead(uint64_t count)
     }
 }
 
+static void expect_unremoved(const struct ledgers *pruned, const struct ledger_name *name)
+{
+    assert_ptr_equal(pruned, &ledgers);
+    assert_int_equal(status_of(*name), LEDGERS_KILLED);
+}
+
 static void test_pruning_keeps_the_newest_and_a_process_in_exec(void **state)
 {
     int descriptor = create(own_name(), LEDGER_EXECUTING);
@@ -160,7 +166,7 @@ static void test_pruning_keeps_the_newest_and_a_process_in_exec(void **state)
     assert_int_equal(futimens(descriptor, (struct timespec[2]){0}), 0);
     close(descriptor);
     create_dead(FILE_NAMES_KEPT_LEDGERS + 1);
-    prune_ledgers(&ledgers);
+    prune_ledgers(&ledgers, expect_unremoved);
     assert_int_equal(status_of(own_name()), LEDGERS_RELEASED);
     assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS)), LEDGERS_KILLED);
     assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS + 1)), -1);
@@ -177,10 +183,10 @@ static void test_pruning_spares_a_run_while_it_is_supervised(void **state)
 
     assert_int_equal(flock(lock, LOCK_EX), 0);
     create_dead(FILE_NAMES_KEPT_LEDGERS + 1);
-    prune_ledgers(&ledgers);
+    prune_ledgers(&ledgers, expect_unremoved);
     assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS + 1)), LEDGERS_KILLED);
     close(lock);
-    prune_ledgers(&ledgers);
+    prune_ledgers(&ledgers, expect_unremoved);
     assert_int_equal(status_of(dead_name(FILE_NAMES_KEPT_LEDGERS + 1)), -1);
     assert_int_equal(faccessat(ledgers.folder, name, F_OK, 0), -1);
 }
