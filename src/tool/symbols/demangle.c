@@ -49,7 +49,7 @@ static bool is_clone_suffix(const char *suffix)
 char *demangle_symbol(const char *symbol)
 {
     /* glibc's internal aliases, after which the clones of its functions are named. */
-    if (strncmp(symbol, "__GI_", strlen("__GI_")) == 0)
+    if (strncmp(symbol, "__GI_", strlen("__GI_")) == 0 && symbol[strlen("__GI_")] != '\0')
         symbol += strlen("__GI_");
 
     size_t length = strcspn(symbol, "@");
@@ -72,8 +72,10 @@ char *demangle_symbol(const char *symbol)
     if (demangled == NULL)
         demangled = cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP |
                                                 DMGL_NO_RECURSE_LIMIT);
-    if (demangled == NULL)
+    if (demangled == NULL || demangled[0] == '\0') {
+        free(demangled);
         return name;
+    }
     free(name);
     return demangled;
 }

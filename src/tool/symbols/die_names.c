@@ -115,7 +115,7 @@ static char *qualified_name(struct die_names *names, Dwarf_Die die)
 {
     const char *plain = dwarf_diename(&die);
 
-    if (plain == NULL)
+    if (plain == NULL || plain[0] == '\0')
         return NULL;
 
     char *name = xstrdup(plain);

@@ -190,6 +190,19 @@ static bool expand(uint32_t type, void *bytes, size_t size, const void *packed, 
     return is_whole;
 }
 
+/* The buffer has room for a terminator after its `size` bytes. */
+static void replace_content(struct elf_file *file, Elf_Scn *section, struct elf_file_buffer *buffer,
+                            size_t size)
+{
+    Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+
+    buffer->bytes[size] = '\0';
+    buffer->next = file->buffers;
+    file->buffers = buffer;
+    raw->d_buf = data->d_buf = buffer->bytes;
+    raw->d_size = data->d_size = size;
+}
+
 /* libelf before 0.189 does not know zstd, and its zlib takes over twice as long as libdeflate. A
  * section that fails here stays compressed. */
 static void decompress(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
@@ -206,17 +219,15 @@ static void decompress(struct elf_file *file, Elf_Scn *section, GElf_Shdr *heade
     if (raw == NULL || data == NULL || size / MAX_COMPRESSION_RATIO > raw->d_size)
         return;
 
-    struct elf_file_buffer *buffer = malloc(sizeof *buffer + size);
+    struct elf_file_buffer *buffer = malloc(sizeof *buffer + size + 1);
 
     if (buffer == NULL || !expand(compression.ch_type, buffer->bytes, size,
                                   (char *)raw->d_buf + prefix, raw->d_size - prefix)) {
         free(buffer);
         return;
     }
-    buffer->next = file->buffers;
-    file->buffers = buffer;
-    raw->d_buf = data->d_buf = buffer->bytes;
-    raw->d_size = data->d_size = header->sh_size = size;
+    replace_content(file, section, buffer, size);
+    header->sh_size = size;
     header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     gelf_update_shdr(section, header);
 }
@@ -232,6 +243,31 @@ static void drop_unterminated_string(Elf_Scn *section)
         data->d_size--;
     if (raw != NULL)
         raw->d_size = data->d_size;
+}
+
+/* Entries may hold strings too, but a sound section of them need not end with a zero. Most do. */
+static void terminate_entries(struct elf_file *file, Elf_Scn *section)
+{
+    const Elf_Data *data = elf_getdata(section, NULL);
+
+    if (data == NULL || data->d_buf == NULL || data->d_size == 0 ||
+        elf_rawdata(section, NULL) == NULL ||
+        ((const char *)data->d_buf)[data->d_size - 1] == '\0' ||
+        (file->buffers != NULL && data->d_buf == file->buffers->bytes))
+        return;
+
+    struct elf_file_buffer *buffer = xmalloc(sizeof *buffer + data->d_size + 1);
+
+    memcpy(buffer->bytes, data->d_buf, data->d_size);
+    replace_content(file, section, buffer, data->d_size);
+}
+
+/* libdw also takes .zdebug_KIND, .debug_KIND.dwo and .gnu.debuglto_.debug_KIND. */
+static bool is_of_kind(const char *name, const char *kind)
+{
+    const char *found = strstr(name, kind);
+
+    return found != NULL && (found[strlen(kind)] == '\0' || found[strlen(kind)] == '.');
 }
 
 static void hide(Elf_Scn *section, GElf_Shdr *header)
@@ -259,8 +295,12 @@ void elf_file_read_dwarf(struct elf_file *file)
         /* Or libdw would try it again, without the check below. */
         if ((header.sh_flags & SHF_COMPRESSED) != 0)
             hide(section, &header);
-        if (strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_line_str") == 0)
+        if (strncmp(name, ".zdebug_", strlen(".zdebug_")) == 0)
+            elf_compress_gnu(section, 0, 0);
+        if (is_of_kind(name, "debug_str") || is_of_kind(name, "debug_line_str"))
             drop_unterminated_string(section);
+        if (is_of_kind(name, "debug_info") || is_of_kind(name, "debug_types"))
+            terminate_entries(file, section);
     }
     file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }

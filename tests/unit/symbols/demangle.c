@@ -39,6 +39,13 @@ static void other_names_are_left_alone(void **state)
         expect(names[i], names[i]);
 }
 
+static void no_name_becomes_empty(void **state)
+{
+    (void)state;
+    expect("__GI_", "__GI_");
+    expect("_RC0", "_RC0");
+}
+
 static void a_template_has_no_return_type(void **state)
 {
     (void)state;
@@ -77,6 +84,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clones_and_versions_read_as_the_function),
         cmocka_unit_test(other_names_are_left_alone),
+        cmocka_unit_test(no_name_becomes_empty),
         cmocka_unit_test(a_template_has_no_return_type),
         cmocka_unit_test(rust_has_no_hashes),
         cmocka_unit_test(a_long_name_is_demangled),
