@@ -10,7 +10,7 @@
 struct mapped {
     char *pages;
     size_t size;
-    const void *content;
+    const char *content;
 };
 
 static bool read_section(int fd, const ElfW(Ehdr) * header, size_t index, ElfW(Shdr) * section)
@@ -52,29 +52,47 @@ static bool holds_any(const char *text, size_t size, const char *const *needles)
     return *needles != NULL;
 }
 
-static void scan(int fd, const ElfW(Shdr) * table, const ElfW(Shdr) * strings,
-                 const char *const *needles,
-                 void (*visit)(const char *name, uintptr_t address, size_t size))
+static void scan(int fd, uintptr_t bias, const ElfW(Shdr) * table, const ElfW(Shdr) * strings,
+                 const char *const *needles, symtab_visitor *visit)
 {
     struct mapped names = map_section(fd, strings);
     const char *text = names.content;
     bool wanted = text != NULL && text[strings->sh_size - 1] == '\0' &&
                   holds_any(text, strings->sh_size, needles);
     struct mapped symbols = wanted ? map_section(fd, table) : (struct mapped){0};
-    const ElfW(Sym) *symbol = symbols.content;
-    uintptr_t bias = elf_image_first_map()->l_addr;
+    ElfW(Sym) symbol;
 
-    for (size_t i = 0; symbol != NULL && i < table->sh_size / sizeof *symbol; i++) {
-        if (ELF64_ST_TYPE(symbol[i].st_info) == STT_FUNC && symbol[i].st_shndx != SHN_UNDEF &&
-            symbol[i].st_name < strings->sh_size)
-            visit(text + symbol[i].st_name, bias + symbol[i].st_value, symbol[i].st_size);
+    for (size_t i = 0; symbols.content != NULL && i < table->sh_size / sizeof symbol; i++) {
+        /* Nothing makes the file align its table. */
+        memcpy(&symbol, symbols.content + i * sizeof symbol, sizeof symbol);
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF &&
+            symbol.st_name < strings->sh_size)
+            visit(text + symbol.st_name, bias + symbol.st_value, symbol.st_size);
     }
     unmap(symbols);
     unmap(names);
 }
 
-void symtab_scan(const char *executable, const char *const *needles,
-                 void (*visit)(const char *name, uintptr_t address, size_t size))
+void symtab_scan_file(int fd, uintptr_t bias, uintptr_t entry, const char *const *needles,
+                      symtab_visitor *visit)
+{
+    ElfW(Ehdr) header = {0};
+    ElfW(Shdr) table = {0};
+    ElfW(Shdr) strings = {0};
+
+    if (sys_call(SYS_pread64, fd, &header, sizeof header, 0) != sizeof header ||
+        header.e_entry + bias != entry)
+        return;
+    /* Linkers put it among the last few. */
+    for (size_t i = header.e_shnum; i > 0 && read_section(fd, &header, i - 1, &table); i--) {
+        if (table.sh_type == SHT_SYMTAB && read_section(fd, &header, table.sh_link, &strings))
+            scan(fd, bias, &table, &strings, needles, visit);
+        if (table.sh_type == SHT_SYMTAB || (table.sh_flags & SHF_EXECINSTR))
+            break;
+    }
+}
+
+void symtab_scan(const char *executable, const char *const *needles, symtab_visitor *visit)
 {
     if (load_relaxed(&sys_confined))
         return;
@@ -82,21 +100,9 @@ void symtab_scan(const char *executable, const char *const *needles,
     /* Functions found here get called, so the file must be the one that runs. */
     int fd =
         sys_open(AT_FDCWD, getauxval(AT_BASE) != 0 ? "/proc/self/exe" : executable, O_RDONLY, 0);
-    ElfW(Ehdr) header = {0};
-    ElfW(Shdr) table = {0};
-    ElfW(Shdr) strings = {0};
 
     if (fd < 0)
         return;
-    if (sys_call(SYS_pread64, fd, &header, sizeof header, 0) == sizeof header &&
-        header.e_entry + elf_image_first_map()->l_addr == getauxval(AT_ENTRY)) {
-        /* Linkers put it among the last few. */
-        for (size_t i = header.e_shnum; i > 0 && read_section(fd, &header, i - 1, &table); i--) {
-            if (table.sh_type == SHT_SYMTAB && read_section(fd, &header, table.sh_link, &strings))
-                scan(fd, &table, &strings, needles, visit);
-            if (table.sh_type == SHT_SYMTAB || (table.sh_flags & SHF_EXECINSTR))
-                break;
-        }
-    }
+    symtab_scan_file(fd, elf_image_first_map()->l_addr, getauxval(AT_ENTRY), needles, visit);
     sys_close(fd);
 }

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* Both are relative to the start of .eh_frame_hdr. */
-struct index_entry {
+/* Both are relative to the start of .eh_frame_hdr, whose encodings may leave the table unaligned.
+ */
+struct __attribute__((packed)) index_entry {
     int32_t function;
     int32_t fde;
 };
