@@ -2,9 +2,8 @@
 #include "fuzz.h"
 
 #include <sys/file.h>
-#include <unistd.h>
 
-static void load_live(const uint8_t *data, size_t size)
+static void load_while_held(const uint8_t *data, size_t size)
 {
     int holder = files_of(data, size);
     int descriptor = files_reopen(holder);
@@ -24,6 +23,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     fuzz_load(data, size);
     if (size % 2 == 1)
-        load_live(data, size);
+        load_while_held(data, size);
     return 0;
 }

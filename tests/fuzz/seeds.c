@@ -1,4 +1,5 @@
-/* Writes the first inputs of each target into TARGET/, under the current folder. */
+/* Writes the first inputs of each target into TARGET/, under the current folder. Those that are
+ * ELF files come from elf_seeds.sh. */
 #include "../unit/support/builder.h"
 #include "../unit/support/files.h"
 #include "base/memory.h"
@@ -24,6 +25,11 @@ static void write_seed(const char *target, const void *bytes, size_t size)
 
     fwrite(bytes, 1, size, stream);
     files_require(fclose(stream) == 0);
+}
+
+static void write_text(const char *target, const char *text)
+{
+    write_seed(target, text, strlen(text));
 }
 
 static void write_ledgers(void)
@@ -69,9 +75,15 @@ int main(void)
     write_ledgers();
     write_snapshots();
     for (size_t i = 0; i < sizeof values / sizeof *values; i++)
-        write_seed("settings", values[i], strlen(values[i]));
+        write_text("settings", values[i]);
     file_names_format_ledger(name,
                              &(struct ledger_name){UINT64_MAX, 4026531836, 1234, UINT32_MAX, 1});
-    write_seed("names", name, strlen(name));
+    write_text("names", name);
+    write_text("perf_map", "1000 20 JS:*main a.js:1\n0x1010 0x20 LazyCompile:~f\r\n1010 8 g\n20 4");
+    write_text("perf_map", "0 8 a\n0 8 b\n4 8 c\n4 2 d\nfffffffffffffff0 f last\n");
+    write_text("categories", "\xef\xbb\xbf# rules\nTLS: libssl.so\r\nA\u00a0b : ^a::*b$ # why\n");
+    write_text("suppressions",
+               "\xef\xbb\xbf# rules\nleak:^load$\r\n Leak :\u3000lib*.so\n\nleak:l*d");
+    write_text("program", "#! sample -x\n");
     return 0;
 }
