@@ -1,7 +1,11 @@
 #include "serve/scrape.h"
 
 #include "base/complain.h"
+#include "proc/procfs.h"
 #include "profile/merge.h"
+#include "targets/process.h"
+
+#include <stdlib.h>
 
 /* On a machine that runs new builds for ever, the names are forgotten when there are this many. */
 enum { MAX_NAMED_LOCATIONS = 500000 };
@@ -30,6 +34,25 @@ static bool take(struct scrape *scrape, struct harvest *harvest, const struct le
     }
     profile_free(profile);
     return is_read;
+}
+
+/* Lists the process's ledger even if it has been deleted, but only from the folder that we serve.
+ */
+static void hold_ledger(struct ledgers *ledgers, int pid)
+{
+    struct process process = process_open(pid);
+    struct ledger_name name;
+    struct error ignored;
+    struct stat served;
+    char *folder = process_find_folder(pid, &name, &ignored);
+
+    if (process.ledger >= 0 && folder != NULL && fstat(ledgers->folder, &served) == 0 &&
+        procfs_leads_to(folder, &served)) {
+        ledgers_hold(ledgers, &name, process.ledger);
+        ledgers_scan(ledgers);
+    }
+    free(folder);
+    process_close(&process);
 }
 
 /* Only a process's last image is opened: an earlier one may not have let go of its ledger yet. */
@@ -105,6 +128,10 @@ enum scrape_result scrape_write(struct scrape *scrape, FILE *out, enum report_fo
     else
         harvest.sum = profile_create();
     take_all(scrape, &harvest, &ledgers, pid);
+    if (pid != 0 && harvest.count + harvest.unreadable == 0) {
+        hold_ledger(&ledgers, pid);
+        take_all(scrape, &harvest, &ledgers, pid);
+    }
     ledgers_close(&ledgers);
     if (pid == 0 && harvest.unreadable > scrape->unreadable)
         complain("%s; its process is left out", harvest.problem.message);

@@ -211,3 +211,14 @@ def test_prometheus_answers_a_query_across_two_leaking_processes():
                            [3 * size * KB])
             assert query("count(deriv(nmt_live_bytes[5m]) > 0)") == [2]
         check_metrics(page(served.port))
+
+
+def test_a_deleted_ledger_is_served_by_its_pid_from_its_own_folder_alone():
+    Path("other").mkdir()
+    with server() as served, server("--ledger-dir", "other") as other, puppet() as host:
+        host.do(leak=100)
+        ledgers()[0].unlink()
+        route = f"/metrics?pid={host.pid}"
+        assert values(page(served.port, route), "nmt_live_bytes", "pid") == {
+            str(host.pid): detail(host.pid)["total"]["live_bytes"]}
+        assert fetch(other.port, route)[0] == 404
