@@ -13,7 +13,7 @@ extern "C" __thread void (*trapdoor)();
 static sigjmp_buf escape;
 static void *volatile sink;
 
-extern "C" __attribute__((noinline)) void keep(void *)
+extern "C" __attribute__((noinline)) void keep(void * /*unused*/)
 {
     for (int i = 0; i < 1000; i++)
         sink = malloc(1000);
@@ -34,7 +34,7 @@ static void interrupt_with(void (*handler)(int))
     allocate_with([] { raise(SIGUSR1); });
 }
 
-static void *be_cancelled(void *)
+static void *be_cancelled(void * /*unused*/)
 {
     pthread_cleanup_push(keep, nullptr);
     pthread_cancel(pthread_self());
@@ -49,7 +49,7 @@ static void jump_out()
         interrupt_with([](int) { siglongjmp(escape, 1); });
 }
 
-int main(int, char **argv)
+int main(int /*count*/, char **argv)
 {
     std::string_view way = argv[1];
     pthread_t thread;
