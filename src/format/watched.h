@@ -7,6 +7,8 @@
 #define NMT_FORMAT_WATCHED_H
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -20,6 +22,15 @@ static inline struct flock watched_lock(uint64_t byte, short type)
 {
     return (struct flock){
         .l_type = type, .l_whence = SEEK_SET, .l_start = (off_t)(byte & INT64_MAX), .l_len = 1};
+}
+
+/* A running process holds a flock on its ledger, through its mapping. But a file system that is
+ * stacked on another, as overlayfs is, maps the file below. The lock is on the one above, and so
+ * goes with the last descriptor. `type` is that of statfs. */
+static inline bool watched_mappings_keep_locks(long type)
+{
+    return type == TMPFS_MAGIC || type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC ||
+           type == BTRFS_SUPER_MAGIC;
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include "track/ledger_quota.h"
 
 #include <sys/file.h>
+#include <sys/statfs.h>
 
 struct ended {
     struct ledger_name name;
@@ -37,6 +38,17 @@ static void remove_ledger(struct pruning *pruning, const struct ledger_name *nam
     sys_call(SYS_unlinkat, pruning->folder, text, 0);
 }
 
+/* Where a mapping keeps no lock, only nmt can tell whether a process out of our sight has ended. */
+static bool may_run_unlocked(int fd)
+{
+    struct statfs system = {0};
+    uint32_t state = LEDGER_RUNNING;
+
+    sys_call(SYS_fstatfs, fd, &system);
+    sys_call(SYS_pread64, fd, &state, sizeof state, offsetof(struct ledger_header, state));
+    return !watched_mappings_keep_locks(system.f_type) && state != LEDGER_EXITED;
+}
+
 /* An unlocked ledger whose process exists is that of an image which exec replaced. */
 static bool is_in_use(int fd, const struct ledger_name *name, const struct pruning *pruning)
 {
@@ -46,9 +58,11 @@ static bool is_in_use(int fd, const struct ledger_name *name, const struct pruni
     if (sys_call(SYS_flock, fd, LOCK_EX | LOCK_NB) != 0)
         return true;
     sys_call(SYS_flock, fd, LOCK_UN);
+    if (name->pid_namespace != pruning->self->pid_namespace && may_run_unlocked(fd))
+        return true;
     return (name->pid_namespace == pruning->self->pid_namespace &&
             run_identity_read_process(name->pid, &start_ticks, &parent) &&
-            start_ticks == name->start_ticks) ||
+            run_identity_is_same_start(name->start_ticks, start_ticks)) ||
            folder_is_supervised(pruning->folder, name->run);
 }
 

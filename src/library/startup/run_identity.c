@@ -9,26 +9,57 @@
 
 enum { MAX_ANCESTORS = 16, PARENT_FIELD = 4, START_FIELD = 22, MAX_LEADING_TEXTS = 8 };
 
-bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *parent)
+/* Linux counts these ticks on every processor. */
+enum { TICKS_PER_SECOND = 100, NS_PER_TICK = 10 * 1000 * 1000 };
+
+/* The text lasts until the next call, and is empty if the file cannot be read. */
+static const char *read_proc_file(uint32_t pid, const char *name)
 {
     static char text[1024];
     char *end = stpcpy(text, "/proc/");
 
-    stpcpy(pid == 0 ? stpcpy(end, "self") : decimal_format(end, pid), "/stat");
+    stpcpy(pid == 0 ? stpcpy(end, "self") : decimal_format(end, pid), name);
 
     int fd = sys_open(AT_FDCWD, text, O_RDONLY, 0);
+    long size = fd < 0 ? 0 : sys_call(SYS_read, fd, text, sizeof text - 1);
 
-    if (fd < 0)
-        return false;
+    if (fd >= 0)
+        sys_close(fd);
+    text[size < 0 ? 0 : size] = '\0';
+    return text;
+}
 
-    long size = sys_call(SYS_read, fd, text, sizeof text - 1);
+/* What our time namespace adds to the start of any process, in ticks and modulo 2^64. */
+static uint64_t boot_offset(void)
+{
+    const char *at = strstr(read_proc_file(0, "/timens_offsets"), "boottime");
+    uint64_t seconds = 0, ns = 0;
+
+    if (at == NULL)
+        return 0;
+    at += strcspn(at, "-0123456789");
+
+    bool is_negative = *at == '-';
+
+    if ((at = decimal_parse(at + is_negative, &seconds)) != NULL)
+        decimal_parse(at + strspn(at, " "), &ns);
+    return (is_negative ? -seconds : seconds) * TICKS_PER_SECOND + ns / NS_PER_TICK;
+}
+
+bool run_identity_is_same_start(uint64_t recorded, uint64_t seen)
+{
+    uint64_t offset = recorded == seen ? 0 : boot_offset();
+
+    /* The kernel adds the offset before it rounds down. */
+    return seen - offset - recorded <= (offset != 0);
+}
+
+bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *parent)
+{
     uint64_t number = 0;
 
-    sys_close(fd);
-    text[size < 0 ? 0 : size] = '\0';
-
     /* The second field is the program's name, which may hold anything. */
-    const char *at = strrchr(text, ')');
+    const char *at = strrchr(read_proc_file(pid, "/stat"), ')');
 
     for (int field = 3; at != NULL && (at = strchr(at + 1, ' ')) != NULL; field++) {
         if (field == PARENT_FIELD && decimal_parse(at + 1, &number) != NULL)
@@ -62,8 +93,8 @@ static void consider(const struct ledger_name *name, void *argument)
     struct search *search = argument;
 
     search->seen++;
-    if (name->pid == search->wanted.pid && name->start_ticks == search->wanted.start_ticks &&
-        name->pid_namespace == search->wanted.pid_namespace &&
+    if (name->pid == search->wanted.pid && name->pid_namespace == search->wanted.pid_namespace &&
+        run_identity_is_same_start(name->start_ticks, search->wanted.start_ticks) &&
         (search->found.pid == 0 || name->exec_number > search->found.exec_number))
         search->found = *name;
 }
@@ -135,6 +166,8 @@ bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name 
 
     folder_scan(folder, consider, &search);
     name->exec_number = search.found.pid == 0 ? 0 : search.found.exec_number + 1;
+    if (search.found.pid != 0)
+        name->start_ticks = search.found.start_ticks;
     if (search.seen != 0)
         search_ancestors(folder, &search);
     *relative = search.found;

@@ -10,6 +10,10 @@
 /* The start time of a process and its parent; false if /proc does not say. Pid 0 is the caller. */
 bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *parent);
 
+/* Whether a start that /proc shows us is one that was recorded, perhaps before we entered a time
+ * namespace. */
+bool run_identity_is_same_start(uint64_t recorded, uint64_t seen);
+
 /* Fills in the pid, its namespace and the start time, and sets the image to 0. */
 void run_identity_of_self(struct ledger_name *name);
 

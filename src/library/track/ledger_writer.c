@@ -192,7 +192,9 @@ void *ledger_writer_append(size_t size)
 
 const struct ledger_record *ledger_writer_next_record(uint64_t *offset)
 {
-    if (*offset >= load_acquire(&ledger_writer_header->used))
+    /* A scan appends its result from outside, perhaps past what is mapped here. */
+    if (*offset >= load_acquire(&ledger_writer_header->used) ||
+        *offset >= load_acquire(&writer.reserved))
         return NULL;
 
     const struct ledger_record *record = (const struct ledger_record *)address_of(*offset);

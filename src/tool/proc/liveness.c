@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "format/ledger.h"
+#include "format/watched.h"
 #include "proc/mapped.h"
 #include "proc/procfs.h"
 #include "proc/recovery.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/statfs.h>
@@ -58,15 +58,11 @@ static bool is_shared_lock_held(int descriptor)
     return true;
 }
 
-/* A file system that is stacked on another, as overlayfs is, maps the file below. The lock is on
- * the one above, and so goes with the last descriptor. */
 static bool mappings_keep_locks(int descriptor)
 {
     struct statfs system;
 
-    return fstatfs(descriptor, &system) == 0 &&
-           (system.f_type == TMPFS_MAGIC || system.f_type == EXT4_SUPER_MAGIC ||
-            system.f_type == XFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+    return fstatfs(descriptor, &system) == 0 && watched_mappings_keep_locks(system.f_type);
 }
 
 /* Whether someone else, in any namespace, has the header's page mapped. That may be another reader,

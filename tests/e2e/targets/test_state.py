@@ -58,7 +58,8 @@ def test_on_overlayfs_a_copy_and_a_killed_process_have_ended():
         assert " running " not in run(*inside, *OWN_PIDS, NMT, "ps").stdout
 
 
-@pytest.mark.parametrize("way, where", [("run", []), ("bare", []), ("run", OWN_PIDS)])
+@pytest.mark.parametrize("way, where", [("run", []), ("bare", []), ("run", OWN_PIDS),
+                                        ("bare", OWN_PIDS)])
 def test_pruning_on_overlayfs_spares_a_running_process(way, where):
     killed = f"for i in $(seq {KEPT_LEDGERS + 8}); do sh -c 'kill -9 $$'; done; true"
     with on_overlay() as (inside, folder), \
@@ -96,6 +97,17 @@ def test_a_process_in_a_time_namespace_runs_and_then_exits(way, offsets):
     report = detail("out")
     assert set(states(report)) <= {"exited", "replaced"}
     assert held_by(report, "cache") == (300 * 1024, 300)
+
+
+@both_ways
+@pytest.mark.parametrize("seconds", [1000, -1])
+def test_a_process_that_enters_a_time_namespace_by_exec_stays_one_process(way, seconds):
+    prefix = [word for word in shifted(seconds) if word != "--fork"]
+    with started(*tracked(way, *prefix, build("programs/live/puppet.c"))) as process:
+        host = Puppet(process)
+        assert state_in(listed(), host.pid) == "running"
+        host.end()
+    assert sorted(states(detail("out"))) == ["exited", "replaced"]
 
 
 def test_a_reader_in_a_time_namespace_sees_a_process_outside_run():
