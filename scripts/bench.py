@@ -2,7 +2,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import leaks, memory, overhead, printer, redis, report, scale, steady
+from benchmarks import exits, leaks, memory, overhead, printer, redis, report, scale, steady
 from benchmarks.harness import ROOT, Options, require
 from benchmarks.workloads import WORKLOADS
 
@@ -14,6 +14,7 @@ PARTS = {
     "redis": redis.main,
     "scale": scale.main,
     "leaks": leaks.main,
+    "exits": exits.main,
     "steady": steady.main,
 }
 

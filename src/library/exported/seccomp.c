@@ -90,6 +90,8 @@ EXPORTED long syscall(long number, ...)
     long words[ARGUMENTS];
 
     READ_ARGUMENTS(number, words, 0);
+    if (number == SYS_exit_group)
+        _exit((int)words[0]);
     if (number == SYS_mlockall)
         return memory_lock_all((int)words[0]);
     if (number == SYS_munlockall)

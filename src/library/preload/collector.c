@@ -23,7 +23,9 @@ static bool is_turn_due(struct ledger_header *parent)
 {
     uint64_t now = sys_uptime_ns(), due = parent->next_collector_ns;
 
-    if (due > now + (uint64_t)BURST * PERIOD_NS)
+    /* One that leaves children may be the middle of a double fork. If that outlasted its parent, a
+     * service manager would take it for the service. */
+    if (due > now + (uint64_t)BURST * PERIOD_NS || spawn_has_children(false))
         return atomic_fetch_add(&parent->left_to_parent, 1) % BATCH == BATCH - 1;
     parent->next_collector_ns = (due > now ? due : now) + PERIOD_NS;
     return true;

@@ -117,11 +117,11 @@ static uint64_t kept_bytes(const struct ledgers *ledgers)
     return file_names_kept_bytes(is_shared ? system.f_blocks * system.f_frsize : 0);
 }
 
-static bool is_spared(const struct ledgers *ledgers, const struct ledgers_file *file)
+/* As of now: a collector may have been at work since the scan. */
+static bool is_unreported(const struct ledgers *ledgers, struct ledgers_file *file)
 {
-    return !ledgers_is_set_aside(file) &&
-           (file->stat.st_uid != geteuid() ||
-            ledgers_is_claimed(ledgers, file->name.run + WATCHED_COLLECTOR));
+    return fstatat(ledgers->folder, file->base_name, &file->stat, AT_SYMLINK_NOFOLLOW) == 0 &&
+           !ledgers_is_set_aside(file);
 }
 
 static bool is_among(uint64_t run, const uint64_t *runs, size_t count)
@@ -131,23 +131,28 @@ static bool is_among(uint64_t run, const uint64_t *runs, size_t count)
     return count > 0;
 }
 
-/* A run gets one try, however many of its ledgers must go. */
-static void remove_all(const struct ledgers *ledgers, const struct ledgers_file *files,
-                       size_t count, prune_reporter *report)
+/* A run whose reports cannot be written gets one try, however many of its ledgers must go. */
+static void remove_all(const struct ledgers *ledgers, struct ledgers_file *files, size_t count,
+                       prune_reporter *report)
 {
-    uint64_t *tried = memory_allocate(count, sizeof *tried);
-    size_t tries = 0;
+    uint64_t *failed = memory_allocate(count, sizeof *failed);
+    size_t failures = 0;
 
-    for (const struct ledgers_file *file = files; file < files + count; file++) {
-        if (is_spared(ledgers, file))
+    for (struct ledgers_file *file = files; file < files + count; file++) {
+        uint64_t run = file->name.run;
+        bool needs_report = is_unreported(ledgers, file);
+
+        if (needs_report && (file->stat.st_uid != geteuid() ||
+                             ledgers_is_claimed(ledgers, run + WATCHED_COLLECTOR)))
             continue;
-        if (!ledgers_is_set_aside(file) && !is_among(file->name.run, tried, tries)) {
-            tried[tries++] = file->name.run;
+        if (needs_report && !is_among(run, failed, failures)) {
             report(ledgers, &file->name);
+            if (is_unreported(ledgers, file))
+                failed[failures++] = run;
         }
         unlinkat(ledgers->folder, file->base_name, 0);
     }
-    free(tried);
+    free(failed);
 }
 
 void prune_ledgers(struct ledgers *ledgers, prune_reporter *report)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, build, detail, held_by, nmt, note_codes, run
+from harness import LIBRARY, NMT, build, detail, held_by, nmt, note_codes, run
 from processes import (AS_NOBODY, both_ways, eventually, family, leave_killed, ledgers, needs_root,
                        public_folder, require_namespaces, started, states, tracked)
 
@@ -79,17 +79,37 @@ def test_a_crowd_under_the_bare_library(kind, count):
     assert len(ledgers()) == (32 if kind == "killed" else 0)
 
 
-@pytest.mark.parametrize("kind", ["herd", "queue"])
-def test_workers_share_their_collectors(kind):
+def test_other_runs_prune_nothing_away_from_a_herd():
+    with started(*tracked("bare", crowd(), "herd", 300)) as process:
+        while process.poll() is None:
+            run(*tracked("bare", "true", output="other"))
+    check_whole(300)
+
+
+def counting_tools():
+    """Each start of nmt adds a line to ./calls."""
     Path("tools").mkdir()
     shutil.copy(LIBRARY, "tools")
     counter = Path("tools/nmt")
-    counter.write_text(f'#!/bin/sh\necho >>{Path("calls").resolve()}\n'
-                       f'exec {LIBRARY.parent}/nmt "$@"\n')
+    counter.write_text(f'#!/bin/sh\necho >>{Path("calls").resolve()}\nexec {NMT} "$@"\n')
     counter.chmod(0o755)
-    run(*tracked("bare", crowd(), kind, 200, tools=Path("tools").resolve()))
+    return Path("tools").resolve()
+
+
+@pytest.mark.parametrize("kind", ["herd", "queue"])
+def test_workers_share_their_collectors(kind):
+    run(*tracked("bare", crowd(), kind, 200, tools=counting_tools()))
     check_whole(200)
     assert len(Path("calls").read_text()) < 100
+
+
+def test_the_middle_of_a_double_fork_waits_for_no_collector():
+    command = build("programs/harm/launcher.c"), "double_waiting"
+    with started(*tracked("bare", *command, tools=counting_tools())) as process:
+        assert process.wait() == 0
+        assert Path("calls").read_text() == "\n" and states(detail("out")) == ["exited"] * 2
+        process.communicate()
+    assert states(detail("out")) == ["exited"] * 3
 
 
 def test_a_lone_worker_has_its_report_when_it_has_exited():
@@ -116,7 +136,6 @@ def test_periodic_reports_with_few_descriptors(way):
 
 @both_ways
 def test_a_report_over_the_file_size_limit_is_missed_aloud(way):
-    """A ledger keeps a long name once, and a report prints it in every frame."""
     program = build("programs/processes/long_report.c")
     result = run("prlimit", "--fsize=65536", *tracked(way, program),
                  status=125 if way == "run" else 0)
@@ -161,7 +180,7 @@ def test_the_tool_keeps_a_sixteenth_of_a_small_default_folder():
     script = """mount -t tmpfs -o size=16m none /dev/shm && cp ledgers/* /dev/shm
         for file in /dev/shm/*; do fallocate -l 400k $file; done
         "$0" collect /dev/shm; ls /dev/shm"""
-    result = run("unshare", "-rm", "sh", "-c", script, LIBRARY.parent / "nmt")
+    result = run("unshare", "-rm", "sh", "-c", script, NMT)
     assert len(result.stdout.split()) == 2
 
 

@@ -1,0 +1,81 @@
+/* Go ends a process by a system call of its own, even where it is linked with libc. So in a Go
+ * program the runtime's function for that is made to jump to our _exit. Where it cannot be found or
+ * changed, the process reads as ended without exiting. */
+#include "preload/entry.h"
+#include "sys/cpu_go.h"
+#include "sys/elf_image.h"
+#include "sys/sys.h"
+
+#include <linux/futex.h>
+#include <unistd.h>
+
+enum { STACK_SIZE = 64 << 10 };
+
+static alignas(16) char stack[STACK_SIZE];
+
+static _Noreturn void exit_on_own_stack(int status)
+{
+    _exit(status);
+}
+
+/* On a goroutine's stack, of which only a few hundred bytes may be left. */
+static CPU_GO_ENTRY _Noreturn void enter(int status)
+{
+    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
+    const uint64_t all = UINT64_MAX;
+
+    /* Under a filter there is no report to wait for, and no other call is safe. */
+    if (!load_relaxed(&sys_confined))
+        sys_call(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+    /* The first caller's status must be the process's, as it would have been. */
+    while (atomic_flag_test_and_set(&is_taken))
+        sys_call(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, NULL);
+    cpu_go_call_on_stack(exit_on_own_stack, status, stack + STACK_SIZE);
+}
+
+/* The runtime comes early in the code, so few pages are read. */
+static const uint8_t *find_exit(const struct link_map *program)
+{
+    size_t count;
+    const ElfW(Phdr) *segments = elf_image_segments(program, &count);
+
+    for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
+        uintptr_t start = program->l_addr + segment->p_vaddr;
+
+        if (segment->p_type != PT_LOAD || (segment->p_flags & (PF_R | PF_X)) != (PF_R | PF_X))
+            continue;
+        for (uintptr_t at = ROUND_UP(start, CPU_GO_EXIT_SIZE);
+             at + CPU_GO_EXIT_SIZE <= start + segment->p_filesz; at += CPU_GO_EXIT_SIZE) {
+            if (cpu_go_is_exit((const uint8_t *)at))
+                return (const uint8_t *)at;
+        }
+    }
+    return NULL;
+}
+
+/* Through /proc, since a policy may refuse to make the page executable again after mprotect. */
+static void redirect(const uint8_t *function)
+{
+    uint8_t code[CPU_GO_EXIT_SIZE];
+    int memory = sys_open(AT_FDCWD, "/proc/self/mem", O_WRONLY, 0);
+
+    if (memory < 0)
+        return;
+    cpu_go_write_exit(code, enter);
+    sys_call(SYS_pwrite64, memory, code, sizeof code, function);
+    sys_close(memory);
+}
+
+/* Go has not started yet. Every program that uses cgo exports this name. */
+__attribute__((constructor)) static void follow_go(void)
+{
+    if (!entry_open() || load_relaxed(&sys_confined))
+        return;
+
+    const struct link_map *program = elf_image_first_map();
+    const uint8_t *function =
+        elf_image_symbol(program, "_cgo_topofstack") == NULL ? NULL : find_exit(program);
+
+    if (function != NULL)
+        redirect(function);
+}

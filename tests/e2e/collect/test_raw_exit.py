@@ -1,0 +1,51 @@
+"""A program that ends by a system call of its own, as Go does, has exited."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS, build, detail, functions, held_by, nmt, run
+from processes import both_ways, ledgers, tracked
+
+
+def raw_exit():
+    return build("programs/processes/raw_exit.c", "-rdynamic")
+
+
+def ends():
+    return [(process["state"], process["exit_status"]) for process in detail("out")["processes"]]
+
+
+def lost():
+    report = json.loads(nmt("leaks", "out", "--format", "json", status=1).stdout)
+    return {functions(site)[0]: site["lost_blocks"] for site in report["sites"]}
+
+
+@both_ways
+@pytest.mark.parametrize("how", ["syscall", "go"])
+def test_is_scanned_and_reported(way, how):
+    run(*tracked(way, raw_exit(), how), env={"NMT_AT_EXIT": "leaks"}, status=3)
+    assert ends() == [("exited", 3)] and ledgers() == []
+    # A register may still hold the last block.
+    assert lost()["leak_here"] >= 9
+
+
+@pytest.mark.parametrize("at_exit", ["report", "raw"])
+def test_nmt_run_knows_of_an_exit_that_the_library_cannot_see(at_exit):
+    run(*tracked("run", raw_exit(), "instruction"), env={"NMT_AT_EXIT": at_exit}, status=3)
+    assert ends() == [("exited", 3)] and ledgers() == []
+    assert held_by(detail("out"), "leak_here") == (10000, 10)
+
+
+@pytest.mark.full
+@both_ways
+@pytest.mark.parametrize("flags", [[], ["-buildmode=pie", "-ldflags=-w"]])
+def test_go(way, flags, tmp_path_factory):
+    run("go", "build", *flags, "-o", "program", TESTS / "programs/processes/cgo_exit.go",
+        env={"GOCACHE": tmp_path_factory.getbasetemp() / "go"}, timeout=600)
+    for arguments, status in [([], 0), (["exit"], 3)]:
+        run(*tracked(way, Path("program").resolve(), *arguments), env={"NMT_AT_EXIT": "leaks"},
+            status=status)
+        assert ends() == [("exited", status), ("exited", 0)]
+        assert held_by(detail("out"), "keep_here") == (2000, 1)
+        assert lost()["lose_here"] >= 9 and lost()["keep_here"] == 0
