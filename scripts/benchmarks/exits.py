@@ -7,7 +7,7 @@ import time
 from benchmarks.harness import Options, in_rounds, print_heading, print_row, run, scratch, spread
 
 WORKERS = 1000
-WAYS = {"at once": [], "one by one": ["queue"]}
+WAYS: dict[str, list[str]] = {"at once": [], "one by one": ["queue"]}
 
 
 def children_seconds() -> float:
