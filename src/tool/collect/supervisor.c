@@ -226,7 +226,8 @@ static int supervise(struct watch *watch)
 {
     struct pollfd channel = {.fd = watch->channel, .events = POLLIN};
 
-    if (!receive(watch->channel, &watch->program)) {
+    /* With no word at all, `nmt run` was killed, perhaps just after it had started the program. */
+    if (receive(watch->channel, &watch->program) && watch->program == 0) {
         unlock(watch);
         return EXIT_SUCCESS;
     }
@@ -301,9 +302,6 @@ static _Noreturn void become_supervisor(struct watch *watch)
     /* The rest stay blocked: what ends the program must not end us. */
     signals_prepare();
     prctl(PR_SET_NAME, "nmt supervisor");
-    /* SIGKILL of the program's group should leave us to write its last report. */
-    if (watch->periodic.interval_ns != 0)
-        setpgid(0, 0);
     child_close_inherited();
     collector_raise_limits();
     setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
@@ -324,6 +322,9 @@ static bool fork_supervisor(struct supervisor *supervisor, struct watch *watch, 
         watch->channel = ends[0];
         become_supervisor(watch);
     }
+    /* SIGKILL of the program's group should leave it to write the last report. */
+    if (watch->periodic.interval_ns != 0)
+        setpgid(supervisor->pid, 0);
     close(ends[0]);
     close(watch->lock);
     close(watch->folder_lock);
@@ -384,5 +385,6 @@ void supervisor_finish(const struct supervisor *supervisor, int status)
 
 void supervisor_cancel(const struct supervisor *supervisor)
 {
+    send_message(supervisor, 0);
     close(supervisor->channel);
 }
