@@ -4,8 +4,9 @@
 
 #define FIGURE(field) .offset = offsetof(struct profile_figures, field)
 #define ERROR_OF(what) .derive = sampling_error_of_##what, .has_no_change = true
-#define AT_PEAK(field) FIGURE(at_peak.field), .has_no_change = true /* two peaks are two moments   \
-                                                                     */
+#define AT_PEAK(field)                                                                             \
+    FIGURE(at_peak.field), .has_no_change = true /* two peaks are two moments                      \
+                                                  */
 #define BYTES(set) .unit = COLUMN_BYTES, .sets = (set)
 #define BLOCKS(set) .unit = COLUMN_BLOCKS, .sets = (set)
 

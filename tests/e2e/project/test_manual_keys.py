@@ -19,7 +19,7 @@ DEVELOPER_PAGES = {"architecture.md", "development.md"}
 LISTED = Path(__file__).with_name("not_json_keys.txt").read_text()
 NOT_KEYS = set(re.sub(r"#.*", "", LISTED).split())
 CODE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"[\w./-]+\.(c|h|js|md|pl|prom|py|so[.\d]*|txt)\b|(?<=`)/[\w./-]+")
+FILE_NAME = re.compile(r"[\w./-]+\.(c|h|js|md|pl|prom|py|sh|so[.\d]*|txt)\b|(?<=`)/[\w./-]+")
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 
 pytestmark = pytest.mark.skipif(
