@@ -125,6 +125,11 @@ bool jemalloc_is_present(void)
     return control != NULL;
 }
 
+bool jemalloc_is_in(const struct link_map *map)
+{
+    return control != NULL && elf_image_map_at((uintptr_t)control) == map;
+}
+
 static bool read_value(const char *name, void *value, size_t size)
 {
     return control(name, value, &size, NULL, 0) == 0;
@@ -166,9 +171,8 @@ void jemalloc_install_hooks(void)
     if (hooked)
         sampler.pass_below = 0;
 
-    bool reaches_malloc =
-        next.first_malloc == next.tracker ||
-        (hooked && serves_malloc && elf_image_map_at((uintptr_t)control) == next.first_malloc);
+    bool reaches_malloc = next.first_malloc == next.tracker ||
+                          (hooked && serves_malloc && jemalloc_is_in(next.first_malloc));
 
     for (size_t i = 0; next.first_malloc != next.tracker && i < config.limits.count; i++) {
         if (!config.limits.rules[i].is_fatal)

@@ -4,6 +4,7 @@
 #ifndef NMT_PRELOAD_JEMALLOC_H
 #define NMT_PRELOAD_JEMALLOC_H
 
+#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,6 +12,9 @@
 void jemalloc_find(const char *executable);
 
 bool jemalloc_is_present(void);
+
+/* Whether the jemalloc that was found lies in this object. */
+bool jemalloc_is_in(const struct link_map *map);
 
 /* Whether the address is in code with which jemalloc maps memory for itself. */
 bool jemalloc_maps_from(uintptr_t address);

@@ -4,12 +4,14 @@
 #include "preload/entry.h"
 #include "preload/interfaces.h"
 #include "preload/jemalloc.h"
+#include "preload/next.h"
 #include "preload/redirect.h"
 #include "preload/symtab.h"
 #include "startup/config.h"
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 /* mimalloc takes its memory in segments or arenas of at least this. */
 enum { SMALLEST_RESERVATION = 32 << 20 };
@@ -74,6 +76,32 @@ static bool is_unwrapped(const struct link_map *library, const char *name)
            !holds_any(name, harmless, LENGTH(harmless));
 }
 
+static size_t last_relocated(const struct link_map *map, ElfW(Sxword) table, ElfW(Sxword) size)
+{
+    const ElfW(Rela) *entries = elf_image_table(map, elf_image_dynamic(map, table));
+    const ElfW(Dyn) *bytes = elf_image_dynamic(map, size);
+    size_t last = 0;
+
+    for (size_t i = 0; entries != NULL && bytes != NULL && i < bytes->d_un.d_val / sizeof *entries;
+         i++)
+        last = MAX(last, ELF64_R_SYM(entries[i].r_info));
+    return last;
+}
+
+/* Where nothing is hashed, as in many an executable, only the relocations tell. */
+static size_t count_symbols(const struct link_map *map, const struct elf_image_symbols *symbols)
+{
+    size_t count = elf_image_symbol_count(symbols);
+
+    if (count != 0)
+        return count;
+
+    size_t last_data = last_relocated(map, DT_RELA, DT_RELASZ);
+    size_t last_call = last_relocated(map, DT_JMPREL, DT_PLTRELSZ);
+
+    return MAX(last_data, last_call) + 1;
+}
+
 static bool imports_unwrapped(const struct link_map *map, enum interface_family family,
                               const char *prefix)
 {
@@ -82,13 +110,7 @@ static bool imports_unwrapped(const struct link_map *map, enum interface_family 
 
     if (library == NULL || !elf_image_symbols(map, &symbols))
         return false;
-
-    /* Where nothing is hashed, the table still says how many symbols come before. */
-    size_t count = elf_image_symbol_count(&symbols);
-
-    if (count == 0 && symbols.gnu_hash != NULL)
-        count = symbols.gnu_hash[1];
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1, count = count_symbols(map, &symbols); i < count; i++) {
         const char *name = symbols.names + symbols.symbols[i].st_name;
 
         if (symbols.symbols[i].st_shndx == SHN_UNDEF && runtime_starts_with(name, prefix) &&
@@ -98,32 +120,71 @@ static bool imports_unwrapped(const struct link_map *map, enum interface_family 
     return false;
 }
 
-void unseen_check_object(const struct link_map *map)
+static bool imports(const struct elf_image_symbols *symbols, size_t count, const char *name)
 {
-    if (map == NULL || redirect_covers(map))
-        return;
-    if (elf_image_symbol(map, "mi_malloc") != NULL || elf_image_symbol(map, "tc_malloc") != NULL ||
-        (elf_image_symbol(map, "mallocx") != NULL && is_open() && !jemalloc_is_present()))
-        note(LEDGER_BLIND_ALLOCATOR);
-    if (!redirect_imports(map) || imports_unwrapped(map, INTERFACE_MIMALLOC, "mi_") ||
-        imports_unwrapped(map, INTERFACE_TCMALLOC, "tc_"))
-        note(LEDGER_BLIND_INTERFACE);
+    for (size_t i = 1; i < count; i++) {
+        if (symbols->symbols[i].st_shndx == SHN_UNDEF &&
+            elf_image_is_named(symbols->names + symbols->symbols[i].st_name, name))
+            return true;
+    }
+    return false;
 }
 
-/* Stripped or hidden, mimalloc is still known by the prefix of its messages. */
-static bool holds_mimalloc(const struct link_map *map)
+/* jemalloc and gperftools' tcmalloc import all three, and hardly anything else does. Both only call
+ * madvise, so it is among the few symbols that are not hashed, and most objects cost no more. */
+static bool imports_like_allocator(const struct link_map *map)
 {
-    static const char prefix[] = "mimalloc: ";
+    struct elf_image_symbols symbols;
+
+    if (!elf_image_symbols(map, &symbols))
+        return false;
+
+    size_t unhashed = symbols.gnu_hash != NULL ? symbols.gnu_hash[1] : 0;
+
+    if (!imports(&symbols, unhashed > 1 ? unhashed : count_symbols(map, &symbols), "madvise"))
+        return false;
+
+    size_t count = count_symbols(map, &symbols);
+
+    return (imports(&symbols, count, "sbrk") || imports(&symbols, count, "__sbrk")) &&
+           imports(&symbols, count, "pthread_key_create");
+}
+
+/* Stripped or hidden, an allocator is still known by its messages. This reads all the object's
+ * constants, so call it only on a suspicion. */
+static bool holds_text(const struct link_map *map, const char *text)
+{
     size_t count;
     const ElfW(Phdr) *segment = elf_image_segments(map, &count);
 
     for (; count > 0; count--, segment++) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
-            memmem((const void *)(map->l_addr + segment->p_vaddr), segment->p_filesz, prefix,
-                   sizeof prefix - 1) != NULL)
+            memmem((const void *)(map->l_addr + segment->p_vaddr), segment->p_filesz, text,
+                   strlen(text)) != NULL)
             return true;
     }
     return false;
+}
+
+/* One that serves malloc is counted there, or else flagged as LEDGER_BLIND_MALLOC. */
+static bool hides_allocator(const struct link_map *map)
+{
+    return imports_like_allocator(map) && entry_open() && !jemalloc_is_in(map) &&
+           map != next.allocator && map != next.first_malloc &&
+           (holds_text(map, "<jemalloc>: ") || holds_text(map, "tcmalloc: "));
+}
+
+void unseen_check_object(const struct link_map *map)
+{
+    if (map == NULL || redirect_covers(map))
+        return;
+    if (elf_image_symbol(map, "mi_malloc") != NULL || elf_image_symbol(map, "tc_malloc") != NULL ||
+        (elf_image_symbol(map, "mallocx") != NULL && is_open() && !jemalloc_is_present()) ||
+        hides_allocator(map))
+        note(LEDGER_BLIND_ALLOCATOR);
+    if (!redirect_imports(map) || imports_unwrapped(map, INTERFACE_MIMALLOC, "mi_") ||
+        imports_unwrapped(map, INTERFACE_TCMALLOC, "tc_"))
+        note(LEDGER_BLIND_INTERFACE);
 }
 
 void unseen_check_mapping(uintptr_t address, size_t size, int protection, int flags)
@@ -137,7 +198,8 @@ void unseen_check_mapping(uintptr_t address, size_t size, int protection, int fl
     const struct link_map *map = elf_image_map_at(address);
     size_t slot = (hash_spread((uintptr_t)map) >> 32) % LENGTH(searched);
 
-    if (map != NULL && atomic_exchange(&searched[slot], map) != map && holds_mimalloc(map))
+    if (map != NULL && atomic_exchange(&searched[slot], map) != map &&
+        holds_text(map, "mimalloc: "))
         note(LEDGER_BLIND_ALLOCATOR);
 }
 

@@ -99,6 +99,46 @@ def test_an_allocator_inside_the_executable_is_flagged(flags):
     assert blind_notes() == {"blind_allocator"}
 
 
+HIDDEN_JEMALLOC = ("-l:libjemalloc_pic.a", "-lm", "-Wl,--exclude-libs,ALL")
+
+
+def check_hidden_allocator_fails_the_gate(*command):
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--", *command, status=125)
+    assert blind_notes() == {"blind_allocator"}
+
+
+@pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-Wl,--hash-style=sysv",)], ids=str)
+def test_a_jemalloc_hidden_in_a_stripped_executable_is_flagged(flags):
+    check_hidden_allocator_fails_the_gate(program("loser.c", "-s", *HIDDEN_JEMALLOC, *flags))
+
+
+@pytest.mark.parametrize("beside", [(), ("-ljemalloc",)], ids=str)
+def test_a_jemalloc_hidden_in_a_library_is_flagged(beside):
+    library = program("loser.c", *SHARED, *HIDDEN_JEMALLOC)
+    check_hidden_allocator_fails_the_gate(program("loader.c", KEEP, *beside, library))
+
+
+@pytest.mark.parametrize("flags", [
+    HIDDEN_JEMALLOC, ("-ljemalloc",), ("-s", "-rdynamic", "-l:libjemalloc_pic.a", "-lm"),
+    (f"-l:{TCMALLOC}",)], ids=str)
+def test_an_allocator_that_is_counted_is_not_flagged(flags):
+    preloaded(program("loser.c", *flags), env=RAW)
+    assert held_under(detail("out"), "__libc_start_main") == (200000, 10)
+    assert blind_notes() == set()
+
+
+@pytest.mark.parametrize("message, flags", [("tcmalloc: allocation failed", {"blind_allocator"}),
+                                            ("no memory", set())])
+@pytest.mark.parametrize("place", ["executable", "dlopen"])
+def test_a_hidden_tcmalloc_is_known_by_its_imports_and_messages(place, message, flags):
+    options = ("-s", f'-DMESSAGE="{message}"')
+    if place == "executable":
+        preloaded(program("loader.c", TESTS / "programs/unseen/look_alike.c", *options), env=RAW)
+    else:
+        preloaded(program("loader.c"), "lazy", program("look_alike.c", *SHARED, *options), env=RAW)
+    assert blind_notes() == flags
+
+
 @pytest.mark.parametrize("way, library, flags", [
     ("lazy", TCMALLOC, {"blind_allocator"}),
     ("dlmopen", "libz.so.1", {"blind_namespace"}),
