@@ -138,6 +138,9 @@ enum ledger_gauge {
     LEDGER_ELDER,
     LEDGER_CHILDREN, /* signed: one that leaves the run is taken back, perhaps by a later image */
     LEDGER_MISSING_REPORTS, /* set by a reader, in the sum of a run */
+    /* Children that this image started, tracked or not. The parent counts them, so one that is
+     * still loading when the parent ends is known. A raw exec in a vfork child is not counted. */
+    LEDGER_STARTED_CHILDREN,
     LEDGER_GAUGE_COUNT
 };
 

@@ -166,7 +166,8 @@ const char *program_obstacle_text(enum program_obstacle obstacle)
     return texts[obstacle];
 }
 
-bool program_search(const char *command, const char *folders, char *path, size_t size)
+bool program_search_from(int base, const char *command, const char *folders, char *path,
+                         size_t size)
 {
     struct stat status;
 
@@ -177,8 +178,7 @@ bool program_search(const char *command, const char *folders, char *path, size_t
 
         if (length + 1 + strlen(command) < size) {
             stpcpy(stpcpy(mempcpy(path, folder, length), length > 0 ? "/" : ""), command);
-            if (is_regular(AT_FDCWD, path, &status) &&
-                syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0)
+            if (is_regular(base, path, &status) && syscall(SYS_faccessat, base, path, X_OK) == 0)
                 return true;
         }
         folder += length;

@@ -1,7 +1,7 @@
 /* Notes in the ledger that the image is about to be replaced, or that a child which has no ledger
- * yet is starting a program that will have none. Otherwise the first could not be told from a kill,
- * and the second would leave no trace. libc's exec functions call each other directly, so each
- * needs a wrapper. */
+ * yet is starting a program. Otherwise the first could not be told from a kill, and the second
+ * would leave no trace until it opens a ledger, if it ever does. libc's exec functions call each
+ * other directly, so each needs a wrapper. */
 #include "preload/entry.h"
 #include "preload/exec_environment.h"
 #include "preload/next.h"
@@ -15,11 +15,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
 
 /* glibc 2.39 added these. The first argument receives a descriptor. */
 __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp; // NOLINT(*-redundant-declaration)
+
+enum { SHELL_FAILURE = 127 };
 
 enum call_kind { EXECVE, EXECVPE, FEXECVE, EXECVEAT, SPAWN, SPAWNP, PIDFD, PIDFDP };
 
@@ -44,10 +47,11 @@ static enum exec_outlook outlook_of(struct exec_program program, char *const env
 }
 
 /* The ledger is the parent's in a child that has none yet, however it was forked. */
-static void count_untracked(uint64_t change)
+static void count_child(enum exec_outlook outlook, int change)
 {
-    if (ledger_writer_header != NULL)
-        ledger_writer_count(LEDGER_UNTRACKED_CHILDREN, change);
+    entry_count_children(change);
+    if (outlook != EXEC_TRACKED && ledger_writer_header != NULL)
+        ledger_writer_count(LEDGER_UNTRACKED_CHILDREN, (uint64_t)change);
 }
 
 static int forward_spawn(__typeof__(&posix_spawn) spawn, const struct call *call,
@@ -117,13 +121,12 @@ static int replace_image(const struct call *call)
 /* For posix_spawn, and for exec in a vfork child, which never returns to count a success. */
 static int start_child(const struct call *call)
 {
-    if (call->outlook != EXEC_TRACKED)
-        count_untracked(1);
+    count_child(call->outlook, 1);
 
     int result = forward(call);
 
-    if (call->outlook != EXEC_TRACKED && result != 0)
-        count_untracked(UINT64_MAX);
+    if (result != 0)
+        count_child(call->outlook, -1);
     return result;
 }
 
@@ -132,7 +135,8 @@ static int execute(struct call call)
     struct exec_program program = {
         .folder = call.kind == FEXECVE || call.kind == EXECVEAT ? call.fd : AT_FDCWD,
         .path = call.program == NULL ? "" : call.program,
-        .is_searched = call.kind == EXECVPE || call.kind == SPAWNP || call.kind == PIDFDP};
+        .is_searched = call.kind == EXECVPE || call.kind == SPAWNP || call.kind == PIDFDP,
+        .actions = call.actions};
 
     call.outlook = outlook_of(program, call.environment);
     return call.kind < SPAWN && entry_is_own_process() ? replace_image(&call) : start_child(&call);
@@ -197,33 +201,54 @@ DEFINE_SPAWN(pidfd_spawn, PIDFD)
 DEFINE_SPAWN(pidfd_spawnp, PIDFDP)
 
 /* libc starts the shell by itself, with the host's own environment. */
-static NOINLINE void before_shell(bool runs_command)
+static NOINLINE enum exec_outlook prepare_shell(void)
 {
     enum exec_outlook outlook =
-        outlook_of((struct exec_program){AT_FDCWD, "/bin/sh", false}, environ);
+        outlook_of((struct exec_program){.folder = AT_FDCWD, .path = "/bin/sh"}, environ);
 
     if (outlook == EXEC_HARMED)
         exec_environment_renounce();
-    if (outlook != EXEC_TRACKED && runs_command)
-        count_untracked(1);
+    return outlook;
 }
 
 EXPORTED int system(const char *command)
 {
-    before_shell(command != NULL);
-    return NEXT(system)(command);
+    enum exec_outlook outlook = prepare_shell();
+    int saved_errno = errno;
+
+    /* Without a command the shell only exits, so nothing is lost if it is not tracked. */
+    if (command == NULL && outlook != EXEC_TRACKED)
+        return NEXT(system)(command);
+    count_child(outlook, 1);
+    errno = 0;
+
+    int status = NEXT(system)(command);
+    bool has_failed = command == NULL ? status == 0 : status == W_EXITCODE(SHELL_FAILURE, 0);
+
+    /* Only errno tells a shell that could not start from one that did not find its command. */
+    if (has_failed && errno != 0 && errno != EINTR)
+        count_child(outlook, -1);
+    if (errno == 0)
+        errno = saved_errno;
+    return status;
 }
 
 EXPORTED FILE *popen(const char *command, const char *mode)
 {
-    before_shell(true);
-    return NEXT(popen)(command, mode);
+    enum exec_outlook outlook = prepare_shell();
+    FILE *stream = NEXT(popen)(command, mode);
+
+    if (stream != NULL)
+        count_child(outlook, 1);
+    return stream;
 }
 
+/* It may start any number of shells, but it waits for each, so tracked ones need no count. */
 EXPORTED int wordexp(const char *words, wordexp_t *result, int flags)
 {
-    if (!(flags & WRDE_NOCMD) && (strstr(words, "$(") != NULL || strchr(words, '`') != NULL))
-        before_shell(true);
+    if (!(flags & WRDE_NOCMD) && (strstr(words, "$(") != NULL || strchr(words, '`') != NULL) &&
+        prepare_shell() != EXEC_TRACKED)
+        count_child(EXEC_UNTRACKED, 1);
     return NEXT(wordexp)(words, result, flags);
 }
 

@@ -45,7 +45,7 @@ __attribute__((constructor)) static void start(void)
     constructed = true;
     if (entry_open()) {
         jemalloc_install_hooks();
-        pthread_atfork(NULL, NULL, entry_after_fork);
+        pthread_atfork(entry_before_fork, entry_after_fork_in_parent, entry_after_fork);
         (void)at_quick_exit(after_quick_handlers);
         relay_start(ledger_writer_header->run);
     }

@@ -50,6 +50,12 @@ static bool is_open(void)
     return phase == ENTRY_OPEN;
 }
 
+void entry_count_children(int change)
+{
+    if (ledger_writer_header != NULL)
+        atomic_fetch_add(&ledger_writer_header->gauges[LEDGER_STARTED_CHILDREN], (uint64_t)change);
+}
+
 static void start(void)
 {
     int saved_errno = errno;
@@ -60,6 +66,8 @@ static void start(void)
         next_find();
         operators_find();
         sys_call(SYS_madvise, &entry_process, sizeof entry_process, MADV_WIPEONFORK);
+    } else if (!entry_thread.is_forking) {
+        entry_count_children(1);
     }
     if (!load_relaxed(&sys_confined))
         started_pid = sys_pid();
@@ -216,6 +224,29 @@ void entry_note_loader_free(const void *block)
     }
 }
 
+/* Only errno tells a handler that the fork failed. A child that is forked from inside the tracker
+ * may never open a ledger, so it counts itself if it does. */
+void entry_before_fork(void)
+{
+    entry_thread.is_forking = !entry_thread.inside;
+    entry_thread.errno_before_fork = errno;
+    errno = 0;
+}
+
+static void end_fork(void)
+{
+    entry_thread.is_forking = false;
+    if (errno == 0)
+        errno = entry_thread.errno_before_fork;
+}
+
+void entry_after_fork_in_parent(void)
+{
+    if (entry_thread.is_forking && errno == 0)
+        entry_count_children(1);
+    end_fork();
+}
+
 void entry_after_fork(void)
 {
     /* Only where the kernel cannot wipe the page is anything left in it. An earlier handler may
@@ -226,4 +257,5 @@ void entry_after_fork(void)
     }
     entry_process.locks_are_sound = true;
     entry_open();
+    end_fork();
 }

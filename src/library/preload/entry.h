@@ -31,6 +31,8 @@ struct entry_thread {
     bool inside;     /* in the allocator or the tracker */
     bool is_exiting; /* its start routine is over, and its key destructors are running or done */
     bool has_nested; /* has allocated while it was inside */
+    bool is_forking; /* in a fork whose child the parent will count */
+    int errno_before_fork;
     uint32_t tag_depth;
     tag_id tags[ENTRY_MAX_TAGS]; /* here, so that they outlast a fork */
 };
@@ -118,7 +120,13 @@ void entry_forget_guesses(void);
 /* Call with each block that the loader may be freeing. */
 void entry_note_loader_free(const void *block);
 
-/* For pthread_atfork: gives the child its ledger now, while it can still create a file. */
+/* Changes LEDGER_STARTED_CHILDREN. In a child that has no ledger yet, that is its parent's. */
+void entry_count_children(int change);
+
+/* For pthread_atfork. The parent counts the child, and the child gets its ledger now, while it can
+ * still create a file. */
+void entry_before_fork(void);
+void entry_after_fork_in_parent(void);
 void entry_after_fork(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include "preload/next.h"
 #include "startup/config.h"
 #include "startup/folder.h"
+#include "sys/spawn_folder.h"
 #include "sys/sys.h"
 
 #include <errno.h>
@@ -58,7 +59,7 @@ static const char *preload_list(char *const environment[])
 }
 
 /* faccessat judges by the real ids and without capabilities, as the new program will be. */
-static NOINLINE bool is_reachable(const char *item, size_t length)
+static NOINLINE bool is_reachable(int working_folder, const char *item, size_t length)
 {
     if (length >= PATH_MAX)
         return false;
@@ -69,7 +70,7 @@ static NOINLINE bool is_reachable(const char *item, size_t length)
 
     bool is_literal = strchr(path, '/') != NULL && strchr(path, '$') == NULL;
 
-    return sys_call(SYS_faccessat, AT_FDCWD, is_literal ? path : config.library, R_OK) == 0;
+    return sys_call(SYS_faccessat, working_folder, is_literal ? path : config.library, R_OK) == 0;
 }
 
 static NOINLINE enum program_obstacle find_obstacle(struct exec_program program)
@@ -89,8 +90,8 @@ static NOINLINE enum program_obstacle find_obstacle(struct exec_program program)
     char path[strnlen(folders == NULL ? "" : folders, PATH_MAX) + strnlen(program.path, PATH_MAX) +
               sizeof "/usr/bin/"];
 
-    return program_search(program.path, folders, path, sizeof path)
-               ? program_examine(AT_FDCWD, path, interpreter)
+    return program_search_from(program.folder, program.path, folders, path, sizeof path)
+               ? program_examine(program.folder, path, interpreter)
                : PROGRAM_NO_OBSTACLE;
 }
 
@@ -118,12 +119,20 @@ static enum exec_outlook find_outlook(struct exec_program program, char *const e
 
     if (item == NULL && config.is_in_environment)
         return EXEC_UNTRACKED;
-    if (load_relaxed(&sys_confined) || (item != NULL && !is_reachable(item, length)))
+    if (load_relaxed(&sys_confined))
         return EXEC_HARMED;
 
+    int working_folder = spawn_folder_open(program.actions);
+
+    if (program.folder == AT_FDCWD)
+        program.folder = working_folder;
+
+    bool is_loadable = item == NULL || is_reachable(working_folder, item, length);
     enum program_obstacle obstacle = find_obstacle(program);
 
-    if (program_refuses_preload(obstacle))
+    if (working_folder >= 0)
+        sys_close(working_folder);
+    if (!is_loadable || program_refuses_preload(obstacle))
         return EXEC_HARMED;
     return obstacle == PROGRAM_NO_OBSTACLE && stays_in_run(environment) ? EXEC_TRACKED
                                                                         : EXEC_UNTRACKED;

@@ -3,13 +3,15 @@
 #ifndef NMT_PRELOAD_EXEC_ENVIRONMENT_H
 #define NMT_PRELOAD_EXEC_ENVIRONMENT_H
 
+#include <spawn.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 struct exec_program {
-    int folder;       /* or AT_FDCWD */
-    const char *path; /* if it is empty, `folder` is the program itself */
-    bool is_searched; /* in PATH */
+    int folder;                                /* or AT_FDCWD */
+    const char *path;                          /* if it is empty, `folder` is the program itself */
+    bool is_searched;                          /* in PATH */
+    const posix_spawn_file_actions_t *actions; /* may be NULL; they may change the folder */
 };
 
 enum exec_outlook {

@@ -9,6 +9,7 @@
 struct member {
     uint64_t key, elder;
     int64_t children;
+    int64_t started; /* less those that are known to be untracked */
     bool is_running;
 };
 
@@ -28,6 +29,8 @@ static size_t list_members(const struct profile *sum, struct member *members)
 
         members[i] = (struct member){file_names_process_key(&name), image->gauges[LEDGER_ELDER],
                                      (int32_t)image->gauges[LEDGER_CHILDREN],
+                                     (int32_t)(image->gauges[LEDGER_STARTED_CHILDREN] -
+                                               image->events[LEDGER_UNTRACKED_CHILDREN]),
                                      image->state == PROFILE_RUNNING};
     }
     ARRAY_SORT(members, sum->process_count, compare_keys);
@@ -41,9 +44,21 @@ static size_t list_members(const struct profile *sum, struct member *members)
 
         member->elder = MAX(member->elder, members[i].elder);
         member->children += members[i].children;
+        member->started += members[i].started;
         member->is_running |= members[i].is_running;
     }
     return count;
+}
+
+/* Every process but the first was started by another. An orphan cannot tell by which, so the run is
+ * balanced as a whole. */
+static int64_t count_unanswered_starts(const struct member *members, size_t count)
+{
+    int64_t started = 0;
+
+    for (size_t i = 0; i < count; i++)
+        started += members[i].is_running ? 0 : MAX(members[i].started, 0);
+    return started - ((int64_t)count - 1);
 }
 
 void missing_count(struct profile *sum)
@@ -63,6 +78,7 @@ void missing_count(struct profile *sum)
     }
     for (size_t i = 0; i < count; i++)
         missing += members[i].is_running ? 0 : MAX(members[i].children, 0);
+    missing = MAX(missing, count_unanswered_starts(members, count));
     if (count > 0)
         sum->processes[0].gauges[LEDGER_MISSING_REPORTS] = (uint64_t)MAX(missing, 0);
     free(members);

@@ -1,7 +1,8 @@
 /* Finds out how many of a run's processes left no report, whatever became of their ledgers.
  *
  * Each process counts its tracked children, and each child names the one that counted it. So the
- * reports that are there tell of those that are not. */
+ * reports that are there tell of those that are not. A child that is still loading, or never opens
+ * a ledger, is known only from its parent's count of those that it started. */
 #ifndef NMT_PROFILE_MISSING_H
 #define NMT_PROFILE_MISSING_H
 

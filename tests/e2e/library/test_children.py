@@ -2,18 +2,19 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from glibc import build_on_new_glibc, needs_new_glibc
 from harness import LIBRARY, NMT, ROOT, build, detail, held_by, nmt, preloaded, run
-from processes import NOBODY, needs_root, public_folder
+from processes import AS_NOBODY, NOBODY, needs_root, public_folder
 
 WAYS = ["execv", "execvp", "fexecve", "execveat", "vfork", "_Fork", "posix_spawn", "posix_spawnp",
         "system", "popen", "wordexp"]
 MAIN_WAYS = ["execv", "vfork", "posix_spawn", "system"]
-UNSEEN = {"untracked_children", "lost_at_exec"}
+UNSEEN = {"untracked_children", "lost_at_exec", "missing_reports"}
 NOT_IMPLEMENTED = 38
 
 
@@ -37,7 +38,7 @@ def check_runs_unseen(*command, tool=NMT, **options):
     result = run(tool, "run", "--error-exitcode", 7, "-o", "out", "--", *command, status=125,
                  **options)
     assert result.stdout == "hello\n" and "cannot pass" in result.stderr
-    assert "ld.so" not in result.stderr and notes() & UNSEEN
+    assert "ld.so" not in result.stderr and notes() & UNSEEN - {"missing_reports"}
 
 
 def check_diff_refuses(*command):
@@ -155,6 +156,109 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (0, -1))
 os.waitpid(os.posix_spawn('{greeter()}', ['greeter'], os.environ), 0)"""
     nmt("run", "-o", "out", "--", "/usr/bin/python3", "-c", script)
     assert "untracked_children" in notes()
+
+
+def holding(*flags):
+    return f"LD_PRELOAD={LIBRARY} {build('programs/harm/holder.c', '-shared', '-fPIC', *flags)}"
+
+
+def check_one_is_missing(*command, **options):
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--", *command, status=125, **options)
+    assert [note["text"].split()[-1] for note in detail("out")["notes"]
+            if note["code"] == "missing_reports"] == ["1"]
+    nmt("diff", "out", "out", "--fail-over", "1G", status=2)
+
+
+@pytest.fixture
+def endless_input():
+    ends = os.pipe()
+    yield ends[0]
+    for end in ends:
+        os.close(end)
+
+
+@pytest.mark.parametrize("way", ["vfork", "posix_spawn", "posix_spawnp", "popen"])
+def test_child_that_is_still_loading(way, endless_input):
+    check_one_is_missing(starter(), way, greeter(), holding(), "leave", stdin=endless_input)
+
+
+def test_forked_child_that_has_yet_to_run(endless_input):
+    check_one_is_missing("env", holding("-DAT_FORK"), starter(), "execv", greeter(), "leave",
+                         stdin=endless_input)
+
+
+@pytest.mark.parametrize("way", ["vfork", "_Fork", "posix_spawn", "system", "popen"])
+def test_child_that_ends_before_it_has_a_ledger(way):
+    check_one_is_missing(starter(), way, greeter(), holding(), stdin=subprocess.DEVNULL)
+
+
+def test_other_children_do_not_stand_in_for_a_missing_one():
+    clean = build("programs/harm/greeter.c")
+    others = "".join(f"{starter()} {way} {clean}; " for way in WAYS if way != "wordexp")
+    check_one_is_missing("sh", "-c", f"{others} {starter()} vfork {clean} '{holding()}'",
+                         stdin=subprocess.DEVNULL)
+
+
+@needs_root
+def test_child_that_could_not_be_started_is_not_missed():
+    with public_folder() as folder:
+        program = shutil.copy(build("programs/harm/failed_starts.c"), folder)
+        run(folder / "nmt", "run", "-o", folder / "out", "--", program,
+            env={"NMT_LEDGER_DIR": folder / "own"}, **AS_NOBODY)
+        assert not notes(folder / "out") & UNSEEN
+
+
+ORDINARY = {
+    "sh": ["sh", "-c", "true | cat; (env true; :) & wait; x=`env true`; ./none; none; env none; :"],
+    "make": ["make", "-j2", "-f/dev/null", "--eval=all: a b", "--eval=a:; true",
+             "--eval=b:; -none $(shell true; true)"],
+    "python": ["/usr/bin/python3", "-c", """import contextlib, os, subprocess
+for options in {}, {"cwd": "/"}, {"close_fds": False}, {"preexec_fn": os.getpid}:
+    for program in "true", "/bin/true", "none", "/none":
+        with contextlib.suppress(FileNotFoundError):
+            subprocess.run([program], **options)"""],
+    "subreaper": ["/usr/bin/python3", "-c", """import ctypes, os
+ctypes.CDLL(None).prctl(36, 1)
+if os.fork() == 0:
+    os.posix_spawn("/bin/true", ["true"], os.environ)
+    os._exit(0)
+os.wait(), os.wait()"""],
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_no_child_of_an_ordinary_program_is_missed(name):
+    nmt("run", "-o", "out", "--", *ORDINARY[name])
+    assert not notes() & UNSEEN
+
+
+@pytest.mark.parametrize("way, program, changes", [
+    ("posix_spawn", "./tool", ["chdir:sub/in"]),
+    ("posix_spawn", "tool", ["fchdir:sub", "chdir:in"]),
+    ("posix_spawn", "tool", ["chdir:sub", "open:in"]),
+    ("posix_spawnp", "in/tool", ["chdir:sub"]),
+    ("posix_spawnp", "tool", ["chdir:sub", "PATH=/nowhere:in"]),
+])
+def test_program_is_examined_in_the_childs_folder(way, program, changes):
+    Path("sub/in").mkdir(parents=True)
+    shutil.copy(greeter("-static"), "sub/in/tool")
+    check_runs_unseen(starter(), way, program, *changes)
+    assert notes() & UNSEEN == {"untracked_children"}
+
+    shutil.move("sub/in/tool", "tool")
+    shutil.copy(greeter(), "sub/in/tool")
+    nmt("run", "-o", "tracked", "--", starter(), way, program, *changes)
+    assert held_by(detail("tracked"), "allocate_here") == (1000, 10)
+    assert not notes("tracked") & UNSEEN
+
+
+@needs_new_glibc
+def test_file_actions_of_a_new_glibc():
+    Path("sub/in").mkdir(parents=True)
+    shutil.copy(greeter("-static"), "sub/in/tool")
+    check_runs_unseen(build_on_new_glibc("programs/harm/starter.c"), "pidfd_spawn", "tool",
+                      "chdir:sub", "open:in")
+    assert notes() & UNSEEN == {"untracked_children"}
 
 
 def test_diff_refuses_a_musl_child():

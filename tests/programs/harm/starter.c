@@ -1,12 +1,28 @@
 /* Starts a program in the given way, after changes to its own state, and fails if that does.
- * usage: starter WAY PROGRAM [NAME=VALUE | -NAME | empty | chroot | nobody]... */
+ * usage: starter WAY PROGRAM [NAME=VALUE | -NAME | empty | chroot | nobody | leave | ACTION]...
+ * With `leave` it does not wait. An ACTION of posix_spawn is chdir:DIR, fchdir:DIR, or open:DIR,
+ * for which the child opens the folder itself. */
 #include "hosts/host.h"
 
 #include <fcntl.h>
 #include <spawn.h>
 #include <wordexp.h>
 
-enum { NOBODY = 65534, NOT_IMPLEMENTED = 38 };
+enum { NOBODY = 65534, NOT_IMPLEMENTED = 38, SPARE_FD = 20 };
+
+static posix_spawn_file_actions_t actions;
+static int leaves;
+
+static int add_action(const char *word, const char *folder)
+{
+    if (word[0] == 'c')
+        return posix_spawn_file_actions_addchdir_np(&actions, folder);
+    if (word[0] == 'f')
+        return posix_spawn_file_actions_addfchdir_np(&actions, open(folder, O_RDONLY));
+    return posix_spawn_file_actions_addopen(&actions, SPARE_FD, folder, O_RDONLY, 0) ||
+           posix_spawn_file_actions_adddup2(&actions, SPARE_FD, SPARE_FD + 1) ||
+           posix_spawn_file_actions_addfchdir_np(&actions, SPARE_FD + 1);
+}
 
 static void change(char *word)
 {
@@ -16,6 +32,10 @@ static void change(char *word)
         CHECK(chroot("jail") == 0 && chdir("/") == 0);
     else if (strcmp(word, "nobody") == 0)
         CHECK(setgid(NOBODY) == 0 && setuid(NOBODY) == 0);
+    else if (strcmp(word, "leave") == 0)
+        leaves = 1;
+    else if (word[strcspn(word, ":=")] == ':')
+        CHECK(add_action(word, strchr(word, ':') + 1) == 0);
     else
         CHECK((word[0] == '-' ? unsetenv(word + 1) : putenv(word)) == 0);
 }
@@ -29,7 +49,7 @@ static int use_shell(const char *way, const char *program)
     if (strcmp(way, "system") == 0)
         return system(program);
     if (strcmp(way, "popen") == 0)
-        return pclose(popen(program, "w"));
+        return leaves ? popen(program, "r") == NULL : pclose(popen(program, "w"));
     // NOLINTEND(cert-env33-c)
     snprintf(words, sizeof words, "$(%s)", program);
     CHECK(wordexp(words, &result, WRDE_SHOWERR) == 0 && result.we_wordc == 1);
@@ -41,13 +61,13 @@ static int use_shell(const char *way, const char *program)
 static int spawn(const char *way, char **arguments)
 {
     __typeof__(&posix_spawn) function = dlsym(RTLD_DEFAULT, way);
-    int child, status;
+    int child, status = 0;
 
-    errno =
-        function == NULL ? ENOSYS : function(&child, *arguments, NULL, NULL, arguments, environ);
+    errno = function == NULL ? ENOSYS
+                             : function(&child, *arguments, &actions, NULL, arguments, environ);
     if (errno == ENOSYS)
         exit(NOT_IMPLEMENTED);
-    CHECK(errno == 0 && wait(&status) > 0);
+    CHECK(errno == 0 && (leaves || wait(&status) > 0));
     return status;
 }
 
@@ -78,13 +98,14 @@ static int start(const char *way, char **arguments)
 
     if (child == 0)
         execute(way, arguments); // NOLINT(clang-analyzer-unix.Vfork): it only calls exec
-    return exit_code(child);
+    return leaves ? child < 0 : exit_code(child);
 }
 
 int main(int argc, char **argv)
 {
     CHECK(argc >= 3);
     churn(1);
+    CHECK(posix_spawn_file_actions_init(&actions) == 0);
     for (int i = 3; i < argc; i++)
         change(argv[i]);
     return start(argv[1], (char *[]){argv[2], NULL}) != 0;
