@@ -166,8 +166,7 @@ const char *program_obstacle_text(enum program_obstacle obstacle)
     return texts[obstacle];
 }
 
-bool program_search_from(int base, const char *command, const char *folders, char *path,
-                         size_t size)
+bool program_search(int base, const char *command, const char *folders, char *path, size_t size)
 {
     struct stat status;
 

@@ -5,7 +5,6 @@
 #ifndef NMT_FORMAT_PROGRAM_H
 #define NMT_FORMAT_PROGRAM_H
 
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -39,12 +38,6 @@ static inline bool program_refuses_preload(enum program_obstacle obstacle)
 /* Finds `command` as execvp does. `folders` is the value of PATH, or NULL. False if it is not
  * there; a candidate that does not fit in `size` bytes is passed over. A relative `path`
  * starts from `base`. */
-bool program_search_from(int base, const char *command, const char *folders, char *path,
-                         size_t size);
-
-static inline bool program_search(const char *command, const char *folders, char *path, size_t size)
-{
-    return program_search_from(AT_FDCWD, command, folders, path, size);
-}
+bool program_search(int base, const char *command, const char *folders, char *path, size_t size);
 
 #endif

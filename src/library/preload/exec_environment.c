@@ -90,7 +90,7 @@ static NOINLINE enum program_obstacle find_obstacle(struct exec_program program)
     char path[strnlen(folders == NULL ? "" : folders, PATH_MAX) + strnlen(program.path, PATH_MAX) +
               sizeof "/usr/bin/"];
 
-    return program_search_from(program.folder, program.path, folders, path, sizeof path)
+    return program_search(program.folder, program.path, folders, path, sizeof path)
                ? program_examine(program.folder, path, interpreter)
                : PROGRAM_NO_OBSTACLE;
 }

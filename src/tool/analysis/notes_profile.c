@@ -17,8 +17,8 @@ static const struct flag_note {
     {LEDGER_BLIND_JEMALLOC, NOTE_BLIND_JEMALLOC,
      "jemalloc is present but took no hooks; what mallocx and its family allocate is not seen"},
     {LEDGER_BLIND_ALLOCATOR, NOTE_BLIND_ALLOCATOR,
-     "an allocator such as mimalloc is linked into the program, or was loaded later; what its own "
-     "functions allocate is not seen"},
+     "an allocator such as jemalloc or mimalloc is linked into the program, or was loaded later; "
+     "what its own functions allocate is not seen"},
     {LEDGER_BLIND_INTERFACE, NOTE_BLIND_INTERFACE,
      "it uses a function of its allocator that nmt does not know; what that allocates is not seen"},
     {LEDGER_BLIND_NAMESPACE, NOTE_BLIND_NAMESPACE,
@@ -164,8 +164,8 @@ static void note_missing_reports(struct notes *notes, const struct profile *prof
     if (count > 0)
         notes_add(notes, NOTE_MISSING_REPORTS,
                   "child processes that are in no figure, because they have no report here (they "
-                  "still run, it could not be written, or their ledger was deleted; `nmt ps` lists "
-                  "what is left): %" PRIu64,
+                  "still load or run, they ended before they had a ledger, the report could not be "
+                  "written, or their ledger was deleted; `nmt ps` lists what is left): %" PRIu64,
                   count);
 }
 

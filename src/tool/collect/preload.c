@@ -57,7 +57,7 @@ static bool refuses_preload(const char *command)
 {
     char path[PATH_MAX], interpreter[PROGRAM_SCRIPT_LINE];
 
-    if (!program_search(command, getenv("PATH"), path, sizeof path))
+    if (!program_search(AT_FDCWD, command, getenv("PATH"), path, sizeof path))
         return false;
 
     enum program_obstacle obstacle = program_examine(AT_FDCWD, path, interpreter);

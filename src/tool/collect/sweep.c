@@ -78,7 +78,7 @@ bool sweep_is_empty_prelude(const struct profile *profile)
 
     return process->state == PROFILE_REPLACED && (process->flags & LEDGER_FORKED) != 0 &&
            profile->total.allocated.blocks == 0 && process->gauges[LEDGER_CHILDREN] == 0 &&
-           !may_hide_allocations(profile);
+           process->gauges[LEDGER_STARTED_CHILDREN] == 0 && !may_hide_allocations(profile);
 }
 
 /* The module's exports are left out: the sum would add them again each time. */

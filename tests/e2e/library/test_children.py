@@ -192,6 +192,11 @@ def test_child_that_ends_before_it_has_a_ledger(way):
     check_one_is_missing(starter(), way, greeter(), holding(), stdin=subprocess.DEVNULL)
 
 
+def test_child_that_is_started_between_fork_and_exec():
+    check_one_is_missing(build("programs/harm/spawning_prelude.c"), greeter(), holding(),
+                         stdin=subprocess.DEVNULL)
+
+
 def test_other_children_do_not_stand_in_for_a_missing_one():
     clean = build("programs/harm/greeter.c")
     others = "".join(f"{starter()} {way} {clean}; " for way in WAYS if way != "wordexp")
