@@ -50,14 +50,15 @@ struct span glibc_own_mapping(const struct blocks_item *block, struct glibc_chun
     uint64_t chunk = block->address - sizeof header;
     uint64_t offset = header.before & ~(uint64_t)IN_HUGE_PAGES;
     uint64_t end = chunk + glibc_size(header.size_and_flags);
-    /* What is skipped for alignment, before and after, is less than twice the alignment. */
+    /* What is left over from aligning is less than twice the alignment. That does not bound the
+     * offset, which realloc keeps when it moves the mapping to any other page. */
     uint64_t slack = 2 * ((block->address & -block->address) + ARCH_PAGE);
 
     /* From 2.43 the size leaves room for another header. */
     if ((end + sizeof header) % ARCH_PAGE == 0)
         end += sizeof header;
     if ((header.size_and_flags & GLIBC_FLAGS) != GLIBC_MMAPPED ||
-        ((chunk - offset) | end) % ARCH_PAGE != 0 || offset > slack || end < blocks_end(block) ||
+        ((chunk - offset) | end) % ARCH_PAGE != 0 || offset >= chunk || end < blocks_end(block) ||
         end - blocks_end(block) > slack + MAX(HUGE_PAGE, (uint64_t)block->size))
         return (struct span){0};
     return (struct span){chunk - offset, end};

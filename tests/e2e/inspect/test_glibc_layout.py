@@ -69,16 +69,22 @@ def test_memory_that_only_begins_like_a_heap_is_a_root(builder, env):
 
 
 @both_glibcs
+@every_kind_of_heap
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_no_mix_of_calls_and_settings_makes_the_layout_unknown(builder, env, seed):
+    with holding(builder("programs/layout/random_calls.c"), seed, env=env) as pid:
+        assert_all_is_known(pid, (0, 0, 0, 0))
+
+
+@both_glibcs
 def test_a_cache_of_large_chunks_hides_no_leak(builder):
     env = {"GLIBC_TUNABLES": "glibc.malloc.tcache_max=4000000"}
     with holding(builder(SCENES), "cached", env=env) as pid:
         assert_all_is_known(pid, (6 * 300, 6, 0, 0))
 
 
-# "boundary" is about jemalloc. Its block may begin a multiple of 4 GiB, and then a word of the live
-# stack whose low half was zeroed points to it.
 @needs_new_glibc
-@pytest.mark.parametrize("scene", [scene for scene in LOSSES if scene != "boundary"])
+@pytest.mark.parametrize("scene", LOSSES)
 def test_stale_memory_hides_no_leak_on_a_newer_glibc(scene):
     with holding(build_on_new_glibc("programs/leaks/losses.c"), scene) as pid:
         assert_all_is_known(pid, LOSSES[scene])

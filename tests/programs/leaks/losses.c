@@ -2,12 +2,14 @@
 #include "leaks.h"
 #include "programs/past_tracker.h"
 
+#include <error.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 static void **volatile global;
@@ -55,11 +57,20 @@ APART void lose_last(void)
     ESCAPE(malloc(20008));
 }
 
-/* jemalloc's caches name each GiB by its first address. */
+/* jemalloc's caches name each GiB by its first address. A multiple of 4 GiB will not do: it is also
+ * what an int of 0 makes of any stale pointer nearby, in a live frame. */
 APART void lose_at_boundary(void)
 {
     global = aligned_alloc(1 << 30, 4096);
-    ESCAPE(aligned_alloc(1 << 30, 8192));
+    for (;;) {
+        void **block = aligned_alloc(1 << 30, 8192);
+
+        CHECK(block != NULL);
+        if ((uint32_t)(uintptr_t)block != 0)
+            return;
+        *block = global;
+        global = block;
+    }
 }
 
 APART void *lose_in_dead_frame(void *unused)
@@ -192,6 +203,11 @@ int main(int argc, char **argv)
         free_unseen();
     } else if (strcmp(scene, "vfork") == 0) {
         wait_in_vfork();
+    } else if (strcmp(scene, "error") == 0) {
+        lose(48);
+        error(1, 0, "giving up");
+    } else if (strcmp(scene, "raw_exit") == 0) {
+        __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(0));
     } else if (strcmp(scene, "unscrubbed") == 0) {
         lose(48);
         return 0;
