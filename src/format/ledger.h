@@ -64,6 +64,8 @@ enum ledger_flag {
     LEDGER_LOST_INHERITED_REGIONS = 1 << 9,
     /* Set by a reader, and so only in snapshots: the process's perf map was there but not used. */
     LEDGER_PERF_MAP_REFUSED = 1 << 10,
+    /* Set by `nmt run`, with LEDGER_EXITED: only the wait status told that the process exited. */
+    LEDGER_EXIT_UNSEEN = 1 << 13,
     LEDGER_SCAN_WANTED = 1 << 14, /* NMT_AT_EXIT=leaks */
     LEDGER_UNDER_VALGRIND = 1 << 15,
 

@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "base/printable.h"
 #include "profile/amount.h"
 #include "profile/module_hash.h"
@@ -108,6 +109,30 @@ static void count_suppressed(struct analysis *analysis, const struct profile *pr
         stacks_close(stacks);
 }
 
+/* LeakSanitizer's stacks begin with the function that was called, and ours with its caller. */
+static const char *hint_for_unused(const char *pattern)
+{
+    static const char *const allocators[] = {"malloc",
+                                             "calloc",
+                                             "realloc",
+                                             "reallocarray",
+                                             "posix_memalign",
+                                             "aligned_alloc",
+                                             "memalign",
+                                             "valloc",
+                                             "pvalloc",
+                                             "operator new(unsigned long)",
+                                             "operator new[](unsigned long)",
+                                             "operator new",
+                                             "operator new[]"};
+
+    for (size_t i = 0; i < sizeof allocators / sizeof *allocators; i++) {
+        if (pattern_matches(pattern, allocators[i]))
+            return "; a stack has no frame for the allocation function itself, so name its caller";
+    }
+    return "";
+}
+
 static void note_suppression(struct analysis *analysis, const struct suppression *rule,
                              const struct suppressed *hidden)
 {
@@ -115,8 +140,9 @@ static void note_suppression(struct analysis *analysis, const struct suppression
     uint64_t blocks = table_value(analysis->table, &hidden->heap, analysis->weight + 1);
 
     if (hidden->stack_count == 0 && blocks == 0)
-        notes_add(&analysis->notes, NOTE_UNUSED_SUPPRESSION, "leak:%s (%s:%" PRIu32 ") hid nothing",
-                  rule->pattern, rule->file, rule->line);
+        notes_add(&analysis->notes, NOTE_UNUSED_SUPPRESSION,
+                  "leak:%s (%s:%" PRIu32 ") hid nothing%s", rule->pattern, rule->file, rule->line,
+                  hint_for_unused(rule->pattern));
     else
         notes_add(&analysis->notes, NOTE_SUPPRESSED,
                   "leak:%s (%s:%" PRIu32 ") hid %zu stack%s, with %" PRIu64 " %s bytes in %" PRIu64

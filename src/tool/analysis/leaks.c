@@ -9,6 +9,23 @@
 #include <string.h>
 #include <sys/param.h>
 
+static const char *why_unscanned_at_exit(const struct profile_process *process)
+{
+    if (process->flags & LEDGER_CONFINED)
+        return "under its seccomp filter it could not start the scan";
+    if (!(process->flags & LEDGER_SCAN_WANTED) || process->ended_ns == 0)
+        return "that takes `nmt run --at-exit leaks` or NMT_AT_EXIT=leaks, and a process that "
+               "keeps its user and its root folder";
+    if (process->flags & LEDGER_UNDER_VALGRIND)
+        return "it ran under valgrind, whose registers and stacks hide the program's; run it "
+               "without valgrind, or use valgrind's --leak-check";
+    if (process->flags & LEDGER_EXIT_UNSEEN)
+        return "it exited by a system call of its own, and its memory went with it; have it call "
+               "exit or _exit, or scan it earlier with `nmt leaks PID`";
+    return "the scan at its exit was killed or could not start; the process must keep its user and "
+           "its root folder, and be able to run nmt";
+}
+
 /* A clause; NULL if the process was scanned, or is an image that exec replaced. */
 static const char *why_unscanned(const struct profile_process *process)
 {
@@ -25,10 +42,7 @@ static const char *why_unscanned(const struct profile_process *process)
     case PROFILE_LOST_AT_EXEC:
         return "it became a program that is not tracked";
     case PROFILE_EXITED:
-        if (process->flags & LEDGER_CONFINED)
-            return "under its seccomp filter it could not start the scan";
-        return "that takes `nmt run --at-exit leaks` or NMT_AT_EXIT=leaks, and a process that "
-               "keeps its user and its root folder";
+        return why_unscanned_at_exit(process);
     default:
         return "it ended without exiting, and its memory went with it";
     }

@@ -381,19 +381,6 @@ static struct profile_process process_of(const struct ledger_header *header,
     return process;
 }
 
-/* For a scan at exit that left no word of its own; NULL if the process's state tells why. */
-static const char *why_scan_is_missing(const struct profile_process *process)
-{
-    if (!(process->flags & LEDGER_SCAN_WANTED) || process->state != PROFILE_EXITED ||
-        process->ended_ns == 0 || process->sample_bytes != 0)
-        return NULL;
-    if (process->flags & LEDGER_UNDER_VALGRIND)
-        return "it ran under valgrind, whose registers and stacks hide the program's; run it "
-               "without valgrind, or use valgrind's --leak-check";
-    return "the scan at its exit was killed or could not start; the process must keep its user and "
-           "its root folder, and be able to run nmt";
-}
-
 bool ledger_reader_load(const struct input *input, enum load_extent extent,
                         const struct ledger_context *context, struct profile *profile)
 {
@@ -419,7 +406,6 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent,
     reader->code.generated.read_map = context->read_map;
     bool done = ledger_view_read(&reader->view, read_records, reader);
 
-    reader->process.scan.problem = why_scan_is_missing(&reader->process);
     profile_add_process(profile, &reader->process);
     ledger_counts_free(&reader->counts);
     ledger_regions_free(&reader->map);

@@ -326,6 +326,7 @@ void ledgers_mark_exited(struct ledgers_file *file, int exit_status)
         return;
     if (pread(writable, &header, sizeof header, 0) == sizeof header) {
         header.state = LEDGER_EXITED;
+        header.flags |= LEDGER_EXIT_UNSEEN;
         header.exit_status = exit_status;
         header.ended_ns = clock_ns(CLOCK_REALTIME);
         if (pwrite(writable, &header, sizeof header, 0) == sizeof header)

@@ -48,6 +48,7 @@ def test_the_gate_sees_a_child_whatever_its_output_folder():
     ("killed_child", "ended without exiting"),
     ("confined", "seccomp"),
     ("traced", "is tracing it"),
+    ("raw_exit", "by a system call of its own"),
 ])
 def test_what_was_not_scanned_does_not_pass(scene, cause):
     printed = gate(program("losses"), scene, status=125).stderr
@@ -124,6 +125,25 @@ def test_a_suppressed_block_takes_what_it_owns_and_no_more():
 def test_the_gate_passes_if_suppressed_blocks_own_the_rest():
     Path("known").write_text("leak:open_session\n")
     gate(program("owners", "-DLOGS=10"), flags=["--suppressions", "known"], status=0)
+
+
+def test_a_scan_that_kept_only_some_owners_says_so():
+    def notes_of(name):
+        at_exit(program(name))
+        notes = leaks("out", "--suppressions", "known")["notes"]
+        return [note["code"] for note in notes if "did not keep all" in note["text"]]
+
+    Path("known").write_text("leak:never\n")
+    assert notes_of("long_chain") == ["suppressed"]
+    assert notes_of("owners") == []
+
+
+def test_a_rule_for_an_allocation_function_is_explained():
+    Path("known").write_text("leak:calloc\nleak:^operator new\nleak:never\n")
+    at_exit(program("losses"), "shapes")
+    notes = leaks("out", "--suppressions", "known")["notes"]
+    assert ["name its caller" in note["text"]
+            for note in notes if note["code"] == "unused_suppression"] == [True, True, False]
 
 
 def test_suppressed_growth_passes_a_diff():
