@@ -90,7 +90,15 @@ struct remote_layout_root {
     _Atomic uint64_t size; /* 0 while this entry is unused */
 };
 
-/* What the program has said through LeakSanitizer's interface, and sigaltstack. */
+enum { REMOTE_LAYOUT_COUNT_SITES = 1 << 16 };
+
+/* A bit for each size that an empty array can have, up to 1 KiB; 0 for any other size. */
+static inline uint8_t remote_layout_count_bit(uint64_t size)
+{
+    return (size & (size - 1)) == 0 ? (uint8_t)(size / sizeof size) : 0;
+}
+
+/* What the program has said through LeakSanitizer's interface, sigaltstack and operator new[]. */
 struct remote_layout_annotations {
     _Atomic uint64_t newest_root; /* that remote_layout_root's address, or 0 */
     /* What __lsan_default_suppressions returned: lines as in a file of suppressions, of any length.
@@ -100,6 +108,9 @@ struct remote_layout_annotations {
     /* From a thread's pointer to the address of its signal stack; 0 until a thread has had one. The
      * address is negated, so that it is no pointer once the thread has ended. */
     _Atomic uint64_t signal_stack_offset;
+    /* 0, or the address of a byte for each site, modulo REMOTE_LAYOUT_COUNT_SITES. It has the bit
+     * of each size in which operator new[] made a block there that may be a bare count. */
+    _Atomic uint64_t bare_counts;
 };
 
 /* The tracker's memory is its pools' chunks, the ledger's mappings, and libnmt.so's own segments.

@@ -27,11 +27,18 @@ ALWAYS_INLINE bool is_left_to_sanitizer(const void *caller)
     return unlikely(next.is_sanitizer) && is_loader(caller);
 }
 
-ALWAYS_INLINE void *allocate(struct cpu_caller caller, enum request_kind kind, size_t size,
-                             size_t factor, void *old)
+/* Apart, since a request in the wrapper's own frame would prevent its tail call. */
+static NOINLINE void *make_request(struct cpu_caller caller, enum request_kind kind, size_t size,
+                                   size_t factor, void *old)
 {
     return request_allocate(&(struct request){
         .kind = kind, .size = size, .factor = factor, .old = old, .caller = caller});
+}
+
+ALWAYS_INLINE void *allocate(struct cpu_caller caller, enum request_kind kind, size_t size,
+                             size_t factor, void *old)
+{
+    return request_return(make_request(caller, kind, size, factor, old));
 }
 
 ALWAYS_INLINE void *finish(struct thread *thread, void *block, size_t size,
@@ -141,15 +148,24 @@ EXPORTED void *realloc(void *block, size_t size)
     return realloc_general(block, size);
 }
 
-EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)
+static NOINLINE int allocate_into(void **result, size_t alignment, size_t size,
+                                  struct cpu_caller caller)
 {
     struct request request = {
-        .kind = REQUEST_POSIX_MEMALIGN, .size = size, .factor = alignment, .caller = CPU_CALLER()};
+        .kind = REQUEST_POSIX_MEMALIGN, .size = size, .factor = alignment, .caller = caller};
     void *block = request_allocate(&request);
 
     if (request.error == 0)
         *result = block;
     return request.error;
+}
+
+EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    int error = allocate_into(result, alignment, size, CPU_CALLER());
+
+    request_return(NULL);
+    return error;
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)

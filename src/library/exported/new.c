@@ -5,31 +5,35 @@
 #include "preload/operators.h"
 #include "preload/plugin_new_origins.h"
 #include "preload/request.h"
+#include "track/annotations.h"
 
 #define SPREAD(...) __VA_ARGS__
 
 struct outcome {
     void *block;
-    bool refused;
+    enum { FAST /* and the block is not NULL */, SLOW, REFUSED } way;
 };
 
-static NOINLINE struct outcome allocate_slow(size_t size, size_t alignment,
+static NOINLINE struct outcome allocate_slow(size_t size, size_t alignment, bool is_padded,
                                              struct cpu_caller caller)
 {
     if (alignment == 0 && size != 0 && sampler_passes(&entry_thread.samples, size))
-        return (struct outcome){next.malloc(size), false};
+        return (struct outcome){next.malloc(size), SLOW};
 
-    struct request request = {
-        .kind = REQUEST_NEW, .size = size, .factor = alignment, .caller = caller};
+    struct request request = {.kind = REQUEST_NEW,
+                              .size = size,
+                              .factor = alignment,
+                              .is_padded = is_padded,
+                              .caller = caller};
     void *block = request_allocate(&request);
 
-    return (struct outcome){block, request.refused};
+    return (struct outcome){block, request.refused ? REFUSED : SLOW};
 }
 
 static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cpu_caller caller)
 {
     if (!entry_is_ready() || unlikely(size == 0 || alignment != 0))
-        return allocate_slow(size, alignment, caller);
+        return allocate_slow(size, alignment, false, caller);
 
     struct thread *thread = entry_enter_ready();
     void *block = next.malloc(size);
@@ -37,7 +41,33 @@ static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cp
     if (likely(block != NULL))
         track_allocation(thread, block, size, caller);
     entry_leave();
-    return (struct outcome){block, false};
+    return (struct outcome){block, block != NULL ? FAST : SLOW};
+}
+
+/* new T[0], of a class with a destructor, is a count of 0 that is padded to T's alignment. */
+ALWAYS_INLINE bool may_be_bare_count(enum operator_id id, size_t size, size_t alignment)
+{
+    if (id == OPERATOR_new_array || id == OPERATOR_new_array_nothrow)
+        return size == sizeof(size_t) || size == alignof(max_align_t);
+    return (id == OPERATOR_new_array_aligned || id == OPERATOR_new_array_aligned_nothrow) &&
+           size == alignment;
+}
+
+/* The program will point just past the block, where an allocator without headers starts the next.
+ * A byte more keeps the two apart for a scan, unless someone else's delete[] relies on the size. */
+static NOINLINE struct outcome allocate_bare_count(size_t size, size_t alignment,
+                                                   struct cpu_caller caller)
+{
+    bool is_padded = config_scans_at_exit() &&
+                     callers_replacement(alignment == 0 ? OPERATOR_delete_array_sized
+                                                        : OPERATOR_delete_array_sized_aligned,
+                                         *caller.return_slot) == NULL;
+    struct outcome outcome = is_padded ? allocate_slow(size, alignment, true, caller)
+                                       : allocate(size, alignment, caller);
+
+    if (load_acquire(&entry_process.phase) == ENTRY_OPEN)
+        annotations_note_bare_count(outcome.block, size);
+    return outcome;
 }
 
 /* A sanitizer checks that new and delete match, so its operators are called. They call no malloc.
@@ -63,22 +93,29 @@ static bool is_sanitizers(void *function)
         if (other != NULL && operators_depends_on_caller(OPERATOR_##name)) {                       \
             uintptr_t origin = plugin_new_origins_of_call(RETURN_ADDRESS);                         \
                                                                                                    \
-            return plugin_new_origins_add(other(size SPREAD arguments), origin);                   \
+            return request_return(plugin_new_origins_add(other(size SPREAD arguments), origin));   \
         }                                                                                          \
         if (other != NULL && is_sanitizers(other))                                                 \
-            return request_count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER());    \
+            return request_return(                                                                 \
+                request_count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER()));      \
         if (other != NULL)                                                                         \
             return other(size SPREAD arguments);                                                   \
                                                                                                    \
-        struct outcome outcome = allocate(size, alignment, CPU_CALLER());                          \
+        struct outcome outcome = may_be_bare_count(OPERATOR_##name, size, alignment)               \
+                                     ? allocate_bare_count(size, alignment, CPU_CALLER())          \
+                                     : allocate(size, alignment, CPU_CALLER());                    \
                                                                                                    \
+        if (likely(outcome.way == FAST && operators_is_direct(OPERATOR_##name)))                   \
+            return outcome.block;                                                                  \
         if (!operators_is_direct(OPERATOR_##name))                                                 \
             plugin_new_origins_clear(outcome.block);                                               \
         if (unlikely(outcome.block == NULL))                                                       \
-            other = (__typeof__(other))operators_fallback(OPERATOR_##name, outcome.refused);       \
+            other =                                                                                \
+                (__typeof__(other))operators_fallback(OPERATOR_##name, outcome.way == REFUSED);    \
         if (likely(other == NULL))                                                                 \
-            return outcome.block;                                                                  \
-        return request_count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER());        \
+            return request_return(outcome.block);                                                  \
+        return request_return(                                                                     \
+            request_count_unless_seen(other(size SPREAD arguments), size, CPU_CALLER()));          \
     }
 
 #define DEFINE_DELETE(name, symbol, parameters, arguments, alignment)                              \

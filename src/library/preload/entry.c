@@ -164,7 +164,7 @@ struct thread *entry_enter_slow(void)
         predict_forget(&thread->predictor);
     thread->epoch = epoch;
     if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0 &&
-        !load_relaxed(&annotations_ignore_blocks) && !next.is_sanitizer)
+        !load_relaxed(&annotations_ignore_blocks) && !next.is_sanitizer && !config_scans_at_exit())
         entry_thread.epoch_less_one = epoch - 1;
     return thread;
 }

@@ -2,7 +2,7 @@
  *
  * One comparison of epochs sends a thread to the slow path for whatever it must catch up with: the
  * first call, a fork, an unload, the end of tracking. A thread with a tag, and any thread under a
- * limit, sampling, ignored blocks or a sanitizer, stays there; so none of those costs anything
+ * limit, sampling, a scan at exit or a sanitizer, stays there; so none of those costs anything
  * where it is not used. */
 #ifndef NMT_PRELOAD_ENTRY_H
 #define NMT_PRELOAD_ENTRY_H

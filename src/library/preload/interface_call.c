@@ -98,6 +98,13 @@ static void call_outside(struct call *call, enum interface_form form)
         request_count_unless_seen(block, strlen(block) + 1, request->caller);
 }
 
+/* The size may be less than our operator new[] asked the allocator for. */
+static bool may_be_padded(const struct interface *interface)
+{
+    return config_scans_at_exit() && interface->family == INTERFACE_REPLACEMENT &&
+           strncmp(interface->name, "_ZdaPvm", strlen("_ZdaPvm")) == 0;
+}
+
 static void call_free(struct call *call)
 {
     struct thread *thread = call->request.old == NULL ? NULL : entry_enter();
@@ -106,12 +113,16 @@ static void call_free(struct call *call)
         track_free_slow(thread, call->request.old);
     else
         entry_freeing_outside(call->request.old);
-    forward(&call->request);
+    if (may_be_padded(&interfaces[call->index]))
+        next.free(call->request.old);
+    else
+        forward(&call->request);
     if (thread != NULL)
         entry_leave();
 }
 
-uintptr_t interface_call(size_t index, const uintptr_t *arguments, struct cpu_caller caller)
+static NOINLINE uintptr_t make_call(size_t index, const uintptr_t *arguments,
+                                    struct cpu_caller caller)
 {
     enum interface_form form = interfaces[index].form;
     struct call call = {.request = {.kind = REQUEST_OTHER,
@@ -136,4 +147,15 @@ uintptr_t interface_call(size_t index, const uintptr_t *arguments, struct cpu_ca
         call_outside(&call, form);
     }
     return call.request.refused && call.place != NULL ? (uintptr_t)call.request.error : call.result;
+}
+
+uintptr_t interface_call(size_t index, uintptr_t arguments[INTERFACE_CALL_ARGUMENTS],
+                         struct cpu_caller caller)
+{
+    uintptr_t result = make_call(index, arguments, caller);
+
+    /* They lie in the wrapper's frame, above what is scrubbed. */
+    for (size_t i = 0; config_scans_at_exit() && i < INTERFACE_CALL_ARGUMENTS; i++)
+        ((volatile uintptr_t *)arguments)[i] = 0;
+    return (uintptr_t)request_return((void *)result);
 }

@@ -6,7 +6,10 @@
 
 #include <stddef.h>
 
-/* Passes on six arguments, and returns the function's result. */
-uintptr_t interface_call(size_t index, const uintptr_t *arguments, struct cpu_caller caller);
+enum { INTERFACE_CALL_ARGUMENTS = 6 };
+
+/* Passes on the arguments, which it may then wipe, and returns the function's result. */
+uintptr_t interface_call(size_t index, uintptr_t arguments[INTERFACE_CALL_ARGUMENTS],
+                         struct cpu_caller caller);
 
 #endif

@@ -34,7 +34,7 @@ static void *forward(struct request *request)
     case REQUEST_OTHER:
         return request->forward(request);
     case REQUEST_NEW:
-        size += size == 0;
+        size += size == 0 || request->is_padded;
         if (request->factor <= sizeof(void *))
             return next.malloc(size);
         break;
@@ -202,9 +202,9 @@ void request_free_exact(void *block)
     entry_leave();
 }
 
-void request_free(void *block)
+static NOINLINE void free_general(void *block, struct cpu_caller caller)
 {
-    reentry_check(CPU_CALLER(), REENTRY_FREES);
+    reentry_check(caller, REENTRY_FREES);
 
     struct thread *thread = entry_enter();
 
@@ -215,4 +215,11 @@ void request_free(void *block)
     track_free_slow(thread, block);
     next.free(block);
     entry_leave();
+}
+
+/* The address may be that of a lost block later. */
+void request_free(void *block)
+{
+    free_general(block, CPU_CALLER());
+    request_return(NULL);
 }

@@ -6,6 +6,8 @@
 #include "format/limit_rules.h"
 #include "preload/entry.h"
 #include "preload/next.h"
+#include "startup/config.h"
+#include "sys/cpu_scrub.h"
 
 enum request_kind {
     REQUEST_MALLOC,
@@ -27,7 +29,8 @@ struct request {
     void *old;     /* for realloc */
     struct cpu_caller caller;
     void *(*forward)(struct request *request);
-    bool consumes; /* `old` is freed even if the call fails, so no limit may refuse it */
+    bool is_padded; /* operator new asks for a byte more than it counts */
+    bool consumes;  /* `old` is freed even if the call fails, so no limit may refuse it */
 
     int error;    /* posix_memalign's result */
     bool refused; /* by a limit */
@@ -36,6 +39,14 @@ struct request {
 void *request_allocate(struct request *request);
 void request_free(void *block);
 void request_free_exact(void *block);
+
+/* A wrapper off the fast path returns through this, by a tail call. An address that it left in a
+ * scratch register or the dead stack could come to lie in a gap of a live frame, and hide a leak.
+ */
+ALWAYS_INLINE void *request_return(void *result)
+{
+    return unlikely(config_scans_at_exit()) ? cpu_scrub(result) : result;
+}
 
 /* Frees a block, or NULL, in the quickest way that is open. */
 ALWAYS_INLINE void request_release(void *block)

@@ -28,6 +28,11 @@ extern INTERNAL struct config config;
 /* Complains of a wrong setting, and takes its default. Works before libc is initialised. */
 void config_read(void);
 
+static inline bool config_scans_at_exit(void)
+{
+    return config.settings.at_exit == SETTINGS_LEAKS;
+}
+
 /* In place of getenv, which hosts such as bash redefine. NULL if it is unset or empty. */
 const char *config_variable(char *const entries[], const char *name);
 

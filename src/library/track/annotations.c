@@ -11,6 +11,7 @@ _Thread_local uint32_t annotations_disabled __attribute__((tls_model("initial-ex
 
 static _Thread_local volatile uintptr_t signal_stack __attribute__((tls_model("initial-exec")));
 static struct remote_layout_annotations shown;
+static _Atomic uint8_t bare_counts[REMOTE_LAYOUT_COUNT_SITES];
 
 uintptr_t annotations_address(void)
 {
@@ -35,6 +36,20 @@ void annotations_ignore(const void *address)
 
     if (block != NULL)
         shadow_set_ignored(block, true);
+}
+
+void annotations_note_bare_count(const void *block, size_t size)
+{
+    shadow_cell *cell = shadow_cell_of(block);
+    uint32_t value = cell == NULL ? 0 : load_relaxed(cell);
+    _Atomic uint8_t *sizes = &bare_counts[(value >> SHADOW_SITE_SHIFT) % LENGTH(bare_counts)];
+    uint8_t bit = remote_layout_count_bit(size);
+
+    if (!(value & SHADOW_START) || (load_relaxed(sizes) & bit) == bit)
+        return;
+    atomic_fetch_or(sizes, bit);
+    store_release(&shown.bare_counts, (uintptr_t)bare_counts);
+    note_use();
 }
 
 static struct remote_layout_root *root_at(uint64_t address)

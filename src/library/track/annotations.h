@@ -29,6 +29,10 @@ static inline void annotations_note_free(const void *block)
         shadow_set_ignored(block, false);
 }
 
+/* Notes that operator new[] made the block, which may be NULL, and that it may be an empty array.
+ */
+void annotations_note_bare_count(const void *block, size_t size);
+
 /* A region that was added twice has to be removed twice. */
 void annotations_add_root(uintptr_t start, size_t size);
 void annotations_remove_root(uintptr_t start, size_t size);

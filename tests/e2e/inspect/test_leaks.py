@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS, build, functions, nmt, run
-from processes import both_ways, eventually, started, tracked
+from processes import both_ways, eventually, started, state_of, tracked
 from scans import LOSSES, at_exit, leaks, lost, program, waiting
 
 JEMALLOC = "-ljemalloc"
+ALLOCATORS = {"glibc": "libc.so.6", "jemalloc": "libjemalloc.so.2",
+              "tcmalloc": "libtcmalloc_minimal.so.4", "mimalloc": "libmimalloc.so.2"}
 
 ROOTS = ["general_register", "vector_register", "wide_register", "red_zone", "odd_pointers",
          "thread_storage", "ended_threads", "mappings", "own_break", "unseen_blocks", "usable_tail",
@@ -67,13 +69,57 @@ def test_a_function_of_libc_that_calls_exit_keeps_its_blocks():
     assert at_exit(program("exits"), "--usage", status=0)["total"]["reachable_blocks"] > 1
 
 
-@pytest.mark.parametrize("flags, size", [((), 8), ((), 16), ((), 64), ((JEMALLOC,), 8)], ids=str)
-def test_an_empty_array_is_reached_by_its_end(flags, size):
-    arrays = build("programs/leaks/empty_arrays.cc", f"-DALIGNMENT={size}", "-Wl,--no-as-needed",
-                   *flags)
+def linked(name, allocator, *flags):
+    return build(f"programs/leaks/{name}.cc", *flags, "-Wl,--no-as-needed",
+                 f"-l:{ALLOCATORS[allocator]}")
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "mimalloc"])
+def test_no_call_leaves_an_address_in_a_register_or_the_dead_stack(allocator):
+    assert run(*tracked("run", linked("traces", allocator)),
+               env={"NMT_AT_EXIT": "leaks"}).stdout == ""
+
+
+def test_so_a_variadic_function_that_exits_hides_no_leak():
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--", program("losses"), "error", status=7)
+    assert lost(leaks("out")["total"]) == (48, 1, 0, 0)
+
+
+def test_the_frames_of_an_ended_first_thread_hide_no_leak():
+    with waiting(program("first_thread"), env={**os.environ, "NMT_AT_EXIT": "leaks"}) as process:
+        eventually(lambda: state_of(process.pid) == "Z")
+        running = leaks(process.pid)
+        process.communicate()
+    for report in (running, leaks("out")):
+        assert lost(report["total"]) == (4096 * 24, 4096, 0, 0)
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("size", [8, 16, 128])
+def test_an_empty_array_is_reached_by_its_end(allocator, size):
+    arrays = linked("empty_arrays", allocator, f"-DALIGNMENT={size}")
     assert at_exit(arrays, status=0)["total"]["reachable_blocks"] >= 100
     total = at_exit(arrays, "lose")["total"]
     assert total["lost_bytes"] + total["indirect_bytes"] == 100 * size
+
+
+def test_also_in_a_process_that_expected_no_scan():
+    with waiting(linked("empty_arrays", "glibc")) as process:
+        assert leaks(process.pid, status=0)["total"]["reachable_blocks"] >= 100
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_no_block_is_kept_by_the_start_of_the_next(allocator):
+    zeroed = linked("end_pointers", allocator)
+    for way, size in [("calloc", 8), ("new", 8), ("array", 8), ("array", 16)]:
+        blocks = lost(at_exit(zeroed, way, size)["total"])[1::2]
+        assert blocks == (99, 0), (way, size)
+
+
+def test_nor_is_any_other_block_kept_by_its_end():
+    zeroed = linked("end_pointers", "glibc")
+    for way, size in [("end", 8), ("end", 32), ("array_end", 32)]:
+        assert lost(at_exit(zeroed, way, size)["total"]) == (size, 1, 0, 0)
 
 
 @pytest.mark.parametrize("depth", [1, 32])

@@ -1,4 +1,6 @@
 // Keeps 100 empty arrays of a class with a destructor or, with an argument, loses them.
+#include "leaks.h"
+
 #ifndef ALIGNMENT
 #define ALIGNMENT 8
 #endif
@@ -21,4 +23,5 @@ int main(int argc, char ** /*argv*/)
         for (auto &array : kept)
             array = nullptr;
     }
+    await_scan();
 }

@@ -42,6 +42,11 @@ void annotations_read(struct scan_state *state)
     add_root_regions(state, annotations.newest_root);
     if (annotations.signal_stack_offset != 0)
         add_signal_stacks(state, annotations.signal_stack_offset);
+    if (annotations.bare_counts != 0) {
+        state->bare_counts = memory_allocate(REMOTE_LAYOUT_COUNT_SITES, 1);
+        remote_read(&state->remote, annotations.bare_counts, state->bare_counts,
+                    REMOTE_LAYOUT_COUNT_SITES);
+    }
 
     size_t size = annotations.suppressions_size;
 

@@ -4,7 +4,8 @@
 
 #include "inspect/leaks/scan_state.h"
 
-/* After roots_find. Adds the root regions and the signal stacks, and sets `suppressions`. */
+/* After roots_find. Adds the root regions and the signal stacks, and sets `suppressions` and
+ * `bare_counts`. */
 void annotations_read(struct scan_state *state);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { COARSE_BITS = 24, LARGEST_COUNT = 64 /* of an array, with its padding */ };
+enum { COARSE_BITS = 24 };
 enum { HAS_NODES = 1 << 0, HAS_DEAD_STACK = 1 << 1, HAS_TRACKER = 1 << 2 };
 
 #define COARSE_SIZE ((GRAPH_ADDRESS_MASK >> COARSE_BITS) + 1)
@@ -140,16 +140,12 @@ static uint64_t usable_size(struct scan_state *state, const struct blocks_item *
 }
 
 /* new T[0], of a class with a destructor, is a count of 0 that is padded to T's alignment. The
- * program points just past it. Other allocators put blocks of one size side by side, where a
- * pointer to one would too often keep the one before, so there only a bare count is taken for this.
- */
+ * program points just past it. */
 static bool may_be_empty_array(struct scan_state *state, const struct blocks_item *block)
 {
-    uint64_t size = block->size;
-
-    return block->site != 0 && size >= ARCH_WORD &&
-           size <= (state->malloc_is_glibc ? LARGEST_COUNT : ARCH_WORD) && powerof2(size) &&
-           block->address % size == 0 &&
+    return block->site != 0 && state->bare_counts != NULL &&
+           state->bare_counts[block->site % REMOTE_LAYOUT_COUNT_SITES] &
+               remote_layout_count_bit(block->size) &&
            window_word(&state->window, blocks_end(block) - ARCH_WORD) == 0;
 }
 
@@ -186,8 +182,6 @@ void capture_all(struct scan_state *state)
             (struct span){node->address, i + 1 < nodes->count ? MIN(end, node[1].address) : end});
         if (may_be_empty_array(state, node))
             graph->marks[i] = GRAPH_KEEPS_END;
-        if (i > 0 && graph->marks[i - 1] && blocks_end(&node[-1]) == node->address)
-            graph_add_word(graph, node[-1].address);
     }
     graph->first_word[nodes->count] = graph->word_count;
     free(capture.coarse_map);

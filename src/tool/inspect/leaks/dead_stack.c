@@ -1,6 +1,7 @@
 #include "inspect/leaks/dead_stack.h"
 
 #include "inspect/leaks/exit_frames.h"
+#include "proc/procfs.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -98,6 +99,26 @@ static void add_ended_threads(struct scan_state *state, const struct maps_entry 
         follow_list(state, window_word(&state->window, head), head);
 }
 
+/* After pthread_exit in main. The arguments and the environment lie above the frames, and stay
+ * roots: putenv writes there. */
+static void add_first_thread_if_ended(struct scan_state *state)
+{
+    uint64_t fields[PROCFS_FIELDS];
+
+    for (size_t i = 0; i < state->stop->count; i++) {
+        const struct stop_thread *thread = &state->stop->threads[i];
+
+        if (thread->tid == state->stop->pid && thread->state != STOP_ENDED)
+            return;
+    }
+    procfs_read_stat(remote_file(&state->remote, "stat"), fields);
+
+    const struct maps_entry *entry = maps_find(&state->maps, fields[PROCFS_START_STACK]);
+
+    if (entry != NULL && entry != maps_find(&state->maps, state->exiting.stack_pointer))
+        add(state, entry->start, fields[PROCFS_START_STACK]);
+}
+
 /* One thread may run on memory that is dead stack for another. */
 static void wake_borrowed(struct scan_state *state)
 {
@@ -132,6 +153,7 @@ void dead_stack_find(struct scan_state *state)
         if (entry->writable && strstr(entry->name, "/ld-linux") != NULL)
             add_ended_threads(state, entry);
     }
+    add_first_thread_if_ended(state);
     spans_tidy(&state->dead_stack);
     wake_borrowed(state);
 }

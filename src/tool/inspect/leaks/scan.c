@@ -91,6 +91,7 @@ static void free_state(struct scan_state *state)
     ledger_outline_free(&state->outline);
     profile_free(state->profile);
     free(state->suppressions);
+    free(state->bare_counts);
     remote_close(&state->remote);
     maps_free(&state->maps);
     tracker_free(&state->tracker);

@@ -28,7 +28,8 @@ struct scan_state {
     struct blocks unseen;    /* in use, by glibc's books, but not tracked */
     struct spans dead_stack; /* the parts of stacks that calls have returned from */
     struct spans roots;
-    char *suppressions; /* the program's own; may be NULL */
+    char *suppressions;   /* the program's own; may be NULL */
+    uint8_t *bare_counts; /* as in remote_layout_annotations; may be NULL */
 };
 
 /* Whether the thread is held, and may still use what its registers hold. */
