@@ -85,6 +85,7 @@ static void count(void *old, void *block, size_t size, struct cpu_caller caller)
         track_count_free(thread, old, moved);
     }
     request_count_and_leave(thread, block, size, host_caller(thread, caller));
+    request_return(NULL);
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the types are jemalloc's
@@ -130,6 +131,7 @@ static void freeing(void *extra, int type, void *block, uintptr_t *arguments)
     track_end_move(thread);
     track_free_slow(thread, block);
     entry_leave();
+    request_return(NULL);
 }
 
 static void resized(void *extra, int type, void *block, size_t old_usable, size_t new_usable,

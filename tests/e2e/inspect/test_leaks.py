@@ -103,7 +103,11 @@ def test_an_empty_array_is_reached_by_its_end(allocator, size):
     assert total["lost_bytes"] + total["indirect_bytes"] == 100 * size
 
 
-def test_also_in_a_process_that_expected_no_scan():
+def test_the_byte_added_for_that_misleads_no_sized_delete():
+    nmt("run", "--error-exitcode", 7, "-o", "out", "--", linked("sized_delete", "jemalloc"))
+
+
+def test_an_empty_array_is_reached_in_a_process_that_expected_no_scan():
     with waiting(linked("empty_arrays", "glibc")) as process:
         assert leaks(process.pid, status=0)["total"]["reachable_blocks"] >= 100
 
