@@ -2,6 +2,7 @@
 #include "exported/lsan.h"
 #include "preload/entry.h"
 #include "preload/jemalloc.h"
+#include "preload/libc.h"
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/relay.h"
@@ -57,7 +58,7 @@ static void add_last_handler(void)
     static atomic_flag added = ATOMIC_FLAG_INIT;
 
     if (elf_image_is_glibc() && !atomic_flag_test_and_set(&added))
-        NEXT(on_exit)(after_destructors, NULL);
+        LIBC(on_exit)(after_destructors, NULL);
 }
 
 /* Other destructors are still to come, but a handler that is added now runs after them all. It

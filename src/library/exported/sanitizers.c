@@ -3,8 +3,6 @@
  * turns the check off is no help: a program's own __asan_default_options would replace ours. */
 #include "preload/next.h"
 
-#include <string.h>
-
 typedef int visitor(struct dl_phdr_info *object, size_t size, void *argument);
 
 struct visit {
@@ -13,16 +11,6 @@ struct visit {
 };
 
 static _Atomic bool has_checked;
-
-/* During the check the sanitizer has taken over the string functions, but cannot serve them yet.
- * Finding the next definition needs this one, so the library has its own, which is not exported. */
-__asm__(".hidden strcmp");
-int strcmp(const char *a, const char *b)
-{
-    for (; *a != '\0' && *a == *b; a++)
-        b++;
-    return (unsigned char)*a - (unsigned char)*b;
-}
 
 static bool is_address_sanitizer(const struct link_map *map)
 {

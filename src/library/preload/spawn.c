@@ -3,12 +3,14 @@
  * host's memory, which is cheap however large that is, and so make raw system calls only.
  *
  * For an nmt that stays, the go-between exits at once, and the orphan is adopted above the host.
- * Where it would come back to the host, the go-between stays too, in memory of its own. */
+ * Where it would come back to the host, the go-between stays too, in memory of its own, from which
+ * it sheds the host's. */
 #include "preload/spawn.h"
 
 #include "format/decimal.h"
 #include "preload/entry.h"
-#include "preload/next.h"
+#include "preload/libc.h"
+#include "preload/shed.h"
 #include "startup/config.h"
 #include "sys/complain.h"
 #include "sys/sys.h"
@@ -199,6 +201,8 @@ static bool await_cue(void)
 static int go_between_for_good(void *unused)
 {
     ledger_writer_abandon();
+    if (!config.is_under_valgrind)
+        shed_host_memory(spawn.arguments);
     sys_call(SYS_prctl, PR_SET_NAME, "nmt go-between");
     sys_call(SYS_setsid);
     sys_call(SYS_chdir, "/");
@@ -253,7 +257,7 @@ static uint64_t prepare(char **arguments)
     find_tool();
     spawn.output = -1;
     spawn.host = sys_pid();
-    spawn.clone = NEXT(clone);
+    spawn.clone = LIBC(clone);
     spawn.arguments = arguments;
     spawn.arguments[0] = spawn.tool;
     spawn.keeps_stderr = complain_is_possible();
@@ -283,6 +287,30 @@ static void reap(int pid)
 {
     while (pid > 0 && sys_call(SYS_wait4, pid, NULL, __WCLONE, NULL) == -EINTR)
         continue;
+}
+
+/* The kernel gives a sibling our exit signal. */
+static int start_sibling(void *pid)
+{
+    *(int *)pid = start_go_between(go_between_for_good, CLONE_PARENT);
+    return 0;
+}
+
+/* A plain copy of this thread would inherit its rseq area, and the kernel would kill the copy for
+ * shedding that. A child that shares our memory has none to pass on. Returns the id, or -1. */
+static int start_go_between_for_good(void)
+{
+    int pid = -1;
+
+    if (config.is_under_valgrind)
+        return start_go_between(go_between_for_good, 0);
+
+    int starter = spawn.clone(start_sibling, spawn.stacks[1] + STACK_SIZE, CLONE_VM, &pid);
+
+    if (starter < 0)
+        spawn.outcome->error = -errno;
+    reap(starter);
+    return pid;
 }
 
 /* It waits to be killed, since valgrind would report on it if it exited. */
@@ -348,9 +376,9 @@ int spawn_detached(char **arguments, int input, const char *consequence, spawn_c
     spawn.cue = cue;
     sys_call(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
     if (cue != NULL) {
-        pid = start_go_between(go_between_for_good, 0);
+        pid = start_go_between_for_good();
     } else if (spawn.host == 1 || (is_subreaper && spawn_has_children(true))) {
-        start_go_between(go_between_for_good, 0);
+        start_go_between_for_good();
     } else {
         /* With no children, a subreaper can miss no orphan but ours. */
         sys_call(SYS_prctl, PR_SET_CHILD_SUBREAPER, 0);

@@ -23,8 +23,8 @@ uint64_t spawn_pending_signals(void);
  * inside malloc or a signal handler once the process has started. */
 bool spawn_and_wait(char **arguments, int output);
 
-/* Tells a go-between, which asks again and again, when to start nmt. It runs in a copy of the host,
- * and may make raw system calls only. */
+/* Tells a go-between, which asks again and again, when to start nmt. It runs in a copy of the host
+ * that has little but the library's static data, and may make raw system calls only. */
 enum spawn_turn { SPAWN_NOW, SPAWN_LATER, SPAWN_NEVER };
 typedef enum spawn_turn spawn_cue(int input);
 

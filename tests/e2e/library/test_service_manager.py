@@ -1,12 +1,13 @@
 """With NMT_INTERVAL, systemd still finds the main process of a Type=forking unit."""
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
 from harness import build, detail, held_by
-from processes import children_of, eventually, started, tracked
+from processes import UNSHARE, children_of, eventually, require_namespaces, started, tracked
 
 
 def launcher():
@@ -48,3 +49,24 @@ def test_a_killed_service_still_gets_its_report():
         os.kill(int(service), signal.SIGKILL)
         assert manager.wait(60) == 0
     assert held_by(detail("out"), "leak_here") == (1000, 1)
+
+
+def descendants(pid):
+    return [each for child in children_of(pid) for each in (child, *descendants(child))]
+
+
+@pytest.mark.parametrize("place", ["service", "init"])
+def test_a_go_between_keeps_none_of_the_hosts_memory(place):
+    host = "env", "NMT_INTERVAL=20ms", *tracked("bare", build("programs/harm/large.c"), place)
+    if place == "init":
+        require_namespaces()
+    above = UNSHARE if place == "init" else [build("programs/harm/manager.c")]
+    with started(*above, *host) as top:
+        while top.stdout.readline() != "ready\n":
+            assert top.poll() is None
+        await_reports("*")
+        (go_between,) = [Path(f"/proc/{pid}") for pid in descendants(top.pid)
+                         if Path(f"/proc/{pid}/comm").read_text() == "nmt go-between\n"]
+        assert int(re.search(r"VmSize:\s+(\d+)", (go_between / "status").read_text())[1]) < 8192
+        assert "large" not in (go_between / "maps").read_text()
+        assert top.communicate(timeout=60)[1] == "" and top.returncode == 0
