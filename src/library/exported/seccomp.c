@@ -4,6 +4,7 @@
 #include "preload/exec_environment.h"
 #include "preload/memory_lock.h"
 #include "preload/next.h"
+#include "sys/filter.h"
 #include "sys/pages.h"
 #include "sys/sys.h"
 #include "track/ledger_quota.h"
@@ -26,10 +27,22 @@ static bool installs_filter(long number, const long arguments[ARGUMENTS])
            arguments[2] != 0;
 }
 
+/* NULL for strict mode. */
+static const struct sock_fprog *program_of(long number, const long arguments[ARGUMENTS])
+{
+    bool is_strict = number == SYS_prctl ? arguments[1] == SECCOMP_MODE_STRICT
+                                         : (unsigned)arguments[0] == SECCOMP_SET_MODE_STRICT;
+
+    return is_strict ? NULL : (const struct sock_fprog *)arguments[2];
+}
+
 /* True if this call is the one that confined the tracker. */
 static bool before(long number, const long arguments[ARGUMENTS])
 {
-    if (likely(!installs_filter(number, arguments)) || load_relaxed(&sys_confined))
+    if (likely(!installs_filter(number, arguments)))
+        return false;
+    filter_before_install();
+    if (load_relaxed(&sys_confined))
         return false;
     if (entry_open())
         track_confine();
@@ -38,8 +51,13 @@ static bool before(long number, const long arguments[ARGUMENTS])
     return true;
 }
 
-static long after(bool confined, long result)
+static long after(long number, const long arguments[ARGUMENTS], bool confined, long result)
 {
+    if (unlikely(installs_filter(number, arguments))) {
+        /* A positive result may be the id of a thread that kept the filter from being installed,
+         * but the kernel has read and accepted the program by then. */
+        filter_after_install(result != -1, program_of(number, arguments));
+    }
     if (confined && result == -1) {
         atomic_store(&sys_confined, false);
         if (entry_is_own_process())
@@ -82,7 +100,8 @@ EXPORTED int prctl(int option, ...)
 
     bool confined = before(SYS_prctl, words);
 
-    return (int)after(confined, NEXT(prctl)(option, words[1], words[2], words[3], words[4]));
+    return (int)after(SYS_prctl, words, confined,
+                      NEXT(prctl)(option, words[1], words[2], words[3], words[4]));
 }
 
 EXPORTED long syscall(long number, ...)
@@ -101,6 +120,6 @@ EXPORTED long syscall(long number, ...)
 
     bool confined = before(number, words);
 
-    return after(confined,
+    return after(number, words, confined,
                  NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]));
 }

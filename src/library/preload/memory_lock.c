@@ -4,7 +4,9 @@
 #include "preload/memory_lock.h"
 
 #include "preload/entry.h"
+#include "preload/libc.h"
 #include "preload/next.h"
+#include "sys/filter.h"
 #include "sys/pages.h"
 #include "sys/sys.h"
 
@@ -107,13 +109,25 @@ static bool may_lock(size_t size)
 
 static void unlock_own(void)
 {
+    if (!FILTER_ALLOWS(SYS_munlock))
+        return;
     for (struct span own = next_own(0); own.start != UINTPTR_MAX; own = next_own(own.end))
         sys_call(SYS_munlock, own.start, own.end - own.start);
 }
 
+/* A sanitizer's mlockall does nothing, because its shadow is terabytes long. */
+static bool may_lock_one_by_one(void)
+{
+    return NEXT(mlockall) == LIBC(mlockall) &&
+           FILTER_ALLOWS(SYS_openat, SYS_read, SYS_close, SYS_prlimit64, SYS_mmap, SYS_mlock,
+                         SYS_mlock2, SYS_mlockall, SYS_munlockall);
+}
+
 static int lock_current(int flags, bool was_future_locked)
 {
-    size_t size = lock_host(0);
+    pages_drop_spare();
+
+    size_t size = may_lock_one_by_one() ? lock_host(0) : 0;
 
     if (size == 0 || !may_lock(size)) {
         int result = NEXT(mlockall)(flags);
@@ -138,9 +152,7 @@ int memory_lock_all(int flags)
 
     bool was_future_locked = atomic_exchange(&pages_future_is_locked, true);
     bool locks_current = (flags & ~(MCL_FUTURE | MCL_ONFAULT)) == MCL_CURRENT;
-    int result = locks_current && !load_relaxed(&sys_confined)
-                     ? lock_current(flags, was_future_locked)
-                     : NEXT(mlockall)(flags);
+    int result = locks_current ? lock_current(flags, was_future_locked) : NEXT(mlockall)(flags);
 
     atomic_store(&pages_future_is_locked,
                  result == 0 ? (flags & MCL_FUTURE) != 0 : was_future_locked);

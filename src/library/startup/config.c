@@ -4,6 +4,7 @@
 #include "format/file_names.h"
 #include "sys/complain.h"
 #include "sys/elf_image.h"
+#include "sys/race_checkers.h"
 #include "sys/sys.h"
 
 #include <string.h>
@@ -112,6 +113,9 @@ static void look_for_valgrind(void)
             continue;
         config.is_under_valgrind = true;
         config.is_malloc_replaced |= strstr(map->l_name, "vgpreload_core") == NULL;
+        if (strstr(map->l_name, "vgpreload_helgrind") != NULL ||
+            strstr(map->l_name, "vgpreload_drd") != NULL)
+            race_checkers_start();
     }
 }
 

@@ -8,6 +8,7 @@
 #endif
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <stdint.h>
 
@@ -31,6 +32,9 @@ enum {
     CPU_RELOCATION_ADDRESS = R_X86_64_GLOB_DAT,
     CPU_RELOCATION_WORD = R_X86_64_64,
 };
+
+/* As a seccomp filter knows it. */
+#define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 /* Where a function was called from. */
 struct cpu_caller {
@@ -57,6 +61,19 @@ static inline long cpu_syscall(long number, long a, long b, long c, long d, long
                      : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return result;
+}
+
+/* A client request. The rotations add up to none, so a real processor does nothing. */
+static inline void cpu_ask_valgrind(uintptr_t request, uintptr_t first, uintptr_t second)
+{
+    const uintptr_t words[6] = {request, first, second};
+    uintptr_t answer = 0;
+
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi\n"
+                     "xchgq %%rbx, %%rbx"
+                     : "+d"(answer)
+                     : "a"(words)
+                     : "cc", "memory");
 }
 
 /* glibc puts a new thread's stack directly below this. */

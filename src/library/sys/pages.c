@@ -1,5 +1,7 @@
 #include "sys/pages.h"
 
+#include "sys/filter.h"
+#include "sys/race_checkers.h"
 #include "sys/sys.h"
 
 #include <errno.h>
@@ -60,7 +62,8 @@ static long map(size_t size)
 {
     if (!load_relaxed(&pages_future_is_locked))
         return sys_call(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, PRIVATE, -1, 0);
-    return load_relaxed(&sys_confined) ? take_spare(size) : map_unlocked(size);
+    return FILTER_ALLOWS(SYS_munlock, SYS_mprotect, SYS_mremap) ? map_unlocked(size)
+                                                                : take_spare(size);
 }
 
 void pages_prepare_for_confinement(void)
@@ -74,6 +77,14 @@ void pages_prepare_for_confinement(void)
     spare.start = (char *)address;
     advise(spare.start, SPARE_SIZE, MADV_NOHUGEPAGE);
     store_release(&spare.left, SPARE_SIZE);
+}
+
+void pages_drop_spare(void)
+{
+    size_t left = atomic_exchange(&spare.left, 0);
+
+    if (left != 0)
+        sys_call(SYS_munmap, spare.start, left);
 }
 
 static void enlist(struct pages_pool *pool)
@@ -106,6 +117,7 @@ static struct pages_chunk *map_chunk(size_t size)
 
     /* The tables are sparse: huge pages would make all of them resident. */
     advise(chunk, size, MADV_NOHUGEPAGE);
+    race_checkers_ignore((uintptr_t)chunk, size);
     chunk->size = size;
     store_relaxed(&chunk->used, sizeof *chunk);
     return chunk;

@@ -33,6 +33,9 @@ extern INTERNAL _Atomic bool pages_future_is_locked;
 /* Escaping takes calls that a seccomp filter may forbid, so this maps room ahead if need be. */
 void pages_prepare_for_confinement(void);
 
+/* Unmaps what is left of that room, which mlockall(MCL_CURRENT) would count and lock. */
+void pages_drop_spare(void);
+
 /* Calls `visit` for each mapping of each pool. */
 typedef void pages_visitor(uintptr_t start, size_t size, void *argument);
 void pages_visit(pages_visitor *visit, void *argument);

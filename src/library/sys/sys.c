@@ -1,5 +1,7 @@
 #include "sys/sys.h"
 
+#include "sys/race_checkers.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
@@ -102,6 +104,7 @@ bool sys_reserve(char *pages, size_t size)
 {
     long result = sys_call(SYS_madvise, pages, size, MADV_POPULATE_WRITE);
 
+    race_checkers_ignore((uintptr_t)pages, size);
     if (result != -EINVAL)
         return result == 0;
     /* Before Linux 5.14: have the kernel add zero to each page, which fails with EFAULT. */

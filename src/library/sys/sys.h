@@ -17,7 +17,8 @@
 #define sys_call(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 /* Set once the host has put itself under a seccomp filter, which may answer any call with death.
- * From then on, make only those that malloc needs itself: anonymous mmap, and munmap. */
+ * From then on, make only those that malloc needs itself: anonymous mmap, and munmap. For
+ * any other, ask filter.h. */
 extern INTERNAL _Atomic bool sys_confined;
 
 static inline int sys_open(int folder, const char *path, int flags, int mode)

@@ -102,7 +102,8 @@ def test_a_start_looks_at_no_ledger_while_there_is_room():
     (CURRENT | FUTURE, "early"), (CURRENT | FUTURE, "late"), (CURRENT | FUTURE, "syscall"),
     (CURRENT | FUTURE, "seccomp"), (CURRENT | FUTURE, "too_much"), (CURRENT, "late"),
     (FUTURE, "early"), (CURRENT | FUTURE | ON_FAULT, "late"), (FUTURE | ON_FAULT, "early"),
-    (CURRENT | FUTURE, "as_root")])
+    (CURRENT | FUTURE, "as_root"), (CURRENT | FUTURE, "no_ptrace"), (CURRENT, "no_ptrace"),
+    (FUTURE, "no_open"), (CURRENT | FUTURE, "no_open"), (CURRENT | FUTURE, "no_open_locked_twice")])
 def test_tracker_takes_no_locked_memory(flags, when):
     user = {} if when == "as_root" else AS_NOBODY
     with public_folder() as folder:
@@ -117,6 +118,13 @@ def test_tracker_takes_no_locked_memory(flags, when):
         figures = statistics(folder / "out")
         assert figures["total"]["live_blocks"] == 4001  # with the buffer of stdout
         assert not notes(folder / "out") & {"no_room", "dropped_blocks"}
+
+
+@needs_root
+@pytest.mark.parametrize("when", ["no_munlock", "no_long_munlock"])
+def test_a_filter_that_forbids_unlocking_kills_no_host(when):
+    host = build("programs/harm/locked.c"), CURRENT | FUTURE, when
+    assert int(run(*tracked("run", *host)).stdout) > 4000
 
 
 @pytest.mark.parametrize("limit", ["idle:1,5G", "1,5G", "1,000,000", "idle:1,000,000",

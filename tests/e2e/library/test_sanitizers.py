@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import build, detail, held_by, nmt, preloaded, run
+from harness import LIBRARY, build, detail, held_by, nmt, preloaded, run
 
 SANITIZERS = [(compiler, name) for compiler in ("gcc", "clang")
               for name in ("address", "thread", "leak", "undefined")] + [("clang", "memory")]
@@ -12,6 +12,16 @@ SANITIZERS = [(compiler, name) for compiler in ("gcc", "clang")
 
 def greeter(*flags, **options):
     return build("programs/harm/greeter.c", *flags, **options)
+
+
+def threads(*flags, **options):
+    return build("programs/harm/threads.c", *flags, **options)
+
+
+def working(program):
+    if run(program, status=None).stdout != "hello\n":
+        pytest.skip("the sanitizer does not work on this kernel")
+    return program
 
 
 def notes():
@@ -88,3 +98,43 @@ def test_valgrind_tool_that_leaves_malloc_alone():
     preloaded("valgrind", "--tool=callgrind", greeter("-DLEAKS"))
     assert held_by(detail("out"), "allocate_here") == (1000, 10)
     assert len(list(Path().glob("callgrind.out.*"))) == 1
+
+
+def test_library_imports_nothing_that_a_sanitizer_intercepts():
+    lines = run("nm", "-D", "--undefined-only", LIBRARY).stdout.splitlines()
+    names = {line.split()[-1].partition("@")[0] for line in lines}
+    # abort is the host's to intercept, and dlopen is called only under musl.
+    assert {name for name in names if name[0] != "_"} == {
+        "abort", "dlopen", "environ", "strerrordesc_np"}
+    assert "__sigsetjmp" not in names
+
+
+@pytest.mark.parametrize("compiler, name", SANITIZERS)
+def test_sanitizer_finds_nothing_in_clean_threads(compiler, name):
+    result = preloaded(working(threads(f"-fsanitize={name}", compiler=compiler)))
+    assert (result.stdout, result.stderr) == ("hello\n", "")
+
+
+def test_thread_sanitizer_still_finds_a_race():
+    program = working(threads("-fsanitize=thread", compiler="gcc"))
+    result = preloaded(program, "race", status=66)
+    assert set(re.findall(r"SUMMARY.* in (\w+)", result.stderr)) == {"race"}
+
+
+@pytest.mark.parametrize("tool", ["helgrind", "drd"])
+def test_race_checker_finds_only_the_programs_race(tool):
+    command = "valgrind", "-q", f"--tool={tool}", "--error-exitcode=9", threads()
+    result = preloaded(*command)
+    assert (result.stdout, result.stderr) == ("hello\n", "")
+    assert " race (threads.c" in preloaded(*command, "race", status=9).stderr
+
+
+def test_other_valgrind_tools_get_no_request():
+    assert preloaded("valgrind", "-q", "--tool=dhat", threads()).stderr == ""
+
+
+def test_sanitizer_still_ignores_mlockall():
+    program = build("programs/harm/locked.c", "-fsanitize=address", compiler="gcc")
+    current_on_fault = 5
+    result = preloaded(program, current_on_fault, "early", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert result.stdout == "0\n"
