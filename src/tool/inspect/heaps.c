@@ -20,11 +20,19 @@ static bool is_used(const struct maps_entry *entry)
     return entry->resident + entry->swapped + entry->hugetlb > 0;
 }
 
+/* A heap's header has been written, so a large reservation can be passed over. */
+static uint64_t next_candidate(const struct remote *remote, uint64_t start, uint64_t end)
+{
+    if (start < end && end - start > GLIBC_HEAP_ALIGNMENT)
+        start = remote_skip_untouched(remote, (struct span){start, end});
+    return roundup(start, (uint64_t)GLIBC_HEAP_ALIGNMENT);
+}
+
 static void add_secondaries(struct heaps *heaps, const struct remote *remote,
                             const struct maps_entry *entry)
 {
     for (uint64_t start = roundup(entry->start, (uint64_t)GLIBC_HEAP_ALIGNMENT); start < entry->end;
-         start += GLIBC_HEAP_ALIGNMENT) {
+         start = next_candidate(remote, start + GLIBC_HEAP_ALIGNMENT, entry->end)) {
         struct span whole, chunks;
 
         if (!spans_contain(&heaps->arenas, start) &&

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -166,6 +167,31 @@ size_t remote_read_some(const struct remote *remote, uint64_t address, void *buf
     return done;
 }
 
+/* The pagemap has 2 GiB of entries for each TiB, but PAGEMAP_SCAN passes over missing page tables.
+ * Older headers lack it. */
+uint64_t remote_skip_untouched(const struct remote *remote, struct span range)
+{
+    enum { PRESENT = 1 << 3, SWAPPED = 1 << 4 };
+    struct {
+        uint64_t start, end, kinds;
+    } found = {0};
+    struct {
+        uint64_t size, flags, start, end, stopped_at, results, max_results, max_pages;
+        uint64_t inverted_kinds, all_of_kinds, any_of_kinds, reported_kinds;
+    } query = {.size = sizeof query,
+               .start = range.start,
+               .end = range.end,
+               .results = (uintptr_t)&found,
+               .max_results = 1,
+               .max_pages = 1,
+               .any_of_kinds = PRESENT | SWAPPED};
+    int count = ioctl(remote->pagemap, _IOWR('f', 16, query), &query);
+
+    if (count < 0)
+        return range.start;
+    return count == 0 ? range.end : found.start;
+}
+
 void remote_visit_pages(const struct remote *remote, struct span range,
                         void (*visit)(void *context, uint64_t page, uint64_t entry), void *context)
 {
@@ -183,6 +209,10 @@ void remote_visit_pages(const struct remote *remote, struct span range,
             if (remote_has_contents(entries[i]))
                 visit(context, number * ARCH_PAGE, entries[i]);
         }
+        if (number < end)
+            number =
+                remote_skip_untouched(remote, (struct span){number * ARCH_PAGE, end * ARCH_PAGE}) /
+                ARCH_PAGE;
     }
 }
 

@@ -61,6 +61,10 @@ static inline bool remote_read(const struct remote *remote, uint64_t address, vo
     return remote_read_some(remote, address, buffer, size) == size;
 }
 
+/* The first page of a range of whole pages that may have contents, or the range's end. Before Linux
+ * 6.7 it is always the range's start. */
+uint64_t remote_skip_untouched(const struct remote *remote, struct span range);
+
 /* Calls `visit`, in order, for each page of the range that is present or swapped out. */
 void remote_visit_pages(const struct remote *remote, struct span range,
                         void (*visit)(void *context, uint64_t page, uint64_t entry), void *context);

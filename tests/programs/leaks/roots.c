@@ -127,6 +127,10 @@ static void in_mappings(void)
 
     keep_at(map(MAP_SHARED, PAGE), KEPT);
     keep_at(sparse + (8UL << 30) - sizeof(void *), KEPT);
+    /* On both sides of where one reading of the pagemap ends, and amid pages that are skipped. */
+    keep_at(sparse + (16UL << 20) - sizeof(void *), KEPT);
+    keep_at(sparse + (16UL << 20), KEPT);
+    keep_at(sparse + (3UL << 30) + PAGE, KEPT);
     keep_at(sealed, KEPT);
     CHECK(mprotect(sealed, PAGE, PROT_NONE) == 0);
 }
