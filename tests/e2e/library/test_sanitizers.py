@@ -1,10 +1,12 @@
 """A program under a sanitizer or valgrind runs, and still has its errors found."""
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, build, detail, held_by, nmt, preloaded, run
+from harness import LIBRARY, NMT, build, detail, held_by, nmt, preloaded, run
+from processes import started, tracked
 
 SANITIZERS = [(compiler, name) for compiler in ("gcc", "clang")
               for name in ("address", "thread", "leak", "undefined")] + [("clang", "memory")]
@@ -138,3 +140,15 @@ def test_sanitizer_still_ignores_mlockall():
     current_on_fault = 5
     result = preloaded(program, current_on_fault, "early", env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert result.stdout == "0\n"
+
+
+@pytest.mark.skipif([int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 7],
+                    reason="needs PAGEMAP_SCAN")
+def test_scan_passes_over_unused_shadow():
+    program = working(greeter("-fsanitize=thread", "-DLEAKS", "-DWAITS", compiler="gcc"))
+    with started(*tracked("bare", program)) as host:
+        assert host.stdout.readline() == "hello\n"
+        result = run("strace", "-f", "-o", "trace", "-e", "trace=ioctl,pread64",
+                     NMT, "leaks", host.pid, status=1)
+    assert "allocate_here" in result.stdout
+    assert len(Path("trace").read_text().splitlines()) < 10000

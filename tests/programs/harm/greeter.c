@@ -1,4 +1,5 @@
-/* Prints "hello", and leaks 1000 bytes if it is built with LEAKS. */
+/* Prints "hello", and leaks 1000 bytes if it is built with LEAKS. With WAITS, it then waits for
+ * the end of its input. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,5 +26,9 @@ int main(void)
 {
     allocate_here();
     puts("hello");
+#ifdef WAITS
+    return fflush(stdout) != 0 || getchar() != EOF;
+#else
     return fflush(stdout);
+#endif
 }
