@@ -7,17 +7,21 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+/* Linkers put the table among the last few sections, after those for debugging. */
+enum { LAST_SECTIONS = 64 };
+
 struct mapped {
     char *pages;
     size_t size;
     const char *content;
 };
 
-static bool read_section(int fd, const ElfW(Ehdr) * header, size_t index, ElfW(Shdr) * section)
+static bool read_sections(int fd, const ElfW(Ehdr) * header, size_t first, size_t count,
+                          ElfW(Shdr) * sections)
 {
-    return index < header->e_shnum &&
-           sys_call(SYS_pread64, fd, section, sizeof *section,
-                    header->e_shoff + index * sizeof *section) == sizeof *section;
+    return first + count <= header->e_shnum &&
+           sys_call(SYS_pread64, fd, sections, count * sizeof *sections,
+                    header->e_shoff + first * sizeof *sections) == (long)(count * sizeof *sections);
 }
 
 /* The kernel lets nobody shorten a running executable, so the size that is checked here holds. */
@@ -76,19 +80,24 @@ static void scan(int fd, uintptr_t bias, const ElfW(Shdr) * table, const ElfW(Sh
 void symtab_scan_file(int fd, uintptr_t bias, uintptr_t entry, const char *const *needles,
                       symtab_visitor *visit)
 {
+    static ElfW(Shdr) last[LAST_SECTIONS];
     ElfW(Ehdr) header = {0};
-    ElfW(Shdr) table = {0};
     ElfW(Shdr) strings = {0};
 
     if (sys_call(SYS_pread64, fd, &header, sizeof header, 0) != sizeof header ||
         header.e_entry + bias != entry)
         return;
-    /* Linkers put it among the last few. */
-    for (size_t i = header.e_shnum; i > 0 && read_section(fd, &header, i - 1, &table); i--) {
-        if (table.sh_type == SHT_SYMTAB && read_section(fd, &header, table.sh_link, &strings))
-            scan(fd, bias, &table, &strings, needles, visit);
-        if (table.sh_type == SHT_SYMTAB || (table.sh_flags & SHF_EXECINSTR))
-            break;
+
+    size_t count = header.e_shnum < LAST_SECTIONS ? header.e_shnum : LAST_SECTIONS;
+
+    if (!read_sections(fd, &header, header.e_shnum - count, count, last))
+        return;
+    for (const ElfW(Shdr) *table = last; table < last + count; table++) {
+        if (table->sh_type == SHT_SYMTAB &&
+            read_sections(fd, &header, table->sh_link, 1, &strings)) {
+            scan(fd, bias, table, &strings, needles, visit);
+            return;
+        }
     }
 }
 
