@@ -90,6 +90,9 @@ enum ledger_flag {
     LEDGER_LEAK_CHECK_TURNED_OFF = 1 << 22,
     /* The program called __lsan_do_leak_check or its recoverable form. No check was made then. */
     LEDGER_LEAK_CHECK_PUT_OFF = 1 << 23,
+
+    /* It had children that it may have started by system calls of its own, as Go does. */
+    LEDGER_UNCOUNTED_CHILDREN = 1 << 26,
 };
 
 /* Indexes of `header.events`. Each only grows. */

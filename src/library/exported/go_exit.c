@@ -1,17 +1,24 @@
 /* Go ends a process by a system call of its own, even where it is linked with libc. So in a Go
  * program the runtime's function for that is made to jump to our _exit. Where it cannot be found or
  * changed, the process reads as ended without exiting. */
+#include "exported/go_exit.h"
+
 #include "preload/entry.h"
+#include "preload/spawn.h"
 #include "sys/cpu_go.h"
+#include "sys/cpu_halt.h"
 #include "sys/elf_image.h"
 #include "sys/sys.h"
 
 #include <linux/futex.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { STACK_SIZE = 64 << 10 };
 
 static alignas(16) char stack[STACK_SIZE];
+static bool is_go;
+static long faults_at_start;
 
 static _Noreturn void exit_on_own_stack(int status)
 {
@@ -66,16 +73,43 @@ static void redirect(const uint8_t *function)
     sys_close(memory);
 }
 
-/* Go has not started yet. Every program that uses cgo exports this name. */
-__attribute__((constructor)) static void follow_go(void)
+/* Of the children that have been waited for. No program starts without one. */
+static long faults_of_children(void)
 {
-    if (!entry_open() || load_relaxed(&sys_confined))
-        return;
+    struct rusage usage = {0};
 
+    sys_call(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+    return usage.ru_minflt;
+}
+
+void go_exit_follow(void)
+{
     const struct link_map *program = elf_image_first_map();
-    const uint8_t *function =
-        elf_image_symbol(program, "_cgo_topofstack") == NULL ? NULL : find_exit(program);
+
+    /* Every program that uses cgo exports this name. */
+    if (load_relaxed(&sys_confined) || elf_image_symbol(program, "_cgo_topofstack") == NULL)
+        return;
+    is_go = true;
+    faults_at_start = faults_of_children();
+
+    const uint8_t *function = find_exit(program);
 
     if (function != NULL)
         redirect(function);
+}
+
+/* Children leave no trace while SIGCHLD is ignored. */
+static bool ignores_children(void)
+{
+    struct cpu_signal_action action = {0};
+
+    sys_call(SYS_rt_sigaction, SIGCHLD, NULL, &action, sizeof action.mask);
+    return (uintptr_t)action.handler == (uintptr_t)SIG_IGN;
+}
+
+void go_exit_note_children(void)
+{
+    if (is_go && entry_is_own_process() && !load_relaxed(&sys_confined) &&
+        (spawn_has_children(false) || faults_of_children() > faults_at_start || ignores_children()))
+        ledger_writer_header->flags |= LEDGER_UNCOUNTED_CHILDREN;
 }

@@ -1,4 +1,5 @@
 /* Follows the host through its start, fork and exit. */
+#include "exported/go_exit.h"
 #include "exported/lsan.h"
 #include "preload/entry.h"
 #include "preload/jemalloc.h"
@@ -6,6 +7,7 @@
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/relay.h"
+#include "startup/config.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -15,13 +17,19 @@
 static int quick_status;
 static bool constructed;
 
-static NOINLINE void finish(int status)
+static NOINLINE void finish(int status, bool is_abrupt)
 {
     /* Pushes the registers in which callers keep values, where a leak scan will find them. */
     __builtin_unwind_init();
     lsan_before_scan();
-    if (entry_is_own_process() && process_scan(status) && entry_close()) {
-        process_finish(status);
+    go_exit_note_children();
+    if (!entry_is_own_process() || !process_scan(status, is_abrupt))
+        return;
+    /* So as not to wait for a thread that was halted as it aborted at a limit. */
+    if (is_abrupt && config.settings.at_exit == SETTINGS_LEAKS)
+        entry_set_inside(true);
+    if (entry_close()) {
+        process_finish(status, is_abrupt);
         relay_finish();
     }
 }
@@ -31,12 +39,12 @@ static void after_destructors(int status, void *unused)
     (void)unused;
     if (entry_open())
         jemalloc_publish_statistics();
-    finish(status);
+    finish(status, false);
 }
 
 static void after_quick_handlers(void)
 {
-    finish(quick_status);
+    finish(quick_status, false);
 }
 
 __attribute__((constructor)) static void start(void)
@@ -49,6 +57,7 @@ __attribute__((constructor)) static void start(void)
         pthread_atfork(entry_before_fork, entry_after_fork_in_parent, entry_after_fork);
         (void)at_quick_exit(after_quick_handlers);
         relay_start(ledger_writer_header->run);
+        go_exit_follow();
     }
     errno = saved_errno;
 }
@@ -78,7 +87,7 @@ EXPORTED int on_exit(void (*handler)(int, void *), void *argument)
 
 EXPORTED void _exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)
 {
-    finish(status);
+    finish(status, true);
     for (;;)
         NEXT(_exit)(status);
 }

@@ -1,6 +1,7 @@
 #include "preload/process.h"
 
 #include "preload/collector.h"
+#include "preload/halt.h"
 #include "preload/jemalloc.h"
 #include "preload/next.h"
 #include "preload/redirect.h"
@@ -282,7 +283,7 @@ void process_after_failed_exec(struct ledger_header *copy)
     folder_unmap_header(copy);
 }
 
-bool process_scan(int status)
+bool process_scan(int status, bool is_abrupt)
 {
     /* A scan would find valgrind's registers and stacks in place of the program's. */
     if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined) ||
@@ -291,6 +292,8 @@ bool process_scan(int status)
     ledger_writer_header->exit_status = status & 0xff;
     if (atomic_exchange(&ledger_writer_header->state, LEDGER_EXITED) == LEDGER_EXITED)
         return false;
+    if (is_abrupt)
+        halt_other_threads();
     restored = restore_ledger(&name);
 
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
@@ -304,7 +307,7 @@ bool process_scan(int status)
     return true;
 }
 
-void process_finish(int status)
+void process_finish(int status, bool is_abrupt)
 {
     ledger_writer_header->exit_status = status & 0xff;
     ledger_writer_header->state = LEDGER_EXITED;
@@ -319,8 +322,11 @@ void process_finish(int status)
 
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
 
-    if (folder == -EMFILE || (folder >= 0 && !folder_is_supervised(folder, name.run)))
+    if (folder == -EMFILE || (folder >= 0 && !folder_is_supervised(folder, name.run))) {
+        if (is_abrupt)
+            halt_other_threads();
         report(folder);
+    }
     if (folder >= 0)
         sys_close(folder);
 }

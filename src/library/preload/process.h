@@ -17,11 +17,13 @@ void process_after_failed_exec(struct ledger_header *copy);
 
 /* Has the process scanned for leaks, if that is asked for. Call it before entry_close, so that
  * the records keep up with other threads. The caller has saved all registers in its frame. False if
- * another thread is ending the process. Safe in a signal handler. */
-bool process_scan(int status);
+ * another thread is ending the process. Safe in a signal handler.
+ *
+ * `is_abrupt` says that no code of the host's is to run any more, as after _exit. */
+bool process_scan(int status, bool is_abrupt);
 
 /* Marks the ledger as exited, and sees to its report. Safe in a signal handler. */
-void process_finish(int status);
+void process_finish(int status, bool is_abrupt);
 
 /* Writes the path of this process's ledger, which takes up to LEDGER_MAX_TEXT bytes. */
 void process_ledger_path(char *path);

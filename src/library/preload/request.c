@@ -74,7 +74,7 @@ static COLD void abort_at(const struct limit_rule *rule, size_t size)
              "' of NMT_LIMIT; writing a report and aborting");
     note_limit(rule);
     atomic_fetch_or(&ledger_writer_header->flags, LEDGER_ABORTED_AT_LIMIT);
-    process_finish(128 + SIGABRT);
+    process_finish(128 + SIGABRT, false);
     entry_end_abort();
     abort();
 }

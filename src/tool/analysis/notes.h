@@ -19,6 +19,7 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(BLIND_JEMALLOC,          "blind_jemalloc",          UNSURE, UNSURE)                          \
     X(BLIND_ALLOCATOR,         "blind_allocator",         UNSURE, UNSURE)                          \
     X(BLIND_INTERFACE,         "blind_interface",         UNSURE, UNSURE)                          \
+    X(UNCOUNTED_CHILDREN,      "uncounted_children",      UNSURE, UNSURE)                          \
     X(BLIND_NAMESPACE,         "blind_namespace",         UNSURE, UNSURE)                          \
     X(MISSED_ALLOCATIONS,      "missed_allocations",      UNSURE, UNSURE)                          \
     X(ABANDONED_CALL,          "abandoned_call",          SURE,   SURE)                            \

@@ -23,6 +23,9 @@ static const struct flag_note {
      "it uses a function of its allocator that nmt does not know; what that allocates is not seen"},
     {LEDGER_BLIND_NAMESPACE, NOTE_BLIND_NAMESPACE,
      "libraries were loaded with dlmopen; what they allocate is not seen"},
+    {LEDGER_UNCOUNTED_CHILDREN, NOTE_UNCOUNTED_CHILDREN,
+     "Go starts child processes past the tracker, so one that was static or lacked LD_PRELOAD "
+     "would be in no figure"},
     {LEDGER_MISSED_ALLOCATIONS, NOTE_MISSED_ALLOCATIONS,
      "some of its blocks are not seen, because a signal handler allocated in the middle of another "
      "call, or a thread had jumped out of one"},

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, build, detail, functions, held_by, nmt, run
+from harness import TESTS, build, detail, functions, held_by, nmt, note_codes, run
 from processes import both_ways, ledgers, tracked
 
 
@@ -28,6 +28,25 @@ def test_is_scanned_and_reported(way, how):
     assert ends() == [("exited", 3)] and ledgers() == []
     # A register may still hold the last block.
     assert lost()["leak_here"] >= 9
+    assert "uncounted_children" not in note_codes(detail("out"))
+
+
+@pytest.mark.parametrize("way, at_exit", [("bare", "report"), ("bare", "leaks"), ("run", "leaks")])
+@pytest.mark.parametrize("how", ["_exit", "syscall", "go"])
+def test_no_other_thread_runs_on(way, at_exit, how):
+    result = run(*tracked(way, raw_exit(), "threads", how), env={"NMT_AT_EXIT": at_exit}, status=3)
+    assert result.stdout == "" and ends() == [("exited", 3)]
+    assert held_by(detail("out"), "outlive") == (8 * 77, 8)
+    if at_exit == "leaks":
+        assert lost()["leak_here"] >= 9 and lost().get("outlive", 0) == 0
+
+
+@both_ways
+@pytest.mark.parametrize("child", ["child", "orphan"])
+def test_the_children_of_go_pass_no_gate(way, child):
+    run(*tracked(way, raw_exit(), child, "go"), status=3)
+    assert "uncounted_children" in note_codes(detail("out"))
+    nmt("diff", "out", "out", "--fail-over", "1G", status=2)
 
 
 @pytest.mark.parametrize("at_exit", ["report", "raw"])
@@ -49,3 +68,4 @@ def test_go(way, flags, tmp_path_factory):
         assert ends() == [("exited", status), ("exited", 0)]
         assert held_by(detail("out"), "keep_here") == (2000, 1)
         assert lost()["lose_here"] >= 9 and lost()["keep_here"] == 0
+        assert "uncounted_children" in note_codes(detail("out"))

@@ -319,6 +319,7 @@ static void every_gap_is_noted_at_the_top(void **state)
         "blind_allocator",
         "blind_interface",
         "blind_namespace",
+        "uncounted_children",
         "missed_allocations",
         "abandoned_call",
         "seccomp",

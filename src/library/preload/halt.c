@@ -1,0 +1,52 @@
+/* The signal is the one with which glibc makes every thread change its user. So neither glibc nor
+ * Go lets a thread block it for long. Each thread that takes it sends it to the process again. One
+ * is thus always pending, for a thread that is only starting or has its signals blocked just now.
+ */
+#include "preload/halt.h"
+
+#include "sys/cpu_halt.h"
+#include "sys/sys.h"
+
+enum { SETXID_SIGNAL = __SIGRTMIN + 1, PATIENCE_MS = 50 };
+
+static _Atomic unsigned halted;
+
+static void pass_on(void)
+{
+    sys_call(SYS_kill, sys_pid(), SETXID_SIGNAL);
+}
+
+static void halt(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    (void)info;
+    pass_on();
+    cpu_halt_on_return(context);
+    halted++;
+}
+
+/* 0 if /proc does not say. */
+static unsigned count_other_threads(void)
+{
+    struct stat status;
+
+    sys_stat(AT_FDCWD, "/proc/self/task", &status, 0);
+    return status.st_nlink > 3 ? (unsigned)status.st_nlink - 3 : 0;
+}
+
+void halt_other_threads(void)
+{
+    static const struct cpu_signal_action action = {
+        halt, SA_SIGINFO | SA_ONSTACK | CPU_HAS_RESTORER, cpu_return_from_signal, UINT64_MAX};
+    static _Atomic uint32_t halter; /* an id, since a fork may copy it */
+
+    sys_signal_mask(SIG_SETMASK, UINT64_MAX);
+    if (atomic_exchange(&halter, sys_pid()) == sys_pid() ||
+        sys_call(SYS_rt_sigaction, SETXID_SIGNAL, &action, NULL, sizeof action.mask) != 0)
+        return;
+    /* One for each, so that none runs on until its turn comes. */
+    for (unsigned left = count_other_threads() + 1; left > 0; left--)
+        pass_on();
+    for (unsigned waited = 0; waited < PATIENCE_MS && halted < count_other_threads(); waited++)
+        sys_sleep_ms(1);
+}
