@@ -146,6 +146,10 @@ enum ledger_gauge {
     /* Children that this image started, tracked or not. The parent counts them, so one that is
      * still loading when the parent ends is known. A raw exec in a vfork child is not counted. */
     LEDGER_STARTED_CHILDREN,
+    /* A hash of the boot's id and the time namespace's offsets, or 0, and CLOCK_BOOTTIME when the
+     * run began. They order runs whatever the time of day did. */
+    LEDGER_BOOT,
+    LEDGER_RUN_BEGAN_NS,
     LEDGER_GAUGE_COUNT
 };
 
@@ -159,7 +163,7 @@ struct ledger_header {
     _Atomic uint64_t used;
 
     /* Shared by a tracked process and its descendants. It is the time in ns at which the run began,
-     * so a later run has a greater id. */
+     * so a later run has a greater id unless the clock stepped back. */
     uint64_t run;
     uint64_t started_ns;
     _Atomic uint64_t ended_ns;
@@ -196,8 +200,10 @@ struct ledger_header {
     _Atomic uint64_t scan_record;
 
     /* The library's own, for the process's relatives. Times are on CLOCK_BOOTTIME. */
-    uint64_t run_uptime_ns; /* when the run began */
-    _Atomic uint64_t next_collector_ns, left_to_parent;
+    uint64_t run_uptime_ns;          /* when the run began */
+    _Atomic uint64_t busy_until_ns;  /* each forked child's exit puts it off */
+    _Atomic uint32_t orphans_return; /* it or a tracked ancestor is PID 1 or a subreaper */
+    uint32_t wants_lingering;        /* its collector is to stay for its siblings */
 
     uint64_t reserved[41]; /* zero */
 

@@ -16,6 +16,10 @@ enum {
     WATCHED_KEEPERS,        /* and the next four, for preload/relay.c */
     WATCHED_COLLECTOR = 6,  /* is writing last reports now */
     WATCHED_SUPERVISOR = 7, /* as the file of file_names.h, which may get deleted */
+    WATCHED_BELL,           /* held by a process that waits for the collector */
+    /* Plus its user's id. The collector will look for that user's finished ledgers once more after
+     * it has let go of this. */
+    WATCHED_PROMISE,
 };
 
 static inline struct flock watched_lock(uint64_t byte, short type)

@@ -1,5 +1,5 @@
 /* Notices when the host confines itself: under a seccomp filter, which it wrote without knowing of
- * us, or in another root folder. */
+ * us, or in another root folder. Also when it becomes a subreaper. */
 #include "preload/entry.h"
 #include "preload/exec_environment.h"
 #include "preload/memory_lock.h"
@@ -39,6 +39,9 @@ static const struct sock_fprog *program_of(long number, const long arguments[ARG
 /* True if this call is the one that confined the tracker. */
 static bool before(long number, const long arguments[ARGUMENTS])
 {
+    if (number == SYS_prctl && (int)arguments[0] == PR_SET_CHILD_SUBREAPER && arguments[1] != 0 &&
+        entry_is_own_process())
+        ledger_writer_header->orphans_return = true;
     if (likely(!installs_filter(number, arguments)))
         return false;
     filter_before_install();

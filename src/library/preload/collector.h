@@ -2,7 +2,7 @@
  *
  * A collector takes tens of milliseconds to start naming frames, and little for each further
  * ledger. So a run has one at a time, which takes all the finished ledgers. Other processes wait
- * for it. A forked worker need not even wait, since its parent's exit will see to what is left. */
+ * for it. Where workers exit in quick succession, it lingers for the next. */
 #ifndef NMT_PRELOAD_COLLECTOR_H
 #define NMT_PRELOAD_COLLECTOR_H
 

@@ -18,6 +18,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 
 /* Pruning looks at every ledger, so within a run only some processes do it. */
 enum { PRUNING_SHARE = 16 };
@@ -25,7 +26,8 @@ enum { PRUNING_SHARE = 16 };
 static struct ledger_name name;
 static struct ledger_name elder; /* the parent, in a forked process; else zeroed */
 static uint32_t flags;
-static uint64_t elder_key, run_uptime_ns;
+static uint64_t elder_key, run_uptime_ns, boot, run_began_ns;
+static bool orphans_return;
 static struct ledger_header *restored; /* for the scan at exit, if the ledger had been deleted */
 
 static const char *allocator_path(void)
@@ -52,7 +54,10 @@ static bool fill_ledger(void)
     header->exec_number = name.exec_number;
     header->flags = flags;
     header->run_uptime_ns = run_uptime_ns;
+    header->orphans_return = orphans_return || name.pid == 1;
     header->gauges[LEDGER_ELDER] = elder_key;
+    header->gauges[LEDGER_BOOT] = boot;
+    header->gauges[LEDGER_RUN_BEGAN_NS] = run_began_ns;
     header->sample_bytes = config.settings.sample_bytes;
     sampler_start(config.settings.sample_bytes, config.settings.sample_seed != 0
                                                     ? config.settings.sample_seed
@@ -113,10 +118,14 @@ static long create_ledger_after(int folder, const struct ledger_name *relative,
 {
     bool is_first_image = name.exec_number == 0;
 
-    if (kin != NULL)
+    if (kin != NULL) {
         run_uptime_ns = kin->run_uptime_ns;
+        boot = kin->gauges[LEDGER_BOOT];
+        run_began_ns = kin->gauges[LEDGER_RUN_BEGAN_NS];
+    }
+    orphans_return |= kin == NULL || kin->orphans_return;
     if (is_first_image)
-        elder_key = kin == NULL ? 0 : file_names_process_key(relative);
+        elder_key = file_names_process_key(relative);
     else
         elder_key = kin == NULL ? LEDGER_UNKNOWN_ELDER : kin->gauges[LEDGER_ELDER];
 
@@ -146,6 +155,16 @@ static long start_in(int folder)
     /* This ledger will make the earlier one look followed, which in that one's run it is not. */
     if (!is_first_image && !has_kin && !run_identity_report_untracked(folder, &relative, true))
         folder_count_untracked_child(folder, &relative, false);
+
+    int is_subreaper = 0;
+
+    sys_call(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    orphans_return = is_subreaper || (relative.pid != 0 && !has_kin);
+    /* An NMT_RUN that has outlived its supervisor begins nothing. */
+    if (begins_run || (!has_kin && folder_is_supervised(folder, name.run))) {
+        boot = run_identity_boot();
+        run_began_ns = sys_uptime_ns();
+    }
 
     struct ledger_header *kin = has_kin ? folder_map_header(folder, &relative) : NULL;
     long result = has_kin ? create_ledger_after(folder, &relative, kin) : create_ledger(folder);

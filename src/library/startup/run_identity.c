@@ -3,6 +3,7 @@
 #include "format/decimal.h"
 #include "startup/config.h"
 #include "startup/folder.h"
+#include "sys/hash.h"
 #include "sys/sys.h"
 
 #include <string.h>
@@ -12,15 +13,19 @@ enum { MAX_ANCESTORS = 16, PARENT_FIELD = 4, START_FIELD = 22, MAX_LEADING_TEXTS
 /* Linux counts these ticks on every processor. */
 enum { TICKS_PER_SECOND = 100, NS_PER_TICK = 10 * 1000 * 1000 };
 
-/* The text lasts until the next call, and is empty if the file cannot be read. */
-static const char *read_proc_file(uint32_t pid, const char *name)
+static int open_proc_file(uint32_t pid, const char *name)
 {
-    static char text[1024];
-    char *end = stpcpy(text, "/proc/");
+    char path[sizeof "/proc//timens_offsets" + DECIMAL_MAX];
+    char *end = stpcpy(path, "/proc/");
 
     stpcpy(pid == 0 ? stpcpy(end, "self") : decimal_format(end, pid), name);
+    return sys_open(AT_FDCWD, path, O_RDONLY, 0);
+}
 
-    int fd = sys_open(AT_FDCWD, text, O_RDONLY, 0);
+/* The text lasts until the next call, and is empty if the file cannot be read. */
+static const char *read_and_close(int fd)
+{
+    static char text[1024];
     long size = fd < 0 ? 0 : sys_call(SYS_read, fd, text, sizeof text - 1);
 
     if (fd >= 0)
@@ -32,7 +37,7 @@ static const char *read_proc_file(uint32_t pid, const char *name)
 /* What our time namespace adds to the start of any process, in ticks and modulo 2^64. */
 static uint64_t boot_offset(void)
 {
-    const char *at = strstr(read_proc_file(0, "/timens_offsets"), "boottime");
+    const char *at = strstr(read_and_close(open_proc_file(0, "/timens_offsets")), "boottime");
     uint64_t seconds = 0, ns = 0;
 
     if (at == NULL)
@@ -44,6 +49,15 @@ static uint64_t boot_offset(void)
     if ((at = decimal_parse(at + is_negative, &seconds)) != NULL)
         decimal_parse(at + strspn(at, " "), &ns);
     return (is_negative ? -seconds : seconds) * TICKS_PER_SECOND + ns / NS_PER_TICK;
+}
+
+uint64_t run_identity_boot(void)
+{
+    uint64_t offset = boot_offset();
+    const char *id =
+        read_and_close(sys_open(AT_FDCWD, "/proc/sys/kernel/random/boot_id", O_RDONLY, 0));
+
+    return *id == '\0' ? 0 : hash_bytes(offset, id, strlen(id));
 }
 
 bool run_identity_is_same_start(uint64_t recorded, uint64_t seen)
@@ -59,7 +73,7 @@ bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *pa
     uint64_t number = 0;
 
     /* The second field is the program's name, which may hold anything. */
-    const char *at = strrchr(read_proc_file(pid, "/stat"), ')');
+    const char *at = strrchr(read_and_close(open_proc_file(pid, "/stat")), ')');
 
     for (int field = 3; at != NULL && (at = strchr(at + 1, ' ')) != NULL; field++) {
         if (field == PARENT_FIELD && decimal_parse(at + 1, &number) != NULL)
@@ -85,14 +99,12 @@ void run_identity_of_self(struct ledger_name *name)
 struct search {
     struct ledger_name wanted;
     struct ledger_name found; /* its pid is 0 if there is none */
-    size_t seen;
 };
 
 static void consider(const struct ledger_name *name, void *argument)
 {
     struct search *search = argument;
 
-    search->seen++;
     if (name->pid == search->wanted.pid && name->pid_namespace == search->wanted.pid_namespace &&
         run_identity_is_same_start(name->start_ticks, search->wanted.start_ticks) &&
         (search->found.pid == 0 || name->exec_number > search->found.exec_number))
@@ -117,7 +129,8 @@ static bool read_text(int fd, enum ledger_text_key key, char text[LEDGER_MAX_TEX
 }
 
 /* A relative NMT_OUTPUT keeps the meaning that it had where the run began. Another one starts a run
- * of its own. The ledger of a parent that is another user cannot be read, and is taken on trust. */
+ * of its own. The ledger of a parent that is another user cannot be read, nor can a deleted one,
+ * and those are taken on trust. */
 static bool adopt_output(int folder, const struct ledger_name *relative)
 {
     static char text[LEDGER_MAX_TEXT];
@@ -135,6 +148,46 @@ static bool adopt_output(int folder, const struct ledger_name *relative)
     return same;
 }
 
+/* `line` is of /proc/PID/maps. */
+static void consider_mapping(char *line, struct search *search)
+{
+    char *mark = strstr(line, " (deleted)"), *slash = strrchr(line, '/');
+    struct ledger_name name;
+
+    if (mark == NULL || slash == NULL)
+        return;
+    *mark = '\0';
+    if (file_names_parse_ledger(slash + 1, &name))
+        consider(&name, search);
+}
+
+static void search_mappings(struct search *search)
+{
+    static char text[CPU_PAGE];
+    int fd = open_proc_file(search->wanted.pid, "/maps");
+    size_t kept = 0;
+    long size;
+
+    if (fd < 0)
+        return;
+    while (search->found.pid == 0 &&
+           (size = sys_call(SYS_read, fd, text + kept, sizeof text - kept)) > 0) {
+        char *line = text, *end = text + kept + size;
+
+        for (char *next; (next = memchr(line, '\n', (size_t)(end - line))) != NULL;
+             line = next + 1) {
+            *next = '\0';
+            consider_mapping(line, search);
+        }
+        /* Of a line that is too long, only the end matters. */
+        if (end - line > FILE_NAMES_MAX * 2L)
+            line = end - FILE_NAMES_MAX * 2L;
+        kept = (size_t)(end - line);
+        memmove(text, line, kept);
+    }
+    sys_close(fd);
+}
+
 static void search_ancestors(int folder, struct search *search)
 {
     uint32_t pid = (uint32_t)sys_call(SYS_getppid);
@@ -146,6 +199,8 @@ static void search_ancestors(int folder, struct search *search)
             pid = 0;
         }
         folder_scan(folder, consider, search);
+        if (search->found.pid == 0 && config.run == 0)
+            search_mappings(search);
     }
 }
 
@@ -168,8 +223,7 @@ bool run_identity_join(int folder, struct ledger_name *name, struct ledger_name 
     name->exec_number = search.found.pid == 0 ? 0 : search.found.exec_number + 1;
     if (search.found.pid != 0)
         name->start_ticks = search.found.start_ticks;
-    if (search.seen != 0)
-        search_ancestors(folder, &search);
+    search_ancestors(folder, &search);
     *relative = search.found;
     if ((name->run = config.run) != 0)
         return false;

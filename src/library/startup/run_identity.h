@@ -1,7 +1,8 @@
 /* Finds out which process this is, and to which run it belongs.
  *
  * The environment would be the easy way to tell a descendant its run, but the host can see that.
- * So a new image looks for the ledger of its previous image, or of its nearest tracked ancestor. */
+ * So a new image looks for the ledger of its previous image, or of its nearest tracked ancestor.
+ * If an ancestor's has been deleted, its name is still among that ancestor's mappings. */
 #ifndef NMT_STARTUP_RUN_IDENTITY_H
 #define NMT_STARTUP_RUN_IDENTITY_H
 
@@ -13,6 +14,9 @@ bool run_identity_read_process(uint32_t pid, uint64_t *start_ticks, uint32_t *pa
 /* Whether a start that /proc shows us is one that was recorded, perhaps before we entered a time
  * namespace. */
 bool run_identity_is_same_start(uint64_t recorded, uint64_t seen);
+
+/* For LEDGER_BOOT. */
+uint64_t run_identity_boot(void);
 
 /* Fills in the pid, its namespace and the start time, and sets the image to 0. */
 void run_identity_of_self(struct ledger_name *name);

@@ -165,11 +165,12 @@ static void note_missing_reports(struct notes *notes, const struct profile *prof
     for (size_t i = 0; i < profile->process_count; i++)
         count += profile->processes[i].gauges[LEDGER_MISSING_REPORTS];
     if (count > 0)
-        notes_add(notes, NOTE_MISSING_REPORTS,
-                  "child processes that are in no figure, because they have no report here (they "
-                  "still load or run, they ended before they had a ledger, the report could not be "
-                  "written, or their ledger was deleted; `nmt ps` lists what is left): %" PRIu64,
-                  count);
+        notes_add(
+            notes, NOTE_MISSING_REPORTS,
+            "processes of the run that are in no figure, because they have no report here (they "
+            "still load or run, they ended before they had a ledger, the report could not be "
+            "written, or their ledger was deleted; `nmt ps` lists what is left): %" PRIu64,
+            count);
 }
 
 static bool was_refused(const struct profile_process *process)

@@ -1,5 +1,6 @@
 #include "collect/collector.h"
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/complain.h"
 #include "base/memory.h"
@@ -9,18 +10,24 @@
 #include "targets/prune.h"
 
 #include <libgen.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* An exiting process waits for us. After this, latecomers are left to any exit that is to come. */
-enum { TURN_NS = 500 * NS_PER_MS };
+enum {
+    /* An exiting process waits for us. After this, others that wait must take a turn themselves. */
+    TURN_NS = 500 * NS_PER_MS,
+    /* How long a collector that lingers may find nothing to do. */
+    LINGER_NS = 500 * NS_PER_MS,
+};
 
 struct collector {
     struct sweep sweep;
-    struct ledger_name own; /* the ledger that names the output folder */
-    uint64_t end_ns;        /* on CLOCK_MONOTONIC */
+    struct ledger_name own;         /* the ledger that names the output folder */
+    uint64_t end_ns;                /* on CLOCK_MONOTONIC */
+    bool any_runs, has_first_ended; /* of the run's processes */
 };
 
 /* The output folder is the ledger's word, which is taken only from a ledger of our own. */
@@ -45,39 +52,139 @@ static struct profile *load_own(const struct ledgers *ledgers, const struct ledg
     return profile;
 }
 
-/* Returns whether any relative is still running. */
-static bool add_finished_relatives(struct collector *collector)
+static bool is_own(const struct collector *collector, const struct ledger_name *name)
+{
+    return process_name_is_same(*name, collector->own) &&
+           name->exec_number == collector->own.exec_number;
+}
+
+/* Zeroed if it cannot be read. */
+static struct ledger_header header_of(const struct ledgers_file *file)
+{
+    struct ledger_header header;
+
+    if (pread(file->descriptor, &header, sizeof header, 0) != sizeof header)
+        memset(&header, 0, sizeof header);
+    return header;
+}
+
+static bool is_past_turn(const struct collector *collector)
+{
+    return clock_ns(CLOCK_MONOTONIC) >= collector->end_ns;
+}
+
+/* Parents that are waiting for their reports. */
+struct parents {
+    struct ledger_name *names;
+    size_t count, capacity;
+};
+
+/* Lists the waiting parents in place of adding them. */
+static void add_all_but_parents(struct collector *collector, struct parents *parents)
 {
     struct ledgers_file file;
-    bool any_runs = false;
 
+    collector->any_runs = false;
     for (size_t cursor = 0; sweep_next(&collector->sweep, &cursor, &file);) {
-        bool is_own = process_name_is_same(file.name, collector->own) &&
-                      file.name.exec_number == collector->own.exec_number;
+        bool is_taken = !is_own(collector, &file.name) && ledgers_has_ended(&file);
 
-        any_runs |= file.status == LEDGERS_RUNNING;
-        if (!is_own && ledgers_has_ended(&file))
+        collector->any_runs |= file.status == LEDGERS_RUNNING;
+        if (is_taken && file.status == LEDGERS_EXITING) {
+            struct ledger_header header = header_of(&file);
+            bool is_parent = header.gauges[LEDGER_CHILDREN] != 0;
+
+            collector->has_first_ended |= header.gauges[LEDGER_ELDER] == 0;
+            if (is_parent)
+                ARRAY_APPEND(parents->names, parents->count, parents->capacity, file.name);
+            is_taken = !is_parent && !is_past_turn(collector);
+        }
+        if (is_taken)
             sweep_add(&collector->sweep, &file, 0);
         else
             ledgers_close_file(&file);
     }
-    return any_runs;
 }
 
-/* A worker leaves its ledger to us for as long as it finds its parent's unreported. */
-static void add_latecomers(struct collector *collector)
+/* A process goes as soon as its ledger does, and its children's reports must be there by then. So
+ * after a parent is seen to have ended, we look for them once more. */
+static void add_finished_relatives(struct collector *collector)
 {
     struct sweep *sweep = &collector->sweep;
-    size_t taken_before;
-    bool any_runs;
+    struct parents parents = {0};
 
-    do {
-        taken_before = sweep->taken;
+    add_all_but_parents(collector, &parents);
+
+    size_t count = parents.count;
+
+    if (count > 0) {
         ledgers_scan(&sweep->ledgers);
-        any_runs = add_finished_relatives(collector);
-        sweep_flush(sweep);
-    } while (sweep->taken > taken_before && sweep->unwritten + sweep->damaged == 0 &&
-             (!any_runs || clock_ns(CLOCK_MONOTONIC) < collector->end_ns));
+        add_all_but_parents(collector, &parents);
+    }
+    for (size_t i = 0; i < count && !is_past_turn(collector); i++) {
+        struct ledgers_file file;
+        struct error ignored;
+
+        if (ledgers_open_file(&sweep->ledgers, &parents.names[i], &file, &ignored))
+            sweep_add(sweep, &file, 0);
+    }
+    free(parents.names);
+}
+
+static bool has_failed(const struct sweep *sweep)
+{
+    return sweep->unwritten + sweep->damaged > 0;
+}
+
+/* Returns whether there were any. */
+static bool add_latecomers(struct collector *collector)
+{
+    struct sweep *sweep = &collector->sweep;
+    size_t taken_before = sweep->taken;
+
+    ledgers_scan(&sweep->ledgers);
+    add_finished_relatives(collector);
+    sweep_flush(sweep);
+    return sweep->taken > taken_before;
+}
+
+static void set_lock(const struct sweep *sweep, uint64_t byte, short type)
+{
+    struct flock lock = watched_lock(sweep->run + byte, type);
+
+    fcntl(sweep->ledgers.folder, F_OFD_SETLK, &lock);
+}
+
+/* Lets the process that started us go. True in the orphan that stays, which holds nothing of it. */
+static bool detach(struct sweep *sweep)
+{
+    set_lock(sweep, WATCHED_COLLECTOR, F_RDLCK);
+    if (fork() != 0)
+        return false;
+    setsid();
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    return chdir("/") == 0;
+}
+
+/* At any failure it ends, so that those who wait start a collector which can complain. */
+static void linger(struct collector *collector)
+{
+    struct sweep *sweep = &collector->sweep;
+    uint64_t promise = WATCHED_PROMISE + (uint64_t)geteuid(), busy_ns = clock_ns(CLOCK_MONOTONIC);
+
+    collector->end_ns = UINT64_MAX;
+    sweep->keeps_no_sum = true;
+    set_lock(sweep, promise, F_RDLCK);
+    while (!has_failed(sweep) && !collector->has_first_ended &&
+           clock_ns(CLOCK_MONOTONIC) < busy_ns + LINGER_NS) {
+        if (ledgers_is_claimed(&sweep->ledgers, sweep->run + WATCHED_BELL) &&
+            add_latecomers(collector))
+            busy_ns = clock_ns(CLOCK_MONOTONIC);
+        else
+            poll(NULL, 0, 1);
+    }
+    set_lock(sweep, promise, F_UNLCK);
+    if (sweep->unwritten == 0)
+        add_latecomers(collector);
 }
 
 static void sweep_run(struct collector *collector, struct ledgers_file *file,
@@ -92,8 +199,13 @@ static void sweep_run(struct collector *collector, struct ledgers_file *file,
         sweep_give_up(sweep, file, &error);
         return;
     }
+
+    struct ledger_header header = header_of(file);
+    bool lingers = header.wants_lingering && file->status == LEDGERS_EXITING;
+
     /* Before our own ledger is removed, which shows that earlier images were replaced. */
-    add_finished_relatives(collector);
+    if (!lingers || header.gauges[LEDGER_CHILDREN] != 0)
+        add_finished_relatives(collector);
     if (sweep->is_raw) {
         profile_free(profile);
         sweep_add(sweep, file, 0);
@@ -101,8 +213,16 @@ static void sweep_run(struct collector *collector, struct ledgers_file *file,
         sweep_add_loaded(sweep, file, profile);
     }
     sweep_flush(sweep);
-    if (sweep->unwritten == 0)
-        add_latecomers(collector);
+    if (lingers && !has_failed(sweep)) {
+        if (detach(sweep)) {
+            linger(collector);
+            _exit(EXIT_SUCCESS);
+        }
+        return;
+    }
+    for (bool goes_on = sweep->unwritten == 0; goes_on;)
+        goes_on = add_latecomers(collector) && !has_failed(sweep) &&
+                  (!collector->any_runs || !is_past_turn(collector));
     if (sweep->unwritten > 1)
         complain("%zu reports could not be written to %s", sweep->unwritten, sweep->output.path);
 }
@@ -135,11 +255,9 @@ static bool collect(const char *folder, const struct ledger_name *name, bool is_
     bool is_wanted = output != NULL && (!is_pruning || has_parent(output));
 
     if (is_wanted) {
-        struct flock claim = watched_lock(name->run + WATCHED_COLLECTOR, F_RDLCK);
-
         /* An exiting process has taken it for us. */
         if (is_pruning)
-            fcntl(sweep->ledgers.folder, F_OFD_SETLK, &claim);
+            set_lock(sweep, WATCHED_COLLECTOR, F_RDLCK);
         sweep->output.path = output;
         sweep->is_raw = is_pruning && (profile->processes[0].flags & LEDGER_RAW) != 0;
         sweep_run(&collector, &file, profile);

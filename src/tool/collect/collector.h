@@ -6,7 +6,7 @@
 #include "targets/ledgers.h"
 
 /* Reports the ledger at `path` and the finished ones of its run, and prunes their folder. If `path`
- * is a folder, only prunes it. */
+ * is a folder, only prunes it. If the ledger asks for that, a child stays behind for the others. */
 bool collector_run(const char *path);
 
 /* As prune_ledgers, with reports for the ledgers that have none. */

@@ -39,6 +39,8 @@ static bool write_report(struct periodic *periodic, const struct ledgers_file *f
     bool is_written = profile != NULL, is_running = file->status == LEDGERS_RUNNING;
 
     if (profile != NULL && is_worth_reporting(profile, file)) {
+        if (process_name_is_same(file->name, periodic->root))
+            profile->processes[0].gauges[LEDGER_ELDER] = 0;
         sweep_name(sweep, profile);
         if (is_running && periodic->formats & 1U << REPORT_PROMETHEUS)
             textfile_add(&periodic->textfile, profile, file->pid);

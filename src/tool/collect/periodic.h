@@ -11,12 +11,13 @@ struct periodic {
     struct sweep *sweep; /* for its folders, and the names that it knows */
     struct retention retention;
     struct textfile textfile;
-    unsigned formats;     /* as in struct settings */
-    uint64_t interval_ns; /* 0 if no report is ever due */
-    uint64_t due_ns;      /* on CLOCK_MONOTONIC */
-    size_t lost;          /* reports that could not be written */
-    size_t lost_lately;   /* since the last interval in which none was */
-    bool is_losing;       /* in this interval */
+    struct ledger_name root; /* of `nmt watch`, whose folder expects no ancestor; else zeroed */
+    unsigned formats;        /* as in struct settings */
+    uint64_t interval_ns;    /* 0 if no report is ever due */
+    uint64_t due_ns;         /* on CLOCK_MONOTONIC */
+    size_t lost;             /* reports that could not be written */
+    size_t lost_lately;      /* since the last interval in which none was */
+    bool is_losing;          /* in this interval */
 };
 
 /* The first is due after one interval. */

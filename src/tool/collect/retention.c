@@ -139,15 +139,28 @@ static bool is_too_much(const struct tally *tally, const struct settings_keep *k
            tally->bytes + (has_ended ? tally->newest_round_bytes : 0) > keep->bytes;
 }
 
-/* Files are dated, when they are first seen, by a clock that never steps. So whatever the time of
- * day does, a new file is the newest, and files age at the true rate. */
-static void date_new_files(struct folder_index *index, int64_t uptime_ns)
+static uint64_t boot_of(const struct folder_index *index, uint64_t run)
 {
-    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
+        if (file->process.run == run && file->process.gauges[LEDGER_BOOT] != 0)
+            return file->process.gauges[LEDGER_BOOT];
+    }
+    return 0;
+}
+
+/* Files are dated, when they are first seen, by a clock that never steps. So whatever the time of
+ * day does, a new file is the newest, and files age at the true rate. Those of this boot know
+ * their date by that clock. */
+static void date_new_files(struct folder_index *index, uint64_t run, int64_t uptime_ns)
+{
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME), boot = boot_of(index, run);
 
     for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
         uint64_t age_ns = now_ns - MIN(now_ns, file->process.taken_ns);
+        uint64_t read_ns = file->process.gauges[LEDGER_READ_UPTIME_NS];
 
+        if (boot != 0 && file->process.gauges[LEDGER_BOOT] == boot && read_ns != 0)
+            age_ns = (uint64_t)uptime_ns - MIN((uint64_t)uptime_ns, read_ns);
         if (file->date == 0)
             file->date = uptime_ns - (int64_t)age_ns;
     }
@@ -176,7 +189,7 @@ void retention_apply(struct retention *retention, const struct report_folder *ou
 
     int64_t uptime_ns = (int64_t)clock_ns(CLOCK_BOOTTIME);
 
-    date_new_files(index, uptime_ns);
+    date_new_files(index, retention->run, uptime_ns);
     HASH_SORT(index->files, newest_first);
     for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
         if (!examine(output->folder, file))

@@ -219,9 +219,10 @@ static bool visit(struct sweep *sweep, int pid, struct ledger_name root,
              settings->output);
     sweep->run = root.run;
     hold_ledger(&sweep->ledgers, pid, &root);
+    periodic_start(&periodic, sweep, settings);
+    periodic.root = root;
     if (is_oldest(&sweep->ledgers, &root))
         root.pid = 0;
-    periodic_start(&periodic, sweep, settings);
     periodic.due_ns = clock_ns(CLOCK_MONOTONIC);
     follow(&periodic, &root, false);
     return periodic.lost == 0 || fail(error, "%zu of the reports could not be written to %s",

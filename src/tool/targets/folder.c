@@ -1,5 +1,6 @@
 #include "targets/folder.h"
 
+#include "base/array.h"
 #include "profile/merge.h"
 #include "profile/missing.h"
 #include "targets/folder_index.h"
@@ -16,7 +17,42 @@ enum { MAX_LISTINGS = 1000 };
 /* Never writable by all, whatever the umask. */
 enum { FOLDER_MODE = 0775 };
 
-static bool find_newest_run(const struct folder_index *index, uint64_t *run, struct error *error)
+static int compare_beginnings(const struct folder_file *left, const struct folder_file *right)
+{
+    const struct profile_process *a = &left->process, *b = &right->process;
+
+    return ARRAY_ORDER_BY({a->run, b->run},
+                          {a->gauges[LEDGER_RUN_BEGAN_NS], b->gauges[LEDGER_RUN_BEGAN_NS]});
+}
+
+/* Ids follow the time of day, which may step back. Within the boot of `run` there is a better
+ * clock. A process that found no relative knows only when it began itself, so the earliest counts.
+ */
+static uint64_t newest_in_boot(struct folder_index *index, uint64_t run)
+{
+    uint64_t boot = 0, previous = 0, latest_ns = 0;
+
+    HASH_SORT(index->files, compare_beginnings);
+    for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
+        if (boot == 0 && file->is_member && file->process.run == run)
+            boot = file->process.gauges[LEDGER_BOOT];
+    }
+    for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
+        const struct profile_process *process = &file->process;
+
+        if (boot == 0 || !file->is_member || process->gauges[LEDGER_BOOT] != boot ||
+            process->run == previous)
+            continue;
+        previous = process->run;
+        if (process->gauges[LEDGER_RUN_BEGAN_NS] >= latest_ns) {
+            latest_ns = process->gauges[LEDGER_RUN_BEGAN_NS];
+            run = process->run;
+        }
+    }
+    return run;
+}
+
+static bool find_newest_run(struct folder_index *index, uint64_t *run, struct error *error)
 {
     bool has_member = false;
 
@@ -25,6 +61,7 @@ static bool find_newest_run(const struct folder_index *index, uint64_t *run, str
         if (file->is_member && file->process.run > *run)
             *run = file->process.run;
     }
+    *run = newest_in_boot(index, *run);
     if (!has_member && index->files != NULL)
         return fail(error, "%s holds only sums of several processes; name one of its files",
                     index->path);

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,18 @@ def test_the_run_goes_on_past_an_exec(way):
         empty_folder()
         process.communicate("\n")
     assert states(detail("out")) == ["exited", "replaced"] and ledgers() == []
+
+
+@each_deletion
+def test_a_program_that_is_started_afterwards_stays_in_the_run(delete):
+    script = f"import os; print(flush=True); input(); os.system('exec {family()}')"
+    with started(*tracked("bare", sys.executable, "-c", script)) as process:
+        process.stdout.readline()
+        delete()
+        process.communicate("\n")
+    report = detail("out")
+    assert sorted(states(report)) == ["exited", "exited", "replaced"]
+    assert held_by(report, "in_leaf") == (4000, 1) and "missing_reports" not in note_codes(report)
 
 
 def test_a_killed_child_whose_ledger_is_deleted_is_missed():

@@ -79,6 +79,45 @@ def test_a_crowd_under_the_bare_library(kind, count):
     assert len(ledgers()) == (32 if kind == "killed" else 0)
 
 
+@pytest.mark.parametrize("kind", ["checked", "reaped"])
+def test_each_worker_has_its_report_once_it_has_been_waited_for(kind):
+    run(*tracked("bare", crowd(), kind, 40))
+    check_whole(40)
+
+
+def test_a_parent_goes_only_after_its_childrens_reports():
+    run(*tracked("bare", crowd(), "families", 40))
+    assert states(detail("out")).count("ended") == 40 and missing() == 0
+
+
+@pytest.mark.parametrize("kind, count", [("queue", 25), ("herd", 300)])
+@pytest.mark.parametrize("end, status", [("kill", -9), ("exec", 0)])
+def test_workers_do_not_depend_on_their_parent(kind, count, end, status):
+    run(*tracked("bare", crowd(), kind, count, end), status=status)
+    eventually(lambda: held_by(detail("out"), "leak_here") == (1000 * count, count))
+    # A collector that lingers may have found the parent's ledger too.
+    report = detail("out")
+    assert ("missing_reports" in note_codes(report)) == (len(report["processes"]) == count)
+
+
+@pytest.mark.parametrize("images", ["*", "crowd"])
+def test_a_parent_with_no_report_is_counted(images):
+    run(*tracked("run", "env", crowd(), "queue", 3))
+    for file in Path("out").glob(f"{images}-{detail('out')['processes'][0]['pid']}-*"):
+        file.unlink()
+    assert missing() == 1
+
+
+def test_a_watched_child_does_not_miss_its_parent():
+    with started(*tracked("bare", crowd(), "waiting", 1, output="own")) as process:
+        pid = int(process.stdout.readline())
+        with started(NMT, "watch", pid, "--every", "20ms", "-o", "out") as watcher:
+            eventually(lambda: list(Path("out").glob("*.nmt")))
+            process.communicate()
+            assert watcher.wait() == 0
+    assert missing() == 0
+
+
 def test_other_runs_prune_nothing_away_from_a_herd():
     with started(*tracked("bare", crowd(), "herd", 300)) as process:
         while process.poll() is None:
@@ -191,3 +230,17 @@ def test_a_child_that_changes_user_before_its_exec_is_not_missed():
         run(*tracked("run", "bash", "-c", script, tools=folder),
             env={"NMT_LEDGER_DIR": folder / "ledgers"})
     assert held_by(detail("out"), "in_leaf") == (4000, 1) and missing() == 0
+
+
+@needs_root
+def test_roots_pruning_writes_no_report_for_another_user():
+    with public_folder() as folder:
+        env = {"NMT_LEDGER_DIR": str(folder / "ledgers")}
+        for _ in range(34):
+            leave_killed(env=os.environ | env | {"NMT_RUN": "1"})
+            for ledger in ledgers(folder / "ledgers"):
+                if ledger.stat().st_uid == 0:
+                    os.chown(ledger, AS_NOBODY["user"], -1)
+        nmt("collect", folder / "ledgers")
+        run(*tracked("bare", "true", output="other"), env=env)
+        assert len(ledgers(folder / "ledgers")) == 34 and not Path("out").exists()
