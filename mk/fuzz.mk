@@ -22,9 +22,6 @@ fuzz-replay: $(FUZZ_NAMES:%=fuzz-replay-%)
 test-build: $(FUZZ_NAMES:%=$(FUZZ)/%) $(FUZZ)/seeded/done
 test test-full: fuzz-replay
 
-# clang warns of each name in sys/glibc_only.h that a file does not use.
-$(FUZZ)/objects/src/library/%.o: FUZZ_FLAGS += -w
-
 $(FUZZ)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(call brief,CC,$<)$(FUZZ_CC) $(PROJECT_FLAGS) -MMD -MP $(CPPFLAGS) $(FUZZ_FLAGS) -c -o $@ $<

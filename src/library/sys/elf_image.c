@@ -1,6 +1,5 @@
 #include "sys/elf_image.h"
 
-#include "sys/glibc_only.h"
 #include "sys/sys.h"
 
 #include <dlfcn.h>
@@ -19,6 +18,8 @@ static uintptr_t auxiliary(unsigned long type)
     errno = saved;
     return value;
 }
+
+#pragma weak _dl_find_object /* as those of sys/glibc_only.h are */
 
 bool elf_image_is_glibc(void)
 {

@@ -7,7 +7,6 @@
 #pragma weak __libc_stack_end
 #pragma weak __pthread_register_cancel
 #pragma weak __pthread_unregister_cancel
-#pragma weak _dl_find_object
 #pragma weak _r_debug
 #pragma weak strerrordesc_np
 

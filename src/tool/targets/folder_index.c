@@ -96,8 +96,9 @@ void folder_index_forget_unlisted(struct folder_index *index)
 
 void folder_index_free(struct folder_index *index)
 {
-    while (index->files != NULL)
-        folder_index_forget_unlisted(index);
+    for (struct folder_file *file = index->files; file != NULL; file = file->hh.next)
+        file->is_listed = false;
+    folder_index_forget_unlisted(index);
 }
 
 static int compare_members(const struct folder_file *left, const struct folder_file *right)

@@ -161,7 +161,7 @@ static uint64_t add_category_location(struct encoder *encoder, const char *categ
 static void add_sample(struct encoder *encoder, const struct row *row, const struct stack *stack)
 {
     struct buffer sample = {0}, part = {0};
-    uint64_t values[COLUMN_COUNT], any = 0;
+    uint64_t values[COLUMN_COUNT] = {0}, any = 0;
 
     for (size_t i = 0; i < encoder->type_count; i++) {
         values[i] = table_value(encoder->table, &row->measures, encoder->types[i]) -
