@@ -3,7 +3,9 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/complain.h"
+#include "base/listing.h"
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "collect/sweep.h"
 #include "format/watched.h"
 #include "targets/folder.h"
@@ -237,6 +239,19 @@ static bool has_parent(const char *path)
     return exists;
 }
 
+/* A process that gave up root can still change the path in its ledger. So unasked, root writes only
+ * to a folder that is new, or empty, or has snapshots. */
+static bool may_write_unasked(const char *path)
+{
+    bool has_snapshot = false, has_other = false;
+
+    if (geteuid() != 0)
+        return true;
+    for (struct listing entry = listing_open(AT_FDCWD, path); listing_next(&entry);)
+        *(pattern_matches(".nmt$", entry.name) ? &has_snapshot : &has_other) = true;
+    return has_snapshot || !has_other;
+}
+
 static bool collect(const char *folder, const struct ledger_name *name, bool is_pruning)
 {
     struct collector collector = {.sweep = {.output.folder = -1, .run = name->run},
@@ -253,8 +268,9 @@ static bool collect(const char *folder, const struct ledger_name *name, bool is_
 
     char *output = profile != NULL ? memory_format("%s", profile->processes[0].output) : NULL;
     bool is_wanted = output != NULL && (!is_pruning || has_parent(output));
+    bool is_refused = is_wanted && is_pruning && !may_write_unasked(output);
 
-    if (is_wanted) {
+    if (is_wanted && !is_refused) {
         /* An exiting process has taken it for us. */
         if (is_pruning)
             set_lock(sweep, WATCHED_COLLECTOR, F_RDLCK);
@@ -269,7 +285,7 @@ static bool collect(const char *folder, const struct ledger_name *name, bool is_
     }
     sweep_close(sweep);
     free(output);
-    return (is_wanted || is_pruning) && sweep->unwritten == 0;
+    return (is_wanted || is_pruning) && !is_refused && sweep->unwritten == 0;
 }
 
 static void report_before_pruning(const struct ledgers *ledgers, const struct ledger_name *name)

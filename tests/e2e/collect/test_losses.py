@@ -233,6 +233,18 @@ def test_a_child_that_changes_user_before_its_exec_is_not_missed():
 
 
 @needs_root
+@pytest.mark.parametrize("held, is_written", [("site.conf", False), ("earlier.nmt", True)])
+def test_roots_pruning_writes_only_among_reports(held, is_written):
+    Path("out").mkdir()
+    Path("out", held).write_text("")
+    for _ in range(33):
+        leave_killed()
+    result = nmt("collect", "ledgers")
+    assert ("without their reports" not in result.stderr) == is_written
+    assert bool(list(Path("out").glob("*.txt"))) == is_written
+
+
+@needs_root
 def test_roots_pruning_writes_no_report_for_another_user():
     with public_folder() as folder:
         env = {"NMT_LEDGER_DIR": str(folder / "ledgers")}
