@@ -17,6 +17,7 @@ enum {
     WATCHED_COLLECTOR = 6,  /* is writing last reports now */
     WATCHED_SUPERVISOR = 7, /* as the file of file_names.h, which may get deleted */
     WATCHED_BELL,           /* held by a process that waits for the collector */
+    WATCHED_LINGERER,       /* held by a collector while it holds a promise */
     /* Plus its user's id. The collector will look for that user's finished ledgers once more after
      * it has let go of this. */
     WATCHED_PROMISE,

@@ -107,6 +107,11 @@ static bool ignores_children(void)
     return (uintptr_t)action.handler == (uintptr_t)SIG_IGN;
 }
 
+bool go_exit_is_followed(void)
+{
+    return is_go;
+}
+
 void go_exit_note_children(void)
 {
     if (is_go && entry_is_own_process() && !load_relaxed(&sys_confined) &&

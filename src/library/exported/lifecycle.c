@@ -1,4 +1,5 @@
 /* Follows the host through its start, fork and exit. */
+#include "exported/cancelled.h"
 #include "exported/go_exit.h"
 #include "exported/lsan.h"
 #include "preload/entry.h"
@@ -17,19 +18,20 @@
 static int quick_status;
 static bool constructed;
 
-static NOINLINE void finish(int status, bool is_abrupt)
+static NOINLINE void finish(int status, bool halts_threads)
 {
     /* Pushes the registers in which callers keep values, where a leak scan will find them. */
     __builtin_unwind_init();
     lsan_before_scan();
     go_exit_note_children();
-    if (!entry_is_own_process() || !process_scan(status, is_abrupt))
+    cancelled_forget_children();
+    if (!entry_is_own_process() || !process_scan(status, halts_threads))
         return;
     /* So as not to wait for a thread that was halted as it aborted at a limit. */
-    if (is_abrupt && config.settings.at_exit == SETTINGS_LEAKS)
+    if (halts_threads && config.settings.at_exit == SETTINGS_LEAKS)
         entry_set_inside(true);
     if (entry_close()) {
-        process_finish(status, is_abrupt);
+        process_finish(status, halts_threads);
         relay_finish();
     }
 }
@@ -87,7 +89,7 @@ EXPORTED int on_exit(void (*handler)(int, void *), void *argument)
 
 EXPORTED void _exit(int status) // NOLINT(*-reserved-identifier,cert-dcl*)
 {
-    finish(status, true);
+    finish(status, go_exit_is_followed());
     for (;;)
         NEXT(_exit)(status);
 }

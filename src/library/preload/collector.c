@@ -18,6 +18,8 @@ enum {
     WORKER_PATIENCE_MS = 1000,
     /* The other collector may be stopped, or busy with a huge program. */
     PATIENCE_MS = 10000,
+    /* Another user's collector may never come to us, and lingers as long as its workers come. */
+    STRANGER_PATIENCE_MS = 100,
     LONGEST_PAUSE_MS = 100,
     /* What systemd gives a launcher. */
     LAUNCH_MS = 90000,
@@ -84,6 +86,10 @@ static bool await_turn(int folder, const struct ledger_name *name)
          waited = (sys_uptime_ns() - began) / NS_PER_MS) {
         if (may_leave && waited >= WORKER_PATIENCE_MS && folder_is_claimed(folder, promise))
             return false;
+        if (waited >= STRANGER_PATIENCE_MS &&
+            folder_is_claimed(folder, name->run + WATCHED_LINGERER) &&
+            !folder_is_claimed(folder, promise))
+            break;
         /* Each lock makes all the others slower. */
         if (!folder_is_claimed(folder, name->run + WATCHED_BELL))
             folder_share(folder, name->run + WATCHED_BELL);

@@ -19,6 +19,7 @@ struct entry_process {
     /* False in a child that ran no fork handlers: any lock may have been inherited held. */
     bool locks_are_sound;
     struct lock spawning; /* here, so that a child finds it free */
+    _Atomic int signals_sent;
 };
 
 enum { ENTRY_MAX_TAGS = 32 };

@@ -302,7 +302,7 @@ void process_after_failed_exec(struct ledger_header *copy)
     folder_unmap_header(copy);
 }
 
-bool process_scan(int status, bool is_abrupt)
+bool process_scan(int status, bool halts_threads)
 {
     /* A scan would find valgrind's registers and stacks in place of the program's. */
     if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined) ||
@@ -311,7 +311,7 @@ bool process_scan(int status, bool is_abrupt)
     ledger_writer_header->exit_status = status & 0xff;
     if (atomic_exchange(&ledger_writer_header->state, LEDGER_EXITED) == LEDGER_EXITED)
         return false;
-    if (is_abrupt)
+    if (halts_threads)
         halt_other_threads();
     restored = restore_ledger(&name);
 
@@ -326,7 +326,7 @@ bool process_scan(int status, bool is_abrupt)
     return true;
 }
 
-void process_finish(int status, bool is_abrupt)
+void process_finish(int status, bool halts_threads)
 {
     ledger_writer_header->exit_status = status & 0xff;
     ledger_writer_header->state = LEDGER_EXITED;
@@ -342,7 +342,7 @@ void process_finish(int status, bool is_abrupt)
     int folder = sys_open(AT_FDCWD, config.ledger_dir, O_RDONLY | O_DIRECTORY, 0);
 
     if (folder == -EMFILE || (folder >= 0 && !folder_is_supervised(folder, name.run))) {
-        if (is_abrupt)
+        if (halts_threads)
             halt_other_threads();
         report(folder);
     }

@@ -19,11 +19,11 @@ void process_after_failed_exec(struct ledger_header *copy);
  * the records keep up with other threads. The caller has saved all registers in its frame. False if
  * another thread is ending the process. Safe in a signal handler.
  *
- * `is_abrupt` says that no code of the host's is to run any more, as after _exit. */
-bool process_scan(int status, bool is_abrupt);
+ * With `halts_threads`, no code of the host's runs any more; see halt.h. */
+bool process_scan(int status, bool halts_threads);
 
 /* Marks the ledger as exited, and sees to its report. Safe in a signal handler. */
-void process_finish(int status, bool is_abrupt);
+void process_finish(int status, bool halts_threads);
 
 /* Writes the path of this process's ledger, which takes up to LEDGER_MAX_TEXT bytes. */
 void process_ledger_path(char *path);

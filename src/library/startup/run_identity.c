@@ -199,7 +199,8 @@ static void search_ancestors(int folder, struct search *search)
             pid = 0;
         }
         folder_scan(folder, consider, search);
-        if (search->found.pid == 0 && config.run == 0)
+        /* Mappings are slow to read, and a tracked ancestor's child has a ledger of its own. */
+        if (search->found.pid == 0 && config.run == 0 && i == 0)
             search_mappings(search);
     }
 }

@@ -176,6 +176,7 @@ static void linger(struct collector *collector)
     collector->end_ns = UINT64_MAX;
     sweep->keeps_no_sum = true;
     set_lock(sweep, promise, F_RDLCK);
+    set_lock(sweep, WATCHED_LINGERER, F_RDLCK);
     while (!has_failed(sweep) && !collector->has_first_ended &&
            clock_ns(CLOCK_MONOTONIC) < busy_ns + LINGER_NS) {
         if (ledgers_is_claimed(&sweep->ledgers, sweep->run + WATCHED_BELL) &&
@@ -184,6 +185,7 @@ static void linger(struct collector *collector)
         else
             poll(NULL, 0, 1);
     }
+    set_lock(sweep, WATCHED_LINGERER, F_UNLCK);
     set_lock(sweep, promise, F_UNLCK);
     if (sweep->unwritten == 0)
         add_latecomers(collector);

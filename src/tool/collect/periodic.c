@@ -31,6 +31,14 @@ static bool is_worth_reporting(const struct profile *profile, const struct ledge
            !sweep_is_empty_prelude(profile);
 }
 
+/* `nmt watch` sees only a part of a run, and each process writes its own report elsewhere. */
+static void expect_no_others(struct profile_process *process, bool is_root)
+{
+    process->gauges[LEDGER_CHILDREN] = process->gauges[LEDGER_STARTED_CHILDREN] = 0;
+    if (is_root)
+        process->gauges[LEDGER_ELDER] = 0;
+}
+
 static bool write_report(struct periodic *periodic, const struct ledgers_file *file,
                          struct error *error)
 {
@@ -39,8 +47,9 @@ static bool write_report(struct periodic *periodic, const struct ledgers_file *f
     bool is_written = profile != NULL, is_running = file->status == LEDGERS_RUNNING;
 
     if (profile != NULL && is_worth_reporting(profile, file)) {
-        if (process_name_is_same(file->name, periodic->root))
-            profile->processes[0].gauges[LEDGER_ELDER] = 0;
+        if (periodic->root.pid != 0)
+            expect_no_others(&profile->processes[0],
+                             process_name_is_same(file->name, periodic->root));
         sweep_name(sweep, profile);
         if (is_running && periodic->formats & 1U << REPORT_PROMETHEUS)
             textfile_add(&periodic->textfile, profile, file->pid);

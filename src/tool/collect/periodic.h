@@ -11,7 +11,7 @@ struct periodic {
     struct sweep *sweep; /* for its folders, and the names that it knows */
     struct retention retention;
     struct textfile textfile;
-    struct ledger_name root; /* of `nmt watch`, whose folder expects no ancestor; else zeroed */
+    struct ledger_name root; /* of `nmt watch`, which expects no other reports; else zeroed */
     unsigned formats;        /* as in struct settings */
     uint64_t interval_ns;    /* 0 if no report is ever due */
     uint64_t due_ns;         /* on CLOCK_MONOTONIC */

@@ -118,6 +118,26 @@ def test_a_watched_child_does_not_miss_its_parent():
     assert missing() == 0
 
 
+def test_a_watch_does_not_miss_the_children_from_before_it():
+    script = "/bin/true; /bin/true; echo ready; read line; exit 0"
+    with started(*tracked("bare", "sh", "-c", script, output="own")) as process:
+        assert process.stdout.readline() == "ready\n"
+        with started(NMT, "watch", process.pid, "--every", "20ms", "-o", "out") as watcher:
+            eventually(lambda: list(Path("out").glob("*.nmt")))
+            process.communicate()
+            assert watcher.wait() == 0
+    nmt("diff", "out", "out", "--fail-over", "1G")
+
+
+@needs_root
+def test_root_does_not_wait_for_another_users_collector():
+    with public_folder() as folder:
+        program = shutil.copy(build("programs/processes/other_user.c"), folder)
+        result = run(*tracked("bare", program, tools=folder, output=folder / "out"),
+                     env={"NMT_LEDGER_DIR": folder / "ledgers"})
+    assert result.stdout == "while they went on\n"
+
+
 def test_other_runs_prune_nothing_away_from_a_herd():
     with started(*tracked("bare", crowd(), "herd", 300)) as process:
         while process.poll() is None:

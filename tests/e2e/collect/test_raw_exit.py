@@ -41,6 +41,13 @@ def test_no_other_thread_runs_on(way, at_exit, how):
         assert lost()["leak_here"] >= 9 and lost().get("outlive", 0) == 0
 
 
+@pytest.mark.parametrize("at_exit", ["report", "leaks"])
+def test_a_c_program_gets_no_signal_as_it_exits(at_exit):
+    run(*tracked("bare", build("programs/harm/small_signal_stack.c")),
+        env={"NMT_AT_EXIT": at_exit}, status=3)
+    assert ends() == [("exited", 3)]
+
+
 @both_ways
 @pytest.mark.parametrize("child", ["child", "orphan"])
 def test_the_children_of_go_pass_no_gate(way, child):

@@ -192,6 +192,16 @@ def test_child_that_ends_before_it_has_a_ledger(way):
     check_one_is_missing(starter(), way, greeter(), holding(), stdin=subprocess.DEVNULL)
 
 
+def test_child_that_is_cancelled_before_it_has_a_ledger(endless_input):
+    script = f"""import os
+pid = os.posix_spawn('{greeter()}', ['greeter'],
+                     os.environ | dict(['{holding()}'.split('=')]))
+os.kill(pid, 15)
+os.waitpid(pid, 0)"""
+    nmt("run", "-o", "out", "--", "/usr/bin/python3", "-c", script, stdin=endless_input)
+    nmt("diff", "out", "out", "--fail-over", "1G")
+
+
 def test_child_that_is_started_between_fork_and_exec():
     check_one_is_missing(build("programs/harm/spawning_prelude.c"), greeter(), holding(),
                          stdin=subprocess.DEVNULL)
