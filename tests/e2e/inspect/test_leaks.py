@@ -202,11 +202,13 @@ def test_real_programs_agree_with_valgrind(command):
 
 
 def test_python_loses_its_ctypes_memory_and_keeps_that_of_zlib():
-    with waiting(sys.executable, TESTS / "jobs/python_growth.py", 600) as process:
+    # Started by the loader, its heap lies too high for small numbers to look like pointers.
+    with waiting("/lib64/ld-linux-x86-64.so.2", sys.executable, TESTS / "jobs/python_growth.py",
+                 600) as process:
         sites = leaks(process.pid)["sites"]
     by_ctypes = [site for site in sites if site["live_bytes"] == 200 * 65536]
     by_zlib = [site for site in sites if "deflateInit2_" in functions(site)]
-    assert sum(site["lost_bytes"] for site in by_ctypes) >= 0.9 * 200 * 65536
+    assert sum(site["lost_bytes"] for site in by_ctypes) >= 0.98 * 200 * 65536
     assert sum(site["reachable_bytes"] for site in by_zlib) == 13_404_800
 
 
