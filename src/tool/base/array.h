@@ -24,6 +24,11 @@
 #define ARRAY_SORT(items, count, compare)                                                          \
     ((count) > 0 ? qsort(items, count, sizeof *(items), compare) : (void)0)
 
+/* Sets `index` to the first place where `is_before`, which reads it, is false, or to `count`. */
+#define ARRAY_BISECT(index, count, is_before)                                                      \
+    for (size_t low = 0, high = (count); (index) = low + (high - low) / 2, low < high;)            \
+    (is_before) ? (low = (index) + 1) : (high = (index))
+
 /* What a comparison returns, for rising order. */
 static inline int array_order(uint64_t left, uint64_t right)
 {

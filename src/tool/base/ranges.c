@@ -36,17 +36,10 @@ void ranges_sort(struct ranges *ranges)
 const struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 {
     const struct range *best = NULL;
-    size_t low = 0, high = ranges->count;
+    size_t next;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t next = low; next != 0; next = ranges->items[next - 1].earlier) {
+    ARRAY_BISECT(next, ranges->count, ranges->items[next].start <= address);
+    for (; next != 0; next = ranges->items[next - 1].earlier) {
         const struct range *range = &ranges->items[next - 1];
 
         if (address < range->end && (best == NULL || range->rank > best->rank))

@@ -1,7 +1,5 @@
 #include "base/signals.h"
 
-#include <stddef.h>
-
 void signals_prepare(void)
 {
     sigset_t signals;

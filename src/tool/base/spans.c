@@ -51,17 +51,10 @@ void spans_free(struct spans *spans)
 
 size_t spans_search(const struct spans *spans, uint64_t address)
 {
-    size_t low = 0, high = spans->count;
+    size_t index;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (spans->items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    ARRAY_BISECT(index, spans->count, spans->items[index].end <= address);
+    return index;
 }
 
 bool spans_contain(const struct spans *spans, uint64_t address)

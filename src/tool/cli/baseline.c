@@ -33,8 +33,5 @@ const struct command baseline_command = {
                 "  nmt baseline 4158 -o monday.nmt\n"
                 "  nmt baseline out -o accepted.nmt   # a whole run in one file\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = 1,
-    .run = reading_run,
     .work = work,
 };

@@ -20,8 +20,6 @@ const struct command collect_command = {
         "ledger. It does the same for other finished ledgers of the same run.\n\n"
         "Given a ledger folder, it prunes that, and writes the reports that would be lost.\n",
     .examples = "  nmt collect /dev/shm/nmt-4242-*.ledger   # try again after a full disk\n",
-    .min_operands = 1,
-    .max_operands = 1,
     .hidden = true,
     .run = run_collect,
 };

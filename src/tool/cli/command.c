@@ -16,8 +16,6 @@ enum {
     HELP_COLUMN = 24,
 };
 
-enum outcome { PARSED, WANTS_HELP, BAD_USAGE };
-
 static const struct flag help_flag = {"help", 'h', NULL, "Show this help"};
 
 /* A command's flags and --help, in our form and in getopt's. */
@@ -149,22 +147,28 @@ static void print_help(const struct parser *parser, const struct command *comman
         printf("\nExamples:\n%s", command->examples);
 }
 
-static enum outcome check_operands(const struct arguments *arguments)
+static bool check_operands(const struct arguments *arguments)
 {
     const struct command *command = arguments->command;
+    const char *words = command->operands != NULL ? command->operands : "";
+    size_t least = 0, most = 0;
 
-    if (arguments->operand_count < command->min_operands)
-        complain("`nmt %s` needs %s", command->name, command->operands);
-    else if (!command->wraps_program && arguments->operand_count > command->max_operands)
-        complain("unexpected argument '%s'", arguments->operands[command->max_operands]);
+    for (const char *word = words; *word != '\0'; word += strspn(word, " "), most++) {
+        least += *word != '[' && *word != '-';
+        word += strcspn(word, " ");
+    }
+    if (arguments->operand_count < least)
+        complain("`nmt %s` needs %s", command->name, words);
+    else if (arguments->operand_count > most && !command->wraps_program && !strstr(words, "..."))
+        complain("unexpected argument '%s'", arguments->operands[most]);
     else
-        return PARSED;
+        return true;
     print_usage(stderr, command);
-    return BAD_USAGE;
+    return false;
 }
 
-static enum outcome parse(const struct parser *parser, int argc, char **argv,
-                          struct arguments *arguments)
+static int parse_and_run(const struct parser *parser, command_runner *run, int argc, char **argv,
+                         struct arguments *arguments)
 {
     opterr = 0;
     for (;;) {
@@ -174,8 +178,10 @@ static enum outcome parse(const struct parser *parser, int argc, char **argv,
 
         if (code == -1)
             break;
-        if (flag == &help_flag)
-            return WANTS_HELP;
+        if (flag == &help_flag) {
+            print_help(parser, arguments->command);
+            return EXIT_SUCCESS;
+        }
         if (code == OPERAND && (flag = scale_flag_in(parser, optarg)) != NULL) {
             arguments->flags[arguments->flag_count++] =
                 (struct given_flag){flag, strchr(optarg, '=') + 1};
@@ -186,19 +192,18 @@ static enum outcome parse(const struct parser *parser, int argc, char **argv,
                 (struct given_flag){flag, flag->value != NULL ? optarg : ""};
         } else {
             explain_bad_flag(parser, arguments->command, word);
-            return BAD_USAGE;
+            return usage_status(arguments->command);
         }
     }
     while (optind < argc)
         arguments->operands[arguments->operand_count++] = argv[optind++];
-    return check_operands(arguments);
+    return check_operands(arguments) ? run(arguments) : usage_status(arguments->command);
 }
 
-int command_main(const struct command *command, int argc, char **argv)
+int command_main(const struct command *command, command_runner *run, int argc, char **argv)
 {
     struct parser parser;
     size_t bytes = 1; /* each flag takes a byte or more, but several can share a word */
-    int status = usage_status(command);
 
     for (int i = 0; i < argc; i++)
         bytes += strlen(argv[i]);
@@ -210,14 +215,8 @@ int command_main(const struct command *command, int argc, char **argv)
 
     prepare(&parser, command);
 
-    enum outcome outcome = parse(&parser, argc, argv, &arguments);
+    int status = parse_and_run(&parser, run, argc, argv, &arguments);
 
-    if (outcome == WANTS_HELP) {
-        print_help(&parser, command);
-        status = EXIT_SUCCESS;
-    } else if (outcome == PARSED) {
-        status = command->run(&arguments);
-    }
     free(arguments.flags);
     free(arguments.operands);
     return status;

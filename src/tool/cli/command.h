@@ -35,21 +35,22 @@ struct arguments {
 
 struct reading;
 
+typedef int command_runner(const struct arguments *arguments); /* returns the exit status */
+
 struct command {
     const char *name;
-    const char *operands;     /* for the usage line: "TARGET"; NULL if it takes none */
-    const char *summary;      /* one line, for `nmt --help` */
-    const char *description;  /* whole lines, for `nmt COMMAND --help`; may be NULL */
-    const char *examples;     /* whole lines, indented by two spaces */
+    const char *operands;    /* "[BASE] TARGET" or "ID...", which fixes their number; may be NULL */
+    const char *summary;     /* one line, for `nmt --help` */
+    const char *description; /* whole lines, for `nmt COMMAND --help`; may be NULL */
+    const char *examples;    /* whole lines, indented by two spaces */
     const struct flag *flags; /* ends with a NULL name; may be NULL. --help is implied */
-    size_t min_operands, max_operands;
-    bool wraps_program; /* flags end at the first operand: the rest belongs to that program */
-    int usage_status;   /* the exit status for bad usage; 0 means COMMAND_FAILED */
-    bool exports;       /* its --format is READING_ANY_FORMAT */
-    bool hidden;        /* started by nmt or libnmt.so, and not listed for users */
-    int (*run)(const struct arguments *arguments); /* returns the exit status */
+    bool wraps_program;       /* flags end at the first operand: the rest belongs to that program */
+    int usage_status;         /* the exit status for bad usage; 0 means COMMAND_FAILED */
+    bool exports;             /* its --format is READING_ANY_FORMAT */
+    bool hidden;              /* started by nmt or libnmt.so, and not listed for users */
+    command_runner *run;
 
-    /* For reading_run. */
+    /* In place of `run`, for reading_run. */
     enum report_kind kind;
     int (*work)(struct reading *reading);
 };
@@ -58,7 +59,7 @@ struct command {
 extern const struct command *const command_table[];
 
 /* Parses argv, whose first word is the command's name, and runs the command or prints its help. */
-int command_main(const struct command *command, int argc, char **argv);
+int command_main(const struct command *command, command_runner *run, int argc, char **argv);
 
 /* The value that --NAME was last given; NULL if it was not given. */
 const char *command_flag(const struct arguments *arguments, const char *name);

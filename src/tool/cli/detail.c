@@ -1,13 +1,15 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_ANY_FORMAT},  {READING_OUTPUT},
-    {READING_SCALE},       {"top", 0, "N", "List only the N largest sites"},
-    {READING_SORT},        {READING_GROUP},
-    {READING_FILTER},      {READING_SUPPRESSIONS},
-    {READING_CATEGORIES},  {READING_HIDE},
-    {READING_SHOW_HIDDEN}, {READING_AT_PEAK},
-    {READING_LEDGER_DIR},  {0},
+    {READING_ANY_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N largest sites"},
+    {READING_SORT},
+    READING_FOCUS_FLAGS,
+    {READING_AT_PEAK},
+    {READING_LEDGER_DIR},
+    {0},
 };
 
 const struct command detail_command = {
@@ -23,9 +25,6 @@ const struct command detail_command = {
                 "  nmt detail out --format json -o sites.json\n"
                 "  nmt detail web1.nmt web2.nmt --format pprof -o fleet.pb.gz\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .exports = true,
-    .run = reading_run,
     .work = reading_report_operands,
 };

@@ -15,14 +15,17 @@ enum { GREW = 1 /* the exit status */ };
 #define LEDGER_DIR "ledger-dir", 0, "DIR", "Where ledgers and remembered baselines are kept"
 
 static const struct flag detail_flags[] = {
-    {FAIL_OVER},           {WITH_MAPPINGS},
-    {READING_ANY_FORMAT},  {READING_OUTPUT},
-    {READING_SCALE},       {"top", 0, "N", "List only the N sites that grew most"},
-    {READING_SORT},        {READING_GROUP},
-    {READING_FILTER},      {READING_SUPPRESSIONS},
-    {READING_CATEGORIES},  {READING_HIDE},
-    {READING_SHOW_HIDDEN}, {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
-    {LEDGER_DIR},          {0},
+    {FAIL_OVER},
+    {WITH_MAPPINGS},
+    {READING_ANY_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N sites that grew most"},
+    {READING_SORT},
+    READING_FOCUS_FLAGS,
+    {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
+    {LEDGER_DIR},
+    {0},
 };
 
 static const struct flag summary_flags[] = {
@@ -33,9 +36,7 @@ static const struct flag summary_flags[] = {
     {READING_SCALE},
     {"top", 0, "N", "List only the N categories that grew most"},
     {READING_SORT},
-    {READING_FILTER},
-    {READING_SUPPRESSIONS},
-    {READING_CATEGORIES},
+    READING_FILTER_FLAGS,
     {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
     {LEDGER_DIR},
     {0},
@@ -113,8 +114,7 @@ static int work(struct reading *reading)
     "rebuilt. The status is 1 for growth over a limit, and 2 for unusable data.\n"
 
 #define ANY_DIFF                                                                                   \
-    .operands = "[BASE] TARGET", .description = DESCRIPTION, .min_operands = 1, .max_operands = 2, \
-    .exports = true, .run = reading_run, .work = work
+    .operands = "[BASE] TARGET", .description = DESCRIPTION, .exports = true, .work = work
 
 const struct command diff_command = {
     .name = "diff",

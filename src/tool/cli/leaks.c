@@ -10,16 +10,11 @@
 enum { LEAKED = 1 /* the exit status */ };
 
 static const struct flag flags[] = {
-    {READING_SUPPRESSIONS},
     {READING_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
     {"top", 0, "N", "List only the N sites that lost most"},
-    {READING_GROUP},
-    {READING_FILTER},
-    {READING_CATEGORIES},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
+    READING_FOCUS_FLAGS,
     {READING_LEDGER_DIR},
     {0},
 };
@@ -56,9 +51,6 @@ const struct command leaks_command = {
     .examples = "  nmt leaks 4158 --top 5\n"
                 "  nmt leaks out --suppressions known.supp\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = 1,
-    .run = reading_run,
     .kind = REPORT_LEAKS,
     .work = work,
 };

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/command.h"
+#include "cli/reading.h"
 #include "cli/version.h"
 
 static void print_help(FILE *out)
@@ -67,8 +67,8 @@ static int dispatch(int argc, char **argv)
     if (command == NULL)
         return COMMAND_FAILED;
     if (wants_help)
-        return command_main(command, 2, (char *[]){argv[2], "--help", NULL});
-    return command_main(command, argc - 1, argv + 1);
+        return command_main(command, NULL, 2, (char *[]){argv[2], "--help", NULL});
+    return command_main(command, command->work ? reading_run : command->run, argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

@@ -26,6 +26,5 @@ const struct command ps_command = {
     .examples = "  nmt ps\n"
                 "  nmt ps --format json | jq '.processes[].pid'\n",
     .flags = flags,
-    .run = reading_run,
     .work = work,
 };

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/progress.h"
+#include "targets/process.h"
 #include "targets/target.h"
 
 #include <signal.h>
@@ -160,6 +161,16 @@ int reading_run(const struct arguments *arguments)
         complain("%s", reading.error.message);
     reading_free_focus(&reading.options.query.focus);
     return status;
+}
+
+int reading_pid(struct reading *reading, const char *advice)
+{
+    int pid = process_parse_id(reading->arguments->operands[0]);
+
+    if (pid == 0)
+        error_set(&reading->error, "%s is not a process id; %s", reading->arguments->operands[0],
+                  advice);
+    return pid;
 }
 
 bool reading_open(struct reading *reading)

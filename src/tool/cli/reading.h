@@ -15,13 +15,21 @@
 #define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
 #define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"
 #define READING_LEDGER_DIR "ledger-dir", 0, "DIR", "Where to look for an ended process's ledger"
-#define READING_HIDE "hide", 0, "PATTERN", "Hide leading frames of this function or library too"
-#define READING_SHOW_HIDDEN "show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"
-#define READING_FILTER "filter", 0, "PATTERN", "Only stacks with this function, file or module"
 #define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
 #define READING_SUPPRESSIONS "suppressions", 0, "FILE", "Leave out stacks that match a leak:PATTERN"
 #define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
 #define READING_SORT "sort", 0, "BY", COLUMN_SORT_NAMES " (default live, in bytes)"
+
+/* Whole flags, which go together. */
+/* clang-format off */
+#define READING_HIDING_FLAGS                                                                       \
+    {"hide", 0, "PATTERN", "Hide leading frames of this function or library too"},                 \
+    {"show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"}
+#define READING_FILTER_FLAGS                                                                       \
+    {"filter", 0, "PATTERN", "Only stacks with this function, file or module"},                    \
+    {READING_SUPPRESSIONS}, {READING_CATEGORIES}
+#define READING_FOCUS_FLAGS {READING_GROUP}, READING_FILTER_FLAGS, READING_HIDING_FLAGS
+/* clang-format on */
 
 #define READING_TARGET_HELP                                                                        \
     "TARGET is a process id, a snapshot or ledger file, or an output folder. A folder\n"           \
@@ -49,6 +57,9 @@ struct reading {
 /* Parses the flags and calls the command's `work`. Both return the exit status; if that of `work`
  * is COMMAND_FAILED, the reading's error is printed, unless it is empty. */
 int reading_run(const struct arguments *arguments);
+
+/* The first operand as a process id. If it is none, this is 0 and the error ends with `advice`. */
+int reading_pid(struct reading *reading, const char *advice);
 
 /* Opens what -o names. If that succeeds, reading_close must follow; it returns an exit status. */
 bool reading_open(struct reading *reading);

@@ -12,8 +12,7 @@ static const struct flag flags[] = {
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest of each list; text lists 10 otherwise"},
     {READING_CATEGORIES},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
+    READING_HIDING_FLAGS,
     {0},
 };
 
@@ -40,19 +39,12 @@ static int print(struct reading *reading, const struct profile *profile,
 
 static int work(struct reading *reading)
 {
-    const char *target = reading->arguments->operands[0];
     struct error *error = &reading->error;
-    int pid = process_parse_id(target), status = COMMAND_FAILED;
-
-    if (pid == 0) {
-        error_set(error,
-                  "%s is not a process id; only a running process has resident memory, and `nmt "
-                  "ps` lists those that are tracked",
-                  target);
-        return status;
-    }
-
-    struct profile *profile = process_load_running(pid, error);
+    int status = COMMAND_FAILED;
+    int pid = reading_pid(
+        reading,
+        "only a running process has resident memory, and `nmt ps` lists those that are tracked");
+    struct profile *profile = pid != 0 ? process_load_running(pid, error) : NULL;
     struct residency residency;
 
     if (profile != NULL && analysis_check(profile, &reading->options.query, false, error)) {
@@ -76,8 +68,5 @@ const struct command rss_command = {
     .examples = "  nmt rss 4158 --scale MB\n"
                 "  nmt rss 4158 --format json | jq .parts\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = 1,
-    .run = reading_run,
     .work = work,
 };

@@ -76,7 +76,6 @@ const struct command run_command = {
                 "  nmt run --error-exitcode 1 --suppressions known.supp -- ./tests\n"
                 "  nmt run --depth 64 -- make test\n",
     .flags = run_flags,
-    .min_operands = 1,
     .wraps_program = true,
     .usage_status = CHILD_OWN_FAILURE,
     .run = run_program,

@@ -5,7 +5,6 @@
 #include "cli/command.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,8 +35,6 @@ const struct command scan_command = {
     .description = "libnmt.so calls this under NMT_AT_EXIT=leaks. The verdicts are added to the "
                    "ledger.\n",
     .examples = "  nmt leaks 4158   # is what scans a running process\n",
-    .min_operands = 3,
-    .max_operands = 3,
     .hidden = true,
     .run = run_scan,
 };

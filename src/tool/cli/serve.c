@@ -34,8 +34,7 @@ static const struct flag flags[] = {
     {"port", 0, "N", "The port (default " DEFAULT_PORT "); 0 for any that is free"},
     {"top", 0, "N", "Sites and categories of each process in /metrics (default 20)"},
     {READING_GROUP},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
+    READING_HIDING_FLAGS,
     {"ledger-dir", 0, "DIR", "The ledger folder (NMT_LEDGER_DIR; default /dev/shm)"},
     {0},
 };
@@ -53,6 +52,5 @@ const struct command serve_command = {
         "  go tool pprof -top 'http://localhost:" DEFAULT_PORT "/debug/pprof/heap?pid=4158'\n"
         "  nmt serve --address 0.0.0.0 --top 50\n",
     .flags = flags,
-    .run = reading_run,
     .work = work,
 };

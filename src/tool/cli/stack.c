@@ -9,8 +9,7 @@
 static const struct flag flags[] = {
     {READING_FORMAT},
     {READING_OUTPUT},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
+    READING_HIDING_FLAGS,
     {"no-inlined", 0, NULL, "Leave out inlined calls: one line for each address"},
     {READING_LEDGER_DIR},
     {0},
@@ -58,8 +57,5 @@ const struct command stack_command = {
     .examples = "  nmt stack 4158 17\n"
                 "  nmt stack monday.nmt 17 23 --format json\n",
     .flags = flags,
-    .min_operands = 2,
-    .max_operands = SIZE_MAX,
-    .run = reading_run,
     .work = work,
 };

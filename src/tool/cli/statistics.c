@@ -12,9 +12,6 @@ const struct command statistics_command = {
     .examples = "  nmt statistics 4158\n"
                 "  nmt statistics out --format json | jq .truncated\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
-    .run = reading_run,
     .kind = REPORT_STATISTICS,
     .work = reading_report_operands,
 };

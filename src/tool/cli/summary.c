@@ -6,9 +6,7 @@ static const struct flag flags[] = {
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest categories"},
     {READING_SORT},
-    {READING_FILTER},
-    {READING_SUPPRESSIONS},
-    {READING_CATEGORIES},
+    READING_FILTER_FLAGS,
     {READING_AT_PEAK},
     {READING_LEDGER_DIR},
     {0},
@@ -23,10 +21,7 @@ const struct command summary_command = {
                 "  nmt summary out --scale MB      # the newest run in a folder\n"
                 "  nmt summary out --format json | jq .total.peak_bytes\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .exports = true,
-    .run = reading_run,
     .kind = REPORT_SUMMARY,
     .work = reading_report_operands,
 };

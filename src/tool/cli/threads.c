@@ -2,7 +2,6 @@
 
 #include "format/quantity.h"
 #include "inspect/threads/threads.h"
-#include "targets/process.h"
 
 #include <stdlib.h>
 
@@ -16,51 +15,33 @@ static const struct flag flags[] = {
     {"timeout", 0, "TIME", "How long to wait for a thread to stop; " DEFAULT_TIMEOUT " by default"},
     {READING_FORMAT},
     {READING_OUTPUT},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
+    READING_HIDING_FLAGS,
     {"no-inlined", 0, NULL, "Leave out inlined calls"},
     {0},
 };
 
-static int parse_request(const struct arguments *arguments, struct threads_request *request)
+static int work(struct reading *reading)
 {
+    const struct arguments *arguments = reading->arguments;
     const char *timeout = command_flag(arguments, "timeout");
-
-    request->pid = process_parse_id(arguments->operands[0]);
-    if (request->pid == 0) {
-        complain("%s is not a process id; only a running process has threads",
-                 arguments->operands[0]);
-        return COMMAND_FAILED;
-    }
-    if (!quantity_parse_duration(timeout ? timeout : DEFAULT_TIMEOUT, &request->timeout_ns) ||
-        request->timeout_ns < least_timeout_ns || request->timeout_ns > most_timeout_ns)
-        return command_bad_value(arguments, "timeout", "a time from 1ms to 60s");
-    request->wanted = command_flags(arguments, "thread", &request->wanted_count);
-    return EXIT_SUCCESS;
-}
-
-static int print(struct reading *reading, const struct threads_request *request)
-{
+    struct threads_request request = {
+        .pid = reading_pid(reading, "only a running process has threads")};
     struct thread_dump dump;
     struct threads threads;
     int status = COMMAND_FAILED;
 
-    if (threads_take(&dump, request, &reading->error)) {
+    if (request.pid == 0)
+        return status;
+    if (!quantity_parse_duration(timeout ? timeout : DEFAULT_TIMEOUT, &request.timeout_ns) ||
+        request.timeout_ns < least_timeout_ns || request.timeout_ns > most_timeout_ns)
+        return command_bad_value(arguments, "timeout", "a time from 1ms to 60s");
+    request.wanted = command_flags(arguments, "thread", &request.wanted_count);
+    if (threads_take(&dump, &request, &reading->error)) {
         threads_open(&threads, &dump, &reading->options.query.focus);
         status = READING_PRINT(reading, threads, &threads);
         threads_close(&threads);
     }
     threads_free(&dump);
-    return status;
-}
-
-static int work(struct reading *reading)
-{
-    struct threads_request request = {0};
-    int status = parse_request(reading->arguments, &request);
-
-    if (status == EXIT_SUCCESS)
-        status = print(reading, &request);
     free((void *)request.wanted);
     return status;
 }
@@ -76,8 +57,5 @@ const struct command threads_command = {
     .examples = "  nmt threads 4158\n"
                 "  nmt threads 4158 --thread worker --format json\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = 1,
-    .run = reading_run,
     .work = work,
 };

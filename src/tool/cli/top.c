@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/progress.h"
 #include "format/quantity.h"
-#include "targets/process.h"
 #include "top/top.h"
 
 #include <stdlib.h>
@@ -12,12 +11,7 @@ static const uint64_t shortest_ns = NS_PER_SECOND / 10, longest_ns = UINT64_C(36
 
 static const struct flag flags[] = {
     {"every", 0, "TIME", "How often to read the process, from 100ms to 1h (1s)"},
-    {READING_GROUP},
-    {READING_FILTER},
-    {READING_SUPPRESSIONS},
-    {READING_CATEGORIES},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
+    READING_FOCUS_FLAGS,
     {READING_LEDGER_DIR},
     {0},
 };
@@ -26,14 +20,12 @@ static int work(struct reading *reading)
 {
     const struct arguments *arguments = reading->arguments;
     const char *every = command_flag(arguments, "every");
-    struct top_request request = {process_parse_id(arguments->operands[0]), NS_PER_SECOND,
-                                  reading->ledger_dir, &reading->options.query.focus};
+    struct top_request request = {reading_pid(reading, "`nmt detail` and `nmt trend` read files"),
+                                  NS_PER_SECOND, reading->ledger_dir,
+                                  &reading->options.query.focus};
 
-    if (request.pid == 0) {
-        complain("'%s' is not a process id; `nmt detail` and `nmt trend` read files",
-                 arguments->operands[0]);
+    if (request.pid == 0)
         return COMMAND_FAILED;
-    }
     if (every != NULL && (!quantity_parse_duration(every, &request.every_ns) ||
                           request.every_ns < shortest_ns || request.every_ns > longest_ns))
         return command_bad_value(arguments, "every", "a time from 100ms to 1h, such as 2s");
@@ -50,8 +42,5 @@ const struct command top_command = {
     .examples = "  nmt top 4158\n"
                 "  nmt top 4158 --group library --every 5s\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = 1,
-    .run = reading_run,
     .work = work,
 };

@@ -3,17 +3,9 @@
 enum { TEXT_SITES = 20, TEXT_FRAMES = 8 };
 
 static const struct flag flags[] = {
-    {READING_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List the first N sites, with their whole stacks"},
-    {READING_GROUP},
-    {READING_FILTER},
-    {READING_SUPPRESSIONS},
-    {READING_CATEGORIES},
-    {READING_HIDE},
-    {READING_SHOW_HIDDEN},
-    {0},
+    {READING_FORMAT},    {READING_OUTPUT},
+    {READING_SCALE},     {"top", 0, "N", "List the first N sites, with their whole stacks"},
+    READING_FOCUS_FLAGS, {0},
 };
 
 static int work(struct reading *reading)
@@ -49,8 +41,5 @@ const struct command trend_command = {
                 "  nmt trend out                      # hours later\n"
                 "  nmt trend out --group function --format json\n",
     .flags = flags,
-    .min_operands = 1,
-    .max_operands = 1,
-    .run = reading_run,
     .work = work,
 };

@@ -66,8 +66,6 @@ const struct command watch_command = {
                 "  nmt watch 4242 --every 5m --keep 7d -o /var/log/nmt\n"
                 "  nmt watch 4242 --every 1m --format pprof,prometheus -o out\n",
     .flags = watch_flags,
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run_watch,
 };
 
@@ -90,8 +88,6 @@ const struct command watch_run_command = {
         "last number in the names of the run's ledgers. It ends when the run does.\n",
     .examples = "  nmt watch-run 1740906847000000000 --every 30s -o out\n",
     .flags = watch_run_flags,
-    .min_operands = 1,
-    .max_operands = 1,
     .hidden = true,
     .run = run_watch_run,
 };

@@ -108,21 +108,14 @@ static void add_candidate(struct generated_place *place, const char *name)
 static bool match_entry(void *context, const struct generated_entry *entry)
 {
     struct matching *matching = context;
-    size_t low = 0, high = matching->count;
     const char *name = NULL;
+    size_t at;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (matching->items[middle]->start < entry->start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < matching->count && matching->items[low]->start < entry->end; low++) {
+    ARRAY_BISECT(at, matching->count, matching->items[at]->start < entry->start);
+    for (; at < matching->count && matching->items[at]->start < entry->end; at++) {
         if (name == NULL)
             name = arena_string(matching->arena, entry->name);
-        add_candidate(matching->items[low], name);
+        add_candidate(matching->items[at], name);
         matching->matches++;
     }
     return matching->matches <= MAX_MATCHES;

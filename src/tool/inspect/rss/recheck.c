@@ -2,8 +2,6 @@
 
 #include "base/array.h"
 
-#include <stdlib.h>
-
 /* A block that comes and goes is recorded and then gone in at most one look of four. */
 enum { MOST_LOOKS = 12, SAMPLED_BLOCKS = 256 };
 
