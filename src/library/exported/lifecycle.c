@@ -28,7 +28,7 @@ static NOINLINE void finish(int status, bool halts_threads)
     if (!entry_is_own_process() || !process_scan(status, halts_threads))
         return;
     /* So as not to wait for a thread that was halted as it aborted at a limit. */
-    if (halts_threads && config.settings.at_exit == SETTINGS_LEAKS)
+    if (halts_threads && config_scans_at_exit())
         entry_set_inside(true);
     if (entry_close()) {
         process_finish(status, halts_threads);

@@ -72,9 +72,8 @@ static void start(void)
     if (!load_relaxed(&sys_confined))
         started_pid = sys_pid();
     if (life == 1 ? process_start() : process_start_child()) {
-        ledger_writer_header->flags |=
-            (config.settings.at_exit == SETTINGS_LEAKS ? LEDGER_SCAN_WANTED : 0U) |
-            (config.is_under_valgrind ? LEDGER_UNDER_VALGRIND : 0U);
+        ledger_writer_header->flags |= (config_scans_at_exit() ? LEDGER_SCAN_WANTED : 0U) |
+                                       (config.is_under_valgrind ? LEDGER_UNDER_VALGRIND : 0U);
         store_release(&entry_process.epoch, ++last_epoch);
         store_release(&entry_process.phase, ENTRY_OPEN);
     } else {

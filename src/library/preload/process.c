@@ -305,8 +305,7 @@ void process_after_failed_exec(struct ledger_header *copy)
 bool process_scan(int status, bool halts_threads)
 {
     /* A scan would find valgrind's registers and stacks in place of the program's. */
-    if (config.settings.at_exit != SETTINGS_LEAKS || load_relaxed(&sys_confined) ||
-        config.is_under_valgrind)
+    if (!config_scans_at_exit() || load_relaxed(&sys_confined) || config.is_under_valgrind)
         return true;
     ledger_writer_header->exit_status = status & 0xff;
     if (atomic_exchange(&ledger_writer_header->state, LEDGER_EXITED) == LEDGER_EXITED)

@@ -2,7 +2,7 @@
  *
  * The environment would be the easy way to tell a descendant its run, but the host can see that.
  * So a new image looks for the ledger of its previous image, or of its nearest tracked ancestor.
- * If an ancestor's has been deleted, its name is still among that ancestor's mappings. */
+ * If the parent's has been deleted, its name is still among the parent's mappings. */
 #ifndef NMT_STARTUP_RUN_IDENTITY_H
 #define NMT_STARTUP_RUN_IDENTITY_H
 

@@ -245,13 +245,15 @@ static bool has_parent(const char *path)
  * to a folder that is new, or empty, or has snapshots. */
 static bool may_write_unasked(const char *path)
 {
-    bool has_snapshot = false, has_other = false;
+    bool is_empty = true, has_snapshot = false;
 
     if (geteuid() != 0)
         return true;
-    for (struct listing entry = listing_open(AT_FDCWD, path); listing_next(&entry);)
-        *(pattern_matches(".nmt$", entry.name) ? &has_snapshot : &has_other) = true;
-    return has_snapshot || !has_other;
+    for (struct listing entry = listing_open(AT_FDCWD, path); listing_next(&entry);) {
+        is_empty = false;
+        has_snapshot |= pattern_matches(".nmt$", entry.name);
+    }
+    return is_empty || has_snapshot;
 }
 
 static bool collect(const char *folder, const struct ledger_name *name, bool is_pruning)

@@ -139,21 +139,12 @@ static bool is_too_much(const struct tally *tally, const struct settings_keep *k
            tally->bytes + (has_ended ? tally->newest_round_bytes : 0) > keep->bytes;
 }
 
-static uint64_t boot_of(const struct folder_index *index, uint64_t run)
-{
-    for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
-        if (file->process.run == run && file->process.gauges[LEDGER_BOOT] != 0)
-            return file->process.gauges[LEDGER_BOOT];
-    }
-    return 0;
-}
-
 /* Files are dated, when they are first seen, by a clock that never steps. So whatever the time of
  * day does, a new file is the newest, and files age at the true rate. Those of this boot know
  * their date by that clock. */
 static void date_new_files(struct folder_index *index, uint64_t run, int64_t uptime_ns)
 {
-    uint64_t now_ns = clock_ns(CLOCK_REALTIME), boot = boot_of(index, run);
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME), boot = folder_index_boot_of(index, run);
 
     for (struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
         uint64_t age_ns = now_ns - MIN(now_ns, file->process.taken_ns);

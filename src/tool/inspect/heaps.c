@@ -15,11 +15,6 @@ static bool may_be_heap(const struct maps_entry *entry)
            (!entry->shared && strcmp(entry->name, "/anon_hugepage") == 0);
 }
 
-static bool is_used(const struct maps_entry *entry)
-{
-    return entry->resident + entry->swapped + entry->hugetlb > 0;
-}
-
 /* A heap's header has been written, so a large reservation can be passed over. */
 static uint64_t next_candidate(const struct remote *remote, uint64_t start, uint64_t end)
 {
@@ -55,7 +50,7 @@ static void find_arenas(struct heaps *heaps, const struct remote *remote, const 
 
         if (strcmp(entry->name, "[heap]") == 0)
             spans_add(&brk, MAX(entry->start, fields[PROCFS_START_BRK]), entry->end);
-        else if (may_be_heap(entry) && entry->writable && is_used(entry))
+        else if (may_be_heap(entry) && entry->writable && maps_is_used(entry))
             add_secondaries(heaps, remote, entry);
     }
     for (size_t i = 0; i < brk.count; i++) {
@@ -77,7 +72,7 @@ static struct spans find_unowned(const struct heaps *heaps, const struct maps *m
     for (size_t i = 0; i < maps->count; i++) {
         const struct maps_entry *entry = &maps->entries[i];
 
-        if (may_be_heap(entry) && (entry->writable || is_used(entry)))
+        if (may_be_heap(entry) && (entry->writable || maps_is_used(entry)))
             spans_add(&unowned, entry->start, entry->end);
     }
     for (size_t i = 0; i < profile->region_count; i++)

@@ -45,4 +45,10 @@ bool maps_is_ledger(const struct maps_entry *entry, struct ledger_name *name);
 /* Whether it is private memory with no file behind it, as are the brk heap and the stack. */
 bool maps_is_anonymous(const struct maps_entry *entry);
 
+/* Whether it has any page, in memory or swapped out. It must have sizes. */
+static inline bool maps_is_used(const struct maps_entry *entry)
+{
+    return entry->resident + entry->swapped + entry->hugetlb > 0;
+}
+
 #endif

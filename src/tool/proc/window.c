@@ -19,7 +19,7 @@ static bool may_be_written(const struct maps_entry *entry)
                      !begins_with(entry->name, "/dev/shm/") && entry->hugetlb == 0;
 
     /* Shared memory with no name counts as a deleted file. */
-    return !is_device && entry->resident + entry->swapped + entry->hugetlb > 0 &&
+    return !is_device && maps_is_used(entry) &&
            (!entry->shared || entry->writable || entry->deleted);
 }
 

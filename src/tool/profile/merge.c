@@ -8,8 +8,7 @@
 
 static bool called_exec(const struct profile *part)
 {
-    return part->process_count == 1 && (part->processes[0].state == PROFILE_REPLACED ||
-                                        part->processes[0].state == PROFILE_LOST_AT_EXEC);
+    return part->process_count == 1 && profile_called_exec(&part->processes[0]);
 }
 
 /* Processes peak at different times, so their peaks do not add. */

@@ -262,6 +262,11 @@ uint64_t profile_rss_bytes(const struct profile *profile);
 uint64_t profile_event(const struct profile *profile, enum ledger_event event);
 size_t profile_count_in_state(const struct profile *profile, enum profile_state state);
 
+static inline bool profile_called_exec(const struct profile_process *process)
+{
+    return process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
+}
+
 /* When the last of the processes was read, or had exited. */
 uint64_t profile_taken_ns(const struct profile *profile);
 

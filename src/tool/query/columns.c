@@ -4,9 +4,8 @@
 
 #define FIGURE(field) .offset = offsetof(struct profile_figures, field)
 #define ERROR_OF(what) .derive = sampling_error_of_##what, .has_no_change = true
-#define AT_PEAK(field)                                                                             \
-    FIGURE(at_peak.field), .has_no_change = true /* two peaks are two moments                      \
-                                                  */
+/* Two peaks are two moments. */
+#define AT_PEAK(field) FIGURE(at_peak.field), .has_no_change = true
 #define BYTES(set) .unit = COLUMN_BYTES, .sets = (set)
 #define BLOCKS(set) .unit = COLUMN_BLOCKS, .sets = (set)
 
@@ -76,6 +75,11 @@ const struct column columns[COLUMN_COUNT] = {
     [COLUMN_BYTES_PER_SECOND] = {BYTES(COLUMNS_TOP)},
 };
 
+static uint64_t figure_of(enum column_id id, const struct profile_figures *figures)
+{
+    return *(const uint64_t *)((const char *)figures + columns[id].offset);
+}
+
 uint64_t column_value(enum column_id id, const struct sampling *sampling,
                       const struct measures *measures)
 {
@@ -83,7 +87,7 @@ uint64_t column_value(enum column_id id, const struct sampling *sampling,
         return measures->added[id - COLUMN_FIRST_ADDED];
     if (columns[id].derive != NULL)
         return columns[id].derive(sampling, measures);
-    return *(const uint64_t *)((const char *)&measures->now + columns[id].offset);
+    return figure_of(id, &measures->now);
 }
 
 uint64_t column_before(enum column_id id, const struct sampling *sampling,
@@ -94,5 +98,5 @@ uint64_t column_before(enum column_id id, const struct sampling *sampling,
     if (columns[id].derive != NULL)
         return columns[id].derive(&(struct sampling){.rate = sampling->base_rate},
                                   &(struct measures){.now = measures->before});
-    return *(const uint64_t *)((const char *)&measures->before + columns[id].offset);
+    return figure_of(id, &measures->before);
 }

@@ -30,13 +30,10 @@ static int compare_beginnings(const struct folder_file *left, const struct folde
  */
 static uint64_t newest_in_boot(struct folder_index *index, uint64_t run)
 {
-    uint64_t boot = 0, previous = 0, latest_ns = 0;
-
     HASH_SORT(index->files, compare_beginnings);
-    for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
-        if (boot == 0 && file->is_member && file->process.run == run)
-            boot = file->process.gauges[LEDGER_BOOT];
-    }
+
+    uint64_t boot = folder_index_boot_of(index, run), previous = 0, latest_ns = 0;
+
     for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
         const struct profile_process *process = &file->process;
 

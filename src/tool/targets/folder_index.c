@@ -94,6 +94,15 @@ void folder_index_forget_unlisted(struct folder_index *index)
     }
 }
 
+uint64_t folder_index_boot_of(const struct folder_index *index, uint64_t run)
+{
+    for (const struct folder_file *file = index->files; file != NULL; file = file->hh.next) {
+        if (file->is_member && file->process.run == run && file->process.gauges[LEDGER_BOOT] != 0)
+            return file->process.gauges[LEDGER_BOOT];
+    }
+    return 0;
+}
+
 void folder_index_free(struct folder_index *index)
 {
     for (struct folder_file *file = index->files; file != NULL; file = file->hh.next)

@@ -45,6 +45,9 @@ bool folder_index_read(struct folder_index *index, struct folder_file *file, str
 /* Forgets the files that no update has listed since the last call. */
 void folder_index_forget_unlisted(struct folder_index *index);
 
+/* The run's LEDGER_BOOT; 0 if no member has one. */
+uint64_t folder_index_boot_of(const struct folder_index *index, uint64_t run);
+
 /* Returns the first member of the run; the others follow it through folder_index_next. They are by
  * process, then by image, and then oldest first, with the state of an ended image last. Where
  * the clock stepped back during the run, later times are moved on as if it had not. */

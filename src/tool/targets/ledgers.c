@@ -140,6 +140,8 @@ static void add_deleted(struct ledgers *ledgers)
         if (!is_listed(ledgers, sorted, &hold->name))
             ARRAY_APPEND(ledgers->names, ledgers->count, ledgers->capacity, hold->name);
     }
+    if (ledgers->count > sorted)
+        ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
 }
 
 /* The library makes the folder again if it has been removed. */
@@ -171,7 +173,6 @@ void ledgers_scan(struct ledgers *ledgers)
     }
     ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
     add_deleted(ledgers);
-    ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
     add_missed_images(ledgers);
     ARRAY_SORT(ledgers->names, ledgers->count, compare_images);
 }

@@ -67,12 +67,10 @@ static bool claim_processes(struct claims *claims, const struct profile *part, c
     for (size_t i = 0; i < part->process_count; i++) {
         const struct profile_process *process = &part->processes[i];
         struct ledger_name name = process_name_of(process), live = name;
-        bool called_exec =
-            process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
 
         live.exec_number = LIVE_EXEC_NUMBER;
         if (!claim(claims, name, target, error) ||
-            (!called_exec && !claim(claims, live, target, error)))
+            (!profile_called_exec(process) && !claim(claims, live, target, error)))
             return false;
     }
     return true;

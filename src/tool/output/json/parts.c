@@ -50,7 +50,7 @@ static void put_jemalloc(struct json_writer *json, const uint64_t *gauges)
 
 static void put_process(struct json_writer *json, const struct profile_process *process)
 {
-    bool executed = process->state == PROFILE_REPLACED || process->state == PROFILE_LOST_AT_EXEC;
+    bool executed = profile_called_exec(process);
     int64_t status = process->exit_status;
 
     json_begin_object(json, NULL);
