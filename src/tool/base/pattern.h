@@ -11,6 +11,9 @@ struct patterns {
     size_t count;
 };
 
+/* Those of an array. */
+#define PATTERNS(list) ((struct patterns){list, sizeof(list) / sizeof *(list)})
+
 /* A text of NULL matches nothing. */
 bool pattern_matches(const char *pattern, const char *text);
 bool pattern_any_matches(struct patterns patterns, const char *text);

@@ -58,16 +58,17 @@ static bool read_rule_files(const struct arguments *arguments, struct focus *foc
 
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus)
 {
-    static const char *const groups[] = {"stack", "function", "library", NULL};
+    static const char *const groups[] = {"stack", "function", "library", "owner", NULL};
     unsigned group;
 
     *focus = (struct focus){.show_hidden = command_flag(arguments, "show-hidden") != NULL,
                             .hides_inlined = command_flag(arguments, "no-inlined") != NULL};
     if (!parse_patterns(arguments, "hide", &focus->hide) ||
+        !parse_patterns(arguments, "own", &focus->own) ||
         !parse_patterns(arguments, "filter", &focus->filter) || !read_rule_files(arguments, focus))
         return COMMAND_FAILED;
     if (!parse_choice(arguments, "group", groups, &group))
-        return command_bad_value(arguments, "group", "stack, function or library");
+        return command_bad_value(arguments, "group", "stack, owner, function or library");
     focus->group = (enum focus_group)group;
     return EXIT_SUCCESS;
 }
@@ -76,6 +77,7 @@ void reading_free_focus(struct focus *focus)
 {
     free((void *)focus->hide.items);
     free((void *)focus->filter.items);
+    free((void *)focus->own.items);
     category_rules_free(&focus->categories);
     suppressions_free(&focus->suppressions);
 }
@@ -127,6 +129,7 @@ static int parse_options(const struct arguments *arguments, struct report_option
 {
     const char *scale = command_flag(arguments, "scale");
     const char *top = command_flag(arguments, "top");
+    const char *frames = command_flag(arguments, "frames");
     unsigned format;
     int status = reading_parse_focus(arguments, &options->query.focus);
 
@@ -140,10 +143,15 @@ static int parse_options(const struct arguments *arguments, struct report_option
     if (!parse_order(command_flag(arguments, "sort"), &options->query.listing.order))
         return command_bad_value(arguments, "sort", COLUMN_SORT_NAMES);
     if (scale != NULL && !scale_parse(scale, &options->scale))
-        return command_bad_value(arguments, "scale", "B, KB, MB or GB");
+        return command_bad_value(arguments, "scale", "auto, B, KB, MB or GB");
     if (top != NULL && !number_parse(top, 1, SIZE_MAX, &options->top))
         return command_bad_value(arguments, "top", "a whole number, 1 or more");
+    if (frames != NULL && !number_parse(frames, 1, SIZE_MAX, &options->frames))
+        return command_bad_value(arguments, "frames", "a whole number, 1 or more");
+    if (format != REPORT_TEXT)
+        options->frames = 0;
     options->format = (enum report_format)format;
+    options->full_names = command_flag(arguments, "full-names") != NULL;
     options->query.at_peak = command_flag(arguments, "at-peak") != NULL;
     return check_output(arguments);
 }

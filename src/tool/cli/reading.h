@@ -12,12 +12,15 @@
 #define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
 #define READING_ANY_FORMAT "format", 0, "FORMAT", OUTPUT_FORMAT_NAMES " (default text)"
 #define READING_OUTPUT "output", 'o', "FILE", "Write to FILE, not to standard output"
-#define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB or GB"
+#define READING_SCALE "scale", 0, "UNIT", "The unit of text: B, KB (the default), MB, GB or auto"
 #define READING_AT_PEAK "at-peak", 0, NULL, "Show what was live when the process peaked"
 #define READING_LEDGER_DIR "ledger-dir", 0, "DIR", "Where to look for an ended process's ledger"
 #define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
 #define READING_SUPPRESSIONS "suppressions", 0, "FILE", "Leave out stacks that match a leak:PATTERN"
-#define READING_GROUP "group", 0, "BY", "stack (the default), function or library"
+#define READING_GROUP "group", 0, "BY", "stack (the default), owner, function or library"
+#define READING_OWN "own", 0, "PATTERN", "This function, file or module is your own code"
+#define READING_FRAMES "frames", 0, "N", "Show at most N frames of each stack in text"
+#define READING_FULL_NAMES "full-names", 0, NULL, "Do not shorten C++ and Rust names in text"
 #define READING_SORT "sort", 0, "BY", COLUMN_SORT_NAMES " (default live, in bytes)"
 
 /* Whole flags, which go together. */
@@ -28,7 +31,7 @@
 #define READING_FILTER_FLAGS                                                                       \
     {"filter", 0, "PATTERN", "Only stacks with this function, file or module"},                    \
     {READING_SUPPRESSIONS}, {READING_CATEGORIES}
-#define READING_FOCUS_FLAGS {READING_GROUP}, READING_FILTER_FLAGS, READING_HIDING_FLAGS
+#define READING_FOCUS_FLAGS {READING_GROUP}, {READING_OWN}, READING_FILTER_FLAGS, READING_HIDING_FLAGS
 /* clang-format on */
 
 #define READING_TARGET_HELP                                                                        \
@@ -37,8 +40,8 @@
 
 #define READING_TARGETS_HELP READING_TARGET_HELP "Several targets are summed too.\n"
 
-/* Reads --hide, --show-hidden, --filter, --categories, --suppressions and --group. Returns an exit
- * status, having complained. Whatever that is, reading_free_focus must follow. */
+/* Reads --own, --hide, --show-hidden, --filter, --categories, --suppressions and --group. Returns
+ * an exit status, having complained. Whatever that is, reading_free_focus must follow. */
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
 

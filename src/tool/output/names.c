@@ -2,9 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/printable.h"
+#include "symbols/short_name.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 static_assert(LEDGER_END_COUNT == 7 && PROFILE_STATE_COUNT == 6, "each needs a name below");
 
@@ -37,6 +39,40 @@ char *names_of_call(const struct frame *frame, size_t call)
         return printable_copy("[generated code]");
     printable_write(buffer_open(&buffer), basename(frame->path));
     fprintf(buffer.stream, "+0x%" PRIx64, frame->offset);
+    return buffer_close(&buffer);
+}
+
+char *names_of_function(const char *function, bool is_full)
+{
+    char *shortened = is_full ? NULL : short_name_of(function);
+    char *name = printable_copy(is_full ? function : shortened);
+
+    free(shortened);
+    return name;
+}
+
+char *names_of_place(struct stack_call call, bool is_full)
+{
+    const struct profile_frame *named = &call.frame->calls[call.index];
+    struct buffer buffer;
+
+    if (named->function == NULL)
+        return names_of_call(call.frame, call.index);
+
+    char *brief = short_name_without_parameters(named->function);
+    FILE *out = buffer_open(&buffer);
+
+    printable_write(out, is_full ? named->function : brief);
+    fputs(strstr(brief, "()") == NULL ? "()" : "", out);
+    if (named->file != NULL && named->line != 0) {
+        fputs(" at ", out);
+        printable_write(out, basename(named->file));
+        fprintf(out, ":%" PRIu32, named->line);
+    } else if (call.frame->path != NULL) {
+        fputs(" in ", out);
+        printable_write(out, basename(call.frame->path));
+    }
+    free(brief);
     return buffer_close(&buffer);
 }
 

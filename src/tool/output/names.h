@@ -17,6 +17,13 @@ extern const struct names_state {
  * caller frees it. */
 char *names_of_call(const struct frame *frame, size_t call);
 
+/* A function as text reports show it, and as printable_write gives it. The caller frees it. */
+char *names_of_function(const char *function, bool is_full);
+
+/* For a sentence: "record() at history.cc:12", or "record() in server" with no line, or as
+ * names_of_call with no name. It is printable, and the caller frees it. */
+char *names_of_place(struct stack_call call, bool is_full);
+
 struct names_key {
     char text[sizeof "0123456789abcdef"];
 };

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "query/category.h"
 #include "query/wrappers.h"
+#include "symbols/short_name.h"
 
 /* How many nameless functions in a row are taken for the insides of the wrapper above them. */
 enum { MAX_INSIDES = 2 };
@@ -41,6 +42,20 @@ void focus_close(struct focus_judge *judge)
 {
     free(judge->verdicts);
     free(judge);
+}
+
+bool focus_matches_function(struct patterns patterns, const char *function)
+{
+    if (patterns.count == 0 || function == NULL)
+        return false;
+
+    char *shortened = short_name_of(function), *brief = short_name_without_parameters(function);
+    bool matches = pattern_any_matches(patterns, function) ||
+                   pattern_any_matches(patterns, shortened) || pattern_any_matches(patterns, brief);
+
+    free(shortened);
+    free(brief);
+    return matches;
 }
 
 /* As in LeakSanitizer, a module is matched by its path. */
@@ -88,7 +103,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         const char *function = calls[i].function;
 
         verdict.rule = (uint16_t)category_rules_match(&focus->categories, function, verdict.rule);
-        verdict.matches_filter |= pattern_any_matches(focus->filter, function) ||
+        verdict.matches_filter |= focus_matches_function(focus->filter, function) ||
                                   pattern_any_matches(focus->filter, calls[i].file);
         if (verdict.hidden_calls < i)
             continue;
@@ -96,7 +111,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         bool is_wrapper = function != NULL && wrappers_include(function);
 
         verdict.is_wrapper &= is_wrapper;
-        if (is_wrapper || hides_module || pattern_any_matches(focus->hide, function))
+        if (is_wrapper || hides_module || focus_matches_function(focus->hide, function))
             verdict.hidden_calls++;
     }
     return verdict;

@@ -11,6 +11,7 @@ enum focus_group {
     FOCUS_BY_STACK,
     FOCUS_BY_FUNCTION, /* the first that is not hidden */
     FOCUS_BY_LIBRARY,  /* the category */
+    FOCUS_BY_OWNER,    /* the line that owner.h finds */
 };
 
 /* Zeroed, it takes every stack and hides the wrappers of wrappers.h. */
@@ -18,10 +19,14 @@ struct focus {
     bool show_hidden, hides_inlined;
     struct patterns hide;   /* more functions and libraries to hide */
     struct patterns filter; /* if there are any, only stacks with a frame that matches one */
+    struct patterns own;    /* functions, files and modules that are the user's, before any guess */
     enum focus_group group;
     struct category_rules categories;
     struct suppressions suppressions; /* no stack with a frame that matches one */
 };
+
+/* Whether a pattern matches the name in full, or as text reports shorten it. NULL matches none. */
+bool focus_matches_function(struct patterns patterns, const char *function);
 
 /* Where a stack begins to be shown. */
 struct focus_start {

@@ -4,6 +4,7 @@
 #include "format/runtime.h"
 #include "profile/module_hash.h"
 #include "query/category.h"
+#include "symbols/short_name.h"
 
 #include <stdlib.h>
 
@@ -196,8 +197,56 @@ static inline bool walk_next(struct walk *walk)
     return true;
 }
 
+/* All instances of a template have one line. */
+static uint64_t hash_line(const struct profile_frame *call, uint64_t module)
+{
+    char *name = short_name_without_parameters(call->function);
+    uint64_t hash = hash_text(hash_text(module, name), basename(call->file));
+
+    free(name);
+    return hash_number(hash, call->line);
+}
+
+static uint64_t key_by_owner(struct sites *sites, const struct profile_site *stack,
+                             const char *category, bool has_lines)
+{
+    uint64_t key = begin_key(sites, stack, category, FOCUS_BY_OWNER);
+
+    if (stack->location_count == 0)
+        return key;
+
+    struct owner_call at = owner_of(sites->stacks->owners, stack).at;
+    const struct frame *frame = stacks_frame_at(sites->stacks, stack->locations[at.index]);
+    const struct profile_frame *call = &frame->calls[at.call];
+
+    if (has_lines && call->function != NULL && call->file != NULL)
+        return hash_line(call, key);
+    return hash_number(key, names_at(sites, stack->locations[at.index])->hashes[at.call]);
+}
+
+/* One line may allocate through several libraries, so an owner's category is its own module. */
+static const char *category_of_stack(struct sites *sites, const struct profile_site *stack)
+{
+    struct stacks *stacks = sites->stacks;
+    const char *category = focus_category_of(stacks->judge, stack);
+
+    if (stacks->focus->group != FOCUS_BY_OWNER || category_is_given(stack) ||
+        category != category_of(stacks->profile, stack))
+        return category;
+
+    struct owner owner = owner_of(stacks->owners, stack);
+    const char *path = owner.kind != OWNER_NONE
+                           ? stacks_frame_at(stacks, stack->locations[owner.at.index])->path
+                           : NULL;
+
+    return path != NULL ? basename(path) : category;
+}
+
 uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *category)
 {
+    if (sites->stacks->focus->group == FOCUS_BY_OWNER)
+        return key_by_owner(sites, sites_stack(sites, stack), category, true);
+
     struct walk walk = walk_begin(sites, sites_stack(sites, stack), category);
 
     while (walk_next(&walk))
@@ -212,7 +261,7 @@ static uint32_t site_of(struct sites *sites, uint32_t number, const uint64_t *ad
     if (!focus_accepts(sites->stacks->judge, stack))
         return PROFILE_NONE;
 
-    const char *category = focus_category_of(sites->stacks->judge, stack);
+    const char *category = category_of_stack(sites, stack);
     uint64_t id = sites->is_by_name ? sites_key_by_name(sites, number, category)
                                     : key_by_address(sites, stack, category, address_hashes);
     uint32_t site = intern_add(&sites->ids, &id, sizeof id);
@@ -245,6 +294,8 @@ uint32_t *sites_place(struct sites *sites, const struct profile *profile, size_t
 
 void sites_join_truncated(struct sites *sites)
 {
+    if (sites->stacks->focus->group == FOCUS_BY_OWNER)
+        return;
     for (uint32_t stack = 0; stack < sites->stack_count; stack++) {
         uint32_t *site = &sites->site_by_stack[stack];
 

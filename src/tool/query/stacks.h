@@ -7,7 +7,7 @@
 #define NMT_QUERY_STACKS_H
 
 #include "profile/thread_dump.h"
-#include "query/focus.h"
+#include "query/owner.h"
 
 /* The calls at one address. */
 struct frame {
@@ -20,7 +20,19 @@ struct frame {
     bool is_whole_function; /* stands for every place in its one call's function */
 };
 
+/* One call of a frame, which is `frame->calls[index]`. */
+struct stack_call {
+    const struct frame *frame; /* NULL if there is no such call */
+    size_t index;
+};
+
+enum { STACK_MAX_CALLERS = 8 };
+
 struct stack {
+    /* Of the whole recorded stack, whichever of its frames are shown; see owner.h. */
+    struct stack_call owner;
+    enum owner_kind owner_kind;
+
     enum ledger_end end;
     size_t hidden_count;  /* of calls before the frames */
     size_t omitted_count; /* of frames after them */
@@ -33,6 +45,7 @@ struct stacks {
     const struct focus *focus;
     struct symbolizer *symbolizer;
     struct focus_judge *judge;
+    struct owner_judge *owners;
     bool is_uncached; /* resolves each frame anew, to test or measure the cache */
 
     uint64_t distinct_count; /* of frames so far */
@@ -52,6 +65,10 @@ void stacks_close(struct stacks *stacks);
 /* At most `most` frames, and only those that the focus's group keeps. */
 void stacks_show(struct stacks *stacks, const struct profile_site *recorded, size_t most,
                  struct stack *shown);
+
+/* The named calls outside the runtimes that led to the owner, innermost first. Returns how many. */
+size_t stacks_callers(struct stacks *stacks, const struct profile_site *recorded,
+                      struct stack_call callers[STACK_MAX_CALLERS]);
 
 /* Whether the location is generated code with no name. */
 bool stacks_is_marker(const struct stacks *stacks, uint32_t location);

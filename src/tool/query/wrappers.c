@@ -6,8 +6,6 @@
 #include "base/memory.h"
 #include "base/pattern.h"
 
-#define PATTERNS(list) ((struct patterns){list, sizeof(list) / sizeof *(list)})
-
 /* clang-format off */
 
 /* A C wrapper is named by one of these prefixes and one of the verbs below. */

@@ -37,6 +37,8 @@ static struct query plan(const struct report_options *options)
     query.by_name = format->by_name;
     listing->max_rows = top != 0 ? top : SIZE_MAX;
     listing->max_frames = is_brief ? BRIEF_FRAMES : SIZE_MAX;
+    if (options->frames != 0)
+        listing->max_frames = options->frames;
     if (options->kind == REPORT_SUMMARY) {
         if (format->sites_only)
             query.focus.group = FOCUS_BY_LIBRARY;
@@ -91,7 +93,8 @@ struct analysis *report_analyse(const struct profile *profile, const struct repo
 
 struct printer report_printer(FILE *out, const struct report_options *options)
 {
-    return (struct printer){out, options->kind, options->scale, .top = options->top};
+    return (struct printer){out, options->kind, options->scale, .top = options->top,
+                            .full_names = options->full_names};
 }
 
 void report_print(FILE *out, const struct analysis *analysis, const struct report_options *options)

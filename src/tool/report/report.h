@@ -13,6 +13,8 @@ struct report_options {
     enum report_format format;
     enum scale scale; /* of text */
     size_t top;       /* the most sites, or a summary's categories; 0 for the default */
+    size_t frames;    /* the most of each stack in text; 0 for the default */
+    bool full_names;  /* in text */
 
     struct query query;         /* of its listing, only the order is the caller's to set */
     bool needs_heap;            /* as for analysis_check */

@@ -87,22 +87,33 @@ void json_put_processes(struct json_writer *json, const char *key, const struct 
     json_end(json);
 }
 
+void json_put_call(struct json_writer *json, const char *key, struct stack_call call)
+{
+    const struct frame *frame = call.frame;
+
+    if (frame == NULL) {
+        json_put_text(json, key, NULL);
+        return;
+    }
+
+    const struct profile_frame *named = &frame->calls[call.index];
+
+    json_begin_object(json, key);
+    json_put_text(json, "function", named->function);
+    json_put_text(json, "module", frame->path);
+    json_put_if(json, "offset", frame->path != NULL && !frame->is_whole_function, frame->offset);
+    json_put_text(json, "file", named->file);
+    json_put_if(json, "line", named->line != 0, named->line);
+    json_put_flag(json, "inlined", named->inlined);
+    json_end(json);
+}
+
 static void format_frame(FILE *out, const struct frame *frame)
 {
     struct json_writer json = {.out = out};
 
-    for (const struct profile_frame *call = frame->calls; call < frame->calls + frame->call_count;
-         call++) {
-        json_begin_object(&json, NULL);
-        json_put_text(&json, "function", call->function);
-        json_put_text(&json, "module", frame->path);
-        json_put_if(&json, "offset", frame->path != NULL && !frame->is_whole_function,
-                    frame->offset);
-        json_put_text(&json, "file", call->file);
-        json_put_if(&json, "line", call->line != 0, call->line);
-        json_put_flag(&json, "inlined", call->inlined);
-        json_end(&json);
-    }
+    for (size_t i = 0; i < frame->call_count; i++)
+        json_put_call(&json, NULL, (struct stack_call){frame, i});
 }
 
 void json_put_stack(struct json_writer *json, struct printer *printer, const struct stack *stack)
@@ -172,6 +183,7 @@ void json_put_site(struct json_writer *json, struct printer *printer, struct tab
     if (merged > 1)
         json_put_number(json, "merged_stacks", merged);
     table_stack(table, row, &stack);
+    json_put_call(json, "owner", stack.owner);
     json_put_stack(json, printer, &stack);
 }
 

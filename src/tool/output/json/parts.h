@@ -11,6 +11,9 @@ struct json_writer json_begin_report(const struct printer *printer);
 void json_put_notes(struct json_writer *json, const struct notes *notes);
 void json_put_processes(struct json_writer *json, const char *key, const struct profile *profile);
 
+/* One frame, as in `frames`, or null if there is no such call. */
+void json_put_call(struct json_writer *json, const char *key, struct stack_call call);
+
 /* The members truncated, truncated_by and frames. */
 void json_put_stack(struct json_writer *json, struct printer *printer, const struct stack *stack);
 

@@ -1,0 +1,118 @@
+#include "query/origin.h"
+
+#include "base/pattern.h"
+#include "format/runtime.h"
+
+#include <string.h>
+
+/* clang-format off */
+
+static const char *runtime_modules[] = {
+    "^libnmt.so", "^libm.so", "^libpthread", "^libdl.so", "^librt.so", "^libc-2.", "^ld-2.",
+    "^libnss_", "^libresolv.so", "^linux-vdso", "^libstd-*.so", "^libgomp", "^libomp", "^libgfortran",
+    "^libjemalloc", "^libtcmalloc", "^libmimalloc", "^libasan.so", "^libtsan.so", "^liblsan.so",
+};
+
+static const char *runtime_functions[] = {
+    /* C and C++. Names with two underscores are the implementation's. */
+    "^_start$", "^std::", "^__gnu_", "^__cxa_", "^__cxxabiv1::", "^__gthread_", "^__libc_",
+    "^__pstl::", "^__interceptor_", "^_GLOBAL__sub_I_",
+    /* Rust */
+    "^core::", "^alloc::", "^hashbrown::", "^__rust", "^rust_begin_unwind", "^test::run_test",
+    "^test::__rust",
+    /* Go */
+    "^runtime.", "^_cgo_", "^x_cgo_", "^crosscall", "._Cfunc_", "._cgo_cmalloc",
+};
+
+static const char *runtime_files[] = {
+    "/include/c++/", "^/usr/lib/gcc/", "/lib/clang/", "^/rustc/", "^/rust/deps/", "^/usr/src/rustc-",
+    "/lib/rustlib/", "^/usr/include/*bits/",
+};
+
+/* Of modules and of source files alike. */
+static const char *packages[] = {
+    "/site-packages/", "/dist-packages/", "/node_modules/", "/lib-dynload/", "/gems/",
+    "^/nix/store/", "^/gnu/store/", "^/snap/", "/.linuxbrew/", "/opt/spack/", "^/opt/rh/",
+    "/.conan/", "/.conan2/", "/vcpkg_installed/", "/vcpkg/installed/", "/.pyenv/", "/.rbenv/",
+    "/.nvm/", "/.sdkman/", "/.rustup/", "/uv/python/", "/.pixi/", "^/opt/conda/", "/.conda/",
+    "/miniconda*/", "/anaconda*/", "/miniforge*/", "/mambaforge/", "/micromamba/", "/conda/envs/",
+    "/mamba/envs/",
+};
+
+static const char *installed_modules[] = {
+    "^/usr/lib", "^/lib/", "^/lib64/", "^/usr/local/lib", "^/usr/bin/", "^/usr/sbin/", "^/bin/",
+    "^/sbin/", "^/usr/share/", "/bin/python3*", "/libpython3*", "/bin/node$", "/libjvm.so$",
+};
+
+static const char *installed_files[] = {
+    "^/usr/include/", "^/usr/local/include/", "/sysroot/usr/include/", "cargo/registry/",
+    "cargo/git/", "/registry/src/*crates.io", "/pkg/mod/", "^/usr/lib/go", "^/usr/local/go/",
+    "^/usr/share/go", "/_deps/", "/third_party/", "/third-party/", "/3rdparty/", "/vendor/",
+    "^/usr/local/src/conda/", "/conda-bld/", "/feedstock_root/",
+};
+
+/* Header libraries and crates are compiled into the user's module. With no file, only a name tells.
+ */
+static const char *installed_namespaces[] = {
+    "^boost::", "^absl::", "^fmt::", "^folly::", "^google::", "^nlohmann::", "^Eigen::", "^tbb::",
+    "^spdlog::", "^asio::", "^rapidjson::", "^pybind11::", "^testing::", "^Catch::", "^QList<",
+    "^QHash<", "^QMap<", "^QVector<", "^serde::", "^serde_", "^tokio::", "^futures_", "^bytes::",
+    "^indexmap::", "^smallvec::", "^dashmap::", "^slab::", "^rayon", "^crossbeam_", "^regex_",
+    "^regex::", "^hyper::", "^anyhow::", "^parking_lot", "^once_cell::", "^bumpalo::", "^lru::",
+};
+
+/* The standard library's shells, into which a lambda of the user's is inlined. */
+static const char *shells[] = {
+    "^std::thread::_State_impl<*{lambda(*>::_M_run()$", "^std::thread::_State_impl<*::$_*>::_M_run()$",
+    "^std::_Function_handler<*{lambda(*>::_M_invoke(", "^std::_Function_handler<*::$_*>::_M_invoke(",
+};
+
+/* clang-format on */
+
+bool origin_is_runtime(const char *path)
+{
+    return path != NULL && (runtime_is_any(basename(path)) ||
+                            pattern_any_matches(PATTERNS(runtime_modules), basename(path)));
+}
+
+/* The path that tells whose a function is. In Rust's <Type as Trait>::method that is the type's,
+ * unless the type is a primitive or a parameter. */
+static const char *deciding_name(const char *brief)
+{
+    if (*brief != '<')
+        return brief;
+
+    const char *type = brief + strspn(brief, "<&*"), *trait = strstr(brief, " as ");
+
+    if (strncmp(type, "mut ", 4) == 0 || strncmp(type, "dyn ", 4) == 0)
+        type += 4;
+    if (type[strcspn(type, ":<>[( ")] == ':')
+        return type;
+    return trait != NULL ? trait + strlen(" as ") : "core::";
+}
+
+enum origin origin_of(const char *path, const struct profile_frame *call, const char *brief)
+{
+    const char *name = deciding_name(brief), *file = call->file;
+
+    if (origin_is_runtime(path) || pattern_any_matches(PATTERNS(runtime_files), file))
+        return ORIGIN_RUNTIME;
+    /* A user may implement a trait for a type of the standard library, and the file shows it. */
+    if (pattern_any_matches(PATTERNS(runtime_functions), name) &&
+        (file == NULL ? !pattern_any_matches(PATTERNS(shells), call->function) ||
+                            strstr(call->function, "std::__future_base") != NULL
+                      : name == brief || *file != '/'))
+        return ORIGIN_RUNTIME;
+    if (pattern_any_matches(PATTERNS(installed_modules), path) ||
+        pattern_any_matches(PATTERNS(packages), path))
+        return ORIGIN_INSTALLED;
+    if (file != NULL)
+        return pattern_any_matches(PATTERNS(installed_files), file) ||
+                       pattern_any_matches(PATTERNS(packages), file)
+                   ? ORIGIN_INSTALLED
+                   : ORIGIN_USER;
+    /* A compiler at run time names its own stubs as it does the user's functions. */
+    return path == NULL || pattern_any_matches(PATTERNS(installed_namespaces), name)
+               ? ORIGIN_INSTALLED
+               : ORIGIN_USER;
+}

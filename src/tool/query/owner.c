@@ -1,0 +1,190 @@
+#include "query/owner.h"
+
+#include "base/memory.h"
+#include "query/origin.h"
+#include "query/plumbing.h"
+#include "symbols/short_name.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How many calls below an allocator are taken for its insides, as a pool's grow function is. */
+enum { MAX_INSIDES = 3 };
+
+/* A stack's owner is its innermost call of the highest rank. */
+enum rank {
+    RANK_RUNTIME, /* or hidden */
+    RANK_NAMELESS,
+    RANK_PLUMBING,
+    RANK_INSTALLED,
+    RANK_USER,
+    RANK_OWN_PLACE, /* --own names its file or module */
+    RANK_OWN_FUNCTION,
+};
+
+struct verdict {
+    uint8_t rank;     /* enum rank, if it is not plumbing */
+    uint8_t plumbing; /* enum plumbing */
+};
+
+struct verdicts {
+    struct verdict *calls;
+    uint32_t count; /* 0 until it is needed */
+};
+
+struct owner_judge {
+    const struct focus *focus;
+    const struct profile *profile;
+    struct symbolizer *symbolizer;
+    struct verdicts *locations;
+    size_t capacity;
+    struct arena arena;
+};
+
+struct owner_judge *owner_open(const struct focus *focus, const struct profile *profile,
+                               struct symbolizer *symbolizer)
+{
+    struct owner_judge *judge = memory_allocate(1, sizeof *judge);
+
+    *judge = (struct owner_judge){.focus = focus, .profile = profile, .symbolizer = symbolizer};
+    return judge;
+}
+
+void owner_close(struct owner_judge *judge)
+{
+    arena_free(&judge->arena);
+    free(judge->locations);
+    free(judge);
+}
+
+/* 'shop::' must not claim std::vector<shop::Order>, so arguments count only if the pattern has any.
+ */
+static bool names_function(struct patterns own, const char *function, const char *brief)
+{
+    for (size_t i = 0; i < own.count; i++) {
+        if (pattern_matches(own.items[i], brief) ||
+            (strpbrk(own.items[i], "<(") != NULL &&
+             focus_matches_function((struct patterns){own.items + i, 1}, function)))
+            return true;
+    }
+    return false;
+}
+
+static struct verdict examine(const struct focus *focus, const struct profile_module *module,
+                              const struct profile_frame *call)
+{
+    static const uint8_t ranks[] = {[ORIGIN_RUNTIME] = RANK_RUNTIME,
+                                    [ORIGIN_INSTALLED] = RANK_INSTALLED,
+                                    [ORIGIN_USER] = RANK_USER};
+    const char *path = module != NULL ? module->path : NULL;
+    bool is_library = module != NULL && (module->flags & LEDGER_MODULE_EXECUTABLE) == 0;
+
+    if ((is_library && pattern_any_matches(focus->hide, basename(path))) ||
+        focus_matches_function(focus->hide, call->function))
+        return (struct verdict){.rank = RANK_RUNTIME};
+    if (call->function == NULL)
+        return (struct verdict){.rank = origin_is_runtime(path) ? RANK_RUNTIME : RANK_NAMELESS};
+
+    char *brief = short_name_without_parameters(call->function);
+    enum origin origin = origin_of(path, call, brief);
+    struct verdict verdict = {.rank = ranks[origin]};
+
+    if (origin != ORIGIN_RUNTIME)
+        verdict.plumbing = (uint8_t)plumbing_of(call, brief, origin == ORIGIN_INSTALLED);
+    if (names_function(focus->own, call->function, brief))
+        verdict = (struct verdict){.rank = RANK_OWN_FUNCTION};
+    else if (pattern_any_matches(focus->own, call->file) ||
+             (origin != ORIGIN_RUNTIME && path != NULL &&
+              pattern_any_matches(focus->own, basename(path))))
+        verdict.rank = RANK_OWN_PLACE;
+    free(brief);
+    return verdict;
+}
+
+__attribute__((cold)) static void examine_location(struct owner_judge *judge, uint32_t location)
+{
+    uint32_t module = judge->profile->locations[location].module;
+    struct profile_frame calls[PROFILE_MAX_FRAMES];
+    size_t count = symbolize_resolve(judge->symbolizer, location, calls);
+    struct verdict *verdicts = arena_allocate(&judge->arena, count * sizeof *verdicts);
+
+    for (size_t i = 0; i < count; i++)
+        verdicts[i] =
+            examine(judge->focus, module != PROFILE_NONE ? &judge->profile->modules[module] : NULL,
+                    &calls[i]);
+    judge->locations = memory_grow_zeroed(judge->locations, &judge->capacity, (size_t)location + 1,
+                                          sizeof *judge->locations);
+    judge->locations[location] = (struct verdicts){verdicts, (uint32_t)count};
+}
+
+static inline struct verdicts verdicts_at(struct owner_judge *judge, uint32_t location)
+{
+    if (location >= judge->capacity || judge->locations[location].count == 0)
+        examine_location(judge, location);
+    return judge->locations[location];
+}
+
+static struct verdict verdict_at(struct owner_judge *judge, const struct profile_site *site,
+                                 struct owner_call at)
+{
+    return verdicts_at(judge, site->locations[at.index]).calls[at.call];
+}
+
+static bool step(struct owner_judge *judge, const struct profile_site *site, struct owner_call *at)
+{
+    if (++at->call == verdicts_at(judge, site->locations[at->index]).count)
+        *at = (struct owner_call){at->index + 1, 0};
+    return at->index < site->location_count;
+}
+
+static bool is_plumbing(struct owner_judge *judge, const struct profile_site *site,
+                        struct owner_call at)
+{
+    struct verdict verdict = verdict_at(judge, site, at);
+
+    if (verdict.plumbing != PLUMBING_NONE)
+        return true;
+    for (int i = 0; i < MAX_INSIDES && step(judge, site, &at); i++) {
+        struct verdict caller = verdict_at(judge, site, at);
+
+        if (caller.plumbing == PLUMBING_ALLOCATOR && caller.rank == verdict.rank)
+            return true;
+    }
+    return false;
+}
+
+struct owner owner_of(struct owner_judge *judge, const struct profile_site *site)
+{
+    enum rank highest = judge->focus->own.count > 0 ? RANK_OWN_FUNCTION : RANK_USER;
+    enum rank best = RANK_RUNTIME;
+    struct owner owner = {0};
+    struct owner_call at = {0};
+
+    for (bool has_more = site->location_count > 0; has_more && best < highest;
+         has_more = step(judge, site, &at)) {
+        enum rank rank = verdict_at(judge, site, at).rank;
+
+        if (rank > best && rank > RANK_PLUMBING && rank < RANK_OWN_FUNCTION &&
+            is_plumbing(judge, site, at))
+            rank = RANK_PLUMBING;
+        /* Where all is plumbing, the outermost says most. */
+        if (rank > best || (rank == RANK_PLUMBING && best == RANK_PLUMBING)) {
+            best = rank;
+            owner.at = at;
+        }
+    }
+    if (best >= RANK_PLUMBING)
+        owner.kind =
+            verdict_at(judge, site, owner.at).rank >= RANK_USER ? OWNER_USER : OWNER_INSTALLED;
+    return owner;
+}
+
+bool owner_next_caller(struct owner_judge *judge, const struct profile_site *site,
+                       struct owner_call *at)
+{
+    while (step(judge, site, at)) {
+        if (verdict_at(judge, site, *at).rank > RANK_NAMELESS)
+            return true;
+    }
+    return false;
+}

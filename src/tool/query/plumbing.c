@@ -1,0 +1,121 @@
+#include "query/plumbing.h"
+
+#include "base/pattern.h"
+#include "query/wrappers.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_WORDS = 12, MAX_WORD_BYTES = 24 };
+
+/* A function's own name in lower case, split at underscores, digits and capitals. */
+struct words {
+    char items[MAX_WORDS][MAX_WORD_BYTES];
+    size_t count;
+};
+
+/* clang-format off */
+
+static const char *libc_verbs[] = {
+    "malloc", "calloc", "realloc", "zalloc$", "^xalloc$", "^palloc", "^pnalloc$", "^repalloc",
+    "memalign$", "strdup$", "strndup$", "memdup$", "asprintf$", "^xnew$", "^xmmap$",
+};
+static const char *allocating_verbs[] = {"alloc$", "^allocate$", "^mmap$"};
+static const char *copying_verbs[] = {"^dup$", "^duplicate$", "^copy$", "^clone$"};
+static const char *growing_verbs[] = {
+    "^grow$", "^reserve$", "^resize$", "^expand$", "^enlarge$", "^ensure$", "^rehash$", "^refill$",
+};
+static const char *starting_verbs[] = {"^create$", "^start$", "^spawn$", "^launch$"};
+
+/* Words that say nothing of what the memory is for. */
+static const char *fillers[] = {
+    "^x$", "^my$", "^do$", "^try$", "^must$", "^safe$", "^checked$", "^or$", "^die$", "^fail$",
+    "^abort$", "^zero", "^aligned$", "^raw$", "^bytes$", "^mem$", "^memory$", "^array$", "^impl$",
+    "^internal$", "^slow$", "^wrap", "^helper$", "^pages$", "^anon", "^tracked$", "^n$",
+};
+static const char *texts[] = {"^str$", "^string$", "^text$", "^cstr$"};
+static const char *containers[] = {
+    "^pool$", "^arena$", "^slab$", "vec$", "^vector$", "array$", "buf$", "^buffer$", "^str$",
+    "^string$", "^sb$", "^hash", "^ht$",
+};
+static const char *threads[] = {"thread$"};
+static const char *mapping_verbs[] = {"^map$"};
+
+/* A function that tests or leaks is what the user looks for, whatever else it is called. */
+static const char *purposes[] = {"^test", "^leak", "^bench", "^main$"};
+
+/* Of installed code: the words of memory managers, lists, hash tables and strings. */
+static const char *library_words[] = {
+    "alloc", "^mem$", "^memory$", "^arena$", "^obstack$", "^copy$", "dup$", "^clone$", "^grow$",
+    "^resize$", "^enlarge$", "^expand$", "^list$", "^lappend$", "^lcons$", "^hash$", "^sds",
+    "printf$",
+};
+
+/* clang-format on */
+
+/* The function's own name, without its namespaces, its class, and what follows it. */
+static const char *own_name(const char *brief, size_t *length)
+{
+    const char *name = brief;
+
+    for (const char *next = brief; (next = strstr(next, "::")) != NULL; next += 2) {
+        if (next[2] != '<')
+            name = next + 2;
+    }
+    *length = strcspn(name, "(<:");
+    return name;
+}
+
+static struct words split(const char *name, size_t length)
+{
+    struct words words = {0};
+    size_t size = 0;
+
+    for (size_t i = 0; i < length; i++) {
+        unsigned char letter = (unsigned char)name[i];
+
+        if (!isalpha(letter) || (i > 0 && isupper(letter) && islower((unsigned char)name[i - 1])))
+            size = 0;
+        if (!isalpha(letter) || (size == 0 && words.count == MAX_WORDS))
+            continue;
+        words.count += size == 0;
+        if (size + 1 < MAX_WORD_BYTES)
+            words.items[words.count - 1][size++] = (char)tolower(letter);
+    }
+    return words;
+}
+
+static size_t count_words(const struct words *words, struct patterns patterns)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < words->count; i++)
+        count += pattern_any_matches(patterns, words->items[i]);
+    return count;
+}
+
+#define COUNT(list) count_words(&words, PATTERNS(list))
+
+enum plumbing plumbing_of(const struct profile_frame *call, const char *brief, bool is_installed)
+{
+    size_t length;
+    const char *name = own_name(brief, &length);
+    struct words words = split(name, length);
+    size_t telling = words.count - COUNT(fillers);
+
+    if (wrappers_include(call->function))
+        return PLUMBING_ALLOCATOR;
+    if (words.count == 0 || COUNT(purposes) > 0)
+        return PLUMBING_NONE;
+    if (COUNT(libc_verbs) > 0 || (COUNT(allocating_verbs) > 0 && telling == 1) ||
+        pattern_any_matches(PATTERNS(allocating_verbs), words.items[words.count - 1]))
+        return PLUMBING_ALLOCATOR;
+    if ((is_installed && COUNT(library_words) > 0) ||
+        pattern_matches(" as core::clone::Clone>::clone", brief) ||
+        (COUNT(copying_verbs) > 0 && COUNT(texts) > 0 && telling == 2) ||
+        (COUNT(mapping_verbs) > 0 && telling == 1 && words.count > 1) ||
+        (COUNT(starting_verbs) > 0 && COUNT(threads) > 0 && telling == 2) ||
+        (COUNT(growing_verbs) > 0 && pattern_any_matches(PATTERNS(containers), words.items[0])))
+        return PLUMBING_HELPER;
+    return PLUMBING_NONE;
+}
