@@ -27,6 +27,7 @@ struct analysis {
     struct memory_map *memory_map;
     struct statistics *statistics;
     struct history *history;
+    struct tree *tree;
     struct arena arena; /* has those */
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/notes.h"
 
 #include "base/array.h"
+#include "format/runtime.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ void notes_add(struct notes *notes, enum note_id id, const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    ARRAY_PUSH(notes, (struct note){id, memory_vformat(format, values)});
+    ARRAY_PUSH(notes, (struct note){id, .text = memory_vformat(format, values)});
     va_end(values);
 }
 
@@ -62,19 +63,32 @@ static bool has_nameless_frame(const struct stack *stack, uint32_t module)
     return false;
 }
 
-void notes_add_unnamed(struct notes *notes, const struct stacks *stacks, const struct stack *only)
+static void add_unnamed(struct notes *notes, const struct stacks *stacks, const struct stack *only,
+                        bool of_programs)
 {
     size_t first = notes->count;
 
     for (uint32_t i = 0; i < stacks->profile->module_count; i++) {
+        const struct profile_module *module = &stacks->profile->modules[i];
         const char *problem = stacks_problem(stacks, i);
 
-        if (problem != NULL && (only == NULL || has_nameless_frame(only, i)))
-            notes_add(notes, NOTE_UNNAMED_FRAMES, "%s %s", stacks->profile->modules[i].path,
-                      problem);
+        if (problem == NULL || ((module->flags & LEDGER_MODULE_EXECUTABLE) != 0) != of_programs ||
+            (only != NULL && !has_nameless_frame(only, i)))
+            continue;
+        /* Every program starts in the loader's stubs, and nobody can name them. */
+        if (runtime_is_libc(basename(module->path)) && strcmp(problem, SYMBOLIZE_STUBS) == 0)
+            continue;
+        notes_add(notes, NOTE_UNNAMED_FRAMES, "%s %s", module->path, problem);
+        notes->items[notes->count - 1].path_length = strlen(module->path);
     }
     if (notes->count > first)
         qsort(notes->items + first, notes->count - first, sizeof *notes->items, compare_texts);
+}
+
+void notes_add_unnamed(struct notes *notes, const struct stacks *stacks, const struct stack *only)
+{
+    add_unnamed(notes, stacks, only, true);
+    add_unnamed(notes, stacks, only, false);
 }
 
 void notes_free(struct notes *notes)

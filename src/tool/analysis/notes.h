@@ -56,7 +56,8 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(RSS_MOVED,               "rss_moved",               SURE,   SURE)                            \
     X(HEAP_UNEXPLAINED,        "heap_unexplained",        SURE,   SURE)                            \
     X(HEAP_FREE_TOO_HIGH,      "heap_free_too_high",      SURE,   SURE)                            \
-    X(FIBERS_MISSING,          "fibers_missing",          SURE,   SURE)
+    X(FIBERS_MISSING,          "fibers_missing",          SURE,   SURE)                            \
+    X(LEFT_OUT,                "left_out",                UNSURE, SURE)
 /* clang-format on */
 
 #define NOTE_NAME(name, code, leaks, growth) NOTE_##name,
@@ -69,8 +70,16 @@ extern const struct note_kind {
 
 struct note {
     enum note_id id;
-    char *text; /* may quote users' text */
+    char *text;         /* may quote users' text */
+    size_t path_length; /* of the module's path with which the text begins; else 0 */
 };
+
+/* Text has such a note last. */
+static inline bool notes_changes_no_figure(enum note_id id)
+{
+    return id == NOTE_UNNAMED_FRAMES || id == NOTE_PERF_MAP_REFUSED || id == NOTE_DROPPED_NAMES ||
+           id == NOTE_UNUSED_SUPPRESSION;
+}
 
 /* Zeroed, there are none. */
 struct notes {

@@ -27,10 +27,10 @@ static struct threads_row *make_rows(struct threads *threads, struct intern *num
         rows[i].task = &tasks[i];
         threads_stack(threads, &rows[i], stack);
 
-        size_t size = (size_t)((char *)&stack->frames[stack->count] - (char *)stack);
+        size_t size = (size_t)((char *)&stack->frames[stack->count] - (char *)&stack->end);
 
         if (tasks[i].location_count > 0)
-            rows[i].stack_number = intern_add(numbers, stack, size) + 1;
+            rows[i].stack_number = intern_add(numbers, &stack->end, size) + 1;
     }
     free(stack);
     return rows;

@@ -17,7 +17,7 @@ static bool matches(const struct table *table, const struct row *row, const char
         if (frame->path != NULL && pattern_matches(pattern, basename(frame->path)))
             return true;
         for (size_t j = 0; j < frame->call_count; j++) {
-            if (pattern_matches(pattern, frame->calls[j].function) ||
+            if (focus_matches_function((struct patterns){&pattern, 1}, frame->calls[j].function) ||
                 pattern_matches(pattern, frame->calls[j].file))
                 return true;
         }

@@ -6,6 +6,8 @@ static const struct flag flags[] = {
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest sites"},
     {READING_SORT},
+    {READING_TREE},
+    READING_STACK_FLAGS,
     READING_FOCUS_FLAGS,
     {READING_AT_PEAK},
     {READING_LEDGER_DIR},
@@ -21,6 +23,7 @@ const struct command detail_command = {
     "unit of --scale. JSON lists them all.\n",
     .examples = "  nmt detail 4158 --top 10        # what a running process holds now\n"
                 "  nmt detail out --at-peak        # what made the peak\n"
+                "  nmt detail out --group owner    # one site for each line of your own\n"
                 "  nmt detail out --group function --sort allocated --hide 'pool_*'\n"
                 "  nmt detail out --format json -o sites.json\n"
                 "  nmt detail web1.nmt web2.nmt --format pprof -o fleet.pb.gz\n",

@@ -22,6 +22,8 @@ static const struct flag detail_flags[] = {
     {READING_SCALE},
     {"top", 0, "N", "List only the N sites that grew most"},
     {READING_SORT},
+    {READING_TREE},
+    READING_STACK_FLAGS,
     READING_FOCUS_FLAGS,
     {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
     {LEDGER_DIR},

@@ -10,13 +10,10 @@
 enum { LEAKED = 1 /* the exit status */ };
 
 static const struct flag flags[] = {
-    {READING_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List only the N sites that lost most"},
-    READING_FOCUS_FLAGS,
-    {READING_LEDGER_DIR},
-    {0},
+    {READING_FORMAT},     {READING_OUTPUT},
+    {READING_SCALE},      {"top", 0, "N", "List only the N sites that lost most"},
+    READING_STACK_FLAGS,  READING_FOCUS_FLAGS,
+    {READING_LEDGER_DIR}, {0},
 };
 
 static int work(struct reading *reading)

@@ -152,6 +152,12 @@ static int parse_options(const struct arguments *arguments, struct report_option
         options->frames = 0;
     options->format = (enum report_format)format;
     options->full_names = command_flag(arguments, "full-names") != NULL;
+    options->as_tree = command_flag(arguments, "tree") != NULL;
+    if (options->as_tree && format != REPORT_TEXT)
+        return command_bad_value(arguments, "format",
+                                 "text with --tree; folded and html have callers too");
+    if (options->as_tree && options->query.focus.group != FOCUS_BY_STACK)
+        return command_bad_value(arguments, "group", "stack with --tree");
     options->query.at_peak = command_flag(arguments, "at-peak") != NULL;
     return check_output(arguments);
 }

@@ -21,6 +21,7 @@
 #define READING_OWN "own", 0, "PATTERN", "This function, file or module is your own code"
 #define READING_FRAMES "frames", 0, "N", "Show at most N frames of each stack in text"
 #define READING_FULL_NAMES "full-names", 0, NULL, "Do not shorten C++ and Rust names in text"
+#define READING_TREE "tree", 0, NULL, "Show callers with inclusive sums, in place of sites"
 #define READING_SORT "sort", 0, "BY", COLUMN_SORT_NAMES " (default live, in bytes)"
 
 /* Whole flags, which go together. */
@@ -31,6 +32,7 @@
 #define READING_FILTER_FLAGS                                                                       \
     {"filter", 0, "PATTERN", "Only stacks with this function, file or module"},                    \
     {READING_SUPPRESSIONS}, {READING_CATEGORIES}
+#define READING_STACK_FLAGS {READING_FRAMES}, {READING_FULL_NAMES}
 #define READING_FOCUS_FLAGS {READING_GROUP}, {READING_OWN}, READING_FILTER_FLAGS, READING_HIDING_FLAGS
 /* clang-format on */
 

@@ -12,6 +12,7 @@ static const struct flag flags[] = {
     {READING_SCALE},
     {"top", 0, "N", "List only the N largest of each list; text lists 10 otherwise"},
     {READING_CATEGORIES},
+    READING_STACK_FLAGS,
     READING_HIDING_FLAGS,
     {0},
 };
@@ -24,7 +25,7 @@ static int print(struct reading *reading, const struct profile *profile,
     size_t default_top = is_text ? TEXT_TOP : SIZE_MAX;
 
     options->query.listing.max_rows = options->top != 0 ? options->top : default_top;
-    options->query.listing.max_frames = is_text ? TEXT_FRAMES : SIZE_MAX;
+    options->query.listing.max_frames = is_text && options->frames == 0 ? TEXT_FRAMES : SIZE_MAX;
 
     struct analysis *analysis = analysis_begin(profile, &options->query);
 

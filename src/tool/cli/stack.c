@@ -9,6 +9,7 @@
 static const struct flag flags[] = {
     {READING_FORMAT},
     {READING_OUTPUT},
+    READING_STACK_FLAGS,
     READING_HIDING_FLAGS,
     {"no-inlined", 0, NULL, "Leave out inlined calls: one line for each address"},
     {READING_LEDGER_DIR},

@@ -15,6 +15,7 @@ static const struct flag flags[] = {
     {"timeout", 0, "TIME", "How long to wait for a thread to stop; " DEFAULT_TIMEOUT " by default"},
     {READING_FORMAT},
     {READING_OUTPUT},
+    READING_STACK_FLAGS,
     READING_HIDING_FLAGS,
     {"no-inlined", 0, NULL, "Leave out inlined calls"},
     {0},

@@ -21,12 +21,13 @@ struct frame_text {
     size_t size;
 };
 
-/* Set the first five, and zero the rest. One printer serves one set of stacks, in one format. */
+/* Set the first six, and zero the rest. One printer serves one set of stacks, in one format. */
 struct printer {
     FILE *out;
     enum report_kind kind;
     enum scale scale; /* of text */
     size_t top;       /* as the user gave it; 0 for the default */
+    size_t frames;    /* likewise: the most calls of a stack in text */
     bool full_names;  /* text does not shorten C++ and Rust names */
 
     /* The rest is private. */

@@ -26,7 +26,8 @@ static const char *runtime_functions[] = {
 
 static const char *runtime_files[] = {
     "/include/c++/", "^/usr/lib/gcc/", "/lib/clang/", "^/rustc/", "^/rust/deps/", "^/usr/src/rustc-",
-    "/lib/rustlib/", "^/usr/include/*bits/",
+    "/lib/rustlib/", "^/usr/include/*bits/", "library/alloc/src/", "library/core/src/",
+    "library/std/src/", "/hashbrown-*/src/",
 };
 
 /* Of modules and of source files alike. */
@@ -79,16 +80,16 @@ bool origin_is_runtime(const char *path)
  * unless the type is a primitive or a parameter. */
 static const char *deciding_name(const char *brief)
 {
-    if (*brief != '<')
-        return brief;
+    while (*brief == '<') {
+        const char *type = brief + strspn(brief, "<&*"), *trait = strstr(brief, " as ");
 
-    const char *type = brief + strspn(brief, "<&*"), *trait = strstr(brief, " as ");
-
-    if (strncmp(type, "mut ", 4) == 0 || strncmp(type, "dyn ", 4) == 0)
-        type += 4;
-    if (type[strcspn(type, ":<>[( ")] == ':')
-        return type;
-    return trait != NULL ? trait + strlen(" as ") : "core::";
+        if (strncmp(type, "mut ", 4) == 0 || strncmp(type, "dyn ", 4) == 0)
+            type += 4;
+        if (type[strcspn(type, ":<>[( ")] == ':')
+            return type;
+        brief = trait != NULL ? trait + strlen(" as ") : "core::";
+    }
+    return brief;
 }
 
 enum origin origin_of(const char *path, const struct profile_frame *call, const char *brief)
@@ -101,7 +102,7 @@ enum origin origin_of(const char *path, const struct profile_frame *call, const 
     if (pattern_any_matches(PATTERNS(runtime_functions), name) &&
         (file == NULL ? !pattern_any_matches(PATTERNS(shells), call->function) ||
                             strstr(call->function, "std::__future_base") != NULL
-                      : name == brief || *file != '/'))
+                      : name == brief))
         return ORIGIN_RUNTIME;
     if (pattern_any_matches(PATTERNS(installed_modules), path) ||
         pattern_any_matches(PATTERNS(packages), path))

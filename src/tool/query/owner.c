@@ -179,6 +179,12 @@ struct owner owner_of(struct owner_judge *judge, const struct profile_site *site
     return owner;
 }
 
+bool owner_is_runtime(struct owner_judge *judge, const struct profile_site *site,
+                      struct owner_call at)
+{
+    return verdict_at(judge, site, at).rank == RANK_RUNTIME;
+}
+
 bool owner_next_caller(struct owner_judge *judge, const struct profile_site *site,
                        struct owner_call *at)
 {

@@ -33,6 +33,10 @@ struct owner {
 
 struct owner owner_of(struct owner_judge *judge, const struct profile_site *site);
 
+/* Whether the call lies in a runtime, or --hide names it. */
+bool owner_is_runtime(struct owner_judge *judge, const struct profile_site *site,
+                      struct owner_call at);
+
 /* Moves on to the next caller that has a name and lies outside the runtimes; false if none does. */
 bool owner_next_caller(struct owner_judge *judge, const struct profile_site *site,
                        struct owner_call *at);

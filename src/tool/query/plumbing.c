@@ -1,9 +1,12 @@
 #include "query/plumbing.h"
 
+#include "base/memory.h"
 #include "base/pattern.h"
 #include "query/wrappers.h"
+#include "symbols/short_name.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_WORDS = 12, MAX_WORD_BYTES = 24 };
@@ -94,6 +97,21 @@ static size_t count_words(const struct words *words, struct patterns patterns)
     return count;
 }
 
+/* Compilers write most of these, and give them the line of the type. */
+static bool copies_its_object(const char *function, const char *name, size_t length)
+{
+    char *shortened = short_name_of(function);
+    char *constructor = memory_format("%.*s*::%.*s(*%.*s* const&)$", (int)length, name, (int)length,
+                                      name, (int)length, name);
+    bool copies = (pattern_matches(constructor, shortened) && strchr(shortened, ',') == NULL) ||
+                  pattern_matches("::operator=(", shortened) ||
+                  pattern_matches(" as core::clone::Clone>::clone$", shortened);
+
+    free(constructor);
+    free(shortened);
+    return copies;
+}
+
 #define COUNT(list) count_words(&words, PATTERNS(list))
 
 enum plumbing plumbing_of(const struct profile_frame *call, const char *brief, bool is_installed)
@@ -111,7 +129,7 @@ enum plumbing plumbing_of(const struct profile_frame *call, const char *brief, b
         pattern_any_matches(PATTERNS(allocating_verbs), words.items[words.count - 1]))
         return PLUMBING_ALLOCATOR;
     if ((is_installed && COUNT(library_words) > 0) ||
-        pattern_matches(" as core::clone::Clone>::clone", brief) ||
+        copies_its_object(call->function, name, length) ||
         (COUNT(copying_verbs) > 0 && COUNT(texts) > 0 && telling == 2) ||
         (COUNT(mapping_verbs) > 0 && telling == 1 && words.count > 1) ||
         (COUNT(starting_verbs) > 0 && COUNT(threads) > 0 && telling == 2) ||

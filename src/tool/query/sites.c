@@ -51,6 +51,7 @@ void sites_close(struct sites *sites)
 {
     stacks_close(sites->stacks);
     catalog_free(&sites->catalog);
+    module_names_free(&sites->modules);
     intern_free(&sites->ids);
     arena_free(&sites->arena);
     free(sites->items);
@@ -110,13 +111,14 @@ static uint64_t key_by_address(const struct sites *sites, const struct profile_s
     return key;
 }
 
-static uint64_t hash_call(const struct profile *profile, const struct frame *frame,
+static uint64_t hash_call(const struct sites *sites, const struct frame *frame,
                           const char *function)
 {
     if (frame->path == NULL)
         return function != NULL ? hash_text(0, function) : MARKER_NAME;
 
-    const char *name = basename(frame->path);
+    const char *name = module_names_get(&sites->modules, basename(frame->path));
+    const struct profile *profile = sites->stacks->profile;
 
     if (function == NULL)
         return hash_number(hash_module(&profile->modules[frame->module], name), frame->offset);
@@ -136,7 +138,7 @@ __attribute__((cold)) static void hash_names(struct sites *sites, uint32_t locat
     names->is_in_libc = frame->path != NULL && runtime_is_libc(basename(frame->path));
     names->hashes = arena_allocate(&sites->arena, names->count * sizeof *names->hashes);
     for (size_t i = 0; i < names->count; i++)
-        names->hashes[i] = hash_call(sites->stacks->profile, frame, frame->calls[i].function);
+        names->hashes[i] = hash_call(sites, frame, frame->calls[i].function);
 }
 
 static inline const struct sites_names *names_at(struct sites *sites, uint32_t location)
@@ -144,6 +146,11 @@ static inline const struct sites_names *names_at(struct sites *sites, uint32_t l
     if (location >= sites->name_capacity || sites->names[location].count == 0)
         hash_names(sites, location);
     return &sites->names[location];
+}
+
+uint64_t sites_key_of_call(struct sites *sites, uint32_t location, uint32_t call)
+{
+    return names_at(sites, location)->hashes[call];
 }
 
 /* How many locations lie inside the code that starts a program or a thread. That code is in every
@@ -165,7 +172,8 @@ static uint32_t count_own_locations(struct sites *sites, const struct profile_si
 static struct walk walk_begin(struct sites *sites, const struct profile_site *stack,
                               const char *category)
 {
-    struct walk walk = {sites, .key = begin_key(sites, stack, category, 0)};
+    const char *name = module_names_get(&sites->modules, category);
+    struct walk walk = {sites, .key = begin_key(sites, stack, name, 0)};
 
     if (stack->location_count > 0 && sites->stacks->focus->group != FOCUS_BY_LIBRARY) {
         struct focus_start start = focus_start_of(sites->stacks->judge, stack);
@@ -208,9 +216,10 @@ static uint64_t hash_line(const struct profile_frame *call, uint64_t module)
 }
 
 static uint64_t key_by_owner(struct sites *sites, const struct profile_site *stack,
-                             const char *category, bool has_lines)
+                             const char *category, bool spans_builds)
 {
-    uint64_t key = begin_key(sites, stack, category, FOCUS_BY_OWNER);
+    uint64_t key =
+        begin_key(sites, stack, module_names_get(&sites->modules, category), FOCUS_BY_OWNER);
 
     if (stack->location_count == 0)
         return key;
@@ -218,10 +227,12 @@ static uint64_t key_by_owner(struct sites *sites, const struct profile_site *sta
     struct owner_call at = owner_of(sites->stacks->owners, stack).at;
     const struct frame *frame = stacks_frame_at(sites->stacks, stack->locations[at.index]);
     const struct profile_frame *call = &frame->calls[at.call];
+    bool has_moved = spans_builds && frame->path != NULL &&
+                     module_names_is_rebuilt(&sites->modules, basename(frame->path));
 
-    if (has_lines && call->function != NULL && call->file != NULL)
+    if (!has_moved && call->function != NULL && call->file != NULL)
         return hash_line(call, key);
-    return hash_number(key, names_at(sites, stack->locations[at.index])->hashes[at.call]);
+    return hash_number(key, sites_key_of_call(sites, stack->locations[at.index], at.call));
 }
 
 /* One line may allocate through several libraries, so an owner's category is its own module. */
@@ -245,13 +256,22 @@ static const char *category_of_stack(struct sites *sites, const struct profile_s
 uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *category)
 {
     if (sites->stacks->focus->group == FOCUS_BY_OWNER)
-        return key_by_owner(sites, sites_stack(sites, stack), category, true);
+        return key_by_owner(sites, sites_stack(sites, stack), category, false);
 
     struct walk walk = walk_begin(sites, sites_stack(sites, stack), category);
 
     while (walk_next(&walk))
         continue;
     return walk.key;
+}
+
+static uint32_t add_site(struct sites *sites, uint64_t id, const char *category)
+{
+    uint32_t site = intern_add(&sites->ids, &id, sizeof id);
+
+    if (site == sites->count)
+        ARRAY_PUSH(sites, (struct site){id, .category = category});
+    return site;
 }
 
 static uint32_t site_of(struct sites *sites, uint32_t number, const uint64_t *address_hashes)
@@ -264,10 +284,8 @@ static uint32_t site_of(struct sites *sites, uint32_t number, const uint64_t *ad
     const char *category = category_of_stack(sites, stack);
     uint64_t id = sites->is_by_name ? sites_key_by_name(sites, number, category)
                                     : key_by_address(sites, stack, category, address_hashes);
-    uint32_t site = intern_add(&sites->ids, &id, sizeof id);
+    uint32_t site = add_site(sites, id, category);
 
-    if (site == sites->count)
-        ARRAY_PUSH(sites, (struct site){id, .category = category});
     sites->items[site].is_truncated |= stack->end == LEDGER_END_DEPTH;
     return site;
 }
@@ -281,6 +299,7 @@ uint32_t *sites_place(struct sites *sites, const struct profile *profile, size_t
         catalog_add(&sites->catalog, profile, count, stacks);
         count = sites->catalog.count;
     }
+    module_names_add(&sites->modules, sites->stacks->profile, profile);
     for (uint32_t i = 0; i < count && !sites->is_by_name; i++)
         stacks[i] = i;
     sites->site_by_stack =
@@ -294,16 +313,21 @@ uint32_t *sites_place(struct sites *sites, const struct profile *profile, size_t
 
 void sites_join_truncated(struct sites *sites)
 {
-    if (sites->stacks->focus->group == FOCUS_BY_OWNER)
-        return;
     for (uint32_t stack = 0; stack < sites->stack_count; stack++) {
         uint32_t *site = &sites->site_by_stack[stack];
 
         if (*site == PROFILE_NONE)
             continue;
 
-        struct walk walk =
-            walk_begin(sites, sites_stack(sites, stack), sites->items[*site].category);
+        const struct profile_site *recorded = sites_stack(sites, stack);
+        const char *category = sites->items[*site].category;
+
+        if (sites->stacks->focus->group == FOCUS_BY_OWNER) {
+            *site = add_site(sites, key_by_owner(sites, recorded, category, true), category);
+            continue;
+        }
+
+        struct walk walk = walk_begin(sites, recorded, category);
 
         while (walk_next(&walk)) {
             uint32_t prefix = intern_find(&sites->ids, &walk.key, sizeof walk.key);

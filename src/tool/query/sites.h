@@ -6,13 +6,15 @@
  * By name, a site is known by its category, and by the module's base name and the function of each
  * visible call; a call with no name, by its module's build and its offset. So it stays the same
  * under ASLR, on another machine and after a rebuild, and any number of profiles can be placed.
- * What is needed of each is copied, so it may be freed at once.
+ * What is needed of each is copied, so it may be freed at once. module_names.h says how a module's
+ * name is read. By owner, a site is known by the owner's function and line alone.
  *
  * Stacks and sites are numbered from 0 in the order met, and a number never changes. */
 #ifndef NMT_QUERY_SITES_H
 #define NMT_QUERY_SITES_H
 
 #include "query/catalog.h"
+#include "query/module_names.h"
 #include "query/stacks.h"
 
 /* The depth of NMT_LEVEL=summary, at which a site is a category whatever the focus says. */
@@ -34,6 +36,7 @@ struct sites {
 
     /* The rest is private. */
     struct catalog catalog;
+    struct module_names modules;
     struct intern ids;
     struct sites_names {
         uint64_t *hashes; /* of each call */
@@ -63,9 +66,13 @@ const struct profile_site *sites_stack(const struct sites *sites, uint32_t stack
 /* The key by name of a stack, however the sites are grouped. */
 uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *category);
 
+/* What one call at a location adds to a key by name. */
+uint64_t sites_key_of_call(struct sites *sites, uint32_t location, uint32_t call);
+
 /* The depth counts machine frames, so a rebuild that inlines differently cuts a deep stack at
  * another call. This moves each stack to the shortest truncated site with which it begins, and may
- * so leave a site with none. Only for sites by name. */
+ * so leave a site with none. Only for sites by name. Owners are joined in another way: a rebuild
+ * moves lines, so in a module with two builds all lines of a function become one site. */
 void sites_join_truncated(struct sites *sites);
 
 #endif

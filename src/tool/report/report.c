@@ -4,6 +4,7 @@
 #include "analysis/leaks.h"
 #include "analysis/memory_map.h"
 #include "analysis/statistics.h"
+#include "analysis/tree.h"
 #include "output/export/export.h"
 #include "output/html/html.h"
 #include "output/json/json.h"
@@ -13,6 +14,7 @@ enum {
     ALWAYS_LISTED = 20, /* sites, however small: a small program's report is not left empty */
     BRIEF_SITES = 5,
     BRIEF_FRAMES = 6,
+    TREE_BRANCHES = 20,
 };
 
 const struct report_traits report_formats[REPORT_FORMAT_COUNT] = {
@@ -36,9 +38,7 @@ static struct query plan(const struct report_options *options)
 
     query.by_name = format->by_name;
     listing->max_rows = top != 0 ? top : SIZE_MAX;
-    listing->max_frames = is_brief ? BRIEF_FRAMES : SIZE_MAX;
-    if (options->frames != 0)
-        listing->max_frames = options->frames;
+    listing->max_frames = is_brief && options->frames == 0 ? BRIEF_FRAMES : SIZE_MAX;
     if (options->kind == REPORT_SUMMARY) {
         if (format->sites_only)
             query.focus.group = FOCUS_BY_LIBRARY;
@@ -57,18 +57,66 @@ static struct query plan(const struct report_options *options)
     return query;
 }
 
+/* How much the row holds or, in a diff, grew, in the terms of the table's order. */
+static double weight_of(const struct table *table, const struct row *row)
+{
+    enum column_id id = table_order(table);
+
+    if (usage_is_mapped(row->part) && id == COLUMN_LIVE_BYTES)
+        id = COLUMN_COMMITTED_BYTES;
+    return (double)table_value(table, &row->measures, id) -
+           (double)table_before(table, &row->measures, id);
+}
+
+/* Gives the rows that each list may have to the largest of all lists together. */
+static void share_rows(struct table *table)
+{
+    struct table_list *lists = table->lists;
+    struct listing listing = lists[TABLE_HEAP].listing;
+
+    for (size_t i = 0; i < TABLE_LIST_COUNT; i++)
+        lists[i].listing.max_frames = 0;
+    table_list(table);
+    for (size_t i = 0; i < TABLE_LIST_COUNT; i++) {
+        lists[i].listing = listing;
+        lists[i].listing.max_rows = 0;
+    }
+    for (size_t left = listing.max_rows; left > 0; left--) {
+        struct table_list *best = NULL;
+
+        for (struct table_list *list = lists; list < lists + TABLE_LIST_COUNT; list++) {
+            if (list->listing.max_rows < list->listed_count &&
+                (best == NULL || weight_of(table, list->rows[list->listing.max_rows]) >
+                                     weight_of(table, best->rows[best->listing.max_rows])))
+                best = list;
+        }
+        if (best == NULL)
+            break;
+        best->listing.max_rows++;
+    }
+}
+
 static struct analysis *analyse(const struct profile *profile, const struct report_options *options)
 {
     const struct report_traits *format = &report_formats[options->format];
     struct query query = plan(options);
     struct analysis *analysis = analysis_begin(profile, &query);
+    bool is_short =
+        options->format == REPORT_TEXT &&
+        (options->kind == REPORT_BRIEF || (options->kind == REPORT_DETAIL && options->top != 0));
 
+    if (is_short)
+        share_rows(analysis->table);
     if (options->kind == REPORT_LEAKS || options->kind == REPORT_BRIEF_LEAKS)
         leaks_add(analysis);
     analysis_finish(analysis);
     if (options->kind == REPORT_STATISTICS)
         statistics_add(analysis, text_measure_cache(analysis->table));
-    if (options->kind == REPORT_DETAIL && format->has_map && query.base == NULL && !query.at_peak)
+    if (options->as_tree)
+        tree_add(analysis, options->top != 0 ? options->top : TREE_BRANCHES,
+                 options->frames != 0 ? options->frames : SIZE_MAX);
+    else if (options->kind == REPORT_DETAIL && format->has_map && !is_short && query.base == NULL &&
+             !query.at_peak)
         memory_map_add(analysis);
     if (format->has_history && options->history_folder != NULL)
         history_add(analysis, options->history_folder);
@@ -93,7 +141,11 @@ struct analysis *report_analyse(const struct profile *profile, const struct repo
 
 struct printer report_printer(FILE *out, const struct report_options *options)
 {
-    return (struct printer){out, options->kind, options->scale, .top = options->top,
+    return (struct printer){out,
+                            options->kind,
+                            options->scale,
+                            .top = options->top,
+                            .frames = options->frames,
                             .full_names = options->full_names};
 }
 

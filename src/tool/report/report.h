@@ -15,6 +15,7 @@ struct report_options {
     size_t top;       /* the most sites, or a summary's categories; 0 for the default */
     size_t frames;    /* the most of each stack in text; 0 for the default */
     bool full_names;  /* in text */
+    bool as_tree;     /* the detail in text has callers in place of sites */
 
     struct query query;         /* of its listing, only the order is the caller's to set */
     bool needs_heap;            /* as for analysis_check */

@@ -20,6 +20,9 @@ void symbolize_close(struct symbolizer *symbolizer);
 size_t symbolize_resolve(struct symbolizer *symbolizer, uint32_t location,
                          struct profile_frame frames[PROFILE_MAX_FRAMES]);
 
+/* The problem of a module that has all its symbols. Snapshots store it. */
+#define SYMBOLIZE_STUBS "has code that no symbol covers, such as stubs or assembly without .size"
+
 /* As profile_module's `problem`, counting what was resolved so far. */
 const char *symbolize_problem(const struct symbolizer *symbolizer, uint32_t module);
 

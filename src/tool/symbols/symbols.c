@@ -4,6 +4,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/locate.h"
 #include "symbols/symbol_table.h"
+#include "symbols/symbolize.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -133,7 +134,7 @@ const char *symbols_problem(const struct symbols *symbols)
                    ? "has incomplete debug information; reinstall its debug package, or rebuild it"
                    : NULL;
     if (symbols->has_all_symbols)
-        return "has code that no symbol covers, such as stubs or assembly without .size";
+        return SYMBOLIZE_STUBS;
     if (symbols->module_error != 0)
         return missing_file_problem(symbols);
     if (elf_file_section_of_type(&symbols->module, SHT_STRTAB) == NULL)

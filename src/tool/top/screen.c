@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/printable.h"
 #include "output/names.h"
-#include "output/text/text.h"
+#include "output/text/page.h"
 #include "top/terminal.h"
 
 #include <inttypes.h>
@@ -138,7 +138,9 @@ static void write_name(FILE *out, const struct table *table, const struct row *r
         printable_write(out, row->category);
     for (size_t i = 0; i < stack.count; i++) {
         for (size_t call = 0; call < stack.frames[i]->call_count; call++) {
-            char *name = names_of_call(stack.frames[i], call);
+            const char *function = stack.frames[i]->calls[call].function;
+            char *name = function != NULL ? names_of_function(function, false)
+                                          : names_of_call(stack.frames[i], call);
 
             fprintf(out, "%s%s", i > 0 || call > 0 ? " < " : "", name);
             free(name);
@@ -216,7 +218,7 @@ static void write_stack(FILE *out, const struct top_screen *screen)
     text_write_stack(&printer, &stack, 0, NULL);
     printer_free(&printer);
     notes_add_unnamed(&notes, table->sites.stacks, &stack);
-    text_write_notes(out, &notes);
+    text_write_last_notes(out, &notes);
     notes_free(&notes);
 }
 
@@ -224,6 +226,7 @@ static void write_help(FILE *out, const struct top_screen *screen)
 {
     fprintf(out, "%s\n", help);
     text_write_notes(out, &screen->notes);
+    text_write_last_notes(out, &screen->notes);
 }
 
 static void draw_text_page(struct top_screen *screen, struct area area)

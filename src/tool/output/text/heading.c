@@ -2,13 +2,15 @@
 #include "output/text/page.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/printable.h"
 #include "output/names.h"
 #include "output/text/colour.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-enum { LISTED_PROCESSES = 8, COMMAND_BYTES = 200 };
+enum { LISTED_PROCESSES = 8, LISTED_MODULES = 5, COMMAND_BYTES = 200 };
 
 /* What is surprising comes first. */
 static const enum profile_state listed_states[PROFILE_STATE_COUNT] = {
@@ -132,9 +134,52 @@ void text_write_processes(FILE *out, const struct table *table, enum scale scale
 void text_write_notes(FILE *out, const struct notes *notes)
 {
     for (size_t i = 0; i < notes->count; i++) {
+        if (notes_changes_no_figure(notes->items[i].id))
+            continue;
         colour_write(out, COLOUR_NOTE, "Note:");
         printable_line(out, " %s.", notes->items[i].text);
     }
+}
+
+/* Names the later modules of which the same is said, and marks their notes. */
+static void write_alike(FILE *out, const struct notes *notes, size_t first, bool *is_said)
+{
+    const char *problem = notes->items[first].text + notes->items[first].path_length;
+    size_t count = 0;
+
+    for (size_t i = first + 1; i < notes->count; i++) {
+        const struct note *note = &notes->items[i];
+
+        if (note->path_length == 0 || strcmp(note->text + note->path_length, problem) != 0)
+            continue;
+        is_said[i] = true;
+        if (count++ < LISTED_MODULES) {
+            char *path = memory_format("%.*s", (int)note->path_length, note->text);
+
+            fputs(count == 1 ? " The same goes for " : ", ", out);
+            printable_write(out, basename(path));
+            free(path);
+        }
+    }
+    if (count > LISTED_MODULES)
+        fprintf(out, " and %zu more", count - LISTED_MODULES);
+    fputs(count > 0 ? ".\n" : "\n", out);
+}
+
+void text_write_last_notes(FILE *out, const struct notes *notes)
+{
+    bool *is_said = memory_allocate(notes->count, sizeof *is_said);
+
+    for (size_t i = 0; i < notes->count; i++) {
+        if (!notes_changes_no_figure(notes->items[i].id) || is_said[i])
+            continue;
+        colour_write(out, COLOUR_NOTE, "Note:");
+        fputc(' ', out);
+        printable_write(out, notes->items[i].text);
+        fputc('.', out);
+        write_alike(out, notes, i, is_said);
+    }
+    free(is_said);
 }
 
 void text_heading(const struct text_page *page, const struct notes *notes)

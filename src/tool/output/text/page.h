@@ -25,13 +25,17 @@ static inline struct text_page text_page_of(struct printer *printer, const struc
     return (struct text_page){printer, printer->out, printer->scale, table};
 }
 
-/* The processes, the notes and a blank line. */
+/* The notes that text_write_notes leaves for the end, since they change no figure. */
+void text_write_last_notes(FILE *out, const struct notes *notes);
+
+/* The processes, the notes that bear on the figures, and a blank line. */
 void text_heading(const struct text_page *page, const struct notes *notes);
 void text_summary_total(const struct text_page *page);
 
 /* At most `top` of them, and a line that counts the rest. */
 void text_summary_categories(const struct text_page *page, size_t top);
 void text_map(const struct text_page *page, const struct memory_map *map);
+void text_tree(const struct text_page *page, const struct tree *tree);
 void text_statistics(const struct text_page *page, const struct statistics *statistics);
 void text_leaks(const struct text_page *page, const struct analysis *analysis);
 

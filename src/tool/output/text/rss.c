@@ -197,4 +197,5 @@ void text_write_rss(struct printer *printer, const struct analysis *analysis,
     write_sites(out, &report, TABLE_MAPPINGS);
     write_files(out, &report);
     write_gaps(out, &report);
+    text_write_last_notes(out, &analysis->notes);
 }

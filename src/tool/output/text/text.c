@@ -60,7 +60,16 @@ static void write_sites(const struct text_page *page, const struct table_list *l
     }
 }
 
-static void write_details(const struct text_page *page)
+static bool has_changed_row(const struct table_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!is_unchanged(&list->rows[i]->measures))
+            return true;
+    }
+    return false;
+}
+
+static void write_lists(const struct text_page *page, bool is_brief)
 {
     static const char *const headings[TABLE_LIST_COUNT] = {
         [TABLE_HEAP] = "Details",
@@ -69,47 +78,60 @@ static void write_details(const struct text_page *page)
     };
     bool needs_blank_line = false;
 
-    if (!page->table->has_stacks) {
-        fputs("There are no call sites to show: NMT_LEVEL=summary keeps no stacks.\n", page->out);
-        return;
-    }
     for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++) {
         const struct table_list *list = &page->table->lists[id];
 
-        if (id != TABLE_HEAP && list->listed_count == 0)
+        if (id != TABLE_HEAP && list->listed_count == 0 && (is_brief || !has_changed_row(list)))
             continue;
-        fprintf(page->out, "%s%s:\n\n", needs_blank_line ? "\n" : "", headings[id]);
+        if (id != TABLE_HEAP || !is_brief)
+            fprintf(page->out, "%s%s:\n\n", needs_blank_line ? "\n" : "", headings[id]);
         write_sites(page, list);
         /* A listed site ends with a blank line, and a count of omitted ones does not. */
         needs_blank_line = list->listed_count < list->count;
     }
 }
 
+static void write_details(const struct text_page *page, const struct analysis *analysis)
+{
+    size_t top = page->printer->top;
+    bool has_stacks = page->table->has_stacks;
+
+    text_summary_categories(page, top != 0 && has_stacks ? top : SIZE_MAX);
+    if (analysis->memory_map != NULL)
+        text_map(page, analysis->memory_map);
+    if (!has_stacks)
+        fputs("There are no call sites to show: NMT_LEVEL=summary keeps no stacks.\n", page->out);
+    else if (analysis->tree != NULL)
+        text_tree(page, analysis->tree);
+    else
+        write_lists(page, false);
+}
+
+static void write_report(const struct text_page *page, const struct analysis *analysis)
+{
+    const struct printer *printer = page->printer;
+
+    fputs("Native Memory Tracking:\n\n", page->out);
+    text_heading(page, &analysis->notes);
+    if (analysis->statistics != NULL) {
+        text_statistics(page, analysis->statistics);
+        return;
+    }
+    text_summary_total(page);
+    if (printer->kind == REPORT_SUMMARY)
+        text_summary_categories(page, printer->top != 0 ? printer->top : SIZE_MAX);
+    else if (printer->kind == REPORT_DETAIL)
+        write_details(page, analysis);
+    else if (page->table->has_stacks)
+        write_lists(page, true);
+    else
+        text_summary_categories(page, BRIEF_CATEGORIES);
+}
+
 void text_write(struct printer *printer, const struct analysis *analysis)
 {
     const struct text_page page = text_page_of(printer, analysis->table);
 
-    if (analysis->leaks != NULL) {
-        text_leaks(&page, analysis);
-        return;
-    }
-    fputs("Native Memory Tracking:\n\n", page.out);
-    text_heading(&page, &analysis->notes);
-    if (analysis->statistics != NULL) {
-        text_statistics(&page, analysis->statistics);
-        return;
-    }
-    text_summary_total(&page);
-    if (printer->kind == REPORT_SUMMARY) {
-        text_summary_categories(&page, printer->top != 0 ? printer->top : SIZE_MAX);
-    } else if (printer->kind == REPORT_DETAIL) {
-        text_summary_categories(&page, SIZE_MAX);
-        if (analysis->memory_map != NULL)
-            text_map(&page, analysis->memory_map);
-        write_details(&page);
-    } else if (page.table->has_stacks) {
-        write_sites(&page, &page.table->lists[TABLE_HEAP]);
-    } else {
-        text_summary_categories(&page, BRIEF_CATEGORIES);
-    }
+    (analysis->leaks != NULL ? text_leaks : write_report)(&page, analysis);
+    text_write_last_notes(page.out, &analysis->notes);
 }

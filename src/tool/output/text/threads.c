@@ -1,5 +1,5 @@
 /* The stacks of threads and fibers as text, with equal ones grouped. */
-#include "output/text/text.h"
+#include "output/text/page.h"
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -131,4 +131,5 @@ void text_write_threads(struct printer *printer, struct threads *threads)
         fputs("\nFibers whose thread has exited or did not stop:\n", out);
         write_fibers(printer, threads, threads->strays, threads->stray_count);
     }
+    text_write_last_notes(out, &threads->notes);
 }

@@ -1,0 +1,33 @@
+/* The callers of a table's sites, from the outermost in, each with the sum of all that it leads to.
+ *
+ * Every site lies on one path, so each sum counts it once however the program recurses. A function
+ * that calls itself is one node. Calls in the runtimes are left out, as hidden ones are. */
+#ifndef NMT_ANALYSIS_TREE_H
+#define NMT_ANALYSIS_TREE_H
+
+#include "analysis/analysis.h"
+
+struct tree_sum {
+    struct profile_amount now, before;
+};
+
+struct tree_node {
+    struct stack_call call; /* none for a root, or for what stands in for callers */
+    const char *label;      /* if there is no call */
+    bool has_one_line;      /* all of its stacks pass through the call's line */
+    struct tree_sum sum;
+
+    const struct tree_node *first_child, *next; /* those shown, largest first */
+    struct tree_sum omitted;                    /* of the other children */
+    size_t omitted_count;
+};
+
+struct tree {
+    const struct tree_node *roots[TABLE_LIST_COUNT];
+};
+
+/* Shows the weightiest calls that make up at most `max_branches` paths of at most `max_depth`. Sums
+ * are of the column by which the table is ordered or, of mappings, of what is committed. */
+void tree_add(struct analysis *analysis, size_t max_branches, size_t max_depth);
+
+#endif
