@@ -106,7 +106,8 @@ static void put_location(struct buffer *buffer, const struct profile_location *l
         put_text(buffer, frame->file);
         put(buffer, frame->line);
         put(buffer, (frame->inlined ? SNAPSHOT_INLINED : 0U) |
-                        (frame->has_function_offset ? SNAPSHOT_HAS_FUNCTION_OFFSET : 0U));
+                        (frame->has_function_offset ? SNAPSHOT_HAS_FUNCTION_OFFSET : 0U) |
+                        (unsigned)frame->signature << SNAPSHOT_SIGNATURE_SHIFT);
         put(buffer, frame->function_offset);
     }
 }

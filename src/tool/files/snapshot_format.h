@@ -53,6 +53,8 @@ enum snapshot_tag {
     }
 
 enum { SNAPSHOT_INLINED = 1 << 0, SNAPSHOT_HAS_FUNCTION_OFFSET = 1 << 1 };
+/* A frame's signature lies above those flags, in bits that older readers ignore. */
+enum { SNAPSHOT_SIGNATURE_SHIFT = 2 };
 
 enum snapshot_peak { SNAPSHOT_NO_PEAK, SNAPSHOT_TOTAL_PEAK, SNAPSHOT_PEAK_BY_SITE };
 

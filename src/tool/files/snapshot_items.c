@@ -157,6 +157,7 @@ static struct profile_frame take_frame(struct cursor *cursor)
 
     frame.inlined = (flags & SNAPSHOT_INLINED) != 0;
     frame.has_function_offset = (flags & SNAPSHOT_HAS_FUNCTION_OFFSET) != 0;
+    frame.signature = (uint8_t)(flags >> SNAPSHOT_SIGNATURE_SHIFT);
     frame.function_offset = take(cursor);
     return frame;
 }

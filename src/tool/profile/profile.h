@@ -98,12 +98,22 @@ struct profile_module {
     const char *problem;
 };
 
+/* What debug information says of a function's type. Snapshots store these bits. */
+enum profile_signature {
+    PROFILE_SIGNATURE_KNOWN = 1 << 0,
+    PROFILE_RETURNS_UNTYPED = 1 << 1, /* void * */
+    PROFILE_RETURNS_BYTES = 1 << 2,   /* char * and its like */
+    PROFILE_TAKES_SIZE = 1 << 3,
+    PROFILE_TAKES_THREAD_START = 1 << 4, /* void *(*)(void *) and its like */
+};
+
 struct profile_frame {
     const char *function; /* demangled; NULL if unknown */
     const char *file;     /* NULL if unknown */
     uint32_t line;        /* 0 if unknown */
     bool inlined;
     bool has_function_offset;
+    uint8_t signature; /* enum profile_signature */
     uint64_t function_offset;
 };
 
