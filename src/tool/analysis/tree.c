@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+/* A call is small if it has no more than this fraction of the weightiest. */
+enum { SMALL_SHARE = 200 };
+
 struct item {
     struct tree_node node;
     struct tree_node *shown; /* its lasting copy, if it is shown */
@@ -91,6 +94,9 @@ static void add_row(struct builder *builder, const struct row *row)
 
     if (node.sum.now.blocks == 0 && node.sum.before.blocks == 0)
         return;
+
+    struct owner owner = owner_of(sites->stacks->owners, stack);
+
     add_sum(&builder->items[0].node.sum, node.sum);
     if (stack->end != LEDGER_END_COMPLETE && stack->location_count > 0) {
         node.label = "[stack truncated]";
@@ -105,7 +111,9 @@ static void add_row(struct builder *builder, const struct row *row)
             bool is_only_call = last == 0 && i == start.location && call == first;
 
             if (!is_only_call && !builder->table->focus.show_hidden &&
-                owner_is_runtime(sites->stacks->owners, stack, (struct owner_call){i, call}))
+                (owner_is_runtime(sites->stacks->owners, stack, (struct owner_call){i, call}) ||
+                 (owner.kind != OWNER_NONE && i < owner.at.index &&
+                  frame->calls[call].function == NULL)))
                 continue;
             node.call = (struct stack_call){frame, call};
             node.has_one_line = MAX(row->held_now, row->held_before) <= 1;
@@ -141,7 +149,7 @@ static int compare_changes(const void *left, const void *right, void *context)
 }
 
 static const struct tree_node *prune(struct builder *builder, struct arena *arena,
-                                     size_t max_branches, size_t max_depth)
+                                     struct tree_limits limits)
 {
     struct item *items = builder->items;
     uint32_t *order = memory_allocate(builder->count, sizeof *order);
@@ -152,6 +160,9 @@ static const struct tree_node *prune(struct builder *builder, struct arena *aren
         items[items[i].parent].weight = MAX(items[items[i].parent].weight, items[i].weight);
         order[i - 1] = (uint32_t)i;
     }
+
+    uint64_t least = limits.omits_small ? items[0].weight / SMALL_SHARE : 0;
+
     qsort_r(order, count, sizeof *order, compare_weights, builder);
     items[0].shown = arena_copy(arena, &items[0].node, sizeof items[0].node);
     for (size_t i = 0; i < count; i++) {
@@ -159,8 +170,8 @@ static const struct tree_node *prune(struct builder *builder, struct arena *aren
 
         if (parent->shown == NULL)
             continue;
-        if (item->weight == 0 || item->depth > max_depth ||
-            branches + parent->has_shown_child > max_branches) {
+        if (item->weight <= least || item->depth > limits.depth ||
+            branches + parent->has_shown_child > limits.branches) {
             add_sum(&parent->shown->omitted, item->node.sum);
             parent->shown->omitted_count++;
             continue;
@@ -182,7 +193,7 @@ static const struct tree_node *prune(struct builder *builder, struct arena *aren
     return items[0].shown;
 }
 
-void tree_add(struct analysis *analysis, size_t max_branches, size_t max_depth)
+void tree_add(struct analysis *analysis, struct tree_limits limits)
 {
     struct table *table = analysis->table;
 
@@ -195,7 +206,7 @@ void tree_add(struct analysis *analysis, size_t max_branches, size_t max_depth)
         ARRAY_PUSH(&builder, (struct item){0});
         for (size_t i = 0; i < list->count; i++)
             add_row(&builder, list->rows[i]);
-        analysis->tree->roots[id] = prune(&builder, &analysis->arena, max_branches, max_depth);
+        analysis->tree->roots[id] = prune(&builder, &analysis->arena, limits);
         intern_free(&builder.keys);
         free(builder.items);
     }

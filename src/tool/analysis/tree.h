@@ -1,7 +1,8 @@
 /* The callers of a table's sites, from the outermost in, each with the sum of all that it leads to.
  *
  * Every site lies on one path, so each sum counts it once however the program recurses. A function
- * that calls itself is one node. Calls in the runtimes are left out, as hidden ones are. */
+ * that calls itself is one node. Calls in the runtimes are left out, as hidden ones are, and so
+ * are nameless calls below the owner. */
 #ifndef NMT_ANALYSIS_TREE_H
 #define NMT_ANALYSIS_TREE_H
 
@@ -26,8 +27,13 @@ struct tree {
     const struct tree_node *roots[TABLE_LIST_COUNT];
 };
 
-/* Shows the weightiest calls that make up at most `max_branches` paths of at most `max_depth`. Sums
- * are of the column by which the table is ordered or, of mappings, of what is committed. */
-void tree_add(struct analysis *analysis, size_t max_branches, size_t max_depth);
+struct tree_limits {
+    size_t branches, depth;
+    bool omits_small; /* those with half a percent or less */
+};
+
+/* Shows the weightiest calls within the limits. Sums are of the column by which the table is
+ * ordered or, of mappings, of what is committed. */
+void tree_add(struct analysis *analysis, struct tree_limits limits);
 
 #endif

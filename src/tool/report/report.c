@@ -113,8 +113,9 @@ static struct analysis *analyse(const struct profile *profile, const struct repo
     if (options->kind == REPORT_STATISTICS)
         statistics_add(analysis, text_measure_cache(analysis->table));
     if (options->as_tree)
-        tree_add(analysis, options->top != 0 ? options->top : TREE_BRANCHES,
-                 options->frames != 0 ? options->frames : SIZE_MAX);
+        tree_add(analysis, (struct tree_limits){options->top != 0 ? options->top : TREE_BRANCHES,
+                                                options->frames != 0 ? options->frames : SIZE_MAX,
+                                                options->top == 0});
     else if (options->kind == REPORT_DETAIL && format->has_map && !is_short && query.base == NULL &&
              !query.at_peak)
         memory_map_add(analysis);
