@@ -1,9 +1,12 @@
 #include "query/origin.h"
 
+#include "base/memory.h"
 #include "base/pattern.h"
 #include "format/runtime.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* clang-format off */
 
@@ -14,14 +17,15 @@ static const char *runtime_modules[] = {
 };
 
 static const char *runtime_functions[] = {
-    /* C and C++. Names with two underscores are the implementation's. */
     "^_start$", "^std::", "^__gnu_", "^__cxa_", "^__cxxabiv1::", "^__gthread_", "^__libc_",
-    "^__pstl::", "^__interceptor_", "^_GLOBAL__sub_I_",
-    /* Rust */
-    "^core::", "^alloc::", "^hashbrown::", "^__rust", "^rust_begin_unwind", "^test::run_test",
-    "^test::__rust",
+    "^__pstl::", "^__interceptor_", "^__rust", "^rust_begin_unwind",
     /* Go */
     "^runtime.", "^_cgo_", "^x_cgo_", "^crosscall", "._Cfunc_", "._cgo_cmalloc",
+};
+
+/* In C++ these are anybody's namespaces. */
+static const char *runtime_crates[] = {
+    "^core::", "^alloc::", "^hashbrown::", "^test::run_test", "^test::__rust",
 };
 
 static const char *runtime_files[] = {
@@ -36,8 +40,7 @@ static const char *packages[] = {
     "^/nix/store/", "^/gnu/store/", "^/snap/", "/.linuxbrew/", "/opt/spack/", "^/opt/rh/",
     "/.conan/", "/.conan2/", "/vcpkg_installed/", "/vcpkg/installed/", "/.pyenv/", "/.rbenv/",
     "/.nvm/", "/.sdkman/", "/.rustup/", "/uv/python/", "/.pixi/", "^/opt/conda/", "/.conda/",
-    "/miniconda*/", "/anaconda*/", "/miniforge*/", "/mambaforge/", "/micromamba/", "/conda/envs/",
-    "/mamba/envs/",
+    "/miniconda*/", "/anaconda*/", "/miniforge*/", "/mambaforge/", "/micromamba/", "/envs/*/lib/",
 };
 
 static const char *installed_modules[] = {
@@ -49,6 +52,7 @@ static const char *installed_files[] = {
     "^/usr/include/", "^/usr/local/include/", "/sysroot/usr/include/", "cargo/registry/",
     "cargo/git/", "/registry/src/*crates.io", "/pkg/mod/", "^/usr/lib/go", "^/usr/local/go/",
     "^/usr/share/go", "/_deps/", "/third_party/", "/third-party/", "/3rdparty/", "/vendor/",
+    "^_deps/", "^third_party/", "^third-party/", "^3rdparty/", "^vendor/",
     "^/usr/local/src/conda/", "/conda-bld/", "/feedstock_root/",
 };
 
@@ -92,24 +96,51 @@ static const char *deciding_name(const char *brief)
     return brief;
 }
 
+static bool has_runtime_name(const struct profile_frame *call, const char *name, bool is_impl)
+{
+    bool may_be_rust = call->file != NULL ? pattern_matches(".rs$", call->file)
+                                          : !pattern_matches("()", name) || is_impl;
+
+    /* A user may implement a trait for a type of the standard library, and the file shows it. */
+    if (is_impl && call->file != NULL)
+        return false;
+    if (call->file == NULL && pattern_any_matches(PATTERNS(shells), call->function) &&
+        !pattern_matches("std::__future_base", call->function))
+        return false;
+    return pattern_any_matches(PATTERNS(runtime_functions), name) ||
+           (may_be_rust && pattern_any_matches(PATTERNS(runtime_crates), name));
+}
+
+/* A conda environment may lie anywhere. */
+static bool is_in_conda_prefix(const char *path, const char *folder)
+{
+    const char *end = path != NULL ? strstr(path, folder) : NULL;
+
+    if (end == NULL)
+        return false;
+
+    char *mark = memory_format("%.*s/conda-meta", (int)(end - path), path);
+    bool exists = access(mark, F_OK) == 0;
+
+    free(mark);
+    return exists;
+}
+
 enum origin origin_of(const char *path, const struct profile_frame *call, const char *brief)
 {
     const char *name = deciding_name(brief), *file = call->file;
 
-    if (origin_is_runtime(path) || pattern_any_matches(PATTERNS(runtime_files), file))
-        return ORIGIN_RUNTIME;
-    /* A user may implement a trait for a type of the standard library, and the file shows it. */
-    if (pattern_any_matches(PATTERNS(runtime_functions), name) &&
-        (file == NULL ? !pattern_any_matches(PATTERNS(shells), call->function) ||
-                            strstr(call->function, "std::__future_base") != NULL
-                      : name == brief))
+    if (origin_is_runtime(path) || pattern_any_matches(PATTERNS(runtime_files), file) ||
+        has_runtime_name(call, name, *brief == '<'))
         return ORIGIN_RUNTIME;
     if (pattern_any_matches(PATTERNS(installed_modules), path) ||
-        pattern_any_matches(PATTERNS(packages), path))
+        pattern_any_matches(PATTERNS(packages), path) || is_in_conda_prefix(path, "/lib/") ||
+        is_in_conda_prefix(path, "/bin/"))
         return ORIGIN_INSTALLED;
     if (file != NULL)
         return pattern_any_matches(PATTERNS(installed_files), file) ||
-                       pattern_any_matches(PATTERNS(packages), file)
+                       pattern_any_matches(PATTERNS(packages), file) ||
+                       is_in_conda_prefix(file, "/include/")
                    ? ORIGIN_INSTALLED
                    : ORIGIN_USER;
     /* A compiler at run time names its own stubs as it does the user's functions. */

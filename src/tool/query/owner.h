@@ -1,8 +1,8 @@
 /* Finds whose line a stack is. Its owner is the innermost call in the user's own code that is no
  * allocator wrapper. Where there is none, it is the innermost named call outside the runtimes.
  *
- * Only what a snapshot keeps of each call is weighed, and never a figure. So a stack has the same
- * owner in every report, and on every machine. */
+ * Each call is judged by what a snapshot keeps of it, and never by a figure. So a stack has the
+ * same owner in every report. */
 #ifndef NMT_QUERY_OWNER_H
 #define NMT_QUERY_OWNER_H
 

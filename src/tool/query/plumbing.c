@@ -30,6 +30,11 @@ static const char *growing_verbs[] = {
 };
 static const char *starting_verbs[] = {"^create$", "^start$", "^spawn$", "^launch$"};
 
+static const char *keeping_verbs[] = {
+    "^put$", "^add$", "^insert$", "^push$", "^append$", "^record$", "^remember$", "^keep$",
+    "^hold$", "^retain$", "^store$", "^save$", "^cache$", "^load$", "^read$", "^handle$", "^grow$",
+};
+
 /* Words that say nothing of what the memory is for. */
 static const char *fillers[] = {
     "^x$", "^my$", "^do$", "^try$", "^must$", "^safe$", "^checked$", "^or$", "^die$", "^fail$",
@@ -112,28 +117,68 @@ static bool copies_its_object(const char *function, const char *name, size_t len
     return copies;
 }
 
-#define COUNT(list) count_words(&words, PATTERNS(list))
+#define COUNT(list) count_words(words, PATTERNS(list))
+
+/* Whether the type allows it, as any does that is not known. */
+static bool may(const struct profile_frame *call, unsigned bits)
+{
+    bool is_known =
+        (call->signature & PROFILE_SIGNATURE_KNOWN) != 0 || pattern_matches("()$", call->function);
+
+    return !is_known || (call->signature & bits) != 0;
+}
+
+/* session_alloc(void) is no allocator if it returns a session, nor do_malloc if it returns nothing.
+ * A template that is one returns its caller's type. */
+static bool is_allocator(const struct profile_frame *call, const struct words *words)
+{
+    bool has_verb = COUNT(allocating_verbs) > 0;
+    bool is_named_so =
+        COUNT(libc_verbs) > 0 || (has_verb && words->count - COUNT(fillers) == 1) ||
+        pattern_any_matches(PATTERNS(allocating_verbs), words->items[words->count - 1]);
+
+    return is_named_so && (may(call, PROFILE_RETURNS_UNTYPED | PROFILE_RETURNS_BYTES) ||
+                           (strchr(call->function, '<') != NULL && may(call, PROFILE_TAKES_SIZE)));
+}
+
+/* It takes a size and returns raw memory, or it takes what a thread is to run. */
+static bool has_type_of_helper(const struct profile_frame *call, const struct words *words)
+{
+    unsigned raw =
+        PROFILE_RETURNS_UNTYPED | (COUNT(allocating_verbs) > 0 ? PROFILE_RETURNS_BYTES : 0);
+
+    return (call->signature & PROFILE_TAKES_THREAD_START) != 0 ||
+           ((call->signature & PROFILE_TAKES_SIZE) != 0 && (call->signature & raw) != 0 &&
+            COUNT(keeping_verbs) == 0);
+}
+
+static bool has_name_of_helper(const struct profile_frame *call, const struct words *words)
+{
+    size_t telling = words->count - COUNT(fillers);
+
+    if (COUNT(copying_verbs) > 0)
+        return COUNT(texts) > 0 && telling == 2;
+    if (COUNT(mapping_verbs) > 0 && telling == 1)
+        return words->count > 1 && may(call, PROFILE_TAKES_SIZE);
+    if (COUNT(starting_verbs) > 0)
+        return COUNT(threads) > 0 && telling == 2 && may(call, PROFILE_TAKES_THREAD_START);
+    return COUNT(growing_verbs) > 0 && pattern_any_matches(PATTERNS(containers), words->items[0]);
+}
 
 enum plumbing plumbing_of(const struct profile_frame *call, const char *brief, bool is_installed)
 {
     size_t length;
     const char *name = own_name(brief, &length);
-    struct words words = split(name, length);
-    size_t telling = words.count - COUNT(fillers);
+    const struct words split_name = split(name, length), *words = &split_name;
 
     if (wrappers_include(call->function))
         return PLUMBING_ALLOCATOR;
-    if (words.count == 0 || COUNT(purposes) > 0)
+    if (words->count == 0 || COUNT(purposes) > 0)
         return PLUMBING_NONE;
-    if (COUNT(libc_verbs) > 0 || (COUNT(allocating_verbs) > 0 && telling == 1) ||
-        pattern_any_matches(PATTERNS(allocating_verbs), words.items[words.count - 1]))
+    if (is_allocator(call, words))
         return PLUMBING_ALLOCATOR;
-    if ((is_installed && COUNT(library_words) > 0) ||
-        copies_its_object(call->function, name, length) ||
-        (COUNT(copying_verbs) > 0 && COUNT(texts) > 0 && telling == 2) ||
-        (COUNT(mapping_verbs) > 0 && telling == 1 && words.count > 1) ||
-        (COUNT(starting_verbs) > 0 && COUNT(threads) > 0 && telling == 2) ||
-        (COUNT(growing_verbs) > 0 && pattern_any_matches(PATTERNS(containers), words.items[0])))
+    if ((is_installed && COUNT(library_words) > 0) || has_type_of_helper(call, words) ||
+        has_name_of_helper(call, words) || copies_its_object(call->function, name, length))
         return PLUMBING_HELPER;
     return PLUMBING_NONE;
 }

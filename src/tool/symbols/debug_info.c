@@ -2,6 +2,7 @@
 
 #include "base/ranges.h"
 #include "symbols/die_names.h"
+#include "symbols/die_signature.h"
 
 #include <dwarf.h>
 #include <libiberty/libiberty.h>
@@ -222,12 +223,14 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, const char 
             if (count < PROFILE_MAX_FRAMES - 1) {
                 frame.function = die_names_get(&info->names, &node->die);
                 frame.inlined = true;
+                frame.signature = die_signature_of(node->die);
                 frames[count++] = frame;
             }
             frame = place_of_call(unit, node->die);
         }
     }
     frame.function = function;
+    frame.signature = node != NULL ? die_signature_of(node->die) : 0;
     if (function == NULL && node != NULL) {
         Dwarf_Die die = node->die;
 

@@ -85,7 +85,7 @@ static char *shorten(const char *name, bool keeps_parameters)
     for (const char *at = name; *at != '\0';) {
         size_t length = false_bracket_length(name, at), noise = noise_length(name, at);
         bool is_parameters = !keeps_parameters && *at == '(' && at > name &&
-                             (follows_operator || strchr(":<&( ", at[-1]) == NULL);
+                             (follows_operator || strchr(":.<&( ", at[-1]) == NULL);
 
         if (length > 0) {
             end = mempcpy(end, at, length);

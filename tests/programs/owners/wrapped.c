@@ -104,9 +104,15 @@ CALLED void open_log(void)
     kept = NULL;
 }
 
+CALLED struct node *node_alloc(void)
+{
+    return checked(malloc(sizeof(struct node))); /* owner with debug information */
+}
+
 CALLED void by_type(void)
 {
-    kept = obtain(1005); /* owner with debug information: by_type */
+    kept = node_alloc();
+    kept = obtain(1005); /* owner with debug information */
 }
 
 int main(int count, char **words)

@@ -122,7 +122,7 @@ static struct profile *load_sample(bool with_mappings)
 {
     const struct profile_frame inner[] = {
         {.function = "make_state", .file = "deflate.c", .line = 12, .inlined = true},
-        {"deflateInit2_", "deflate.c", 300, false, true, 0x10},
+        {"deflateInit2_", "deflate.c", 300, false, true, PROFILE_TAKES_SIZE, 0x10},
     };
     struct builder builder;
     struct error error;
