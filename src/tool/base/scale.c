@@ -1,5 +1,6 @@
 #include "base/scale.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
@@ -25,6 +26,7 @@ uint64_t scale_unit(enum scale scale)
 
 static uint64_t divide(uint64_t bytes, uint64_t unit, bool round_up)
 {
+    assert(unit > 0);
     uint64_t rest = bytes % unit;
 
     return bytes / unit + (round_up ? rest > 0 : 2 * rest >= unit);

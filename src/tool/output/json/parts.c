@@ -116,6 +116,19 @@ static void format_frame(FILE *out, const struct frame *frame)
         json_put_call(&json, NULL, (struct stack_call){frame, i});
 }
 
+/* A few owners serve a million sites, and most are a whole frame, whose text is kept. */
+static void put_owner(struct json_writer *json, struct printer *printer, struct stack_call owner)
+{
+    if (owner.frame == NULL || owner.frame->call_count > 1) {
+        json_put_call(json, "owner", owner);
+        return;
+    }
+
+    struct frame_text text = printer_frame_text(printer, owner.frame, format_frame);
+
+    json_put_verbatim(json, "owner", text.bytes, text.size);
+}
+
 void json_put_stack(struct json_writer *json, struct printer *printer, const struct stack *stack)
 {
     bool is_truncated = stack->end != LEDGER_END_COMPLETE;
@@ -183,7 +196,7 @@ void json_put_site(struct json_writer *json, struct printer *printer, struct tab
     if (merged > 1)
         json_put_number(json, "merged_stacks", merged);
     table_stack(table, row, &stack);
-    json_put_call(json, "owner", stack.owner);
+    put_owner(json, printer, stack.owner);
     json_put_stack(json, printer, &stack);
 }
 
