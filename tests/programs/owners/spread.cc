@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+// NOLINTBEGIN(misc-non-private-member-variables-in-classes)
 namespace shop {
 struct Row {
     std::string name;
@@ -23,6 +24,7 @@ template <class Key> struct History {
     }
 };
 } // namespace shop
+// NOLINTEND(misc-non-private-member-variables-in-classes)
 
 int main()
 {
