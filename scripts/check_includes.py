@@ -9,7 +9,7 @@ from pathlib import Path
 PROGRAMS = {
     "library": ["sys", "unwind", "track", "startup", "preload", "exported"],
     "tool": ["base", "proc", "profile", "symbols", "files", "targets", "inspect",
-             "inspect/leaks inspect/rss inspect/threads", "query", "analysis",
+             "inspect/leaks inspect/rss inspect/threads", "query", "analysis", "analysis/why",
              "output", "output/text output/json", "output/html output/export", "report",
              "collect", "serve top", "cli"],
 }

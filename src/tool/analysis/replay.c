@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "targets/folder_index.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -14,6 +15,7 @@ struct replay_process {
         uint64_t value;
     } * shares; /* what it adds to the sums */
     size_t count, capacity;
+    struct replay_holder holder;
 };
 
 bool replay_open(struct replay *replay, const char *folder, uint64_t run, struct error *error)
@@ -47,6 +49,24 @@ void replay_add(struct replay *replay, size_t series, uint64_t value)
         __builtin_add_overflow(replay->sums[series], value, &replay->sums[series]);
 }
 
+struct replay_holder *replay_holders(const struct replay *replay)
+{
+    struct replay_holder *holders = memory_allocate(replay->series_count, sizeof *holders);
+
+    for (size_t i = 0; i < replay->timeline.process_count; i++) {
+        const struct replay_process *process = &replay->processes[i];
+
+        for (const struct share *share = process->shares;
+             share != NULL && share < process->shares + process->count; share++) {
+            if (share->value > holders[share->series].value) {
+                holders[share->series] = process->holder;
+                holders[share->series].value = share->value;
+            }
+        }
+    }
+    return holders;
+}
+
 static void withdraw(struct replay *replay, struct replay_process *process, const char *next_path)
 {
     for (size_t i = 0; i < process->count; i++)
@@ -65,6 +85,10 @@ static bool catch_up(struct replay *replay, struct replay_process *process, stru
         return false;
     if (profile != NULL) {
         process->unread = NULL;
+        process->holder.pid = profile->processes[0].pid;
+        if (profile->processes[0].executable != NULL)
+            snprintf(process->holder.name, sizeof process->holder.name, "%s",
+                     basename(profile->processes[0].executable));
         replay->counting = process;
         replay->count(replay, profile);
         replay->snapshot_count++;

@@ -27,6 +27,15 @@ void replay_close(struct replay *replay);
 
 void replay_add(struct replay *replay, size_t series, uint64_t value);
 
+struct replay_holder {
+    uint32_t pid; /* 0 if no process adds to the series */
+    uint64_t value;
+    char name[32]; /* of its executable, without the folder; it may be cut short */
+};
+
+/* For each series, the process that now adds most to it. The caller frees the result. */
+struct replay_holder *replay_holders(const struct replay *replay);
+
 /* Moves the sums on to an instant. Snapshots that were replaced before it are not read. The instant
  * is not whole if retention has deleted one of its files meanwhile. */
 bool replay_seek(struct replay *replay, size_t instant, bool *is_whole, struct error *error);

@@ -1,7 +1,6 @@
 #include "analysis/trend.h"
 
-#include "analysis/replay.h"
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/progress.h"
 #include "targets/folder.h"
 
@@ -10,14 +9,25 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+enum { LEAST_RSS_RISE = 1 << 20 };
+
 static void count_profile(struct replay *replay, const struct profile *profile)
 {
     struct table *table = replay->context;
 
     table_count(table, profile);
-    replay_add(replay, 0, table->total.now.live.bytes);
-    for (const uint32_t *row = table->counted; row < table->counted + table->counted_count; row++)
-        replay_add(replay, *row + 1, table->rows[*row].measures.now.live.bytes);
+    replay_add(replay, TREND_HEAP, table->total.now.live.bytes);
+    replay_add(replay, TREND_MAPPED,
+               usage_sum(&table->usage).now.committed_bytes - table->total.now.live.bytes);
+    replay_add(replay, TREND_RSS, profile_rss_bytes(profile));
+    replay_add(replay, TREND_WITHOUT_RSS, profile_rss_bytes(profile) == 0);
+    for (size_t i = 0; i < table->counted_count; i++) {
+        const struct row *row = &table->rows[table->counted[i]];
+        const struct profile_figures *now = &row->measures.now;
+
+        replay_add(replay, TREND_SUM_COUNT + table->counted[i],
+                   usage_is_mapped(row->part) ? now->committed_bytes : now->live.bytes);
+    }
 }
 
 /* Begins every series anew at the instant `first`. */
@@ -34,6 +44,7 @@ static bool start_at(struct trend *trend, struct replay *replay, size_t first, c
             folder, GROWTH_MIN_INSTANTS, count == 1 ? "is" : "are", count);
     }
     trend->clock = growth_clock_start(replay->timeline.instants_ns + first, count);
+    trend->knows_rss = true;
     replay->snapshot_count = 0;
     memset(trend->courses, 0, trend->course_capacity * sizeof *trend->courses);
     return true;
@@ -61,18 +72,22 @@ static bool read_series(struct trend *trend, struct replay *replay, const char *
         for (size_t i = 0; i < replay->series_count; i++)
             growth_record(&trend->courses[i].series, &trend->clock, replay->sums[i]);
         growth_clock_tick(&trend->clock);
+        trend->knows_rss &= trend->courses[TREND_WITHOUT_RSS].series.latest == 0;
     }
+    trend->holders = replay_holders(replay);
     trend->snapshot_count = replay->snapshot_count;
     return true;
 }
 
 /* Series keep no block counts, so all blocks are taken to be small. */
-static void judge(struct trend *trend, struct trend_course *course, struct measures *measures)
+static void judge(struct trend *trend, struct trend_course *course, struct measures *measures,
+                  bool is_heap)
 {
-    uint64_t rate = trend->table->sampling.rate, latest = course->series.latest;
+    uint64_t rate = is_heap ? trend->table->sampling.rate : 0, latest = course->series.latest;
     struct growth *growth = &course->growth;
 
     measures->now = (struct profile_figures){.live.bytes = latest,
+                                             .committed_bytes = latest,
                                              .live_variance = (double)latest * (double)rate};
     *growth = growth_judge(&course->series, &trend->clock);
     /* A sampled figure wanders as the blocks behind it are replaced, and may do so one way for
@@ -89,25 +104,77 @@ static int compare_rows(const struct row *a, const struct row *b, const void *tr
     return growth_compare(&trend_course_of(trend, a)->growth, &trend_course_of(trend, b)->growth);
 }
 
+static int compare_ranked(const void *left, const void *right, void *trend)
+{
+    const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+    int order = compare_rows(a, b, trend);
+
+    return order != 0 ? order
+                      : ARRAY_ORDER_BY({table_list_of(a), table_list_of(b)},
+                                       {b->measures.now.live.bytes, a->measures.now.live.bytes},
+                                       {a->id, b->id});
+}
+
+static void rank_together(struct trend *trend, size_t most)
+{
+    const struct table *table = trend->table;
+
+    trend->ranking = (const struct row **)memory_allocate(table->row_count, sizeof(struct row *));
+    for (const struct table_list *list = table->lists; list < table->lists + TABLE_LIST_COUNT;
+         list++) {
+        for (size_t i = 0; i < list->listed_count; i++)
+            trend->ranking[trend->ranked_count++] = list->rows[i];
+    }
+    qsort_r((void *)trend->ranking, trend->ranked_count, sizeof(struct row *), compare_ranked,
+            trend);
+    trend->ranked_count = MIN(trend->ranked_count, most);
+}
+
 static void rank(struct trend *trend)
 {
     struct table *table = trend->table;
-    struct table_list *list = &table->lists[TABLE_HEAP];
-    size_t changed = 0;
+    size_t changed[TABLE_LIST_COUNT] = {0}, most = table->lists[TABLE_HEAP].listing.max_rows;
+    struct measures unused;
 
-    judge(trend, &trend->courses[0], &table->total);
-    for (size_t i = 0; i < table->row_count; i++) {
-        judge(trend, &trend->courses[i + 1], &table->rows[i].measures);
-        changed += trend->courses[i + 1].growth.pattern != GROWTH_FLAT;
+    judge(trend, &trend->courses[TREND_HEAP], &table->total, true);
+    judge(trend, &trend->courses[TREND_MAPPED], &unused, false);
+    judge(trend, &trend->courses[TREND_RSS], &unused, false);
+    for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
+        struct trend_course *course = &trend->courses[trend_series_of(trend, row)];
+
+        judge(trend, course, &row->measures, usage_is_heap(row->part));
+        changed[table_list_of(row)] += course->growth.pattern != GROWTH_FLAT;
     }
-    list->columns = COLUMNS_TREND | (table->sampling.rate != 0 ? COLUMNS_SAMPLED_TREND : 0);
-    list->listing.compare = compare_rows;
-    list->listing.context = trend;
-    if (list->listing.live_only)
-        list->listing.max_rows = MIN(list->listing.max_rows, changed);
-    list->listing.live_only = false;
+    for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++) {
+        struct table_list *list = &table->lists[id];
+
+        list->columns = id == TABLE_MAPPINGS ? COLUMNS_MAPPED_TREND : COLUMNS_TREND;
+        if (id == TABLE_HEAP && table->sampling.rate != 0)
+            list->columns |= COLUMNS_SAMPLED_TREND;
+        list->listing.compare = compare_rows;
+        list->listing.context = trend;
+        if (list->listing.live_only)
+            list->listing.max_rows = MIN(list->listing.max_rows, changed[id]);
+        list->listing.live_only = false;
+    }
     table_list(table);
+    rank_together(trend, most);
     notes_add_unnamed(&trend->heading->notes, table->sites.stacks, NULL);
+}
+
+static double rise_of(const struct trend_course *course)
+{
+    return fmax((double)course->series.latest - (double)course->series.samples[0], 0);
+}
+
+bool trend_rss_rises(const struct trend *trend)
+{
+    const struct trend_course *rss = &trend->courses[TREND_RSS];
+
+    return trend->knows_rss &&
+           (rss->growth.bytes_per_hour > 0 ||
+            (rss->growth.pattern == GROWTH_FILLED &&
+             rise_of(rss) > LEAST_RSS_RISE + 2 * rise_of(&trend->courses[TREND_HEAP])));
 }
 
 bool trend_read(struct trend *trend, const char *folder, const struct query *query,
@@ -121,10 +188,12 @@ bool trend_read(struct trend *trend, const char *folder, const struct query *que
     trend->latest = folder_load(folder, error);
     if (trend->latest == NULL || !analysis_check(trend->latest, query, false, error))
         return false;
-    trend->table = table_create(
-        trend->latest,
-        &(struct query){.focus = query->focus, .listing = query->listing, .is_series = true});
-    trend->courses = memory_grow_zeroed(NULL, &trend->course_capacity, 1, sizeof *trend->courses);
+    trend->table = table_create(trend->latest, &(struct query){.focus = query->focus,
+                                                               .listing = query->listing,
+                                                               .is_series = true,
+                                                               .has_all_kinds = true});
+    trend->courses =
+        memory_grow_zeroed(NULL, &trend->course_capacity, TREND_SUM_COUNT, sizeof *trend->courses);
 
     struct replay replay = {count_profile, .context = trend->table};
 
@@ -147,4 +216,6 @@ void trend_free(struct trend *trend)
     table_free(trend->table);
     profile_free(trend->latest);
     free(trend->courses);
+    free(trend->holders);
+    free((void *)trend->ranking);
 }

@@ -41,7 +41,7 @@ static int run_program(const struct arguments *arguments)
     return CHILD_OWN_FAILURE;
 }
 
-/* One for each entry of settings_table, two for the gate, and --quiet. */
+/* One for each entry of settings_table, two for the gate, --own and --quiet. */
 static const struct flag run_flags[] = {
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
     {"level", 0, "LEVEL", "off, summary (categories only) or detail (NMT_LEVEL; default detail)"},
@@ -57,6 +57,7 @@ static const struct flag run_flags[] = {
     {"format", 0, "LIST", "Of those: " OUTPUT_FORMAT_NAMES " (NMT_FORMAT)"},
     {"error-exitcode", 0, "N", "Scan for leaks at exit, and exit with N if there is one"},
     {READING_SUPPRESSIONS},
+    {READING_OWN},
     {"quiet", 0, NULL, "At the end, print only a leak scan's result and problems"},
     {0},
 };
@@ -67,7 +68,7 @@ const struct command run_command = {
     .summary = "Run a program, and report what it and its children allocate",
     .description =
         "Each process gets a text report and a snapshot in the output folder. When the program\n"
-        "ends, the largest sites of all of them are printed on stderr.\n\n"
+        "ends, nmt says on stderr what grew or held the memory, as `nmt why` does.\n\n"
         "The exit status is the program's, or 128+N after signal N. It is 126 if the program\n"
         "cannot be run, 127 if it is not found, and 125 if nmt itself fails. With\n"
         "--error-exitcode, 125 takes the place of 0 if a process could not be scanned.\n",

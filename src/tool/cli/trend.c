@@ -5,6 +5,7 @@ enum { TEXT_SITES = 20, TEXT_FRAMES = 8 };
 static const struct flag flags[] = {
     {READING_FORMAT},    {READING_OUTPUT},
     {READING_SCALE},     {"top", 0, "N", "List the first N sites, with their whole stacks"},
+    {READING_FRAMES},    {READING_FULL_NAMES},
     READING_FOCUS_FLAGS, {0},
 };
 
@@ -23,6 +24,8 @@ static int work(struct reading *reading)
         listing->max_rows = TEXT_SITES;
         listing->max_frames = TEXT_FRAMES;
     }
+    if (is_text && options->frames != 0)
+        listing->max_frames = options->frames;
     if (trend_read(&trend, reading->arguments->operands[0], &options->query, &reading->error))
         status = READING_PRINT(reading, trend, &trend);
     trend_free(&trend);
@@ -36,7 +39,8 @@ const struct command trend_command = {
     .description =
         "Reads the newest run in DIR, with its processes summed. It needs snapshots from 4 or\n"
         "more moments. A site that grew throughout ranks first, by bytes an hour, above caches\n"
-        "that filled once and memory that comes and goes, however large those are.\n",
+        "that filled once and memory that comes and goes, however large those are. Mappings,\n"
+        "thread stacks and arena blocks are ranked with the heap, and RSS is shown above them.\n",
     .examples = "  nmt run --every 5m -o out -- ./server\n"
                 "  nmt trend out                      # hours later\n"
                 "  nmt trend out --group function --format json\n",

@@ -7,8 +7,10 @@
 #include "base/signals.h"
 #include "collect/child.h"
 #include "collect/collector.h"
+#include "collect/observer.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
+#include "output/text/text.h"
 #include "proc/procfs.h"
 #include "profile/missing.h"
 #include "report/report.h"
@@ -37,6 +39,8 @@ enum {
 struct watch {
     struct sweep sweep;
     struct periodic periodic;
+    struct observer observer;
+    struct why_case asked;
     int channel;
     int lock, folder_lock;
     char lock_name[FILE_NAMES_MAX];
@@ -138,6 +142,7 @@ static void leave_watcher(struct watch *watch)
     setsid();
     prctl(PR_SET_NAME, "nmt");
     watch->sweep.is_supervisor = false;
+    watch->sweep.record = NULL;
     if (chdir("/") == 0)
         watch_run(&watch->periodic);
     _exit(EXIT_SUCCESS);
@@ -160,14 +165,52 @@ static void sum_output_folder(struct sweep *sweep)
         profile_free(sum);
 }
 
-/* Returns bits of the exit status. */
-static int print_sum(const struct watch *watch)
+static enum leaks_verdict print_leaks(const struct watch *watch)
 {
-    const struct sweep *sweep = &watch->sweep;
-    struct report_options options = {.kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF,
+    struct report_options options = {.kind = REPORT_BRIEF_LEAKS,
                                      .query.focus = watch->supervisor->focus};
     enum leaks_verdict verdict = LEAKS_UNSURE;
     struct error error;
+    struct analysis *analysis = report_analyse(watch->sweep.sum, &options, &error);
+
+    if (analysis != NULL) {
+        report_print(stderr, analysis, &options);
+        verdict = analysis->leaks->verdict;
+    } else {
+        complain("%s", error.message);
+    }
+    analysis_free(analysis);
+    return verdict;
+}
+
+static void print_answer(struct watch *watch)
+{
+    struct printer printer = {stderr,
+                              .kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF};
+    struct why_case *asked = &watch->asked;
+    struct error error;
+    struct why why;
+
+    asked->target = watch->shown_output;
+    asked->focus = &watch->supervisor->focus;
+    asked->was_run = true;
+    asked->sum = watch->sweep.sum;
+    if (!why_answer(&why, asked, &error)) {
+        complain("%s", error.message);
+    } else {
+        fputs(watch->seeks_leaks ? "\n" : "", stderr);
+        text_write_why(&printer, &why);
+    }
+    printer_free(&printer);
+    why_free(&why);
+    record_free(&asked->record);
+}
+
+/* Returns bits of the exit status. */
+static int print_sum(struct watch *watch)
+{
+    const struct sweep *sweep = &watch->sweep;
+    enum leaks_verdict verdict = LEAKS_UNSURE;
 
     if (watch->supervisor->is_quiet && !watch->seeks_leaks)
         return 0;
@@ -175,16 +218,10 @@ static int print_sum(const struct watch *watch)
         complain("the run had too many processes to be summed here");
     } else if (sweep->sum != NULL) {
         missing_count(sweep->sum);
-
-        struct analysis *analysis = report_analyse(sweep->sum, &options, &error);
-
-        if (analysis == NULL)
-            complain("%s", error.message);
-        else
-            report_print(stderr, analysis, &options);
-        if (analysis != NULL && watch->seeks_leaks)
-            verdict = analysis->leaks->verdict;
-        analysis_free(analysis);
+        if (watch->seeks_leaks)
+            verdict = print_leaks(watch);
+        if (!watch->supervisor->is_quiet && sweep->sum->process_count > 0)
+            print_answer(watch);
     }
     if (!watch->seeks_leaks || (verdict == LEAKS_NONE && sweep->damaged == 0))
         return 0;
@@ -222,6 +259,11 @@ static void unlock(struct watch *watch)
     close(watch->folder_lock);
 }
 
+static int pause_ms(const struct watch *watch, int most_ms)
+{
+    return observer_pause_ms(&watch->observer, periodic_pause_ms(&watch->periodic, most_ms));
+}
+
 static int supervise(struct watch *watch)
 {
     struct pollfd channel = {.fd = watch->channel, .events = POLLIN};
@@ -231,14 +273,16 @@ static int supervise(struct watch *watch)
         unlock(watch);
         return EXIT_SUCCESS;
     }
-    for (int pause = MIN_PAUSE_MS;
-         poll(&channel, 1, periodic_pause_ms(&watch->periodic, pause)) <= 0;) {
+    if (!watch->supervisor->is_quiet && !watch->sweep.is_raw)
+        observer_start(&watch->observer, &watch->sweep, &watch->asked.record);
+    for (int pause = MIN_PAUSE_MS; poll(&channel, 1, pause_ms(watch, pause)) <= 0;) {
         if (sweep_finished(watch))
             pause = MIN_PAUSE_MS;
         else if (pause < MAX_PAUSE_MS)
             pause *= 2;
         if (periodic_pause_ms(&watch->periodic, 1) == 0)
             report_running(watch);
+        observer_look(&watch->observer);
     }
 
     /* If `nmt run` was killed, the program may live on, and the user expects no more output. */

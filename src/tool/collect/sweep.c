@@ -117,10 +117,23 @@ static bool add_to_sum(struct sweep *sweep, struct profile *profile, struct erro
     return merge_add(sweep->sum, profile, error);
 }
 
+/* Exec released what an image held. */
+static void record_last(struct record *record, const struct profile *profile)
+{
+    struct record_process *process = record_find(record, &profile->processes[0]);
+
+    if (!profile_called_exec(&profile->processes[0]))
+        record_end(record, process, profile);
+    else if (process != NULL)
+        record_end(record, process, NULL);
+}
+
 void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct profile *profile)
 {
     struct error error;
 
+    if (sweep->record != NULL)
+        record_last(sweep->record, profile);
     if (sweep_is_empty_prelude(profile)) {
         profile_free(profile);
         finish_reported(sweep, file);

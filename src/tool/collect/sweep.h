@@ -6,6 +6,7 @@
 #ifndef NMT_COLLECT_SWEEP_H
 #define NMT_COLLECT_SWEEP_H
 
+#include "analysis/why/record.h"
 #include "collect/report_folder.h"
 #include "targets/ledgers.h"
 
@@ -24,7 +25,8 @@ struct sweep {
     bool is_raw; /* name nothing, and write no text */
     /* Nobody will come after us, so a ledger whose report fails is set aside, to be pruned. */
     bool is_supervisor;
-    bool keeps_no_sum; /* for a sweep that may last for ever: `sum` then gains only names */
+    bool keeps_no_sum;     /* for a sweep that may last for ever: `sum` then gains only names */
+    struct record *record; /* gains each process that is summed; may be NULL */
 
     /* Of all that was read, unless `is_raw`; NULL if nothing was. It also keeps the names. */
     struct profile *sum;

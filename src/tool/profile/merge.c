@@ -162,6 +162,56 @@ bool merge_add(struct profile *sum, const struct profile *part, struct error *er
     return true;
 }
 
+/* `modules` has the index in `sum`, plus one, of those that were added whole. A module's exports
+ * are added again each time, so that is done only for a new location. */
+static uint32_t place_location(struct profile *sum, const struct profile *part, uint32_t index,
+                               uint32_t *modules)
+{
+    struct profile_location location = part->locations[index];
+    uint32_t module = location.module;
+
+    if (module == PROFILE_NONE)
+        return profile_add_location(sum, &location);
+    if (modules[module] == 0) {
+        location.module = profile_find_module(sum, &part->modules[module]);
+        if (location.module != PROFILE_NONE &&
+            profile_find_location(sum, &location) != PROFILE_NONE)
+            return profile_add_location(sum, &location);
+        modules[module] = profile_add_module(sum, &part->modules[module]) + 1;
+    }
+    location.module = modules[module] - 1;
+    return profile_add_location(sum, &location);
+}
+
+void merge_place(struct profile *sum, const struct profile *part, const bool *wanted,
+                 uint32_t *places)
+{
+    uint32_t *modules = memory_allocate(part->module_count, sizeof *modules);
+    uint32_t *known = memory_allocate(part->location_count, sizeof *known); /* index + 1 */
+    uint32_t stack[LEDGER_MAX_DEPTH];
+
+    for (size_t i = 0; i < part->site_count + part->other_site_count; i++) {
+        if (!wanted[i])
+            continue;
+
+        struct profile_site site = *profile_any_site(part, i);
+
+        for (uint32_t j = 0; j < site.location_count; j++) {
+            uint32_t location = site.locations[j];
+
+            if (known[location] == 0)
+                known[location] = place_location(sum, part, location, modules) + 1;
+            stack[j] = known[location] - 1;
+        }
+        site.locations = stack;
+        site.tag = site.tag != 0 ? profile_add_tag(sum, profile_tag_of(part, site.tag)) : 0;
+        site.figures = (struct profile_figures){0};
+        places[i] = profile_add_site(sum, &site);
+    }
+    free(modules);
+    free(known);
+}
+
 static void take_name(struct profile *profile, uint32_t index, const struct profile *named,
                       const uint32_t *modules)
 {

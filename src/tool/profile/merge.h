@@ -15,6 +15,12 @@
  * Fails, with `sum` unchanged, only if a total would overflow. */
 bool merge_add(struct profile *sum, const struct profile *part, struct error *error);
 
+/* Adds those of `part`'s sites that are `wanted` to `sum`, without their figures. For each it gives
+ * the index in `sum`'s `sites` or `other_sites`. Both arrays are as profile_any_site numbers them.
+ */
+void merge_place(struct profile *sum, const struct profile *part, const bool *wanted,
+                 uint32_t *places);
+
 /* Gives the unnamed locations of `profile` the names that they have in `named`, and the modules
  * that are then left with a nameless function their problem. Walks `profile`. */
 void merge_take_names(struct profile *profile, const struct profile *named);

@@ -18,6 +18,7 @@ enum residency_part {
 
 /* The free heap that the blocks of one site keep resident. */
 struct residency_pin {
+    uint64_t live_bytes; /* what is resident of all the site's blocks themselves */
     uint64_t bytes;
     uint64_t empty_bytes;            /* of those, on pages with no block */
     struct profile_amount survivors; /* the blocks that do so, with their requested bytes */
@@ -62,6 +63,7 @@ struct residency {
     const char *unknown_layout; /* as in inspect/heaps.h */
     struct residency_heap heap;
     struct residency_mapping *mappings; /* one for each of the profile's `other_sites` */
+    uint64_t *stacks;                   /* likewise, of threads' stacks */
     uint64_t inherited_mapped;
     uint64_t main_stack;
 

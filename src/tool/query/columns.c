@@ -58,7 +58,8 @@ const struct column columns[COLUMN_COUNT] = {
 
     [COLUMN_RESERVED_BYTES] = {"reserved_bytes", BYTES(COLUMNS_MAPPED | COLUMNS_RESERVED),
                                FIGURE(live.bytes)},
-    [COLUMN_COMMITTED_BYTES] = {"committed_bytes", BYTES(COLUMNS_MAPPED | COLUMNS_RESERVED),
+    [COLUMN_COMMITTED_BYTES] = {"committed_bytes",
+                                BYTES(COLUMNS_MAPPED | COLUMNS_RESERVED | COLUMNS_MAPPED_TREND),
                                 FIGURE(committed_bytes)},
     [COLUMN_MAPPINGS] = {"mappings", .unit = COLUMN_NUMBER, .sets = COLUMNS_MAPPED,
                          FIGURE(live.blocks)},
@@ -70,7 +71,7 @@ const struct column columns[COLUMN_COUNT] = {
     [COLUMN_RESIDENT_BYTES] = {"resident_bytes", BYTES(COLUMNS_RESIDENT)},
     [COLUMN_RESIDENT_FILE_BYTES] = {"resident_file_bytes", BYTES(COLUMNS_RESIDENT)},
 
-    [COLUMN_BYTES_PER_HOUR] = {"bytes_per_hour", BYTES(COLUMNS_TREND)},
+    [COLUMN_BYTES_PER_HOUR] = {"bytes_per_hour", BYTES(COLUMNS_TREND | COLUMNS_MAPPED_TREND)},
     [COLUMN_GROWTH_BYTES] = {.unit = COLUMN_SIGNED_BYTES, .sets = COLUMNS_TOP},
     [COLUMN_BYTES_PER_SECOND] = {BYTES(COLUMNS_TOP)},
 };

@@ -20,6 +20,7 @@ enum column_set {
     COLUMNS_SAMPLED_TREND = 1 << 10,
     COLUMNS_TOP = 1 << 11,
     COLUMNS_RESERVED = 1 << 12, /* of the heap and the mappings together */
+    COLUMNS_MAPPED_TREND = 1 << 13,
 };
 
 enum column_unit {

@@ -138,9 +138,7 @@ static void sum_rows(struct table *table)
 
 static size_t count_sites(const struct table *table, const struct profile *profile)
 {
-    bool is_heap_only = table->at_peak || table->is_series;
-
-    return profile->site_count + (is_heap_only ? 0 : profile->other_site_count);
+    return profile->site_count + (table->is_heap_only ? 0 : profile->other_site_count);
 }
 
 void table_count(struct table *table, const struct profile *profile)
@@ -214,6 +212,7 @@ struct table *table_create(const struct profile *profile, const struct query *qu
                      base != NULL && !query->at_peak && baselines_same_image(base, profile)},
         .at_peak = query->at_peak,
         .is_series = query->is_series,
+        .is_heap_only = query->at_peak || (query->is_series && !query->has_all_kinds),
         .lists = {[TABLE_HEAP] = {blocks | COLUMNS_PEAK, .listing = query->listing},
                   [TABLE_MAPPINGS] = {COLUMNS_MAPPED, .listing = query->listing},
                   [TABLE_ARENA_BLOCKS] = {blocks, .listing = query->listing}},

@@ -40,7 +40,8 @@ struct query {
     struct listing listing; /* with which each list begins */
     bool at_peak;           /* every live figure is that of the process's peak; the heap alone */
     bool by_name;
-    bool is_series; /* by name, of the heap alone, for one profile after another */
+    bool is_series;     /* by name, of the heap alone, for one profile after another... */
+    bool has_all_kinds; /* ...or of mappings, stacks and arena blocks too */
 };
 
 enum table_list_id { TABLE_HEAP, TABLE_MAPPINGS, TABLE_ARENA_BLOCKS, TABLE_LIST_COUNT };
@@ -61,7 +62,7 @@ struct table {
     const struct profile *profile, *base; /* neither, in a series */
     struct focus focus;
     struct sampling sampling;
-    bool at_peak, is_series;
+    bool at_peak, is_series, is_heap_only;
     bool has_stacks; /* if not, a side is of NMT_LEVEL=summary, and the focus groups by library */
 
     struct sites sites;

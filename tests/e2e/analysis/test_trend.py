@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import NMT, build, functions, nmt
+from hunts import stepped
 from processes import eventually, started
 from puppet import puppet
 
@@ -82,7 +83,7 @@ def test_text_and_flags():
     record(fills_at=6)
     text = nmt("trend", "out").stdout
     assert "Trend of 13 snapshots over 60.0 minutes" in text
-    assert re.search(r"1\.  ▁[▂-▇]{11}█ steady \+120KB/h \(0KB to 120KB\) type=puppet\n"
+    assert re.search(r"1\.  ▁[▂-▇]{11}█ steady \+2\.8 MB a day \(0KB to 120KB\) type=puppet\n"
                      r"\[0x\w+\] leak\+0x", text)
     assert "2.  ▁▁▁▁▁▁███████ filled (0KB to 20000KB)" in text
     assert "(Sites omitted: 1 filled, 1 fluctuating," in nmt("trend", "out", "--top", 1).stdout
@@ -121,3 +122,23 @@ def test_unusable_folders_are_refused():
     damaged = Path("out/step-7.nmt")
     damaged.write_bytes(damaged.read_bytes()[:-9])
     assert "step-7.nmt" in refusal("out")
+
+
+def test_mappings_stacks_and_rss_are_ranked_too():
+    def steady(scene):
+        shutil.rmtree("out", ignore_errors=True)
+        stepped(scene)
+        report = trend()
+        assert report["rss"]["series_bytes"][-1] > report["rss"]["series_bytes"][0]
+        return report, nmt("trend", "out").stdout
+
+    for scene, kind in ("maps", "mmap"), ("unjoined", "stack"):
+        report, text = steady(scene)
+        first = report["mmap_sites"][0]
+        assert (functions(first)[0], first["kind"], first["pattern"]) == (scene, kind, "steady")
+        assert first["series_bytes"][-1] == first["committed_bytes"]
+        assert first["bytes_per_hour"] == report["mapped"]["bytes_per_hour"] > 0
+        assert re.search(rf"\nRSS: .*\n\n +1\.  \S+ steady .* {kind} type=", text)
+    report, text = steady("raw")
+    assert report["rss"]["pattern"] == "steady"
+    assert "No site shows" not in text

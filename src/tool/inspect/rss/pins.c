@@ -29,12 +29,17 @@ static uint64_t overlap(struct span page, uint64_t start, uint64_t size)
     return MIN(page.end, start + size) - MAX(page.start, start);
 }
 
+static struct residency_pin *pin_of(const struct walk *walk, const struct blocks_item *block)
+{
+    uint32_t site = profile_find_ledger_site(walk->input->profile, block->site);
+
+    return site != PROFILE_NONE ? &walk->heap->pins[site] : &walk->heap->unsited;
+}
+
 static struct residency_pin *charge(struct walk *walk, const struct blocks_item *block,
                                     uint64_t bytes)
 {
-    uint32_t site = profile_find_ledger_site(walk->input->profile, block->site);
-    struct residency_pin *pin =
-        site != PROFILE_NONE ? &walk->heap->pins[site] : &walk->heap->unsited;
+    struct residency_pin *pin = pin_of(walk, block);
 
     pin->bytes += bytes;
     if (block >= walk->uncounted) {
@@ -70,6 +75,7 @@ static void take_page(struct walk *walk, struct span page)
         uint64_t bytes = overlap(page, block->address, block->size);
 
         live += bytes;
+        pin_of(walk, block)->live_bytes += bytes;
         taken += overlap(page, block->address, footprint(walk, block->size));
         if (block->site < walk->input->tracker->first_site)
             walk->heap->inherited += bytes;

@@ -78,9 +78,16 @@ static void take_stacks(struct account *account)
     }
     take(account, RESIDENCY_STACKS, &spans);
     account->residency->main_stack = account->residency->parts[RESIDENCY_STACKS];
+    account->residency->stacks = memory_allocate(profile->other_site_count, sizeof(uint64_t));
     for (size_t i = 0; i < profile->region_count; i++) {
-        if (profile->regions[i].flags & LEDGER_REGION_STACK)
-            spans_add(&spans, profile->regions[i].start, profile->regions[i].end);
+        const struct profile_region *region = &profile->regions[i];
+
+        if ((region->flags & LEDGER_REGION_STACK) == 0)
+            continue;
+        spans_add(&spans, region->start, region->end);
+        if (region->site != PROFILE_NONE)
+            account->residency->stacks[region->site] +=
+                spans_bytes_within(&account->rest, region->start, region->end);
     }
     take(account, RESIDENCY_STACKS, &spans);
 }
@@ -289,6 +296,7 @@ void rss_free(struct residency *residency)
 {
     free(residency->heap.pins);
     free(residency->mappings);
+    free(residency->stacks);
     free(residency->files);
     free(residency->gaps);
     arena_free(&residency->arena);

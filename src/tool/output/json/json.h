@@ -6,6 +6,7 @@
 #include "analysis/process_list.h"
 #include "analysis/threads.h"
 #include "analysis/trend.h"
+#include "analysis/why/why.h"
 #include "output/printer.h"
 #include "profile/residency.h"
 
@@ -14,6 +15,7 @@ void json_write(struct printer *printer, const struct analysis *analysis);
 void json_write_rss(struct printer *printer, const struct analysis *analysis,
                     const struct residency *residency);
 void json_write_trend(struct printer *printer, const struct trend *trend);
+void json_write_why(struct printer *printer, const struct why *why);
 void json_write_threads(struct printer *printer, struct threads *threads);
 void json_write_interned(struct printer *printer, const struct interned *interned);
 void json_write_process_list(struct printer *printer, const struct process_list *list);

@@ -8,6 +8,7 @@
 #include "analysis/statistics.h"
 #include "analysis/threads.h"
 #include "analysis/trend.h"
+#include "analysis/why/why.h"
 #include "output/printer.h"
 #include "profile/residency.h"
 
@@ -18,6 +19,8 @@ void text_write(struct printer *printer, const struct analysis *analysis);
 void text_write_rss(struct printer *printer, const struct analysis *analysis,
                     const struct residency *residency);
 void text_write_trend(struct printer *printer, const struct trend *trend);
+/* After REPORT_BRIEF_LEAKS, it does not repeat the processes, the notes and the total. */
+void text_write_why(struct printer *printer, const struct why *why);
 void text_write_threads(struct printer *printer, struct threads *threads); /* reorders the rows */
 void text_write_interned(struct printer *printer, const struct interned *interned);
 void text_write_process_list(struct printer *printer, const struct process_list *list);
@@ -25,6 +28,9 @@ void text_write_process_list(struct printer *printer, const struct process_list 
 /* The lines of a heading that say which processes the table is of, and how they ended. */
 void text_write_processes(FILE *out, const struct table *table, enum scale scale);
 void text_write_notes(FILE *out, const struct notes *notes);
+
+/* "2.5 minutes" */
+void text_write_duration(FILE *out, uint64_t ns);
 
 /* What the frame-text cache does when the listed rows are printed. */
 struct statistics_cache text_measure_cache(const struct table *table);

@@ -1,0 +1,54 @@
+#include "analysis/why/findings.h"
+
+#include "base/array.h"
+
+static struct why_finding *open_finding(struct findings *findings, enum why_cause cause,
+                                        uint32_t line)
+{
+    struct why *why = findings->why;
+    uint32_t key[] = {cause, line};
+    uint32_t number = intern_add(&findings->keys, key, sizeof key);
+
+    if (number == why->count) {
+        struct findings_line own =
+            line != PROFILE_NONE ? findings->lines[line] : (struct findings_line){0};
+
+        ARRAY_APPEND(why->findings, why->count, findings->capacity,
+                     (struct why_finding){cause, own.memory, .place = RECORD_PLACE_COUNT,
+                                          .owner = own.owner, .owner_kind = own.owner_kind});
+    }
+    return &why->findings[number];
+}
+
+struct why_finding *findings_charge(struct findings *findings, enum why_cause cause,
+                                    const struct record_process *process, const struct row *row,
+                                    uint64_t bytes)
+{
+    struct why_finding *finding =
+        open_finding(findings, cause, row != NULL ? findings_line_of(findings, row) : PROFILE_NONE);
+
+    finding->bytes += bytes;
+    if (row != NULL)
+        ARRAY_APPEND(finding->members, finding->member_count, finding->member_capacity,
+                     (struct why_member){row, bytes});
+    if (process != finding->charging) {
+        finding->charging = process;
+        finding->charging_bytes = 0;
+        finding->process_count++;
+    }
+    finding->charging_bytes += bytes;
+    if (finding->charging_bytes >= finding->most_bytes) {
+        finding->most_bytes = finding->charging_bytes;
+        finding->process = process;
+    }
+    return finding;
+}
+
+void findings_close(struct findings *findings)
+{
+    free(findings->lines);
+    free(findings->places);
+    free(findings->line_by_row);
+    intern_free(&findings->line_keys);
+    intern_free(&findings->keys);
+}

@@ -1,0 +1,100 @@
+/* What the kinds of finding share. A line is an owner, with one kind of memory. There is a finding
+ * for each cause and line, whatever the number of stacks and processes. */
+#ifndef NMT_ANALYSIS_WHY_FINDINGS_H
+#define NMT_ANALYSIS_WHY_FINDINGS_H
+
+#include "analysis/why/why.h"
+
+struct findings_line {
+    struct stack_call owner;
+    enum owner_kind owner_kind;
+    enum ledger_kind memory;
+    bool is_above_wrapper; /* `owner` is the first caller of its stacks' owner */
+};
+
+struct findings {
+    struct why *why;
+    struct table *table;
+    struct findings_line *lines;
+    size_t line_count;
+    const struct record_process *peaking; /* whose peak is the highest */
+
+    /* The rest is private. */
+    uint32_t *places; /* in the table's profile, of the record's sites */
+    uint32_t *line_by_row;
+    struct intern line_keys, keys;
+    size_t line_capacity, capacity;
+};
+
+/* One line in one process. */
+struct findings_share {
+    uint32_t line;
+    const struct findings_site {
+        const struct record_track *track;
+        const struct row *row;
+        uint32_t line;
+    } * sites;
+    size_t count;
+    struct course course; /* of their sum; level if the process is not judged */
+    bool is_told;         /* a finding says how it grows */
+};
+
+struct findings_process {
+    const struct record_process *record;
+    struct findings_share *shares;
+    size_t share_count;
+    bool is_judged, is_measured;
+    struct course rss; /* level if it is not judged, or unknown */
+
+    /* What the findings so far account for. */
+    double bytes_per_hour;
+    uint64_t filled_bytes;
+};
+
+/* lines.c. The first adds the record's sites to the sum, before its table is made. */
+void findings_place(struct findings *findings, struct why_case *asked);
+void findings_find_lines(struct findings *findings);
+/* NULL if the focus leaves it out. */
+const struct row *findings_row_of(const struct findings *findings,
+                                  const struct record_track *track);
+uint32_t findings_line_of(struct findings *findings, const struct row *row);
+/* Leaves out what the focus does. The result is in the answer's arena. */
+struct findings_process findings_divide(struct findings *findings,
+                                        const struct record_process *process);
+
+/* findings.c. Adds to the finding's bytes, and returns it; it may move at the next call. `row` is
+ * NULL for memory that no line has. Charges of one process must follow each other. */
+struct why_finding *findings_charge(struct findings *findings, enum why_cause cause,
+                                    const struct record_process *process, const struct row *row,
+                                    uint64_t bytes);
+void findings_close(struct findings *findings);
+
+/* Each kind, in the order in which they must be called for a process. */
+void growing_find(struct findings *findings, struct findings_process *process);
+void filling_find(struct findings *findings, struct findings_process *process);
+void fragmented_find(struct findings *findings, struct findings_process *process);
+void unseen_find(struct findings *findings, struct findings_process *process);
+void holding_find(struct findings *findings, struct findings_process *process);
+/* Once, for all processes. */
+void lost_find(struct findings *findings);
+
+/* callers.c. The first joins lines of installed code that grow under one caller. */
+void callers_join(struct findings *findings);
+void callers_find(struct findings *findings, struct why_finding *finding);
+
+/* source.c. NULL unless the file is here, and no newer than the module that was built from it. */
+const char *source_line_of(const struct profile *profile, struct stack_call call,
+                           struct arena *arena);
+
+/* The most of RSS that blocks usually take, with headers, rounding and the tracker's cells. */
+static inline double findings_footprint(uint64_t bytes, uint64_t blocks)
+{
+    return 1.15 * (double)bytes + 32 * (double)blocks;
+}
+
+static inline uint64_t findings_excess(uint64_t value, uint64_t over)
+{
+    return value > over ? value - over : 0;
+}
+
+#endif

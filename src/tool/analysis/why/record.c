@@ -1,0 +1,359 @@
+#include "analysis/why/record.h"
+
+#include "base/array.h"
+#include "profile/amount.h"
+#include "profile/merge.h"
+
+#include <sys/param.h>
+
+/* Of the processes that ended after less than a third of the time. */
+enum { KEPT_PASSING = 8 };
+
+struct image {
+    uint64_t run, pid_namespace, start_ticks, started_ns;
+    uint32_t pid, exec_number;
+};
+
+static struct image image_of(const struct profile_process *process)
+{
+    return (struct image){process->run,        process->pid_namespace, process->start_ticks,
+                          process->started_ns, process->pid,           process->exec_number};
+}
+
+struct record_process *record_find(const struct record *record,
+                                   const struct profile_process *process)
+{
+    struct image image = image_of(process);
+    uint32_t number = intern_find(&record->images, &image, sizeof image);
+
+    return number != INTERN_NONE ? record->processes[number] : NULL;
+}
+
+static struct record_process *open_process(struct record *record, const struct profile *profile)
+{
+    const struct profile_process *first = &profile->processes[0];
+    struct image image = image_of(first);
+    uint32_t number = intern_add(&record->images, &image, sizeof image);
+    const char *name = first->executable != NULL ? basename(first->executable) : "a program";
+
+    if (record->stacks == NULL)
+        record->stacks = profile_create();
+    record->processes = (struct record_process **)memory_grow_zeroed(
+        (void *)record->processes, &record->capacity, number + 1, sizeof(void *));
+    record->count = record->images.count;
+    if (record->processes[number] == NULL) {
+        struct record_process *process = memory_allocate(1, sizeof *process);
+
+        process->pid = profile->process_count == 1 ? (int)first->pid : 0;
+        process->name = profile_string(record->stacks, name);
+        process->started_ns = first->started_ns;
+        process->sample_bytes = first->sample_bytes;
+        record->processes[number] = process;
+    }
+    return record->processes[number];
+}
+
+static uint64_t bytes_of(const struct profile_site *site)
+{
+    bool is_mapped = site->kind == LEDGER_KIND_MAPPING || site->kind == LEDGER_KIND_STACK;
+
+    return is_mapped ? site->figures.committed_bytes : site->figures.live.bytes;
+}
+
+static struct record_mark mark_of(const struct profile_site *site)
+{
+    const struct profile_figures *figures = &site->figures;
+    struct profile_amount live = amount_at_most(figures->live, figures->allocated);
+
+    return (struct record_mark){{bytes_of(site), figures->live.blocks},
+                                amount_less(figures->allocated, live),
+                                figures->at_peak.bytes};
+}
+
+/* Gives the number of each site's track, or PROFILE_NONE if it holds nothing. Free the result. */
+static uint32_t *place_sites(struct record *record, struct record_process *process,
+                             const struct profile *profile)
+{
+    size_t count = profile->site_count + profile->other_site_count;
+    uint32_t *places = memory_allocate(count, sizeof *places);
+    bool *wanted = memory_allocate(count, sizeof *wanted);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_site *site = profile_any_site(profile, i);
+
+        wanted[i] = bytes_of(site) > 0 || site->figures.at_peak.bytes > 0;
+    }
+    merge_place(record->stacks, profile, wanted, places);
+    for (size_t i = 0; i < count; i++) {
+        const struct profile_site *site = profile_any_site(profile, i);
+        uint32_t key[] = {places[i], site->kind};
+
+        places[i] = wanted[i] ? intern_add(&process->sites, key, sizeof key) : PROFILE_NONE;
+        if (places[i] == process->track_count)
+            ARRAY_APPEND(process->tracks, process->track_count, process->track_capacity,
+                         (struct record_track){key[0], site->kind,
+                                               .marks[RECORD_FIRST] = mark_of(site),
+                                               .marks[RECORD_WATCHED] = mark_of(site)});
+    }
+    free(wanted);
+    return places;
+}
+
+static void take_holdings(struct record_process *process, const struct profile *profile,
+                          const uint32_t *places)
+{
+    for (size_t i = 0; i < process->track_count; i++) {
+        struct record_track *track = &process->tracks[i];
+
+        track->held = track->at_peak = track->unjoined = (struct profile_amount){0};
+    }
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
+        const struct profile_site *site = profile_any_site(profile, i);
+
+        if (places[i] != PROFILE_NONE) {
+            process->tracks[places[i]].held = mark_of(site).live;
+            process->tracks[places[i]].at_peak = site->figures.at_peak;
+            process->tracks[places[i]].lost_bytes = amount_all_lost(&site->figures).bytes;
+        }
+    }
+    for (size_t i = 0; i < profile->region_count; i++) {
+        const struct profile_region *region = &profile->regions[i];
+        const uint32_t wanted = LEDGER_REGION_THREAD_ENDED | LEDGER_REGION_COMMITTED;
+        uint32_t place = region->site != PROFILE_NONE ? places[profile->site_count + region->site]
+                                                      : PROFILE_NONE;
+
+        if (place != PROFILE_NONE &&
+            (region->flags & (wanted | LEDGER_REGION_THREAD_DETACHED)) == wanted)
+            amount_add(&process->tracks[place].unjoined,
+                       (struct profile_amount){region->end - region->start, 1});
+    }
+    process->held_bytes = profile->total.live.bytes;
+    process->peak_bytes = profile->peak.bytes;
+}
+
+#define REMOVE(items, index, count)                                                                \
+    memmove((items) + (index), (items) + (index) + 1, ((count) - (index)-1) * sizeof *(items))
+
+static void drop_closest_moment(struct record_process *process)
+{
+    const uint64_t *ns = process->ns;
+    size_t count = process->moment_count--, closest = 1;
+
+    for (size_t i = 2; i + 1 < count; i++) {
+        if (ns[i + 1] - ns[i - 1] < ns[closest + 1] - ns[closest - 1])
+            closest = i;
+    }
+    REMOVE(process->ns, closest, count);
+    REMOVE(process->rss_bytes, closest, count);
+    REMOVE(process->totals, closest, count);
+    for (size_t i = 0; i < process->track_count; i++) {
+        if (process->tracks[i].series != NULL)
+            REMOVE(process->tracks[i].series, closest, count);
+    }
+    process->watched_from -= closest < process->watched_from;
+}
+
+static void extend_series(struct record_track *track, size_t moment)
+{
+    if (track->series == NULL && moment > 0 && track->held.bytes != track->latest) {
+        track->series = memory_allocate(RECORD_MAX_MOMENTS, sizeof *track->series);
+        for (size_t i = 0; i < moment; i++)
+            track->series[i] = track->latest;
+    }
+    if (track->series != NULL)
+        track->series[moment] = track->held.bytes;
+    track->latest = track->held.bytes;
+    track->marks[RECORD_LAST].live = track->held;
+}
+
+static void take_moment(struct record_process *process, const struct record_look *look,
+                        const uint32_t *places)
+{
+    const struct profile *profile = look->profile;
+
+    if (process->moment_count == RECORD_MAX_MOMENTS)
+        drop_closest_moment(process);
+
+    size_t moment = process->moment_count++;
+
+    process->watched_from += look->is_before_watch;
+    process->ns[moment] = look->ns;
+    process->rss_bytes[moment] = profile_rss_bytes(profile);
+    process->totals[moment] = (struct record_totals){
+        profile->total.live.bytes, profile->total.live.blocks, profile->peak.bytes,
+        profile->other_totals[LEDGER_KIND_MAPPING].committed_bytes +
+            profile->other_totals[LEDGER_KIND_STACK].committed_bytes,
+        look->file_bytes};
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
+        if (places[i] != PROFILE_NONE)
+            process->tracks[places[i]].marks[RECORD_LAST] = mark_of(profile_any_site(profile, i));
+    }
+    for (struct record_track *track = process->tracks;
+         track < process->tracks + process->track_count; track++) {
+        extend_series(track, moment);
+        if (moment <= process->watched_from)
+            track->marks[RECORD_WATCHED] = track->marks[RECORD_LAST];
+    }
+}
+
+static void take_residency(struct record *record, struct record_process *process,
+                           const struct record_look *look, const uint32_t *places)
+{
+    const struct residency *residency = look->residency;
+    const struct profile *profile = look->profile;
+    struct record_measurement *last = &process->measurements[1];
+
+    *last = (struct record_measurement){
+        look->ns,
+        residency->total,
+        {[RECORD_FREE_HEAP] = residency->heap.empty + residency->heap.sparse,
+         [RECORD_FILES] = residency->parts[RESIDENCY_FILES],
+         [RECORD_MAIN_STACK] = residency->main_stack,
+         [RECORD_INHERITED] = residency->inherited_mapped + residency->heap.inherited,
+         [RECORD_UNEXPLAINED] = residency->parts[RESIDENCY_UNEXPLAINED]},
+        residency->heap_is_blind,
+        residency->gap_count > 0 ? residency->gaps[0] : (struct residency_gap){0}};
+    last->gap.name = profile_string(record->stacks, last->gap.name);
+    for (size_t i = 0; i < process->track_count; i++) {
+        struct record_track *track = &process->tracks[i];
+
+        track->resident[1] = track->pinned_bytes = track->survivors = 0;
+        track->counted[1] = track->held.bytes;
+    }
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
+        struct record_track *track = places[i] != PROFILE_NONE ? &process->tracks[places[i]] : NULL;
+
+        if (track != NULL && i < profile->site_count) {
+            track->resident[1] = residency->heap.pins[i].live_bytes;
+            track->pinned_bytes = residency->heap.pins[i].bytes;
+            track->survivors = residency->heap.pins[i].survivors.blocks;
+        } else if (track != NULL) {
+            track->resident[1] = residency->mappings[i - profile->site_count].bytes +
+                                 residency->stacks[i - profile->site_count];
+        }
+    }
+    if (process->measurement_count++ > 0)
+        return;
+    process->measurements[0] = *last;
+    for (size_t i = 0; i < process->track_count; i++) {
+        process->tracks[i].resident[0] = process->tracks[i].resident[1];
+        process->tracks[i].counted[0] = process->tracks[i].counted[1];
+    }
+}
+
+struct record_process *record_add(struct record *record, const struct record_look *look)
+{
+    const struct profile *profile = look->profile;
+    struct record_process *process = open_process(record, profile);
+    uint32_t *places = place_sites(record, process, profile);
+    size_t count = process->moment_count;
+
+    if (look->pid != 0)
+        process->pid = look->pid;
+    take_holdings(process, profile, places);
+    if (profile_count_in_state(profile, PROFILE_RUNNING) > 0 &&
+        look->ns > (count > 0 ? process->ns[count - 1] : 0)) {
+        take_moment(process, look, places);
+        if (!look->is_before_watch && (record->first_ns == 0 || look->ns < record->first_ns))
+            record->first_ns = look->ns;
+        record->last_ns = MAX(record->last_ns, look->ns);
+    }
+    if (look->residency != NULL)
+        take_residency(record, process, look, places);
+    free(places);
+    return process;
+}
+
+static void free_process(struct record_process *process)
+{
+    for (size_t i = 0; process != NULL && i < process->track_count; i++)
+        free(process->tracks[i].series);
+    if (process != NULL) {
+        free(process->tracks);
+        intern_free(&process->sites);
+    }
+    free(process);
+}
+
+static uint64_t size_of(const struct record_process *process)
+{
+    return MAX(process->peak_bytes, process->held_bytes);
+}
+
+/* Once there are enough of them: the place in `ended` of the smallest process that only passed. */
+static struct record_process **find_dispensable(const struct record *record)
+{
+    struct record_process **smallest = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < record->ended_count; i++) {
+        struct record_process **process = &record->ended[i];
+
+        if (3 * record_span_ns(*process) > record->last_ns - record->first_ns)
+            continue;
+        count++;
+        if (smallest == NULL || size_of(*process) < size_of(*smallest))
+            smallest = process;
+    }
+    return count > KEPT_PASSING ? smallest : NULL;
+}
+
+static void forget(struct record *record, struct record_process **ended)
+{
+    size_t number = record->count - 1;
+
+    while (record->processes[number] != *ended)
+        number--;
+    record->passing_count += (*ended)->moment_count > 0;
+    free_process(*ended);
+    record->processes[number] = NULL;
+    *ended = record->ended[--record->ended_count];
+}
+
+void record_end(struct record *record, struct record_process *process, const struct profile *last)
+{
+    struct record_process **smallest = find_dispensable(record);
+
+    if (process == NULL && smallest != NULL &&
+        MAX(last->peak.bytes, last->total.live.bytes) <= size_of(*smallest))
+        return;
+    if (last != NULL)
+        process = record_add(record, &(struct record_look){last, .ns = 0});
+    if (process->has_ended)
+        return;
+    process->has_ended = true;
+    if (process->moment_count > 0) {
+        uint32_t name = intern_text(&record->lifetime_names, process->name);
+        uint64_t last_ns = process->ns[process->moment_count - 1];
+
+        record->lifetimes = memory_grow_zeroed(record->lifetimes, &record->lifetime_capacity,
+                                               name + 1, sizeof *record->lifetimes);
+        record->lifetimes[name] =
+            MAX(record->lifetimes[name], last_ns - MIN(last_ns, process->started_ns));
+    }
+    if (smallest != NULL)
+        forget(record, smallest);
+    record->ended = (struct record_process **)memory_grow(
+        (void *)record->ended, &record->ended_capacity, record->ended_count + 1, sizeof(void *));
+    record->ended[record->ended_count++] = process;
+}
+
+uint64_t record_lifetime_of(const struct record *record, const char *name)
+{
+    uint32_t number = intern_find(&record->lifetime_names, name, strlen(name) + 1);
+
+    return number != INTERN_NONE ? record->lifetimes[number] : 0;
+}
+
+void record_free(struct record *record)
+{
+    for (size_t i = 0; i < record->count; i++)
+        free_process(record->processes[i]);
+    free((void *)record->processes);
+    free((void *)record->ended);
+    free(record->lifetimes);
+    intern_free(&record->images);
+    intern_free(&record->lifetime_names);
+    profile_free(record->stacks);
+    *record = (struct record){0};
+}

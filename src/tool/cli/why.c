@@ -1,0 +1,62 @@
+#include "cli/reading.h"
+
+#include "analysis/why/gather.h"
+#include "base/clock.h"
+#include "format/quantity.h"
+
+enum { DEFAULT_SECONDS = 10, MAX_SECONDS = 7 * 24 * 60 * 60 };
+
+static const struct flag flags[] = {
+    {"for", 0, "TIME", "How long to watch a running process, such as 2m (default 10s)"},
+    {"scan", 0, NULL, "Also scan for lost blocks, which pauses each process"},
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {"top", 0, "N", "List the first N findings, however small"},
+    {READING_FULL_NAMES},
+    {READING_OWN},
+    READING_FILTER_FLAGS,
+    READING_HIDING_FLAGS,
+    {READING_LEDGER_DIR},
+    {0},
+};
+
+static int work(struct reading *reading)
+{
+    const struct arguments *arguments = reading->arguments;
+    const char *time = command_flag(arguments, "for");
+    struct gather_options options = {reading->ledger_dir, DEFAULT_SECONDS * (uint64_t)NS_PER_SECOND,
+                                     command_flag(arguments, "scan") != NULL};
+    struct why_case asked = {arguments->operands[0], &reading->options.query.focus,
+                             .top = reading->options.top};
+    struct why why = {0};
+    int status = COMMAND_FAILED;
+
+    if (time != NULL && strcmp(time, "0") == 0)
+        options.watch_ns = 0;
+    else if (time != NULL && (!quantity_parse_duration(time, &options.watch_ns) ||
+                              options.watch_ns / NS_PER_SECOND > MAX_SECONDS))
+        return command_bad_value(arguments, "for", "a time of at most a week, such as 30s or 5m");
+    if (gather_target(&asked, &options, &reading->error) &&
+        why_answer(&why, &asked, &reading->error))
+        status = READING_PRINT(reading, why, &why);
+    why_free(&why);
+    gather_free(&asked);
+    return status;
+}
+
+const struct command why_command = {
+    .name = "why",
+    .operands = "TARGET",
+    .summary = "Say what is using the memory, and which line to look at",
+    .description =
+        "TARGET is a process id, a snapshot or ledger file, or an output folder. A process is\n"
+        "watched together with its running descendants, and is not paused. Its baseline and its\n"
+        "periodic reports are used too, where there are any.\n\n"
+        "What keeps growing comes first, above caches that filled once, however large those are.\n"
+        "If nothing grows, the findings say what holds the memory. The status is 0 either way.\n",
+    .examples = "  nmt why 4158\n"
+                "  nmt why 4158 --for 2m --scan\n"
+                "  nmt why out --format json | jq '.findings[0].owner'\n",
+    .flags = flags,
+    .work = work,
+};

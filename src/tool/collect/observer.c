@@ -1,0 +1,116 @@
+#include "collect/observer.h"
+
+#include "analysis/why/watch.h"
+#include "base/clock.h"
+
+#include <sys/param.h>
+
+enum {
+    LEAST_PAUSE_NS = 50 * NS_PER_MS,
+    LEAST_AGE_NS = 50 * NS_PER_MS, /* most processes of a build never get so old */
+    COST_SHARE = 50,               /* looks take one part in so many of a processor... */
+    FREE_COST_NS = 50 * NS_PER_MS, /* ...after this much */
+    /* What we need in memory counts against the same limit as the program's. */
+    MAX_LEDGER_BYTES = 32 << 20,
+    MAX_MEASURED_BLOCKS = 1000000,
+    LEAST_GAP_BYTES = 4 << 20,
+};
+
+static uint64_t now_of(const struct observer *observer)
+{
+    return clock_ns(CLOCK_MONOTONIC) + observer->clock_shift_ns;
+}
+
+void observer_start(struct observer *observer, struct sweep *sweep, struct record *record)
+{
+    *observer = (struct observer){sweep, .clock_shift_ns =
+                                             clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)};
+    observer->began_ns = now_of(observer);
+    observer->due_ns = observer->began_ns + LEAST_AGE_NS + LEAST_PAUSE_NS / 2;
+    sweep->record = record;
+}
+
+int observer_pause_ms(const struct observer *observer, int most_ms)
+{
+    uint64_t now_ns = now_of(observer);
+
+    if (observer->sweep == NULL)
+        return most_ms;
+    return (int)MIN((uint64_t)most_ms,
+                    howmany(observer->due_ns - MIN(observer->due_ns, now_ns), NS_PER_MS));
+}
+
+/* How far RSS is beyond the live heap, with what the allocator and the tracker add to that. */
+static uint64_t gap_of(uint64_t rss_bytes, const struct record_totals *totals)
+{
+    uint64_t heap = totals->heap_bytes / 4 * 5 + 32 * totals->heap_blocks + totals->file_bytes;
+
+    return rss_bytes - MIN(rss_bytes, heap);
+}
+
+/* Resident pages are read only where RSS has moved well away from the heap since the last time. */
+static bool wants_measuring(const struct observer *observer, const struct profile *profile)
+{
+    const struct record_process *process = record_find(observer->sweep->record, profile->processes);
+    size_t measured = 0;
+
+    if (process == NULL || process->moment_count == 0 ||
+        profile->total.live.blocks > MAX_MEASURED_BLOCKS)
+        return false;
+    while (measured + 1 < process->moment_count &&
+           process->ns[measured] < process->measurements[1].ns)
+        measured++;
+
+    size_t last = process->moment_count - 1;
+    uint64_t gap = gap_of(process->rss_bytes[last], &process->totals[last]);
+    uint64_t before = process->measurement_count > 0
+                          ? gap_of(process->rss_bytes[measured], &process->totals[measured])
+                          : 0;
+
+    return gap > before + MAX(LEAST_GAP_BYTES, before / 4) || gap + LEAST_GAP_BYTES < before / 2;
+}
+
+static void look_at(struct observer *observer, const struct ledgers_file *file)
+{
+    uint64_t now_ns = now_of(observer);
+    struct error error;
+
+    if (file->status != LEDGERS_RUNNING || file->pid == 0 ||
+        file->stat.st_blocks > MAX_LEDGER_BYTES / DEV_BSIZE)
+        return;
+
+    struct profile *profile = ledgers_load(&observer->sweep->ledgers, file, &error);
+
+    if (profile != NULL && profile->processes[0].state == PROFILE_RUNNING &&
+        profile->processes[0].taken_ns > profile->processes[0].started_ns + LEAST_AGE_NS)
+        watch_look(observer->sweep->record, profile, file->pid, now_ns,
+                   wants_measuring(observer, profile), &error);
+    profile_free(profile);
+}
+
+void observer_look(struct observer *observer)
+{
+    struct ledgers_file file;
+
+    if (observer_pause_ms(observer, 1) > 0)
+        return;
+
+    uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    for (size_t cursor = 0; sweep_next(observer->sweep, &cursor, &file);) {
+        look_at(observer, &file);
+        ledgers_close_file(&file);
+    }
+    cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
+
+    uint64_t now_ns = now_of(observer);
+    uint64_t pause_ns = MAX(LEAST_PAUSE_NS, (now_ns - observer->began_ns) / WATCH_LOOKS);
+
+    observer->spent_ns += cost_ns;
+    observer->due_ns =
+        now_ns + (uint64_t)((double)pause_ns * (0.7 + 0.6 * watch_jitter(++observer->round)));
+    observer->due_ns =
+        MAX(observer->due_ns,
+            observer->began_ns +
+                COST_SHARE * (observer->spent_ns - MIN(observer->spent_ns, FREE_COST_NS)));
+}

@@ -1,0 +1,453 @@
+/* The answer of `nmt why` as text. */
+#include "output/text/page.h"
+
+#include "analysis/leaks.h"
+#include "base/clock.h"
+#include "base/printable.h"
+#include "output/names.h"
+#include "output/text/colour.h"
+#include "symbols/short_name.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define SIZE(bytes) scale_in_words(bytes).text
+
+struct answer {
+    FILE *out;
+    const struct printer *printer;
+    const struct why *why;
+};
+
+static struct scale_rate rate_of(double bytes_per_hour)
+{
+    return scale_rate_of((uint64_t)fmin(round(bytes_per_hour), (double)INT64_MAX));
+}
+
+static void write_process(FILE *out, const struct record_process *process)
+{
+    printable_write(out, process->name);
+    if (process->pid != 0)
+        fprintf(out, " (%d)", process->pid);
+}
+
+static void write_place(const struct answer *answer, struct stack_call call)
+{
+    char *place = names_of_place(call, answer->printer->full_names);
+
+    colour_set(answer->out, COLOUR_STRONG);
+    fputs(place, answer->out);
+    colour_set(answer->out, COLOUR_PLAIN);
+    free(place);
+}
+
+static void write_owner(const struct answer *answer, const struct why_finding *finding)
+{
+    if (finding->owner.frame != NULL)
+        write_place(answer, finding->owner);
+    else if (finding->member_count > 0)
+        printable_write(answer->out, finding->members->row->category);
+}
+
+/* " in 3 blocks" */
+static void write_count(FILE *out, const struct why_finding *finding)
+{
+    static const char *const nouns[LEDGER_KIND_COUNT] = {[LEDGER_KIND_HEAP] = "block",
+                                                         [LEDGER_KIND_MAPPING] = "mapping",
+                                                         [LEDGER_KIND_STACK] = "thread stack",
+                                                         [LEDGER_KIND_ARENA_BLOCK] = "arena block"};
+
+    fprintf(out, "%" PRIu64 " %s%s", finding->blocks, nouns[finding->memory],
+            printable_plural(finding->blocks));
+}
+
+static void write_rate(FILE *out, const char *before, const struct why_finding *finding)
+{
+    struct scale_rate rate = rate_of(finding->bytes_per_hour);
+
+    if (finding->bytes_per_hour > 0)
+        fprintf(out, "%s%s more each %s%s", before, rate.amount.text, rate.period,
+                finding->is_recent ? " of late" : "");
+}
+
+static void write_grows(const struct answer *answer, const struct why_finding *finding)
+{
+    static const char *const verbs[LEDGER_KIND_COUNT][2] = {
+        [LEDGER_KIND_HEAP] = {" keeps ", " kept "},
+        [LEDGER_KIND_MAPPING] = {" maps ", " mapped "},
+        [LEDGER_KIND_STACK] = {" starts threads that keep ", " started threads that kept "},
+        [LEDGER_KIND_ARENA_BLOCK] = {" keeps in an arena ", " kept in an arena "}};
+    const struct why *why = answer->why;
+    double share = 100 * finding->bytes_per_hour / fmax(why->bytes_per_hour, 1);
+    FILE *out = answer->out;
+
+    write_owner(answer, finding);
+    write_rate(out, verbs[finding->memory][why->has_ended], finding);
+    fputs(" (", out);
+    if (finding->memory != LEDGER_KIND_ARENA_BLOCK && share < 99.5)
+        fprintf(out, share < 1 ? "under 1%% of the growth, " : "%.0f%% of the growth, ", share);
+    if (finding->held_bytes < finding->bytes / 2) {
+        fprintf(out, "%s in all, freed by the end", SIZE(finding->bytes));
+    } else {
+        fprintf(out, why->has_ended ? "%s at the end in " : "now %s in ",
+                SIZE(finding->held_bytes));
+        write_count(out, finding);
+    }
+    if (finding->member_count > 1)
+        fprintf(out, ", from %zu call stacks", finding->member_count);
+    if (finding->knows_resident && finding->memory != LEDGER_KIND_HEAP &&
+        finding->memory != LEDGER_KIND_ARENA_BLOCK && finding->resident_bytes < finding->bytes / 2)
+        fputs("; little of it is resident", out);
+    fputc(')', out);
+}
+
+static void write_fills(const struct answer *answer, const struct why_finding *finding)
+{
+    FILE *out = answer->out;
+
+    write_owner(answer, finding);
+    fprintf(out, " %s %s that is being filled: %s became resident",
+            finding->memory == LEDGER_KIND_HEAP ? "allocated" : "mapped", SIZE(finding->held_bytes),
+            SIZE(finding->bytes));
+    write_rate(out, ", ", finding);
+}
+
+static void write_unseen(const struct answer *answer, const struct why_finding *finding)
+{
+    static const char *const places[RECORD_PLACE_COUNT] = {
+        [RECORD_FILES] = "the code and static data of the program and its libraries",
+        [RECORD_MAIN_STACK] = "the main thread's stack",
+        [RECORD_INHERITED] = "memory that it inherited from its parent",
+        [RECORD_UNEXPLAINED] = "memory that was got past the tracker"};
+    const struct residency_gap *gap = &finding->process->measurements[1].gap;
+    FILE *out = answer->out;
+
+    fprintf(out,
+            finding->cause == WHY_UNSEEN ? "RSS rose by %s that no site accounts for"
+                                         : "%s of RSS is in no site",
+            SIZE(finding->bytes));
+    write_rate(out, ", ", finding);
+    if (finding->is_guess) {
+        fputs("\n   Only one mapping has that much resident, made by ", out);
+        write_owner(answer, finding);
+    } else if (finding->place != RECORD_PLACE_COUNT) {
+        fprintf(out, "\n   Most is in %s", places[finding->place]);
+    }
+    if (finding->place == RECORD_UNEXPLAINED && gap->bytes > 0) {
+        fprintf(out, "; the largest part is at 0x%" PRIx64 "%s", gap->start,
+                gap->name != NULL ? " in " : "");
+        printable_write(out, gap->name != NULL ? gap->name : "");
+    }
+}
+
+static void write_lost(const struct answer *answer, const struct why_finding *finding)
+{
+    write_owner(answer, finding);
+    fprintf(answer->out, " lost %s in ", SIZE(finding->bytes));
+    write_count(answer->out, finding);
+    fputs(" that nothing points to", answer->out);
+}
+
+static void write_pins(const struct answer *answer, const struct why_finding *finding)
+{
+    FILE *out = answer->out;
+
+    fprintf(out, "%s%s of freed heap %s resident", finding->is_guess ? "Up to " : "",
+            SIZE(finding->bytes), answer->why->has_ended ? "stayed" : "stays");
+    write_rate(out, ", ", finding);
+    if (finding->member_count == 0) {
+        fputs(finding->is_guess ? "" : ", which the allocator has not given back", out);
+        return;
+    }
+    fputs(", pinned by ", out);
+    write_count(out, finding);
+    fputs(" from ", out);
+    write_owner(answer, finding);
+}
+
+static void write_unjoined(const struct answer *answer, const struct why_finding *finding)
+{
+    write_owner(answer, finding);
+    fprintf(answer->out, " started %" PRIu64 " threads that ended unjoined; their stacks keep %s",
+            finding->blocks, SIZE(finding->bytes));
+}
+
+static void write_peak(const struct answer *answer, const struct why_finding *finding)
+{
+    write_owner(answer, finding);
+    fprintf(answer->out, " held %s in ", SIZE(finding->bytes));
+    write_count(answer->out, finding);
+    fprintf(answer->out, " when the heap peaked at %s", SIZE(finding->held_bytes));
+}
+
+static void write_holds(const struct answer *answer, const struct why_finding *finding)
+{
+    FILE *out = answer->out;
+
+    write_owner(answer, finding);
+    fprintf(out, " %s %s in ", answer->why->has_ended ? "held" : "holds", SIZE(finding->bytes));
+    write_count(out, finding);
+    fputs(answer->why->has_ended ? " at the end" : "", out);
+    if (finding->knows_resident && finding->resident_bytes < finding->bytes / 4 * 3)
+        fprintf(out, ", of which %s is resident", SIZE(finding->resident_bytes));
+}
+
+static void write_rise(FILE *out, const struct why_finding *finding)
+{
+    if (finding->risen_bytes > finding->bytes / 100)
+        fprintf(out, "   It rose by %s%s, but %s.\n", SIZE(finding->risen_bytes),
+                finding->is_since_baseline ? " since the first report or baseline" : "",
+                finding->recurs ? "has freed as much before" : "was not seen to keep growing");
+}
+
+/* As one word of a shell. One that a terminal would not show as it is gets bash's quotes. */
+static void write_word(FILE *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
+    char *shown = printable_copy(word);
+    bool is_printable = strcmp(shown, word) == 0;
+
+    free(shown);
+    if (*word != '\0' && word[strspn(word, plain)] == '\0') {
+        fputs(word, out);
+        return;
+    }
+    fputs(is_printable ? "'" : "$'", out);
+    for (; *word != '\0'; word++) {
+        if (!is_printable && strchr(plain, *word) == NULL)
+            fprintf(out, "\\%03o", (unsigned char)*word);
+        else if (*word == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*word, out);
+    }
+    fputc('\'', out);
+}
+
+static void write_command(const struct answer *answer, const struct why_finding *finding,
+                          const char *question, const char *command)
+{
+    const struct why *why = answer->why;
+    const char *target = why->asked->target, *output = why->asked->sum->processes[0].output;
+
+    fprintf(answer->out, "   %s  nmt %s ", question, command);
+    if (why->asked->is_live && !why->has_ended && finding->process != NULL) {
+        fprintf(answer->out, "%d", finding->process->pid);
+        return;
+    }
+    if (why->asked->is_live && why->has_ended && output != NULL)
+        target = output;
+    fputs(*target == '-' ? "./" : "", answer->out);
+    write_word(answer->out, target);
+}
+
+static void write_filter(FILE *out, struct stack_call owner)
+{
+    const char *function = owner.frame != NULL ? owner.frame->calls[owner.index].function : NULL;
+
+    if (function == NULL || *function == '\0')
+        return;
+
+    char *brief = short_name_without_parameters(function), *parameters = strstr(brief, "()");
+
+    if (parameters != NULL && parameters > brief && parameters[2] == '\0')
+        *parameters = '\0';
+    fputs(" --filter ", out);
+    write_word(out, brief);
+    free(brief);
+}
+
+static void write_next_step(const struct answer *answer, const struct why_finding *finding)
+{
+    const struct why *why = answer->why;
+    enum why_cause cause = finding->cause;
+    bool is_live = why->asked->is_live && !why->has_ended;
+    bool is_of_rss =
+        cause == WHY_FILLS || cause == WHY_PINS || cause == WHY_UNSEEN || cause == WHY_OUTSIDE;
+
+    if (is_live && is_of_rss) {
+        write_command(answer, finding, "Where is the rest of RSS?", "rss");
+    } else if (finding->member_count == 0) {
+        fputs("   While it runs, `nmt why PID` and `nmt rss PID` say where that is.", answer->out);
+    } else if (cause == WHY_PEAK && (is_live || why->asked->sum->peak.sites_at_peak_known)) {
+        write_command(answer, finding, "What else was live then?", "detail");
+        fputs(" --at-peak", answer->out);
+    } else {
+        if (cause == WHY_LOST)
+            write_command(answer, finding, "Through which calls?", "leaks");
+        else if (is_live && cause == WHY_GROWS && finding->memory == LEDGER_KIND_HEAP &&
+                 why->analysis->leaks == NULL && finding->process->sample_bytes == 0)
+            write_command(answer, finding, "Is it lost, or still in use?", "leaks");
+        else
+            write_command(answer, finding, "Through which calls?", "detail");
+        write_filter(answer->out, finding->owner);
+        fputs(cause == WHY_PEAK || (cause == WHY_GROWS && finding->held_bytes == 0)
+                  ? " --sort allocated"
+                  : "",
+              answer->out);
+    }
+    fputc('\n', answer->out);
+}
+
+static void write_finding(const struct answer *answer, const struct why_finding *finding)
+{
+    static void (*const writers[])(const struct answer *, const struct why_finding *) = {
+        [WHY_GROWS] = write_grows,       [WHY_FILLS] = write_fills, [WHY_UNSEEN] = write_unseen,
+        [WHY_OUTSIDE] = write_unseen,    [WHY_LOST] = write_lost,   [WHY_PINS] = write_pins,
+        [WHY_UNJOINED] = write_unjoined, [WHY_PEAK] = write_peak,   [WHY_HOLDS] = write_holds};
+    const struct why *why = answer->why;
+    FILE *out = answer->out;
+
+    fprintf(out, "%td. ", finding - why->findings + 1);
+    writers[finding->cause](answer, finding);
+    fputc('\n', out);
+    if (finding->source != NULL)
+        printable_line(out, "       %s", finding->source);
+    for (size_t i = 0; i < finding->caller_count; i++) {
+        fputs(i == 0 ? "   called from " : ", from ", out);
+        write_place(answer, finding->callers[i]);
+    }
+    if (finding->process != NULL &&
+        (why->process_count > 1 || why->asked->sum->process_count > 1)) {
+        fputs(finding->caller_count > 0 ? ", " : "   ", out);
+        if (finding->process_count > 1)
+            fprintf(out, "in %zu processes, most ", finding->process_count);
+        fputs("in ", out);
+        write_process(out, finding->process);
+        fputc('\n', out);
+    } else if (finding->caller_count > 0) {
+        fputc('\n', out);
+    }
+    write_rise(out, finding);
+    write_next_step(answer, finding);
+    fputc('\n', out);
+}
+
+static void write_headline(const struct answer *answer)
+{
+    const struct why *why = answer->why;
+    const struct profile *sum = why->asked->sum;
+    size_t others = why->has_ended ? 0 : why->process_count - 1;
+    struct scale_rate rate = rate_of(why->rss_bytes_per_hour);
+    const char *ending = others > 0 ? "" : "s";
+    FILE *out = answer->out;
+
+    write_process(out, why->first);
+    if (others > 0)
+        fprintf(out, " and %zu more process%s", others, others > 1 ? "es" : "");
+    if (why->has_ended && why->peak_bytes > 0)
+        fprintf(out, " had %s heap peak of %s", sum->process_count > 1 ? "the highest" : "a",
+                SIZE(why->peak_bytes));
+    else if (why->rss_bytes != 0)
+        fprintf(out, " hold%s %s of RSS", ending, SIZE(why->rss_bytes));
+    else
+        fprintf(out, " held %s of heap", SIZE(why->analysis->table->total.now.live.bytes));
+    if (why->rss_bytes_per_hour > 0)
+        fprintf(out, why->has_ended ? ", and its RSS grew by %s %s" : ", which grows by %s %s",
+                rate.amount.text, rate.per);
+    else if (why->rss_risen_bytes > 0 && !why->has_ended)
+        fprintf(out, ", which rose by %s", SIZE(why->rss_risen_bytes));
+    fputs(".\n\n", out);
+}
+
+/* Says no more than was seen. */
+static void write_verdict(const struct answer *answer)
+{
+    const struct why *why = answer->why;
+    bool any_grows = why->bytes_per_hour > 0, any_rose = why->any_rose || why->rss_risen_bytes > 0;
+    FILE *out = answer->out;
+
+    for (size_t i = 0; i < why->listed_count; i++) {
+        any_grows |= why->findings[i].bytes_per_hour > 0;
+        any_rose |= why->findings[i].risen_bytes > why->findings[i].bytes / 100;
+    }
+    if (why->judged_count == 0) {
+        if (!why->asked->was_run)
+            fputs(
+                "Growth was not judged: that takes a process to watch, or the reports of `nmt run "
+                "--every`.\n",
+                out);
+        return;
+    }
+    fputs("Over ", out);
+    text_write_duration(out, why->judged_ns);
+    if (why->omitted_count > 0)
+        fprintf(out, ", nmt found %zu more; `nmt why --top %zu` lists all.\n", why->omitted_count,
+                why->listed_count + why->omitted_count);
+    else if (why->rss_bytes_per_hour > 2 * why->bytes_per_hour)
+        fputs(", RSS grew by more than these findings explain.\n", out);
+    else if (why->is_unsure)
+        fputs(", nmt could not see everything, so there may be more; see the notes.\n", out);
+    else if (!any_grows && any_rose)
+        fputs(", memory rose, but no line was seen to keep growing.\n", out);
+    else if (why->any_rose || why->young_count > 0)
+        fprintf(out, ", no %sline was seen to keep growing.\n", any_grows ? "other " : "");
+    else
+        fprintf(out, ", all %s%s level.\n", any_grows ? "else " : "",
+                why->has_ended ? "was" : "is");
+}
+
+static void write_passers(const struct answer *answer)
+{
+    const struct why *why = answer->why;
+
+    if (why->judged_count == 0 || why->has_ended || why->young_count + why->passing_count == 0)
+        return;
+    fprintf(answer->out,
+            "Processes that come and go were not judged: %zu ended, and %zu run, with %s of RSS.\n",
+            why->passing_count, why->young_count, SIZE(why->young_rss_bytes));
+}
+
+static void write_total(const struct answer *answer)
+{
+    const struct table *table = answer->why->analysis->table;
+    const struct profile *sum = table->profile;
+    uint64_t mapped = usage_pair(&table->usage, USAGE_MMAP, USAGE_ARENA_MMAP).now.committed_bytes;
+    uint64_t stacks = table->usage.parts[USAGE_STACK].now.committed_bytes;
+    const struct leaks *leaks = answer->why->analysis->leaks;
+    FILE *out = answer->out;
+
+    fprintf(out, "Total: %s of heap", SIZE(table->total.now.live.bytes));
+    if (leaks != NULL && leaks->verdict == LEAKS_NONE)
+        fputs(", none of it lost", out);
+    if (mapped > 0)
+        fprintf(out, ", %s of mappings", SIZE(mapped));
+    if (stacks > 0)
+        fprintf(out, ", %s of thread stacks", SIZE(stacks));
+    if (!answer->why->asked->is_live && sum->process_count > 1) {
+        const char *separator = "; processes:";
+
+        for (enum profile_state state = 0; state < PROFILE_STATE_COUNT; state++) {
+            size_t count = profile_count_in_state(sum, state);
+
+            if (count > 0)
+                fprintf(out, "%s %zu %s", separator, count, names_of_states[state].phrase);
+            separator = count > 0 ? "," : separator;
+        }
+    }
+    fputs(".\n", out);
+}
+
+void text_write_why(struct printer *printer, const struct why *why)
+{
+    const struct answer answer = {printer->out, printer, why};
+    const struct table *table = why->analysis->table;
+    /* A report of leaks has said these already. */
+    bool is_alone = printer->kind != REPORT_BRIEF_LEAKS;
+
+    if (is_alone && !why->asked->is_live && table->profile->process_count == 1)
+        text_write_processes(answer.out, table, SCALE_AUTO);
+    if (why->first != NULL)
+        write_headline(&answer);
+    for (size_t i = 0; i < why->listed_count; i++)
+        write_finding(&answer, &why->findings[i]);
+    write_verdict(&answer);
+    write_passers(&answer);
+    if (!is_alone)
+        return;
+    text_write_notes(answer.out, &why->analysis->notes);
+    write_total(&answer);
+    text_write_last_notes(answer.out, &why->analysis->notes);
+}
