@@ -25,7 +25,7 @@ static int work(struct reading *reading)
         listing->max_frames = TEXT_FRAMES;
     }
     if (is_text && options->frames != 0)
-        listing->max_frames = options->frames;
+        listing->max_frames = SIZE_MAX; /* the printer counts them */
     if (trend_read(&trend, reading->arguments->operands[0], &options->query, &reading->error))
         status = READING_PRINT(reading, trend, &trend);
     trend_free(&trend);

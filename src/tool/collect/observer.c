@@ -2,6 +2,8 @@
 
 #include "analysis/why/watch.h"
 #include "base/clock.h"
+#include "base/complain.h"
+#include "output/text/text.h"
 
 #include <sys/param.h>
 
@@ -21,13 +23,13 @@ static uint64_t now_of(const struct observer *observer)
     return clock_ns(CLOCK_MONOTONIC) + observer->clock_shift_ns;
 }
 
-void observer_start(struct observer *observer, struct sweep *sweep, struct record *record)
+void observer_start(struct observer *observer, struct sweep *sweep)
 {
     *observer = (struct observer){sweep, .clock_shift_ns =
                                              clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC)};
     observer->began_ns = now_of(observer);
     observer->due_ns = observer->began_ns + LEAST_AGE_NS + LEAST_PAUSE_NS / 2;
-    sweep->record = record;
+    sweep->record = &observer->asked.record;
 }
 
 int observer_pause_ms(const struct observer *observer, int most_ms)
@@ -113,4 +115,25 @@ void observer_look(struct observer *observer)
         MAX(observer->due_ns,
             observer->began_ns +
                 COST_SHARE * (observer->spent_ns - MIN(observer->spent_ns, FREE_COST_NS)));
+}
+
+void observer_answer(struct observer *observer, struct profile *sum, const char *target,
+                     const struct focus *focus, bool follows_leaks)
+{
+    struct printer printer = {stderr, .kind = follows_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF};
+    struct why_case *asked = &observer->asked;
+    struct error error;
+    struct why why;
+
+    asked->target = target;
+    asked->focus = focus;
+    asked->was_run = true;
+    asked->sum = sum;
+    if (why_answer(&why, asked, &error))
+        text_write_why(&printer, &why);
+    else
+        complain("%s", error.message);
+    printer_free(&printer);
+    why_free(&why);
+    record_free(&asked->record);
 }

@@ -10,7 +10,6 @@
 #include "collect/observer.h"
 #include "collect/watcher.h"
 #include "format/watched.h"
-#include "output/text/text.h"
 #include "proc/procfs.h"
 #include "profile/missing.h"
 #include "report/report.h"
@@ -40,7 +39,6 @@ struct watch {
     struct sweep sweep;
     struct periodic periodic;
     struct observer observer;
-    struct why_case asked;
     int channel;
     int lock, folder_lock;
     char lock_name[FILE_NAMES_MAX];
@@ -183,29 +181,6 @@ static enum leaks_verdict print_leaks(const struct watch *watch)
     return verdict;
 }
 
-static void print_answer(struct watch *watch)
-{
-    struct printer printer = {stderr,
-                              .kind = watch->seeks_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF};
-    struct why_case *asked = &watch->asked;
-    struct error error;
-    struct why why;
-
-    asked->target = watch->shown_output;
-    asked->focus = &watch->supervisor->focus;
-    asked->was_run = true;
-    asked->sum = watch->sweep.sum;
-    if (!why_answer(&why, asked, &error)) {
-        complain("%s", error.message);
-    } else {
-        fputs(watch->seeks_leaks ? "\n" : "", stderr);
-        text_write_why(&printer, &why);
-    }
-    printer_free(&printer);
-    why_free(&why);
-    record_free(&asked->record);
-}
-
 /* Returns bits of the exit status. */
 static int print_sum(struct watch *watch)
 {
@@ -221,7 +196,8 @@ static int print_sum(struct watch *watch)
         if (watch->seeks_leaks)
             verdict = print_leaks(watch);
         if (!watch->supervisor->is_quiet && sweep->sum->process_count > 0)
-            print_answer(watch);
+            observer_answer(&watch->observer, sweep->sum, watch->shown_output,
+                            &watch->supervisor->focus, watch->seeks_leaks);
     }
     if (!watch->seeks_leaks || (verdict == LEAKS_NONE && sweep->damaged == 0))
         return 0;
@@ -274,7 +250,7 @@ static int supervise(struct watch *watch)
         return EXIT_SUCCESS;
     }
     if (!watch->supervisor->is_quiet && !watch->sweep.is_raw)
-        observer_start(&watch->observer, &watch->sweep, &watch->asked.record);
+        observer_start(&watch->observer, &watch->sweep);
     for (int pause = MIN_PAUSE_MS; poll(&channel, 1, pause_ms(watch, pause)) <= 0;) {
         if (sweep_finished(watch))
             pause = MIN_PAUSE_MS;

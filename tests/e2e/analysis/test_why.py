@@ -12,7 +12,7 @@ import pytest
 
 from harness import NMT, TESTS, build, detail, nmt, note_codes, run
 from hunts import advance, planted, playing, program_of, stepped, take_steps
-from processes import children_of, eventually, started, tracked
+from processes import AS_NOBODY, children_of, eventually, public_folder, started, tracked
 
 MB = 1 << 20
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -182,6 +182,20 @@ def test_what_could_not_be_done_is_said():
     stepped("level", steps=1)
     assert "Growth was not judged" in nmt("why", "out/0.nmt").stdout
     assert note_codes(why("out", "--scan")) == ["left_out"]
+
+
+def test_without_a_debuggers_rights_growth_is_still_found():
+    with public_folder() as folder:
+        program = shutil.copy(program_of("wrapped"), folder)
+        settings = {"NMT_LEDGER_DIR": str(folder / "ledgers"), "NOT_DUMPABLE": "1"}
+        options = {"cwd": folder, **(AS_NOBODY if os.geteuid() == 0 else {})}
+        with started(*tracked("bare", program, "wrapped", tools=folder), env=os.environ | settings,
+                     **options) as process:
+            text = run(folder / "nmt", "why", process.stdout.readline().strip(), "--for", "1s",
+                       env=settings, **options).stdout
+    assert "1. wrapped() at scenes.c" in text and "more each" in text
+    assert re.search("Note: fragmentation, .* are left out: .*not dumpable", text)
+    assert "could not see everything" in text
 
 
 @pytest.mark.parametrize("scene", ["wrapped", "history", "unjoined"])

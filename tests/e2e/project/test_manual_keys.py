@@ -98,7 +98,8 @@ def other_names():
     def source(*patterns):
         return "".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
 
-    tables = re.findall(r"^\| \w+ in JSON \|.*?\n\n", PAGES["reports.md"] + PAGES["hunting-a-leak.md"], re.MULTILINE | re.DOTALL)
+    tables = re.findall(r"^\| \w+ in JSON \|.*?\n\n",
+                        PAGES["reports.md"] + PAGES["hunting-a-leak.md"], re.MULTILINE | re.DOTALL)
     codes = names_in(" ".join(re.findall(r"^\|(.*?)\|", "".join(tables), re.MULTILINE)))
     tool = source("src/tool/**/*.[ch]")
     return (codes & set(re.findall(r'"(\w+)"', tool)) |

@@ -16,12 +16,13 @@ struct Row {
     std::map<int, std::string> fields;
 };
 
-struct Server {
-    std::vector<std::string> cache;
+class Server
+{
     std::unordered_map<std::string, Row> history;
     std::vector<long> samples;
     std::vector<std::string> window;
 
+  public:
     __attribute__((noipa)) void handle(const std::string &scene, long tick)
     {
         std::string id = "a-request-with-a-long-id-" + std::to_string(tick);
@@ -45,7 +46,9 @@ int main(int argc, char **argv)
 
     if (argc < 2)
         return 2;
-    server.cache.assign(256, std::string(64 << 10, 'c'));
+
+    std::vector<std::string> cache(256, std::string(64 << 10, 'c'));
+
     dprintf(STDOUT_FILENO, "%d\n", getpid());
 
     auto start = steady_clock::now();

@@ -3,13 +3,15 @@
  * large reservation, and blocks that come and go. It prints its id once those are in place, and
  * ticks every 10 ms for the given time or until its input ends. Ticks that it was too slow for are
  * made up for. With a time of -1, each line of input is answered after ten more ticks. PERIOD, in
- * ticks, is that of a scene's bursts or teeth, or how long its cache fills. */
+ * ticks, is that of a scene's bursts or teeth, or how long its cache fills. With the
+ * variable NOT_DUMPABLE, no debugger of its user may look into it. */
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -284,6 +286,8 @@ int main(int argc, char **argv)
     until_ms = argc > 2 ? atol(argv[2]) : 0;
     period = argc > 3 ? atol(argv[3]) : period;
     srandom((unsigned)getpid());
+    if (getenv("NOT_DUMPABLE") != NULL)
+        prctl(PR_SET_DUMPABLE, 0);
     set_up_decoys();
     warm_up();
     if (scene->sets_up)

@@ -16,7 +16,7 @@ struct chain {
 
 static const char *function_of(struct stack_call call)
 {
-    const char *function = call.frame->calls[call.index].function;
+    const char *function = call.frame != NULL ? call.frame->calls[call.index].function : NULL;
 
     return function != NULL ? function : "";
 }
@@ -151,7 +151,7 @@ void callers_find(struct findings *findings, struct why_finding *finding)
             struct stack_call caller = chain.calls[depth];
 
             /* Rust's main is called by one that the compiler made. */
-            if (caller.frame->calls[caller.index].line != 0 || strstr(owner, "::main") == NULL)
+            if (strcmp(function_of(caller), "main") != 0 || strstr(owner, "::main") == NULL)
                 finding->callers[finding->caller_count++] = caller;
         }
     }

@@ -21,7 +21,7 @@ static const double CHANCE_MARGIN = 5;   /* in standard deviations */
 
 /* The moments that are judged. */
 struct view {
-    uint64_t started_ns;
+    uint64_t started_ns; /* of the process */
     size_t count;
     uint64_t ns[RECORD_MAX_MOMENTS], bytes[RECORD_MAX_MOMENTS];
     double floor[RECORD_MAX_MOMENTS]; /* the lowest figure from there on */
@@ -35,7 +35,8 @@ struct view {
 /* Where the floor rose. */
 struct steps {
     size_t count;
-    double first_ns, last_ns, longest_pause_ns, last_bytes;
+    double first_ns, last_ns, longest_pause_ns, last_bytes, least_bytes;
+    double settled_ns; /* of the first that is no part of the program's start; else 0 */
 };
 
 static void measure(struct view *view)
@@ -57,7 +58,7 @@ static void measure(struct view *view)
 
 static struct steps steps_of(const struct view *view, double least_bytes)
 {
-    struct steps steps = {0};
+    struct steps steps = {.least_bytes = INFINITY};
     double level = view->floor[0];
 
     for (size_t i = 1; i < view->count; i++) {
@@ -70,8 +71,12 @@ static struct steps steps_of(const struct view *view, double least_bytes)
         else
             steps.longest_pause_ns = fmax(steps.longest_pause_ns,
                                           (double)(view->ns[i - 1] - view->ns[0]) - steps.last_ns);
+        if (steps.settled_ns == 0 &&
+            (double)view->ns[i - 1] > (double)view->started_ns + view->length / 10)
+            steps.settled_ns = ns;
         steps.last_ns = ns;
         steps.last_bytes = view->floor[i] - level;
+        steps.least_bytes = fmin(steps.least_bytes, steps.last_bytes);
         level = view->floor[i];
     }
     return steps;
@@ -102,14 +107,27 @@ static double floor_at(const struct view *view, double share)
                                 (double)(view->ns[i] - view->ns[i - 1]);
 }
 
-static bool slows_down(const struct view *view)
+/* What a leak beside a cache leaves in the last third is even, and has many steps. */
+static bool ends_evenly(const struct view *view)
+{
+    double start = floor_at(view, 2.0 / 3), half = floor_at(view, 5.0 / 6);
+    size_t steps = 0;
+
+    for (size_t i = 1; i < view->count; i++)
+        steps += view->floor[i - 1] >= start && view->floor[i] > view->floor[i - 1];
+    return steps >= view->count / 5 && half - start <= 1.15 * (floor_at(view, 1) - half);
+}
+
+/* Bursts that come at random may thin out by chance. */
+static bool slows_down(const struct view *view, const struct steps *steps)
 {
     double first = floor_at(view, 1.0 / 3), second = floor_at(view, 2.0 / 3);
-    double middle = second - first, last = view->floor[view->count - 1] - second;
+    double middle = second - first, last = floor_at(view, 1) - second;
 
-    /* What a leak beside a cache leaves in the last third is even. */
-    return first - view->floor[0] > SLOWING_RATIO * middle && middle > SLOWING_RATIO * last &&
-           floor_at(view, 5.0 / 6) - second > 1.08 * last / 2;
+    first -= view->floor[0];
+    return steps->count >= MANY_STEPS &&
+           first - last > 3 * sqrt((first + last) * steps->least_bytes) &&
+           first > SLOWING_RATIO * middle && middle > SLOWING_RATIO * last && !ends_evenly(view);
 }
 
 static bool has_stopped(const struct view *view, const struct steps *steps)
@@ -151,8 +169,12 @@ static bool is_beyond_chance(const struct view *view, const struct steps *steps,
 
     if (!view->has_marks || (view->fall == 0 && freed <= 0) || doubles)
         return true;
-    return (view->lasting_fall == 0 && steps->count >= FEW_STEPS && rise >= size / 4) ||
-           (view->lasting_falls <= rise / MANY_STEPS && steps->count >= MANY_STEPS) ||
+    /* Unless a few buffers grow, a leak adds blocks. */
+    bool adds = last->live.blocks <= FEW_STEPS || last->live.blocks > view->first.live.blocks;
+    size_t enough = adds ? MANY_STEPS : 2 * MANY_STEPS;
+
+    return (adds && view->lasting_fall == 0 && steps->count >= FEW_STEPS && rise >= size / 4) ||
+           (view->lasting_falls <= rise / MANY_STEPS && steps->count >= enough) ||
            rise > CHANCE_MARGIN * size * sqrt(2 * replaced);
 }
 
@@ -169,8 +191,8 @@ static bool matters(const struct view *view, const struct steps *steps)
 
 static bool comes_in_bursts(const struct view *view, const struct steps *steps)
 {
-    return steps->count >= 2 && view->lasting_fall <= view->rise / MANY_STEPS &&
-           steps->last_ns - steps->first_ns >= view->length / 5 &&
+    return steps->settled_ns > 0 && view->lasting_fall <= view->rise / MANY_STEPS &&
+           steps->last_ns - steps->settled_ns >= view->length / 5 &&
            steps->last_bytes >= view->rise / (double)steps->count / 4;
 }
 
@@ -213,7 +235,7 @@ static struct course judge(struct view *view, uint64_t sample_bytes)
     double rise = is_even ? view->rise : rate * hours;
 
     if (rate > 0 && !course.recurs && !has_stopped(view, &steps) && matters(view, &steps) &&
-        !(steps.count >= MANY_STEPS && slows_down(view)) && is_beyond_chance(view, &steps, rise)) {
+        !slows_down(view, &steps) && is_beyond_chance(view, &steps, rise)) {
         course.pattern = is_late ? COURSE_RECENT : COURSE_STEADY;
         course.bytes_per_hour = rate;
         course.is_even = is_even;
@@ -246,7 +268,7 @@ static struct course judge_from(const struct record_process *process, const uint
                                 const struct record_mark *marks, uint64_t sample_bytes, size_t from,
                                 uint64_t apart_ns)
 {
-    struct view view = {process->started_ns, .has_marks = marks != NULL};
+    struct view view = {MIN(process->started_ns, process->ns[0]), .has_marks = marks != NULL};
     size_t end = MAX(end_of(process), from + 1);
 
     for (size_t i = from; i < end; i++) {

@@ -34,7 +34,7 @@ struct gather_earlier {
 
 static struct image image_at(const struct folder_file *file)
 {
-    struct image image = {.first = file};
+    struct image image = {file, file, 0};
 
     for (; file != NULL && process_name_same_image(&file->process, &image.first->process);
          file = folder_index_next(file)) {

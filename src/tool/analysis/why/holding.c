@@ -40,7 +40,7 @@ static void find_held(struct findings *findings, const struct findings_process *
     for (size_t i = 0; i < share->count; i++) {
         const struct record_track *track = share->sites[i].track;
 
-        if (track->held.bytes == 0)
+        if (track->lost_bytes >= track->held.bytes - track->held.bytes / 2)
             continue;
         finding =
             findings_charge(findings, WHY_HOLDS, record, share->sites[i].row, track->held.bytes);

@@ -82,6 +82,12 @@ uint32_t findings_line_of(struct findings *findings, const struct row *row)
         const struct profile_site *site = sites_stack(sites, row->example);
 
         stacks_show(sites->stacks, site, 0, &stack);
+        if (stack.owner.frame == NULL && site->location_count > 0 && findings->table->has_stacks) {
+            struct owner_call at = owner_of(sites->stacks->owners, site).at;
+
+            stack.owner = (struct stack_call){
+                stacks_frame_at(sites->stacks, site->locations[at.index]), at.call};
+        }
         *line =
             1 + add_line(findings,
                          (struct findings_line){stack.owner, stack.owner_kind, site->kind, false},

@@ -241,18 +241,29 @@ static void take_residency(struct record *record, struct record_process *process
     }
 }
 
+/* A process seems to have ended for a moment in a call of exec that then fails. */
+static void revive(struct record *record, struct record_process *process)
+{
+    for (size_t i = 0; i < record->ended_count; i++) {
+        if (record->ended[i] == process)
+            record->ended[i] = record->ended[--record->ended_count];
+    }
+    process->has_ended = false;
+}
+
 struct record_process *record_add(struct record *record, const struct record_look *look)
 {
     const struct profile *profile = look->profile;
     struct record_process *process = open_process(record, profile);
     uint32_t *places = place_sites(record, process, profile);
-    size_t count = process->moment_count;
 
     if (look->pid != 0)
         process->pid = look->pid;
     take_holdings(process, profile, places);
     if (profile_count_in_state(profile, PROFILE_RUNNING) > 0 &&
-        look->ns > (count > 0 ? process->ns[count - 1] : 0)) {
+        look->ns > record_last_ns(process)) {
+        if (process->has_ended)
+            revive(record, process);
         take_moment(process, look, places);
         if (!look->is_before_watch && (record->first_ns == 0 || look->ns < record->first_ns))
             record->first_ns = look->ns;
@@ -314,17 +325,17 @@ void record_end(struct record *record, struct record_process *process, const str
 {
     struct record_process **smallest = find_dispensable(record);
 
-    if (process == NULL && smallest != NULL &&
+    if (process == NULL && last != NULL && smallest != NULL &&
         MAX(last->peak.bytes, last->total.live.bytes) <= size_of(*smallest))
         return;
     if (last != NULL)
         process = record_add(record, &(struct record_look){last, .ns = 0});
-    if (process->has_ended)
+    if (process == NULL || process->has_ended)
         return;
     process->has_ended = true;
     if (process->moment_count > 0) {
         uint32_t name = intern_text(&record->lifetime_names, process->name);
-        uint64_t last_ns = process->ns[process->moment_count - 1];
+        uint64_t last_ns = record_last_ns(process);
 
         record->lifetimes = memory_grow_zeroed(record->lifetimes, &record->lifetime_capacity,
                                                name + 1, sizeof *record->lifetimes);

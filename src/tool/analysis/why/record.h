@@ -55,7 +55,7 @@ struct record_measurement {
 /* One image of one process. */
 struct record_process {
     int pid;          /* as we name it while it runs; else as it did */
-    const char *name; /* of its executable, without the folder */
+    const char *name; /* of its executable, without the folder; equal names have one address */
     uint64_t started_ns, sample_bytes;
     uint64_t peak_bytes, held_bytes;
     bool has_ended, has_baseline;
@@ -125,10 +125,16 @@ static inline uint64_t record_bytes_at(const struct record_track *track, size_t 
     return track->series != NULL ? track->series[moment] : track->latest;
 }
 
+/* That of its last moment; 0 if it has none. */
+static inline uint64_t record_last_ns(const struct record_process *process)
+{
+    return process->moment_count > 0 ? process->ns[process->moment_count - 1] : 0;
+}
+
 /* From its first moment to its last. */
 static inline uint64_t record_span_ns(const struct record_process *process)
 {
-    return process->moment_count > 0 ? process->ns[process->moment_count - 1] - process->ns[0] : 0;
+    return record_last_ns(process) - process->ns[0];
 }
 
 void record_free(struct record *record);

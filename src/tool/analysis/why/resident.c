@@ -10,6 +10,7 @@ enum {
     LEAST_RISE = 2 << 20, /* that is not shown to go on */
     LEAST_FREE_HEAP = 4 << 20,
     LEAST_OUTSIDE = 16 << 20,
+    LEAST_FILES = 64 << 20,
     BUFFER_BLOCKS = 2,
 };
 
@@ -261,8 +262,9 @@ void unseen_find(struct findings *findings, struct findings_process *process)
         return;
     /* What a worker inherited is told of its parent. */
     for (enum record_place place = RECORD_FILES; place < RECORD_PLACE_COUNT; place++) {
-        if (place == RECORD_INHERITED ||
-            last->places[place] < MAX(LEAST_OUTSIDE, last->rss_bytes / 2))
+        uint64_t least = place == RECORD_FILES ? LEAST_FILES : LEAST_OUTSIDE;
+
+        if (place == RECORD_INHERITED || last->places[place] < MAX(least, last->rss_bytes / 2))
             continue;
 
         struct why_finding *finding =

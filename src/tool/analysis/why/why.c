@@ -27,25 +27,37 @@ enum { TIER_HELD, TIER_ROSE, TIER_PROBLEM };
 
 static const uint64_t LONG_LIFE_NS = 60 * (uint64_t)NS_PER_SECOND;
 
-/* Each worker that comes and goes may grow for as long as it lives. */
+/* Whether another process of its program ran on for a quarter of the time. */
+static bool was_outlived(const struct record *record, const struct record_process *process)
+{
+    uint64_t last_ns = record_last_ns(process) + (record->last_ns - record->first_ns) / 4;
+
+    for (size_t i = 0; i < record->count && last_ns < record->last_ns; i++) {
+        const struct record_process *other = record->processes[i];
+
+        if (other != NULL && other->name == process->name && record_last_ns(other) > last_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Each worker that comes and goes may grow for as long as it lives. So one is judged only if it has
+ * been there for a good part of the time, and has outlived its like. */
 static bool is_judged(const struct why *why, const struct record_process *process)
 {
     const struct record *record = &why->asked->record;
-    uint64_t span = record_span_ns(process);
+    uint64_t span = record_span_ns(process), all = record->last_ns - record->first_ns;
+    uint64_t age = findings_excess(record_last_ns(process), process->started_ns);
+    uint64_t lifetime = record_lifetime_of(record, process->name);
 
-    if (process->moment_count < (process->has_baseline ? 2 : GROWTH_MIN_INSTANTS) ||
-        (process->has_ended && !why->has_ended))
+    if (process->moment_count < (process->has_baseline ? 2 : GROWTH_MIN_INSTANTS))
         return false;
-    if (span >= LONG_LIFE_NS)
-        return true;
     if (process->has_ended)
-        return 3 * span >= record->last_ns - record->first_ns;
-
-    uint64_t age = findings_excess(process->ns[process->moment_count - 1], process->started_ns);
-
-    return process->started_ns < record->first_ns ||
-           (3 * span >= record->last_ns - record->first_ns &&
-            age > record_lifetime_of(record, process->name) / 2 * 3);
+        return (span >= LONG_LIFE_NS || 3 * span >= all) && !was_outlived(record, process);
+    if (age >= LONG_LIFE_NS || process == why->first)
+        return true;
+    return 3 * span >= all &&
+           age > lifetime + lifetime / (process->started_ns < record->first_ns ? 8 : 2);
 }
 
 static uint64_t last_rss_of(const struct record_process *process)
@@ -161,18 +173,16 @@ static double resident_share_of(const struct why *why, const struct why_finding 
     bool is_counted = finding->cause == WHY_GROWS || finding->cause == WHY_HOLDS;
     double bytes = fmax((double)finding->bytes, 1), resident = bytes;
 
-    if (finding->cause == WHY_UNJOINED)
-        resident = 0;
-    else if (!is_counted || (finding->cause == WHY_GROWS && finding->memory == LEDGER_KIND_HEAP))
+    if (finding->cause != WHY_UNJOINED &&
+        (!is_counted || (finding->cause == WHY_GROWS && finding->memory == LEDGER_KIND_HEAP)))
         return 1;
-    else if (finding->knows_resident)
+    if (finding->knows_resident)
         resident = (double)finding->resident_bytes;
     else if (finding->memory == LEDGER_KIND_STACK)
         resident = 0;
-    else if (finding->memory == LEDGER_KIND_MAPPING && finding->cause == WHY_GROWS)
-        resident = (double)why->rss_risen_bytes;
     else if (finding->memory == LEDGER_KIND_MAPPING)
-        resident = most_resident_of(finding);
+        resident =
+            finding->cause == WHY_GROWS ? (double)why->rss_risen_bytes : most_resident_of(finding);
 
     double least = finding->cause == WHY_HOLDS ? 1.0 / UNTOUCHED_HELD : 1.0 / UNTOUCHED;
 

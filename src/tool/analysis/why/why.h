@@ -46,7 +46,7 @@ struct why_finding {
     struct why_member *members; /* the largest first */
     size_t member_count;
 
-    struct stack_call owner;
+    struct stack_call owner; /* with OWNER_NONE, the call that best stands for one, if any */
     enum owner_kind owner_kind;
     size_t other_owners; /* joined to it; `owner` is then the caller that they share */
     struct stack_call callers[STACK_MAX_CALLERS];

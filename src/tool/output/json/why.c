@@ -41,7 +41,8 @@ static void put_finding(struct json_writer *json, struct table *table,
     put_rate(json, "bytes_per_hour", finding->bytes_per_hour);
     json_put_if(json, "pid", pid != 0, (uint64_t)pid);
     json_put_number(json, "process_count", finding->process_count);
-    json_put_call(json, "owner", finding->owner);
+    json_put_call(json, "owner",
+                  finding->owner_kind != OWNER_NONE ? finding->owner : (struct stack_call){0});
     json_put_text(json, "source", finding->source);
     json_begin_array(json, "callers");
     for (size_t i = 0; i < finding->caller_count; i++)

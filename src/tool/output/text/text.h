@@ -29,6 +29,8 @@ void text_write_process_list(struct printer *printer, const struct process_list 
 void text_write_processes(FILE *out, const struct table *table, enum scale scale);
 void text_write_notes(FILE *out, const struct notes *notes);
 
+void text_write_next_step(FILE *out, const struct why *why, const struct why_finding *finding);
+
 /* "2.5 minutes" */
 void text_write_duration(FILE *out, uint64_t ns);
 

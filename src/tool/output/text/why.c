@@ -2,11 +2,9 @@
 #include "output/text/page.h"
 
 #include "analysis/leaks.h"
-#include "base/clock.h"
 #include "base/printable.h"
 #include "output/names.h"
 #include "output/text/colour.h"
-#include "symbols/short_name.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -201,94 +199,23 @@ static void write_rise(FILE *out, const struct why_finding *finding)
                 finding->recurs ? "has freed as much before" : "was not seen to keep growing");
 }
 
-/* As one word of a shell. One that a terminal would not show as it is gets bash's quotes. */
-static void write_word(FILE *out, const char *word)
+/* A module that was just named is not named again. */
+static void write_callers(const struct answer *answer, const struct why_finding *finding)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
-    char *shown = printable_copy(word);
-    bool is_printable = strcmp(shown, word) == 0;
+    FILE *out = answer->out;
 
-    free(shown);
-    if (*word != '\0' && word[strspn(word, plain)] == '\0') {
-        fputs(word, out);
-        return;
+    for (size_t i = 0; i < finding->caller_count; i++) {
+        struct stack_call caller = finding->callers[i];
+        struct stack_call callee = i > 0 ? finding->callers[i - 1] : finding->owner;
+        char *place = names_of_place(caller, answer->printer->full_names);
+        char *module = strstr(place, ") in ");
+
+        if (module != NULL && caller.frame->module == callee.frame->module)
+            module[1] = '\0';
+        fprintf(out, "%s%s", i == 0 ? "   called from " : ", from ", place);
+        free(place);
     }
-    fputs(is_printable ? "'" : "$'", out);
-    for (; *word != '\0'; word++) {
-        if (!is_printable && strchr(plain, *word) == NULL)
-            fprintf(out, "\\%03o", (unsigned char)*word);
-        else if (*word == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*word, out);
-    }
-    fputc('\'', out);
-}
-
-static void write_command(const struct answer *answer, const struct why_finding *finding,
-                          const char *question, const char *command)
-{
-    const struct why *why = answer->why;
-    const char *target = why->asked->target, *output = why->asked->sum->processes[0].output;
-
-    fprintf(answer->out, "   %s  nmt %s ", question, command);
-    if (why->asked->is_live && !why->has_ended && finding->process != NULL) {
-        fprintf(answer->out, "%d", finding->process->pid);
-        return;
-    }
-    if (why->asked->is_live && why->has_ended && output != NULL)
-        target = output;
-    fputs(*target == '-' ? "./" : "", answer->out);
-    write_word(answer->out, target);
-}
-
-static void write_filter(FILE *out, struct stack_call owner)
-{
-    const char *function = owner.frame != NULL ? owner.frame->calls[owner.index].function : NULL;
-
-    if (function == NULL || *function == '\0')
-        return;
-
-    char *brief = short_name_without_parameters(function), *parameters = strstr(brief, "()");
-
-    if (parameters != NULL && parameters > brief && parameters[2] == '\0')
-        *parameters = '\0';
-    fputs(" --filter ", out);
-    write_word(out, brief);
-    free(brief);
-}
-
-static void write_next_step(const struct answer *answer, const struct why_finding *finding)
-{
-    const struct why *why = answer->why;
-    enum why_cause cause = finding->cause;
-    bool is_live = why->asked->is_live && !why->has_ended;
-    bool is_of_rss =
-        cause == WHY_FILLS || cause == WHY_PINS || cause == WHY_UNSEEN || cause == WHY_OUTSIDE;
-
-    if (is_live && is_of_rss) {
-        write_command(answer, finding, "Where is the rest of RSS?", "rss");
-    } else if (finding->member_count == 0) {
-        fputs("   While it runs, `nmt why PID` and `nmt rss PID` say where that is.", answer->out);
-    } else if (cause == WHY_PEAK && (is_live || why->asked->sum->peak.sites_at_peak_known)) {
-        write_command(answer, finding, "What else was live then?", "detail");
-        fputs(" --at-peak", answer->out);
-    } else {
-        if (cause == WHY_LOST)
-            write_command(answer, finding, "Through which calls?", "leaks");
-        else if (is_live && cause == WHY_GROWS && finding->memory == LEDGER_KIND_HEAP &&
-                 why->analysis->leaks == NULL && finding->process->sample_bytes == 0)
-            write_command(answer, finding, "Is it lost, or still in use?", "leaks");
-        else
-            write_command(answer, finding, "Through which calls?", "detail");
-        write_filter(answer->out, finding->owner);
-        fputs(cause == WHY_PEAK || (cause == WHY_GROWS && finding->held_bytes == 0)
-                  ? " --sort allocated"
-                  : "",
-              answer->out);
-    }
-    fputc('\n', answer->out);
+    fputs(finding->caller_count > 0 ? "\n" : "", out);
 }
 
 static void write_finding(const struct answer *answer, const struct why_finding *finding)
@@ -301,27 +228,18 @@ static void write_finding(const struct answer *answer, const struct why_finding 
     FILE *out = answer->out;
 
     fprintf(out, "%td. ", finding - why->findings + 1);
+    if (finding->process != NULL && why->asked->sum->process_count > 1) {
+        write_process(out, finding->process);
+        fprintf(out, finding->process_count > 1 ? " and %zu more: " : ": ",
+                finding->process_count - 1);
+    }
     writers[finding->cause](answer, finding);
     fputc('\n', out);
     if (finding->source != NULL)
         printable_line(out, "       %s", finding->source);
-    for (size_t i = 0; i < finding->caller_count; i++) {
-        fputs(i == 0 ? "   called from " : ", from ", out);
-        write_place(answer, finding->callers[i]);
-    }
-    if (finding->process != NULL &&
-        (why->process_count > 1 || why->asked->sum->process_count > 1)) {
-        fputs(finding->caller_count > 0 ? ", " : "   ", out);
-        if (finding->process_count > 1)
-            fprintf(out, "in %zu processes, most ", finding->process_count);
-        fputs("in ", out);
-        write_process(out, finding->process);
-        fputc('\n', out);
-    } else if (finding->caller_count > 0) {
-        fputc('\n', out);
-    }
+    write_callers(answer, finding);
     write_rise(out, finding);
-    write_next_step(answer, finding);
+    text_write_next_step(out, why, finding);
     fputc('\n', out);
 }
 
@@ -337,6 +255,8 @@ static void write_headline(const struct answer *answer)
     write_process(out, why->first);
     if (others > 0)
         fprintf(out, " and %zu more process%s", others, others > 1 ? "es" : "");
+    if (why->has_ended && why->asked->is_live)
+        fputs(" ended during the watch. It", out);
     if (why->has_ended && why->peak_bytes > 0)
         fprintf(out, " had %s heap peak of %s", sum->process_count > 1 ? "the highest" : "a",
                 SIZE(why->peak_bytes));
@@ -347,8 +267,9 @@ static void write_headline(const struct answer *answer)
     if (why->rss_bytes_per_hour > 0)
         fprintf(out, why->has_ended ? ", and its RSS grew by %s %s" : ", which grows by %s %s",
                 rate.amount.text, rate.per);
-    else if (why->rss_risen_bytes > 0 && !why->has_ended)
-        fprintf(out, ", which rose by %s", SIZE(why->rss_risen_bytes));
+    else if (why->rss_risen_bytes > 0 && (!why->has_ended || why->asked->is_live))
+        fprintf(out, why->has_ended ? ", and its RSS rose by %s" : ", which rose by %s",
+                SIZE(why->rss_risen_bytes));
     fputs(".\n\n", out);
 }
 
@@ -373,13 +294,12 @@ static void write_verdict(const struct answer *answer)
     }
     fputs("Over ", out);
     text_write_duration(out, why->judged_ns);
-    if (why->omitted_count > 0)
-        fprintf(out, ", nmt found %zu more; `nmt why --top %zu` lists all.\n", why->omitted_count,
-                why->listed_count + why->omitted_count);
-    else if (why->rss_bytes_per_hour > 2 * why->bytes_per_hour)
+    if (why->rss_bytes_per_hour > 2 * why->bytes_per_hour)
         fputs(", RSS grew by more than these findings explain.\n", out);
     else if (why->is_unsure)
         fputs(", nmt could not see everything, so there may be more; see the notes.\n", out);
+    else if (why->omitted_count > 0)
+        fputs(", these weighed most.\n", out);
     else if (!any_grows && any_rose)
         fputs(", memory rose, but no line was seen to keep growing.\n", out);
     else if (why->any_rose || why->young_count > 0)
@@ -395,9 +315,12 @@ static void write_passers(const struct answer *answer)
 
     if (why->judged_count == 0 || why->has_ended || why->young_count + why->passing_count == 0)
         return;
-    fprintf(answer->out,
-            "Processes that come and go were not judged: %zu ended, and %zu run, with %s of RSS.\n",
-            why->passing_count, why->young_count, SIZE(why->young_rss_bytes));
+    fprintf(answer->out, "Processes that come and go were not judged: %zu ended",
+            why->passing_count);
+    if (why->young_count > 0)
+        fprintf(answer->out, ", and %zu still run%s, with %s of RSS", why->young_count,
+                why->young_count == 1 ? "s" : "", SIZE(why->young_rss_bytes));
+    fputs(".\n", answer->out);
 }
 
 static void write_total(const struct answer *answer)
@@ -417,7 +340,7 @@ static void write_total(const struct answer *answer)
     if (stacks > 0)
         fprintf(out, ", %s of thread stacks", SIZE(stacks));
     if (!answer->why->asked->is_live && sum->process_count > 1) {
-        const char *separator = "; processes:";
+        const char *separator = ", summed over processes:";
 
         for (enum profile_state state = 0; state < PROFILE_STATE_COUNT; state++) {
             size_t count = profile_count_in_state(sum, state);
@@ -443,6 +366,10 @@ void text_write_why(struct printer *printer, const struct why *why)
         write_headline(&answer);
     for (size_t i = 0; i < why->listed_count; i++)
         write_finding(&answer, &why->findings[i]);
+    if (why->omitted_count > 0)
+        fprintf(answer.out, "(%zu smaller finding%s omitted; `nmt why --top %zu` lists more)\n",
+                why->omitted_count, printable_plural(why->omitted_count),
+                why->listed_count + why->omitted_count + 1);
     write_verdict(&answer);
     write_passers(&answer);
     if (!is_alone)

@@ -1,0 +1,95 @@
+/* The command that follows a finding of `nmt why`, ready to be pasted into a shell. */
+#include "output/text/text.h"
+
+#include "base/printable.h"
+#include "symbols/short_name.h"
+
+#include <stdlib.h>
+
+/* As one word of a shell. One that a terminal would not show as it is gets bash's quotes. */
+static void write_word(FILE *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
+    char *shown = printable_copy(word);
+    bool is_printable = strcmp(shown, word) == 0;
+
+    free(shown);
+    if (*word != '\0' && word[strspn(word, plain)] == '\0') {
+        fputs(word, out);
+        return;
+    }
+    fputs(is_printable ? "'" : "$'", out);
+    for (; *word != '\0'; word++) {
+        if (!is_printable && strchr(plain, *word) == NULL)
+            fprintf(out, "\\%03o", (unsigned char)*word);
+        else if (*word == '\'')
+            fputs("'\\''", out);
+        else
+            fputc(*word, out);
+    }
+    fputc('\'', out);
+}
+
+static void write_command(FILE *out, const struct why *why, const struct why_finding *finding,
+                          const char *question, const char *command)
+{
+    const char *target = why->asked->target, *output = why->asked->sum->processes[0].output;
+
+    fprintf(out, "   %s  nmt %s ", question, command);
+    if (why->asked->is_live && !why->has_ended && finding->process != NULL) {
+        fprintf(out, "%d", finding->process->pid);
+        return;
+    }
+    if (why->asked->is_live && why->has_ended && output != NULL)
+        target = output;
+    fputs(*target == '-' ? "./" : "", out);
+    write_word(out, target);
+}
+
+static void write_filter(FILE *out, struct stack_call owner)
+{
+    const char *function = owner.frame != NULL ? owner.frame->calls[owner.index].function : NULL;
+
+    if (function == NULL || *function == '\0')
+        return;
+
+    char *brief = short_name_without_parameters(function), *parameters = strstr(brief, "()");
+
+    if (parameters != NULL && parameters > brief && parameters[2] == '\0')
+        *parameters = '\0';
+    fputs(" --filter ", out);
+    write_word(out, brief);
+    free(brief);
+}
+
+void text_write_next_step(FILE *out, const struct why *why, const struct why_finding *finding)
+{
+    enum why_cause cause = finding->cause;
+    bool is_live = why->asked->is_live && !why->has_ended;
+    bool is_of_rss =
+        cause == WHY_FILLS || cause == WHY_PINS || cause == WHY_UNSEEN || cause == WHY_OUTSIDE;
+
+    if (is_live && is_of_rss) {
+        write_command(out, why, finding, "Where is the rest of RSS?", "rss");
+    } else if (finding->member_count == 0) {
+        fputs("   To learn more, ask while it runs:  nmt why PID", out);
+    } else if (cause == WHY_PEAK && (is_live || why->asked->sum->peak.sites_at_peak_known)) {
+        write_command(out, why, finding, "What else was live then?", "detail");
+        fputs(" --at-peak", out);
+    } else {
+        if (cause == WHY_LOST)
+            write_command(out, why, finding, "Through which calls?", "leaks");
+        else if (is_live && cause == WHY_GROWS && finding->memory == LEDGER_KIND_HEAP &&
+                 why->analysis->leaks == NULL && finding->process->sample_bytes == 0)
+            write_command(out, why, finding, "Is it lost, or still in use?", "leaks");
+        else
+            write_command(out, why, finding, "Through which calls?", "detail");
+        write_filter(out, finding->owner);
+        fputs(cause == WHY_PEAK || (cause == WHY_GROWS && finding->held_bytes == 0)
+                  ? " --sort allocated"
+                  : "",
+              out);
+    }
+    fputc('\n', out);
+}
