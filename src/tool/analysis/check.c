@@ -8,7 +8,8 @@ static bool check_peak(const struct profile *profile, struct error *error)
     if (!profile->peak.known)
         return fail(error,
                     "--at-peak needs one process, and this is a sum of %zu, each with a peak of "
-                    "its own; name a process id or one process's .nmt file",
+                    "its own; name a process id or one process's .nmt file, or add --only PROGRAM "
+                    "for each executable's highest peak",
                     profile->process_count);
     if (!profile->peak.sites_at_peak_known)
         return fail(error, "what was live at the peak is not known for this process; the report "

@@ -1,9 +1,12 @@
 #include "analysis/growth_gate.h"
 
+#include "analysis/highest.h"
+#include "analysis/moves.h"
 #include "base/complain.h"
 #include "base/memory.h"
 #include "base/scale.h"
 #include "format/quantity.h"
+#include "symbols/short_name.h"
 #include "targets/baselines.h"
 #include "targets/target.h"
 
@@ -15,6 +18,7 @@ enum {
     MILLION = 1000000,
     /* Any growth is infinitely many percent of a new site, and a few stdio buffers are no leak. */
     NOISE_BYTES = 32 << 10,
+    NOISE_RSS_BYTES = 1 << 20, /* two runs of one program differ by some pages */
     NAMED_SITES = 5,
 };
 
@@ -51,12 +55,45 @@ static bool check_sides(const char *target, const struct table *table, struct er
     return true;
 }
 
+static bool runs(const struct profile *profile)
+{
+    return profile_count_in_state(profile, PROFILE_RUNNING) > 0;
+}
+
+/* RSS is that of the running processes or, once all have ended, each program's highest. */
+static bool check_rss(const struct table *table, struct error *error)
+{
+    if (runs(table->base) != runs(table->profile))
+        return fail(error,
+                    "--with-rss cannot compare the present RSS of the %s with the highest RSS of "
+                    "the %s, which has ended",
+                    runs(table->base) ? "baseline" : "target",
+                    runs(table->base) ? "target" : "baseline");
+    if (runs(table->base) && table->at_peak)
+        return fail(error, "--with-rss cannot go with --at-peak while processes run: their highest "
+                           "RSS is known only when they exit");
+    if (runs(table->base))
+        return (profile_rss_bytes(table->base) != 0 && profile_rss_bytes(table->profile) != 0) ||
+               fail(error, "--with-rss cannot judge: the %s lacks the RSS of a running process",
+                    profile_rss_bytes(table->base) == 0 ? "baseline" : "target");
+
+    struct highest rss = highest_compare(table->base, table->profile, HIGHEST_RSS);
+
+    highest_free(&rss);
+    return rss.unknown == NULL ||
+           fail(error,
+                "--with-rss cannot judge: the RSS of process %" PRIu32 " of the %s is not known, "
+                "since it did not exit, had no /proc or a seccomp filter, or ran under an earlier "
+                "nmt",
+                rss.unknown->pid, rss.is_unknown_in_base ? "baseline" : "target");
+}
+
 bool growth_gate_can_judge(const struct growth_gate *gate, const struct analysis *diff,
                            struct error *error)
 {
     const struct table *table = diff->table;
 
-    if (!check_sides(gate->target, table, error))
+    if (!check_sides(gate->target, table, error) || (gate->with_rss && !check_rss(table, error)))
         return false;
     for (size_t i = 0; i < diff->notes.count; i++) {
         const struct note *note = &diff->notes.items[i];
@@ -132,87 +169,281 @@ static bool is_surely_over(const struct growth_limit *limit, const struct table 
                                  : is_sure(table, sizes, 0, limit->value));
 }
 
+/* One limit, as it is applied to a diff. */
+struct trial {
+    const struct growth_gate *gate;
+    const struct growth_limit *limit;
+    struct table *table;
+    uint64_t *moved; /* from moves_find; NULL until a site needs it */
+
+    struct culprit {
+        char *name, *line;
+        struct sizes sizes;
+        size_t site_count;
+    } culprits[NAMED_SITES];
+    size_t culprit_count, named_count, over_count; /* the last two of sites */
+};
+
 static void complain_of_excess(const struct growth_limit *limit, const char *what,
-                               struct sizes sizes)
+                               struct sizes sizes, const char *ending)
 {
     bool is_estimate = sizes.sampled.before.rate != 0 || sizes.sampled.now.rate != 0;
 
-    complain("over the limit of %s: %s grew by %s%s, from %s", limit->text, what,
+    complain("over the limit of %s: %s grew by %s%s, from %s%s", limit->text, what,
              is_estimate ? "an estimated " : "", scale_format_bound(growth(sizes), SCALE_KB).text,
-             scale_format(sizes.before, SCALE_KB).text);
+             scale_format(sizes.before, SCALE_KB).text, ending);
 }
 
-/* The caller frees it. */
-static char *site_name(const struct table *table, const struct row *row)
+/* The call that stands for a site: its owner, unless sites are grouped by another. */
+static struct stack_call call_of(const struct table *table, const struct row *row)
 {
     struct stack stack;
 
     table_stack(table, row, &stack);
-    if (table->focus.group == FOCUS_BY_LIBRARY)
-        return memory_format("the category %s", row->category);
-    if (stack.count == 0 || stack.frames[0]->path == NULL)
-        return memory_format("a site of %s", row->category);
-
-    const struct frame *frame = stack.frames[0];
-
-    if (frame->calls[0].function == NULL)
-        return memory_format("%s+0x%" PRIx64, basename(frame->path), frame->offset);
-    return memory_format("%s in %s", frame->calls[0].function, basename(frame->path));
+    if (stack.owner.frame != NULL && table->focus.group != FOCUS_BY_FUNCTION)
+        return stack.owner;
+    return (struct stack_call){.frame = stack.count > 0 ? stack.frames[0] : NULL};
 }
 
-/* Adds to `over` the count of those that are over the limit and grew by more than `least`, and
- * names the first few. */
-static void judge_sites(const struct growth_limit *limit, const struct table *table,
-                        enum table_list_id id, uint64_t least, size_t *over)
+static struct culprit culprit_of(const struct table *table, const struct row *row)
 {
+    struct stack_call at = call_of(table, row);
+
+    if (table->focus.group == FOCUS_BY_LIBRARY)
+        return (struct culprit){memory_format("the category %s", row->category),
+                                .line = memory_format("%s", "")};
+    if (at.frame == NULL || at.frame->path == NULL)
+        return (struct culprit){memory_format("a site of %s", row->category),
+                                .line = memory_format("%s", "")};
+
+    const struct profile_frame *call = &at.frame->calls[at.index];
+    const char *module = basename(at.frame->path);
+    char *function = call->function != NULL ? short_name_of(call->function) : NULL;
+    struct culprit culprit = {
+        .name = function != NULL ? memory_format("%s in %s", function, module)
+                                 : memory_format("%s+0x%" PRIx64, module, at.frame->offset),
+        .line = call->file != NULL && call->line != 0
+                    ? memory_format(", at %s:%" PRIu32, basename(call->file), call->line)
+                    : memory_format("%s", ""),
+    };
+
+    free(function);
+    return culprit;
+}
+
+/* One line of the user's may be many sites, and is named once. */
+static void blame(struct trial *trial, const struct row *row, struct sizes sizes)
+{
+    if (trial->over_count++ > trial->named_count)
+        return;
+
+    struct culprit next = culprit_of(trial->table, row), *culprit = trial->culprits;
+    const struct culprit *end = trial->culprits + trial->culprit_count;
+
+    while (culprit < end &&
+           (strcmp(culprit->name, next.name) != 0 || strcmp(culprit->line, next.line) != 0))
+        culprit++;
+    if (culprit == end && trial->culprit_count < NAMED_SITES) {
+        next.sizes.sampled = sizes.sampled;
+        trial->culprits[trial->culprit_count++] = next;
+    } else {
+        free(next.name);
+        free(next.line);
+    }
+    if (culprit == trial->culprits + NAMED_SITES)
+        return;
+    culprit->sizes.before += sizes.before;
+    culprit->sizes.now += sizes.now;
+    culprit->site_count++;
+    trial->named_count++;
+}
+
+static void name_culprits(struct trial *trial)
+{
+    for (size_t i = 0; i < trial->culprit_count; i++) {
+        struct culprit *culprit = &trial->culprits[i];
+        char *ending = culprit->site_count > 1
+                           ? memory_format("%s (%zu sites)", culprit->line, culprit->site_count)
+                           : NULL;
+
+        complain_of_excess(trial->limit, culprit->name, culprit->sizes,
+                           ending != NULL ? ending : culprit->line);
+        free(ending);
+        free(culprit->name);
+        free(culprit->line);
+    }
+    if (trial->over_count > trial->named_count)
+        complain("sites over the limit in all: %zu", trial->over_count);
+}
+
+/* As if the site had held the `moved` bytes in the baseline too. */
+static struct sizes site_sizes(const struct table *table, const struct row *row, uint64_t moved)
+{
+    struct measures measures = row->measures;
+
+    if (usage_is_mapped(row->part)) {
+        measures.before.committed_bytes += moved;
+        return committed_sizes(&measures, (struct sampling_sides){0});
+    }
+    if (moved > 0) {
+        measures.before.live.bytes += moved;
+        measures.before.live_variance +=
+            measures.now.live_variance * (double)moved / (double)measures.now.live.bytes;
+    }
+    return heap_sizes(table, &measures);
+}
+
+static bool is_site_over(const struct trial *trial, struct sizes sizes, uint64_t least)
+{
+    return is_surely_over(trial->limit, trial->table, sizes) && growth(sizes) > least &&
+           is_sure(trial->table, sizes, 0, least);
+}
+
+/* Blames those that are over the limit and grew by more than `least`. */
+static void judge_sites(struct trial *trial, enum table_list_id id, uint64_t least)
+{
+    struct table *table = trial->table;
+
     for (size_t i = 0; i < table->lists[id].count; i++) {
         const struct row *row = table->lists[id].rows[i];
-        struct sizes sizes = id == TABLE_HEAP
-                                 ? heap_sizes(table, &row->measures)
-                                 : committed_sizes(&row->measures, (struct sampling_sides){0});
 
-        if (is_surely_over(limit, table, sizes) && growth(sizes) > least &&
-            is_sure(table, sizes, 0, least) && (*over)++ < NAMED_SITES) {
-            char *name = site_name(table, row);
+        if (!is_site_over(trial, site_sizes(table, row, 0), least))
+            continue;
+        if (trial->moved == NULL)
+            trial->moved = moves_find(table);
 
-            complain_of_excess(limit, name, sizes);
-            free(name);
-        }
+        struct sizes sizes = site_sizes(table, row, trial->moved[row - table->rows]);
+
+        if (is_site_over(trial, sizes, least))
+            blame(trial, row, sizes);
     }
 }
 
-static bool limit_holds(const struct growth_limit *limit, const struct table *table,
-                        bool with_mappings)
+static bool is_over(const struct growth_limit *limit, struct sizes sizes, uint64_t least)
 {
-    struct measures all = usage_sum(&table->usage);
-    struct sizes total = heap_sizes(table, &table->total);
+    return growth(sizes) > MAX(allowance(limit, sizes.before), least);
+}
+
+/* `flag` is the one that would judge it, or NULL if the gate does. Returns whether it is over. */
+static bool judge_figure(const struct growth_limit *limit, const char *what, struct sizes sizes,
+                         uint64_t noise, const char *flag)
+{
+    if (!is_over(limit, sizes, limit->is_percentage || flag != NULL ? noise : 0))
+        return false;
+    if (flag == NULL)
+        complain_of_excess(limit, what, sizes, "");
+    else
+        complain("the gate passes, but %s grew by %s, from %s, which is over %s; %s judges that",
+                 what, scale_format_bound(growth(sizes), SCALE_KB).text,
+                 scale_format(sizes.before, SCALE_KB).text, limit->text, flag);
+    return true;
+}
+
+/* Of the programs that both sides have. Returns how many are over. */
+static size_t judge_programs(const struct growth_limit *limit, const struct highest *highest,
+                             const char *figure, uint64_t noise, const char *flag)
+{
     size_t over = 0;
 
-    if (with_mappings)
+    for (size_t i = 0; i < highest->count && over < NAMED_SITES; i++) {
+        const struct highest_program *program = &highest->items[i];
+        char *what = memory_format("the %s of %s", figure, program->name);
+
+        over += program->before != 0 &&
+                judge_figure(limit, what, (struct sizes){program->before, .now = program->now},
+                             noise, flag);
+        free(what);
+    }
+    return over;
+}
+
+/* As judge_figure. */
+static bool judge_rss(const struct trial *trial, const char *flag)
+{
+    const struct table *table = trial->table;
+    struct sizes sizes = {profile_rss_bytes(table->base), .now = profile_rss_bytes(table->profile)};
+
+    if (runs(table->base) || runs(table->profile))
+        return sizes.before != 0 && judge_figure(trial->limit, "RSS", sizes, NOISE_RSS_BYTES, flag);
+
+    struct highest rss = highest_compare(table->base, table->profile, HIGHEST_RSS);
+    bool is_too_high =
+        rss.unknown == NULL &&
+        ((!trial->gate->is_total_only &&
+          judge_programs(trial->limit, &rss, "highest RSS", NOISE_RSS_BYTES, flag) > 0) ||
+         judge_figure(trial->limit, "the highest RSS", (struct sizes){rss.before, .now = rss.now},
+                      NOISE_RSS_BYTES, flag));
+
+    highest_free(&rss);
+    return is_too_high;
+}
+
+/* Of a gate that holds. Only mappings can be narrowed to some stacks. */
+static void tell_unjudged(const struct trial *trial)
+{
+    const struct table *table = trial->table;
+    struct measures all = usage_sum(&table->usage);
+    struct sizes mapped = {all.before.committed_bytes - table->total.before.live.bytes,
+                           .now = all.now.committed_bytes - table->total.now.live.bytes};
+
+    if (!trial->gate->with_mappings && !table->at_peak)
+        judge_figure(trial->limit, "mappings and stacks", mapped, NOISE_BYTES, "--with-mappings");
+    if (table->focus.filter.count > 0)
+        return;
+    if (!trial->gate->with_rss)
+        judge_rss(trial, "--with-rss");
+    if (table->at_peak || runs(table->profile) || sampling_applies(&table->sampling))
+        return;
+
+    struct highest peaks = highest_compare(table->base, table->profile, HIGHEST_HEAP);
+
+    if (peaks.unknown == NULL)
+        judge_programs(trial->limit, &peaks, "peak", NOISE_RSS_BYTES,
+                       table->profile->peak.known ? "--at-peak" : "--at-peak with --only");
+    highest_free(&peaks);
+}
+
+static bool limit_holds(struct trial *trial)
+{
+    const struct growth_gate *gate = trial->gate;
+    const struct growth_limit *limit = trial->limit;
+    const struct table *table = trial->table;
+    struct measures all = usage_sum(&table->usage);
+    struct sizes total = heap_sizes(table, &table->total);
+
+    if (gate->with_mappings)
         total = committed_sizes(&all, total.sampled);
 
     uint64_t allowed = allowance(limit, total.before);
     bool total_is_over = is_surely_over(limit, table, total);
 
     if (total_is_over)
-        complain_of_excess(limit, "the total", total);
+        complain_of_excess(limit, "the total", total, "");
     else if (growth(total) > allowed)
         complain("the total's estimate grew by %s, but sampling can explain what is over %s; a "
                  "smaller NMT_SAMPLE would tell",
                  scale_format_bound(growth(total), SCALE_KB).text, limit->text);
-    judge_sites(limit, table, TABLE_HEAP, MIN(NOISE_BYTES, allowed), &over);
-    if (with_mappings)
-        judge_sites(limit, table, TABLE_MAPPINGS, MIN(NOISE_BYTES, allowed), &over);
-    if (over > NAMED_SITES)
-        complain("sites over the limit in all: %zu", over);
-    return !total_is_over && over == 0;
+    if (!gate->is_total_only)
+        judge_sites(trial, TABLE_HEAP, MIN(NOISE_BYTES, allowed));
+    if (!gate->is_total_only && gate->with_mappings)
+        judge_sites(trial, TABLE_MAPPINGS, MIN(NOISE_BYTES, allowed));
+    name_culprits(trial);
+    return !(gate->with_rss && judge_rss(trial, NULL)) && !total_is_over && trial->over_count == 0;
 }
 
-bool growth_gate_holds(const struct growth_gate *gate, const struct table *table)
+bool growth_gate_holds(const struct growth_gate *gate, struct table *table)
 {
+    uint64_t *moved = NULL;
     bool holds = true;
 
-    for (size_t i = 0; i < gate->limit_count; i++)
-        holds &= limit_holds(&gate->limits[i], table, gate->with_mappings);
+    for (size_t i = 0; i < gate->limit_count; i++) {
+        struct trial trial = {gate, &gate->limits[i], table, .moved = moved};
+
+        holds &= limit_holds(&trial);
+        moved = trial.moved;
+    }
+    for (size_t i = 0; holds && i < gate->limit_count; i++)
+        tell_unjudged(&(struct trial){gate, &gate->limits[i], .table = table});
+    free(moved);
     return holds;
 }

@@ -14,6 +14,7 @@ struct growth_gate {
     struct growth_limit *limits;
     size_t limit_count;
     bool with_mappings; /* judges committed mappings and stacks too, and not the heap alone */
+    bool with_rss, is_total_only;
     const char *target; /* as typed */
 };
 
@@ -25,7 +26,8 @@ bool growth_gate_can_judge(const struct growth_gate *gate, const struct analysis
                            struct error *error);
 
 /* True if neither the total nor any site, listed or not, grew by more than a limit and what
- * sampling can explain. Otherwise complains of those that did. */
-bool growth_gate_holds(const struct growth_gate *gate, const struct table *table);
+ * sampling or moves.h can explain. Otherwise complains of those that did. A gate that holds
+ * complains of what it did not judge, if that grew by more. */
+bool growth_gate_holds(const struct growth_gate *gate, struct table *table);
 
 #endif

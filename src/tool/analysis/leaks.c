@@ -223,6 +223,50 @@ static struct leaks judge(const struct table *table, const struct notes *notes, 
     return leaks;
 }
 
+static int compare_losses(const void *left, const void *right)
+{
+    const struct profile_loss *a = left, *b = right;
+
+    return ARRAY_ORDER_BY({a->site, b->site}, {a->process, b->process});
+}
+
+static struct leaks_losers *find_losers(struct analysis *analysis)
+{
+    const struct table *table = analysis->table;
+    const struct profile *profile = table->profile;
+    struct leaks_losers *losers =
+        arena_allocate(&analysis->arena, table->row_count * sizeof *losers);
+    struct profile_loss *losses = memory_allocate(profile->loss_count, sizeof *losses); /* by row */
+    size_t count = 0;
+    uint64_t bytes = 0, most = 0;
+
+    for (size_t i = 0; profile->process_count == 1 && i < table->row_count; i++)
+        losers[i] = (struct leaks_losers){profile->processes, 1};
+    for (size_t i = 0; profile->process_count > 1 && i < profile->loss_count; i++) {
+        const struct row *row = table_row_of(table, profile->losses[i].site);
+
+        if (row != NULL) {
+            losses[count] = profile->losses[i];
+            losses[count++].site = (uint32_t)(row - table->rows);
+        }
+    }
+    ARRAY_SORT(losses, count, compare_losses);
+    for (size_t i = 0; i < count; i++) {
+        struct leaks_losers *of_row = &losers[losses[i].site];
+
+        bytes += losses[i].bytes;
+        if (i + 1 < count && compare_losses(&losses[i], &losses[i + 1]) == 0)
+            continue;
+        if (of_row->count++ == 0 || bytes > most) {
+            of_row->largest = &profile->processes[losses[i].process];
+            most = bytes;
+        }
+        bytes = 0;
+    }
+    free(losses);
+    return losers;
+}
+
 void leaks_add(struct analysis *analysis)
 {
     struct table *table = analysis->table;
@@ -254,5 +298,6 @@ void leaks_add(struct analysis *analysis)
 
     struct leaks leaks = judge(table, notes, missed.count);
 
+    leaks.losers = find_losers(analysis);
     analysis->leaks = arena_copy(&analysis->arena, &leaks, sizeof leaks);
 }

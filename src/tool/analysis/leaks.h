@@ -15,6 +15,12 @@ struct leaks {
     bool is_unsure; /* a note says why; leaks may have been found all the same */
     size_t scanned, unscanned;
     uint64_t longest_pause_ns;
+
+    /* For each row of the table, the processes that lost its blocks. */
+    struct leaks_losers {
+        const struct profile_process *largest; /* NULL if that is not known */
+        size_t count;
+    } * losers;
 };
 
 /* Fails, and says why, if none of the processes was scanned. */

@@ -44,6 +44,7 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(CHANGING_MAPPINGS,       "changing_mappings",       SURE,   SURE)                            \
     X(DIFFERENT_DEPTHS,        "different_depths",        SURE,   SURE)                            \
     X(DIFFERENT_BUILDS,        "different_builds",        SURE,   SURE)                            \
+    X(ENDED_PROCESSES,         "ended_processes",         SURE,   SURE)                            \
     X(FILTERED,                "filtered",                SURE,   SURE)                            \
     X(NOT_SCANNED,             "not_scanned",             UNSURE, SURE)                            \
     X(UNREADABLE_MEMORY,       "unreadable_memory",       UNSURE, SURE)                            \
@@ -107,6 +108,10 @@ __attribute__((format(printf, 4, 5))) void notes_add_about(struct notes *notes, 
 
 /* All that the profile itself lacks, whatever is asked of it. */
 void notes_add_profile(struct notes *notes, const struct profile *profile);
+
+/* What the live heap of a sum, and that of `base` unless it is NULL, has from ended workers. */
+void notes_add_ended(struct notes *notes, const struct profile *profile,
+                     const struct profile *base);
 
 /* Why frames that were shown have no name, module by module: those of one stack, or of all for
  * NULL. */

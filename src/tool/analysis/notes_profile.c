@@ -1,10 +1,13 @@
 /* The notes that follow from a profile alone. */
 #include "analysis/notes.h"
 
+#include "base/printable.h"
 #include "base/scale.h"
 #include "profile/estimate.h"
 
 #include <inttypes.h>
+
+enum { LEAST_ENDED_BYTES = 1 << 20 };
 
 static const struct flag_note {
     enum ledger_flag flag;
@@ -213,4 +216,53 @@ void notes_add_profile(struct notes *notes, const struct profile *profile)
     notes_add_about(notes, NOTE_CHANGING_MAPPINGS, notes_concerned(profile, is_unsettled),
                     "was in the middle of changing its mappings; those that it was changing may be "
                     "missing, or shown as they were before");
+}
+
+struct ended {
+    size_t count;
+    uint64_t bytes;
+    bool is_unknown, are_others_running;
+};
+
+/* Once a run is over, all have ended, and that is worth a note only for a server's many workers. */
+static struct ended ended_in(const struct profile *profile)
+{
+    struct ended ended = {.are_others_running =
+                              profile_count_in_state(profile, PROFILE_RUNNING) > 0};
+
+    for (size_t i = 0; profile->process_count > 1 && i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+
+        if (process->state == PROFILE_RUNNING || profile_called_exec(process) ||
+            !(ended.are_others_running || process->flags & LEDGER_FORKED))
+            continue;
+        ended.count++;
+        ended.bytes += process->share.live_bytes;
+        ended.is_unknown |= !process->share.is_known;
+    }
+    if (!ended.are_others_running && (ended.count < 2 || ended.bytes < LEAST_ENDED_BYTES))
+        return (struct ended){0};
+    return ended.bytes > 0 || ended.is_unknown ? ended : (struct ended){0};
+}
+
+static void note_ended(struct notes *notes, const struct profile *profile, const char *side)
+{
+    struct ended ended = ended_in(profile);
+
+    if (ended.count > 0)
+        notes_add(notes, NOTE_ENDED_PROCESSES,
+                  "%s%s of the heap is what %zu ended %s%s had not freed, and takes no memory any "
+                  "more%s",
+                  side, ended.is_unknown ? "a part" : scale_in_words(ended.bytes).text, ended.count,
+                  ended.are_others_running ? "process" : "worker",
+                  ended.are_others_running && ended.count > 1 ? "es"
+                                                              : printable_plural(ended.count),
+                  ended.are_others_running ? "; --running leaves that out" : "");
+}
+
+void notes_add_ended(struct notes *notes, const struct profile *profile, const struct profile *base)
+{
+    note_ended(notes, profile, "");
+    if (base != NULL)
+        note_ended(notes, base, "in the baseline, ");
 }

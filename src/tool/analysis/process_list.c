@@ -2,12 +2,34 @@
 
 #include "base/complain.h"
 #include "base/memory.h"
+#include "proc/procfs.h"
 #include "targets/ledgers.h"
 
 #include <stdlib.h>
 
+/* A server that sets its title pads it with NULs or blanks. */
+static const char *read_title(struct arena *arena, int pid)
+{
+    FILE *file = fopen(procfs_path(pid, "cmdline").text, "re");
+    char text[LEDGER_MAX_TEXT];
+    size_t size = file != NULL ? fread(text, 1, sizeof text - 1, file) : 0;
+
+    if (file != NULL)
+        fclose(file);
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '\0')
+            text[i] = ' ';
+    }
+    while (size > 0 && text[size - 1] == ' ')
+        size--;
+    text[size] = '\0';
+    return size > 0 ? arena_string(arena, text) : NULL;
+}
+
+/* Adds the process to `all` in any case. */
 static void add_row(struct process_list *list, const struct ledgers *ledgers,
-                    const struct ledgers_file *file)
+                    const struct ledgers_file *file, const struct selection *selection,
+                    struct profile *all)
 {
     struct error error;
     struct profile *profile = ledgers_load(ledgers, file, &error);
@@ -18,6 +40,13 @@ static void add_row(struct process_list *list, const struct ledgers *ledgers,
     }
 
     const struct profile_process *process = &profile->processes[0];
+
+    profile_add_process(all, process);
+    if (!selection_takes(selection, process)) {
+        profile_free(profile);
+        return;
+    }
+
     char *path = memory_format("%s/%s", ledgers->path, file->base_name);
 
     list->rows[list->count++] = (struct process_list_row){
@@ -28,18 +57,25 @@ static void add_row(struct process_list *list, const struct ledgers *ledgers,
         .live = profile->total.live,
         .command = arena_string(&list->arena, process->command != NULL ? process->command : ""),
         .ledger = arena_string(&list->arena, path),
+        .title = process->state == PROFILE_RUNNING && file->pid != 0
+                     ? read_title(&list->arena, file->pid)
+                     : NULL,
     };
     free(path);
     profile_free(profile);
 }
 
-bool process_list_read(struct process_list *list, const char *ledger_dir, struct error *error)
+bool process_list_read(struct process_list *list, const char *ledger_dir,
+                       const struct selection *selection, struct error *error)
 {
     struct ledgers ledgers;
 
     *list = (struct process_list){0};
     if (!ledgers_open(&ledgers, ledgers_folder(ledger_dir), error))
         return false;
+
+    struct profile *all = profile_create();
+
     list->rows = arena_allocate(&list->arena, ledgers.count * sizeof *list->rows);
     for (size_t i = 0; i < ledgers.count; i++) {
         struct ledgers_file file;
@@ -47,9 +83,15 @@ bool process_list_read(struct process_list *list, const char *ledger_dir, struct
         if (!ledgers_open_file(&ledgers, &ledgers.names[i], &file, error))
             continue;
         if (file.status != LEDGERS_REPLACED)
-            add_row(list, &ledgers, &file);
+            add_row(list, &ledgers, &file, selection, all);
         ledgers_close_file(&file);
     }
+
+    /* That nothing runs is an answer. */
+    bool is_found =
+        selection->programs.count == 0 || selection_check(selection, all, ledgers.path, error);
+
+    profile_free(all);
     ledgers_close(&ledgers);
-    return true;
+    return is_found;
 }

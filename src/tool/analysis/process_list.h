@@ -2,8 +2,7 @@
 #ifndef NMT_ANALYSIS_PROCESS_LIST_H
 #define NMT_ANALYSIS_PROCESS_LIST_H
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "profile/selection.h"
 
 struct process_list {
     struct process_list_row {
@@ -12,12 +11,14 @@ struct process_list {
         uint64_t started_ns;
         struct profile_amount live;
         const char *command, *ledger;
+        const char *title; /* as ps shows it now; NULL unless it runs */
     } * rows;
     size_t count;
     struct arena arena; /* has all of it, and the caller frees it */
 };
 
 /* Other users' ledgers are not our business, but a damaged one of ours gets a complaint. */
-bool process_list_read(struct process_list *list, const char *ledger_dir, struct error *error);
+bool process_list_read(struct process_list *list, const char *ledger_dir,
+                       const struct selection *selection, struct error *error);
 
 #endif

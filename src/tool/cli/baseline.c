@@ -7,6 +7,7 @@
 static const struct flag flags[] = {
     {"output", 'o', "FILE", "Write the snapshot to FILE, and remember nothing"},
     {"ledger-dir", 0, "DIR", "Where ledgers and remembered baselines are kept"},
+    READING_SELECTION_FLAGS,
     {0},
 };
 
@@ -15,7 +16,8 @@ static int work(struct reading *reading)
     const char *target = reading->arguments->operands[0];
     const char *path = command_flag(reading->arguments, "output");
 
-    if (!baselines_take(target, reading->ledger_dir, path, &reading->error))
+    if (!baselines_take(target, reading->ledger_dir, &reading->plan.selection, path,
+                        &reading->error))
         return COMMAND_FAILED;
     if (path == NULL)
         printf("Baseline taken; `nmt diff %s` shows what has changed since.\n", target);

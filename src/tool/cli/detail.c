@@ -1,17 +1,12 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_ANY_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List only the N largest sites"},
-    {READING_SORT},
-    {READING_TREE},
-    READING_STACK_FLAGS,
-    READING_FOCUS_FLAGS,
-    {READING_AT_PEAK},
-    {READING_LEDGER_DIR},
-    {0},
+    {READING_ANY_FORMAT},    {READING_OUTPUT},
+    {READING_SCALE},         {"top", 0, "N", "List only the N largest sites"},
+    {READING_SORT},          {READING_TREE},
+    READING_STACK_FLAGS,     READING_FOCUS_FLAGS,
+    {READING_AT_PEAK},       {READING_LEDGER_DIR},
+    READING_SELECTION_FLAGS, {0},
 };
 
 const struct command detail_command = {

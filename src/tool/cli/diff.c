@@ -12,11 +12,15 @@ enum { GREW = 1 /* the exit status */ };
 #define FAIL_OVER "fail-over", 0, "LIMIT", "Exit with 1 if a site or the total grew more: 1M, 5%"
 #define WITH_MAPPINGS                                                                              \
     "with-mappings", 0, NULL, "Let --fail-over judge committed mappings and stacks too"
+#define WITH_RSS "with-rss", 0, NULL, "Let --fail-over judge RSS too; of an ended run, the highest"
+#define TOTAL_ONLY "total-only", 0, NULL, "Let --fail-over judge the total, and no single site"
 #define LEDGER_DIR "ledger-dir", 0, "DIR", "Where ledgers and remembered baselines are kept"
 
 static const struct flag detail_flags[] = {
     {FAIL_OVER},
+    {TOTAL_ONLY},
     {WITH_MAPPINGS},
+    {WITH_RSS},
     {READING_ANY_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
@@ -27,12 +31,15 @@ static const struct flag detail_flags[] = {
     READING_FOCUS_FLAGS,
     {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
     {LEDGER_DIR},
+    READING_SELECTION_FLAGS,
     {0},
 };
 
 static const struct flag summary_flags[] = {
     {FAIL_OVER},
+    {TOTAL_ONLY},
     {WITH_MAPPINGS},
+    {WITH_RSS},
     {READING_ANY_FORMAT},
     {READING_OUTPUT},
     {READING_SCALE},
@@ -41,6 +48,7 @@ static const struct flag summary_flags[] = {
     READING_FILTER_FLAGS,
     {"at-peak", 0, NULL, "Compare what was live when each process peaked"},
     {LEDGER_DIR},
+    READING_SELECTION_FLAGS,
     {0},
 };
 
@@ -59,6 +67,11 @@ static bool parse_gate(struct reading *reading, struct growth_gate *gate)
                         given->value);
     }
     gate->with_mappings = command_flag(arguments, "with-mappings") != NULL;
+    gate->with_rss = command_flag(arguments, "with-rss") != NULL;
+    gate->is_total_only = command_flag(arguments, "total-only") != NULL;
+    if (gate->limit_count == 0 && (gate->with_rss || gate->is_total_only))
+        return fail(&reading->error, "--%s needs --fail-over, which gives the limit",
+                    gate->with_rss ? "with-rss" : "total-only");
     reading->options.needs_heap = gate->limit_count > 0 && !gate->with_mappings;
     if (gate->with_mappings && reading->options.query.at_peak)
         return fail(&reading->error,
@@ -74,10 +87,10 @@ static bool load(struct reading *reading, struct profile **base, struct profile 
     struct error *error = &reading->error;
 
     if (operands[1] != NULL) {
-        *base = target_load(operands[0], reading->ledger_dir, error);
-        *target = *base != NULL ? target_load(operands[1], reading->ledger_dir, error) : NULL;
+        *base = reading_load(reading, operands[0]);
+        *target = *base != NULL ? reading_load(reading, operands[1]) : NULL;
     } else if (target_is_pid(operands[0])) {
-        *target = target_load(operands[0], reading->ledger_dir, error);
+        *target = reading_load(reading, operands[0]);
         *base = *target != NULL ? baselines_recall(*target, operands[0], reading->ledger_dir, error)
                                 : NULL;
     } else {
@@ -121,9 +134,12 @@ static int work(struct reading *reading)
 const struct command diff_command = {
     .name = "diff",
     .summary = "Show the change by call site, largest growth first",
-    .examples = "  nmt diff 4158                       # since `nmt baseline 4158`\n"
-                "  nmt diff monday.nmt 4158 --top 5\n"
-                "  nmt diff old-run new-run --fail-over 5%\n",
+    .examples =
+        "  nmt diff 4158                       # since `nmt baseline 4158`\n"
+        "  nmt diff monday.nmt 4158 --top 5\n"
+        "  nmt diff old-run new-run --fail-over 5%\n"
+        "  nmt diff old-run new-run --fail-over 5% --at-peak --only 'test_*'\n"
+        "  nmt diff monday.nmt out --running   # a server, without workers that have ended\n",
     .flags = detail_flags,
     ANY_DIFF,
 };

@@ -3,17 +3,21 @@
 #include "analysis/leaks.h"
 #include "inspect/leaks/scan.h"
 #include "targets/process.h"
-#include "targets/target.h"
 
 #include <stdlib.h>
 
 enum { LEAKED = 1 /* the exit status */ };
 
 static const struct flag flags[] = {
-    {READING_FORMAT},     {READING_OUTPUT},
-    {READING_SCALE},      {"top", 0, "N", "List only the N sites that lost most"},
-    READING_STACK_FLAGS,  READING_FOCUS_FLAGS,
-    {READING_LEDGER_DIR}, {0},
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List only the N sites that lost most"},
+    READING_STACK_FLAGS,
+    READING_FOCUS_FLAGS,
+    {READING_LEDGER_DIR},
+    READING_SELECTION_FLAGS,
+    {0},
 };
 
 static int work(struct reading *reading)
@@ -23,8 +27,13 @@ static int work(struct reading *reading)
     const char *target = reading->arguments->operands[0];
     struct error *error = &reading->error;
     struct process process = process_open(process_parse_id(target));
-    struct profile *profile = process.ledger >= 0 ? scan_running(&process, error)
-                                                  : target_load(target, reading->ledger_dir, error);
+    struct profile *profile = NULL;
+
+    if (process.ledger < 0)
+        profile = reading_load(reading, target);
+    else if (reading_pid(reading, "") != 0)
+        profile = scan_running(&process, error);
+
     struct analysis *analysis =
         profile != NULL && leaks_check(profile, error) ? reading_report(reading, profile) : NULL;
     int status = analysis != NULL ? statuses[analysis->leaks->verdict] : COMMAND_FAILED;

@@ -3,7 +3,9 @@
 static const struct flag flags[] = {
     {READING_FORMAT},
     {READING_OUTPUT},
+    {READING_SCALE},
     {"ledger-dir", 0, "DIR", "The ledger folder (NMT_LEDGER_DIR; default /dev/shm)"},
+    READING_SELECTION_FLAGS,
     {0},
 };
 
@@ -12,7 +14,7 @@ static int work(struct reading *reading)
     struct process_list list;
     int status = COMMAND_FAILED;
 
-    if (process_list_read(&list, reading->ledger_dir, &reading->error))
+    if (process_list_read(&list, reading->ledger_dir, &reading->plan.selection, &reading->error))
         status = READING_PRINT(reading, process_list, &list);
     arena_free(&list.arena);
     return status;

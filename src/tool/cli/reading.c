@@ -82,6 +82,22 @@ void reading_free_focus(struct focus *focus)
     suppressions_free(&focus->suppressions);
 }
 
+bool reading_parse_selection(const struct arguments *arguments, struct selection *selection)
+{
+    struct patterns *programs = &selection->programs;
+
+    selection->is_running = command_flag(arguments, "running") != NULL;
+    programs->items = command_flags(arguments, "only", &programs->count);
+    for (size_t i = 0; i < programs->count; i++) {
+        if (*basename(programs->items[i]) == '\0') {
+            complain("--only is '%s'; it must be an executable's name, such as 'test_*'",
+                     programs->items[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool is_same_file(const char *one, const char *other)
 {
     struct stat a, b;
@@ -169,12 +185,22 @@ int reading_run(const struct arguments *arguments)
                               .ledger_dir = command_flag(arguments, "ledger-dir")};
     int status = parse_options(arguments, &reading.options);
 
+    if (status == EXIT_SUCCESS && !reading_parse_selection(arguments, &reading.plan.selection))
+        status = COMMAND_FAILED;
+    if (reading.options.query.at_peak && reading.plan.selection.programs.count > 0)
+        reading.plan.extra = SUMMING_PEAKS;
     if (status == EXIT_SUCCESS)
         status = arguments->command->work(&reading);
     if (status == COMMAND_FAILED && reading.error.message[0] != '\0')
         complain("%s", reading.error.message);
     reading_free_focus(&reading.options.query.focus);
+    free((void *)reading.plan.selection.programs.items);
     return status;
+}
+
+struct profile *reading_load(struct reading *reading, const char *target)
+{
+    return target_select(target, reading->ledger_dir, &reading->plan, &reading->error);
 }
 
 int reading_pid(struct reading *reading, const char *advice)
@@ -184,6 +210,12 @@ int reading_pid(struct reading *reading, const char *advice)
     if (pid == 0)
         error_set(&reading->error, "%s is not a process id; %s", reading->arguments->operands[0],
                   advice);
+    if (pid != 0 && reading->plan.selection.programs.count > 0) {
+        struct profile *profile = reading_load(reading, reading->arguments->operands[0]);
+
+        pid = profile != NULL ? pid : 0;
+        profile_free(profile);
+    }
     return pid;
 }
 
@@ -250,7 +282,7 @@ int reading_report_operands(struct reading *reading)
 {
     const struct arguments *arguments = reading->arguments;
     struct profile *profile = target_load_sum(arguments->operands, arguments->operand_count,
-                                              reading->ledger_dir, &reading->error);
+                                              reading->ledger_dir, &reading->plan, &reading->error);
     struct analysis *analysis = profile != NULL ? reading_report(reading, profile) : NULL;
     int status = analysis != NULL ? EXIT_SUCCESS : COMMAND_FAILED;
 

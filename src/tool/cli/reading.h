@@ -7,6 +7,7 @@
 #include "output/json/json.h"
 #include "output/text/text.h"
 #include "report/report.h"
+#include "targets/summing.h"
 
 /* The fields of a `struct flag`. A command lists those that mean something to it. */
 #define READING_FORMAT "format", 0, "FORMAT", "text (the default) or json"
@@ -17,6 +18,7 @@
 #define READING_LEDGER_DIR "ledger-dir", 0, "DIR", "Where to look for an ended process's ledger"
 #define READING_CATEGORIES "categories", 0, "FILE", "Name categories by rules, each NAME: PATTERN"
 #define READING_SUPPRESSIONS "suppressions", 0, "FILE", "Leave out stacks that match a leak:PATTERN"
+#define READING_ONLY "only", 0, "PROGRAM", "Only processes of this executable, such as 'test_*'"
 #define READING_GROUP "group", 0, "BY", "stack (the default), owner, function or library"
 #define READING_OWN "own", 0, "PATTERN", "This function, file or module is your own code"
 #define READING_FRAMES "frames", 0, "N", "Show at most N frames of each stack in text"
@@ -32,6 +34,8 @@
 #define READING_FILTER_FLAGS                                                                       \
     {"filter", 0, "PATTERN", "Only stacks with this function, file or module"},                    \
     {READING_SUPPRESSIONS}, {READING_CATEGORIES}
+#define READING_SELECTION_FLAGS                                                                    \
+    {READING_ONLY}, {"running", 0, NULL, "Leave out processes that have ended"}
 #define READING_STACK_FLAGS {READING_FRAMES}, {READING_FULL_NAMES}
 #define READING_FOCUS_FLAGS {READING_GROUP}, {READING_OWN}, READING_FILTER_FLAGS, READING_HIDING_FLAGS
 /* clang-format on */
@@ -47,11 +51,15 @@
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
 
+/* Reads --only and --running. False after a complaint. The caller frees the programs' array. */
+bool reading_parse_selection(const struct arguments *arguments, struct selection *selection);
+
 /* One run of such a command. */
 struct reading {
     const struct arguments *arguments;
     struct report_options options;
     const char *ledger_dir;
+    struct summing_plan plan;
     struct error error;
 
     /* Between reading_open and reading_close. */
@@ -63,7 +71,11 @@ struct reading {
  * is COMMAND_FAILED, the reading's error is printed, unless it is empty. */
 int reading_run(const struct arguments *arguments);
 
-/* The first operand as a process id. If it is none, this is 0 and the error ends with `advice`. */
+/* What the flags select of a target; NULL on failure. */
+struct profile *reading_load(struct reading *reading, const char *target);
+
+/* The first operand as a process id. It is 0 if the selection does not take that process, or if
+ * it is no id, and then the error ends with `advice`. */
 int reading_pid(struct reading *reading, const char *advice);
 
 /* Opens what -o names. If that succeeds, reading_close must follow; it returns an exit status. */

@@ -14,6 +14,7 @@ static const struct flag flags[] = {
     {READING_CATEGORIES},
     READING_STACK_FLAGS,
     READING_HIDING_FLAGS,
+    READING_SELECTION_FLAGS,
     {0},
 };
 

@@ -20,6 +20,7 @@ static int work(struct reading *reading)
     const struct arguments *arguments = reading->arguments;
     const char *address = flag_or(arguments, "address", DEFAULT_ADDRESS);
     struct scrape scrape = {.ledger_dir = ledgers_folder(reading->ledger_dir),
+                            .selection = reading->plan.selection,
                             .options = reading->options};
     uint64_t port;
 
@@ -36,6 +37,7 @@ static const struct flag flags[] = {
     {READING_GROUP},
     READING_HIDING_FLAGS,
     {"ledger-dir", 0, "DIR", "The ledger folder (NMT_LEDGER_DIR; default /dev/shm)"},
+    READING_SELECTION_FLAGS,
     {0},
 };
 

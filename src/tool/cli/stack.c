@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/number.h"
-#include "targets/target.h"
 
 #include <stdlib.h>
 
@@ -13,6 +12,7 @@ static const struct flag flags[] = {
     READING_HIDING_FLAGS,
     {"no-inlined", 0, NULL, "Leave out inlined calls: one line for each address"},
     {READING_LEDGER_DIR},
+    READING_SELECTION_FLAGS,
     {0},
 };
 
@@ -32,9 +32,8 @@ static int work(struct reading *reading)
     size_t count = reading->arguments->operand_count - 1;
     uint64_t *ids = memory_allocate(count, sizeof *ids);
     struct error *error = &reading->error;
-    struct profile *profile = parse_ids(operands + 1, ids, error)
-                                  ? target_load(operands[0], reading->ledger_dir, error)
-                                  : NULL;
+    struct profile *profile =
+        parse_ids(operands + 1, ids, error) ? reading_load(reading, operands[0]) : NULL;
     struct interned interned;
     int status = COMMAND_FAILED;
 

@@ -1,7 +1,8 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_FORMAT}, {READING_OUTPUT}, {READING_SCALE}, {READING_LEDGER_DIR}, {0},
+    {READING_FORMAT},     {READING_OUTPUT},        {READING_SCALE},
+    {READING_LEDGER_DIR}, READING_SELECTION_FLAGS, {0},
 };
 
 const struct command statistics_command = {

@@ -1,15 +1,11 @@
 #include "cli/reading.h"
 
 static const struct flag flags[] = {
-    {READING_ANY_FORMAT},
-    {READING_OUTPUT},
-    {READING_SCALE},
-    {"top", 0, "N", "List only the N largest categories"},
-    {READING_SORT},
-    READING_FILTER_FLAGS,
-    {READING_AT_PEAK},
-    {READING_LEDGER_DIR},
-    {0},
+    {READING_ANY_FORMAT},    {READING_OUTPUT},
+    {READING_SCALE},         {"top", 0, "N", "List only the N largest categories"},
+    {READING_SORT},          READING_FILTER_FLAGS,
+    {READING_AT_PEAK},       {READING_LEDGER_DIR},
+    READING_SELECTION_FLAGS, {0},
 };
 
 const struct command summary_command = {

@@ -18,6 +18,7 @@ static const struct flag flags[] = {
     READING_STACK_FLAGS,
     READING_HIDING_FLAGS,
     {"no-inlined", 0, NULL, "Leave out inlined calls"},
+    READING_SELECTION_FLAGS,
     {0},
 };
 

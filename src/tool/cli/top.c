@@ -13,6 +13,7 @@ static const struct flag flags[] = {
     {"every", 0, "TIME", "How often to read the process, from 100ms to 1h (1s)"},
     READING_FOCUS_FLAGS,
     {READING_LEDGER_DIR},
+    READING_SELECTION_FLAGS,
     {0},
 };
 

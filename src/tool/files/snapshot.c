@@ -185,6 +185,22 @@ static void put_owned(struct buffer *buffer, const struct profile_owned *owned)
     put_amount(buffer, owned->indirect);
 }
 
+static void put_share(struct buffer *buffer, size_t index, struct profile_share share)
+{
+    if (share.is_known) {
+        put(buffer, index);
+        put(buffer, share.live_bytes);
+        put(buffer, share.peak_bytes);
+    }
+}
+
+static void put_loss(struct buffer *buffer, struct profile_loss loss)
+{
+    put(buffer, loss.site);
+    put(buffer, loss.process);
+    put(buffer, loss.bytes);
+}
+
 static void put_verdict(struct buffer *buffer, size_t index, const struct profile_figures *figures)
 {
     if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
@@ -255,6 +271,11 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
             put_site(buffer, &profile->other_sites[i]));
     SECTION(SNAPSHOT_REGIONS, profile->region_count, put_region(buffer, &profile->regions[i]));
     SECTION(SNAPSHOT_STACKS, profile->stack_count, put_stack(buffer, &profile->stacks[i]));
+    SECTION(SNAPSHOT_SHARES, profile->process_count,
+            put_share(buffer, i, profile->processes[i].share));
+    SECTION(SNAPSHOT_LOSSES, profile->loss_count, put_loss(buffer, profile->losses[i]));
+    SECTION(SNAPSHOT_PARTS, profile->parts_size > 0,
+            buffer_add(buffer, profile->parts, profile->parts_size));
     SECTION(SNAPSHOT_PEAK, 1, put_peak(buffer, &profile->peak));
 }
 

@@ -331,6 +331,34 @@ static void take_owned(struct cursor *cursor, struct profile *profile)
         profile_add_owned(profile, &owned);
 }
 
+static void take_share(struct cursor *cursor, struct profile *profile)
+{
+    uint32_t index = take_below(cursor, profile->process_count);
+    struct profile_share share = {true, .live_bytes = take(cursor)};
+
+    share.peak_bytes = take(cursor);
+    if (!cursor->bad)
+        profile->processes[index].share = share;
+}
+
+static void take_loss(struct cursor *cursor, struct profile *profile)
+{
+    struct profile_loss loss = {.site = take_below(cursor, profile->site_count)};
+
+    loss.process = take_below(cursor, profile->process_count);
+    loss.bytes = take(cursor);
+    if (!cursor->bad)
+        profile_add_loss(profile, loss);
+}
+
+/* They are read only if a selection needs them. */
+static void take_parts(struct cursor *cursor, struct profile *profile)
+{
+    profile->parts_size = (size_t)(cursor->end - cursor->next);
+    profile->parts = arena_copy(&profile->arena, cursor->next, profile->parts_size);
+    cursor->next = cursor->end;
+}
+
 static void take_verdict(struct cursor *cursor, struct profile *profile)
 {
     uint32_t index = take_below(cursor, profile->site_count);
@@ -417,6 +445,9 @@ static const struct {
     [SNAPSHOT_VERDICTS] = {take_verdict, true, "its lost blocks are malformed"},
     [SNAPSHOT_SCAN_EXTRAS] = {take_scan_extras, true, "its leak scans are malformed"},
     [SNAPSHOT_OWNED] = {take_owned, true, "the owners of its lost blocks are malformed"},
+    [SNAPSHOT_SHARES] = {take_share, true, "its processes are malformed"},
+    [SNAPSHOT_LOSSES] = {take_loss, true, "its lost blocks are malformed"},
+    [SNAPSHOT_PARTS] = {take_parts, true, "its parts are malformed"},
 };
 
 const char *snapshot_items_take(enum snapshot_tag tag, const uint8_t *content, size_t size,

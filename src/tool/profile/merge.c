@@ -96,6 +96,23 @@ static void add_owned(struct profile *sum, const struct profile *part, const uin
     }
 }
 
+static void add_losses(struct profile *sum, const struct profile *part, const uint32_t *sites,
+                       uint32_t first_process)
+{
+    for (size_t i = 0; part->process_count == 1 && i < part->site_count; i++) {
+        struct profile_amount lost = amount_all_lost(&part->sites[i].figures);
+
+        if (lost.blocks > 0)
+            profile_add_loss(sum, (struct profile_loss){sites[i], first_process, lost.bytes});
+    }
+    for (size_t i = 0; part->process_count > 1 && i < part->loss_count; i++) {
+        struct profile_loss loss = part->losses[i];
+
+        profile_add_loss(
+            sum, (struct profile_loss){sites[loss.site], first_process + loss.process, loss.bytes});
+    }
+}
+
 /* `part`'s processes are the last of `sum`'s. */
 static void add_sites(struct profile *sum, const struct profile *part, bool with_peak)
 {
@@ -114,8 +131,10 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
         translation.tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
     for (size_t i = 0; i < part->site_count; i++)
         translation.sites[i] = add_site(sum, part->sites[i], &translation);
-    if (translation.with_live)
+    if (translation.with_live) {
         add_owned(sum, part, translation.sites);
+        add_losses(sum, part, translation.sites, first_process);
+    }
     for (size_t i = 0; i < part->other_site_count; i++)
         translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
     for (size_t i = 0; i < part->stack_count; i++) {
@@ -139,7 +158,48 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
     free(translation.other_sites);
 }
 
+static void add_peak(struct profile *sum, struct profile_peak more)
+{
+    struct profile_peak peak = sum->peak;
+
+    peak.known &= more.known;
+    peak.sites_at_peak_known &= more.sites_at_peak_known;
+    peak.bytes += more.bytes;
+    peak.blocks = peak.sites_at_peak_known ? peak.blocks + more.blocks : 0;
+    peak.error_bytes += more.error_bytes;
+    if (!peak.sites_at_peak_known)
+        forget_peak(sum);
+    sum->peak = peak;
+}
+
+/* Returns whether the part's figures at its peak belong in the sum. */
+static bool merge_peak(struct profile *sum, const struct profile *part, enum merge_peaks peaks)
+{
+    bool is_first = sum->process_count == 0, is_one_process = is_first || continues(sum, part);
+    bool is_combined = sum->peak.is_combined || part->peak.is_combined || !is_one_process;
+    bool takes_peak = is_first || peaks == MERGE_ADDED_PEAKS || part->peak.bytes > sum->peak.bytes;
+
+    if (peaks == MERGE_NO_PEAK && is_combined) {
+        forget_peak(sum);
+        return false;
+    }
+    if (peaks == MERGE_ADDED_PEAKS && !is_first) {
+        add_peak(sum, part->peak);
+    } else if (takes_peak) {
+        forget_peak(sum);
+        sum->peak = part->peak;
+    }
+    sum->peak.is_combined = is_combined;
+    return takes_peak;
+}
+
 bool merge_add(struct profile *sum, const struct profile *part, struct error *error)
+{
+    return merge_add_as(sum, part, MERGE_NO_PEAK, error);
+}
+
+bool merge_add_as(struct profile *sum, const struct profile *part, enum merge_peaks peaks,
+                  struct error *error)
 {
     struct profile_figures total = profile_sum_totals(sum), more = profile_sum_totals(part);
 
@@ -148,16 +208,16 @@ bool merge_add(struct profile *sum, const struct profile *part, struct error *er
     if (part->process_count == 0)
         return true;
 
-    bool one_process = sum->process_count == 0 || continues(sum, part);
-    bool takes_peak =
-        one_process && (sum->process_count == 0 || part->peak.bytes > sum->peak.bytes);
+    bool takes_peak = merge_peak(sum, part, peaks);
 
-    if (!one_process || takes_peak)
-        forget_peak(sum);
-    if (takes_peak)
-        sum->peak = part->peak;
-    for (size_t i = 0; i < part->process_count; i++)
-        profile_add_process(sum, &part->processes[i]);
+    for (size_t i = 0; i < part->process_count; i++) {
+        struct profile_process process = part->processes[i];
+
+        process.share = profile_share_of(part, i);
+        if (called_exec(part))
+            process.share.live_bytes = 0;
+        profile_add_process(sum, &process);
+    }
     add_sites(sum, part, takes_peak);
     return true;
 }

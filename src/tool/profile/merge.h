@@ -15,6 +15,13 @@
  * Fails, with `sum` unchanged, only if a total would overflow. */
 bool merge_add(struct profile *sum, const struct profile *part, struct error *error);
 
+/* What becomes of the peaks of different processes. */
+enum merge_peaks { MERGE_NO_PEAK, MERGE_HIGHEST_PEAK, MERGE_ADDED_PEAKS };
+
+/* The same, for a sum to which every part is added in one way. */
+bool merge_add_as(struct profile *sum, const struct profile *part, enum merge_peaks peaks,
+                  struct error *error);
+
 /* Adds those of `part`'s sites that are `wanted` to `sum`, without their figures. For each it gives
  * the index in `sum`'s `sites` or `other_sites`. Both arrays are as profile_any_site numbers them.
  */

@@ -17,6 +17,26 @@ uint64_t profile_rss_bytes(const struct profile *profile)
     return sum;
 }
 
+struct profile_share profile_share_of(const struct profile *profile, size_t process)
+{
+    if (profile->process_count > 1)
+        return profile->processes[process].share;
+    return (struct profile_share){true, profile->total.live.bytes, profile->peak.bytes};
+}
+
+void profile_add_loss(struct profile *profile, struct profile_loss loss)
+{
+    if (profile->loss_count == profile->loss_capacity) {
+        const struct profile_loss *old = profile->losses;
+
+        profile->loss_capacity = 2 * profile->loss_capacity + 1;
+        profile->losses = arena_allocate(&profile->arena, profile->loss_capacity * sizeof loss);
+        if (old != NULL)
+            memcpy(profile->losses, old, profile->loss_count * sizeof loss);
+    }
+    profile->losses[profile->loss_count++] = loss;
+}
+
 uint64_t profile_event(const struct profile *profile, enum ledger_event event)
 {
     uint64_t sum = 0;

@@ -72,6 +72,12 @@ struct profile_process {
     const char *limit;
 
     struct profile_scan scan;
+
+    /* Its heap, which only a sum keeps here; see profile_share_of. */
+    struct profile_share {
+        bool is_known; /* not in a sum that an earlier nmt stored */
+        uint64_t live_bytes, peak_bytes;
+    } share;
 };
 
 struct profile_export {
@@ -185,8 +191,15 @@ struct profile_owned {
     struct profile_amount lost, indirect;
 };
 
+/* What one process of a sum lost at one site, directly or not. */
+struct profile_loss {
+    uint32_t site, process;
+    uint64_t bytes;
+};
+
 struct profile_peak {
-    bool known; /* false for several processes together */
+    bool known;       /* false for several processes together, unless it is combined */
+    bool is_combined; /* of several processes, as merge_add_as says. Not stored in snapshots */
     /* Whether `blocks` and every `at_peak` are known too. If so they add up to this peak, and if
      * not they are 0. */
     bool sites_at_peak_known;
@@ -204,12 +217,19 @@ struct profile {
     struct profile_region *regions;   /* by process, then by address; none overlaps another */
     struct profile_stack *stacks;
     struct profile_owned *owned;
+    struct profile_loss *losses; /* only of a sum */
+    size_t loss_count, loss_capacity;
     size_t process_count, module_count, location_count, tag_count;
     size_t site_count, other_site_count, region_count, stack_count, owned_count;
 
     struct profile_figures total;                           /* of `sites` */
     struct profile_figures other_totals[LEDGER_KIND_COUNT]; /* of `other_sites`, by kind */
     struct profile_peak peak;
+
+    /* See targets/summing.h. The parts are snapshots, each after its size in 8 bytes. */
+    bool is_selected; /* some processes were left out. Not stored in snapshots */
+    const char *parts;
+    size_t parts_size;
 
     struct arena arena;
     struct profile_tables *tables; /* private */
@@ -225,6 +245,7 @@ void profile_add_export(struct profile *profile, uint32_t module,
                         const struct profile_export *export);
 void profile_add_stack(struct profile *profile, const struct profile_stack *stack);
 void profile_add_owned(struct profile *profile, const struct profile_owned *owned);
+void profile_add_loss(struct profile *profile, struct profile_loss loss);
 /* After those that the profile has. Changes no site's figures. */
 void profile_add_region(struct profile *profile, const struct profile_region *region);
 /* `count` is from 1 to PROFILE_MAX_FRAMES. Equal strings are stored once. */
@@ -267,6 +288,9 @@ struct profile_figures profile_sum_totals(const struct profile *profile);
 
 /* The kernel's RSS of the running processes together; 0 unless it is known of each. */
 uint64_t profile_rss_bytes(const struct profile *profile);
+
+/* The heap of one of the processes. */
+struct profile_share profile_share_of(const struct profile *profile, size_t process);
 
 /* Summed over the processes. */
 uint64_t profile_event(const struct profile *profile, enum ledger_event event);

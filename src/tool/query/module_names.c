@@ -1,73 +1,18 @@
 #include "query/module_names.h"
 
 #include "base/memory.h"
+#include "base/stable_name.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MIN_HASH_DIGITS = 8 };
-
-#define DIGITS "0123456789"
-
-static void cut(char *at, size_t length)
-{
-    memmove(at, at + length, strlen(at + length) + 1);
-}
-
-/* Of 1.2 or 1.2.3; 0 for anything else. */
-static size_t version_length(const char *at)
-{
-    size_t first = strspn(at, DIGITS), length = first;
-
-    while (length > 0 && at[length] == '.' && isdigit((unsigned char)at[length + 1]))
-        length += 1 + strspn(at + length + 1, DIGITS);
-    return length > first ? length : 0;
-}
-
-/* Drops the hashes of cargo and auditwheel, a version before the name's end or a last .so, and all
- * but the first number after .so. The caller frees the result. */
-static char *stable_name(const char *base)
-{
-    char *name = memory_format("%s", base);
-
-    for (char *dash = name; *dash != '\0' && (dash = strchr(dash + 1, '-')) != NULL;) {
-        size_t hash = strspn(dash + 1, DIGITS "abcdef"), version = version_length(dash + 1);
-        const char *rest = dash + 1 + version;
-
-        if (hash >= MIN_HASH_DIGITS && strchr(".-", dash[1 + hash]) != NULL)
-            cut(dash--, 1 + hash);
-        else if (version > 0 && (*rest == '\0' || strcmp(rest, ".so") == 0))
-            cut(dash--, 1 + version);
-    }
-
-    char *suffix = strstr(name, ".so.");
-
-    if (suffix != NULL && version_length(suffix + 4) > 0)
-        suffix[4 + strspn(suffix + 4, DIGITS)] = '\0';
-    return name;
-}
-
-/* Also drops the number after .so, versions anywhere, and that in a Python module's tag. */
-static void cut_to_stem(char *name)
-{
-    char *suffix = strstr(name, ".so."), *tag = strstr(name, ".cpython-");
-
-    if (suffix != NULL)
-        suffix[3] = '\0';
-    if (tag != NULL)
-        *tag = '\0';
-    for (char *at = name; *at != '\0'; at += *at != '\0')
-        cut(at, version_length(at));
-}
 
 static uint32_t add_name(struct module_names *names, const char *base, const struct intern *present,
                          size_t earlier_count)
 {
-    char *name = stable_name(base), *stem = memory_format("%s", name);
+    char *name = stable_name_of(base), *stem = memory_format("%s", name);
     size_t stem_count = names->stems.count;
 
-    cut_to_stem(stem);
+    stable_name_cut_to_stem(stem);
 
     uint32_t family = intern_text(&names->stems, stem);
     uint32_t number = intern_find(&names->stables, name, strlen(name));
@@ -98,7 +43,7 @@ void module_names_add(struct module_names *names, const struct profile *all,
     struct intern present = {0};
 
     for (size_t i = 0; i < source->module_count && names->module_count < all->module_count; i++) {
-        char *name = stable_name(basename(source->modules[i].path));
+        char *name = stable_name_of(basename(source->modules[i].path));
 
         intern_add(&present, name, strlen(name));
         free(name);

@@ -205,6 +205,29 @@ static inline bool walk_next(struct walk *walk)
     return true;
 }
 
+const struct sites_call *sites_calls_of(struct sites *sites, uint32_t stack, size_t *count,
+                                        struct arena *arena)
+{
+    const struct profile_site *recorded = sites_stack(sites, stack);
+    struct walk walk = walk_begin(sites, recorded, "");
+    size_t most = 0;
+
+    for (const uint32_t *location = walk.location; location != walk.end; location++)
+        most += names_at(sites, *location)->count;
+
+    struct sites_call *calls = arena_allocate(arena, most * sizeof *calls);
+
+    for (*count = 0; walk.location != walk.end; walk.location++, walk.call = 0) {
+        const char *path = stacks_frame_at(sites->stacks, *walk.location)->path;
+        const struct sites_names *names = names_at(sites, *walk.location);
+        bool is_rebuilt = path != NULL && module_names_is_rebuilt(&sites->modules, basename(path));
+
+        for (; walk.call < names->count; walk.call++)
+            calls[(*count)++] = (struct sites_call){names->hashes[walk.call], is_rebuilt};
+    }
+    return calls;
+}
+
 /* All instances of a template have one line. */
 static uint64_t hash_line(const struct profile_frame *call, uint64_t module)
 {

@@ -69,6 +69,15 @@ uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *cate
 /* What one call at a location adds to a key by name. */
 uint64_t sites_key_of_call(struct sites *sites, uint32_t location, uint32_t call);
 
+struct sites_call {
+    uint64_t key;
+    bool is_rebuilt; /* the profiles that were placed have several builds of its module */
+};
+
+/* The calls that make a stack's key when sites are by stack, innermost first. */
+const struct sites_call *sites_calls_of(struct sites *sites, uint32_t stack, size_t *count,
+                                        struct arena *arena);
+
 /* The depth counts machine frames, so a rebuild that inlines differently cuts a deep stack at
  * another call. This moves each stack to the shortest truncated site with which it begins, and may
  * so leave a site with none. Only for sites by name. Owners are joined in another way: a rebuild

@@ -109,6 +109,8 @@ static struct analysis *analyse(const struct profile *profile, const struct repo
         share_rows(analysis->table);
     if (options->kind == REPORT_LEAKS || options->kind == REPORT_BRIEF_LEAKS)
         leaks_add(analysis);
+    else if (options->kind != REPORT_STATISTICS && !query.at_peak)
+        notes_add_ended(&analysis->notes, profile, query.base);
     analysis_finish(analysis);
     if (options->kind == REPORT_STATISTICS)
         statistics_add(analysis, text_measure_cache(analysis->table));

@@ -24,7 +24,8 @@ static bool take(struct scrape *scrape, struct harvest *harvest, const struct le
     bool is_read = profile != NULL;
 
     /* It may have ended since it was opened. */
-    if (is_read && profile->processes[0].state == PROFILE_RUNNING) {
+    if (is_read && profile->processes[0].state == PROFILE_RUNNING &&
+        selection_takes(&scrape->selection, profile->processes)) {
         sweep_name(&scrape->names, profile);
         if (harvest->page != NULL)
             report_add_metrics(harvest->page, profile, file->pid, &scrape->options);

@@ -4,11 +4,13 @@
 #define NMT_SERVE_SCRAPE_H
 
 #include "collect/sweep.h"
+#include "profile/selection.h"
 #include "report/report.h"
 
 struct scrape {
     /* Set by the caller, with the rest zeroed. */
     const char *ledger_dir;
+    struct selection selection;
     struct report_options options; /* `top` is for Prometheus alone */
 
     struct sweep names; /* used only for sweep_name */

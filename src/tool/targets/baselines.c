@@ -89,10 +89,11 @@ static bool check(const struct profile *profile, const char *target, const char 
     return true;
 }
 
-bool baselines_take(const char *target, const char *ledger_dir, const char *path,
-                    struct error *error)
+bool baselines_take(const char *target, const char *ledger_dir, const struct selection *selection,
+                    const char *path, struct error *error)
 {
-    struct profile *profile = target_load(target, ledger_dir, error);
+    struct profile *profile =
+        target_select(target, ledger_dir, &(struct summing_plan){*selection, SUMMING_PARTS}, error);
     bool is_taken = profile != NULL && check(profile, target, path, error);
     struct replacement file;
 

@@ -5,6 +5,7 @@
 #ifndef NMT_TARGETS_BASELINES_H
 #define NMT_TARGETS_BASELINES_H
 
+#include "profile/selection.h"
 #include "targets/ledgers.h"
 
 /* Whether both are of one image of one process. */
@@ -12,8 +13,8 @@ bool baselines_same_image(const struct profile *one, const struct profile *other
 
 /* Names the target's frames, and writes its snapshot to `path`, or remembers it if that is NULL.
  * `target` and `ledger_dir` are as for target_load. */
-bool baselines_take(const char *target, const char *ledger_dir, const char *path,
-                    struct error *error);
+bool baselines_take(const char *target, const char *ledger_dir, const struct selection *selection,
+                    const char *path, struct error *error);
 
 /* The baseline of the profile's one process; NULL if there is none. */
 struct profile *baselines_load(const struct ledgers *ledgers, const struct profile *profile,

@@ -1,7 +1,6 @@
 #include "targets/folder.h"
 
 #include "base/array.h"
-#include "profile/merge.h"
 #include "profile/missing.h"
 #include "targets/folder_index.h"
 
@@ -70,7 +69,7 @@ static bool find_newest_run(struct folder_index *index, uint64_t *run, struct er
 }
 
 /* Adds them oldest first, so that the process that began the run leads the report. */
-static bool sum_newest_run(struct profile *sum, struct folder_index *index, struct error *error)
+static bool sum_newest_run(struct summing *summing, struct folder_index *index, struct error *error)
 {
     uint64_t run = 0;
     bool is_added = find_newest_run(index, &run, error);
@@ -87,16 +86,17 @@ static bool sum_newest_run(struct profile *sum, struct folder_index *index, stru
             process_name_same_process(&file->process, &next->process) &&
             file->process.exec_number != next->process.exec_number)
             profile_mark_replaced(part);
-        is_added = part != NULL && merge_add(sum, part, error);
+        is_added = part != NULL && summing_add(summing, part, file->path, error);
         profile_free(part);
     }
-    missing_count(sum);
+    missing_count(summing->all);
     return is_added;
 }
 
 /* A watcher may be at work. A listing can miss both a report and the one that replaces it just
  * then, so the first is never trusted alone. A file that is gone has a later one in its place. */
-static struct profile *sum_folder(struct folder_index *index, struct error *error)
+static struct profile *sum_folder(struct folder_index *index, const struct summing_plan *plan,
+                                  struct error *error)
 {
     for (int listing = 0; listing < MAX_LISTINGS; listing++) {
         if (!folder_index_update(index, error))
@@ -104,13 +104,14 @@ static struct profile *sum_folder(struct folder_index *index, struct error *erro
         if (listing == 0 || index->any_is_gone)
             continue;
 
-        struct profile *sum = profile_create();
+        struct summing summing = summing_open(plan);
+        struct profile *sum = sum_newest_run(&summing, index, error)
+                                  ? summing_finish(&summing, index->path, error)
+                                  : NULL;
 
-        if (sum_newest_run(sum, index, error))
+        summing_close(&summing);
+        if (sum != NULL || !index->any_is_gone)
             return sum;
-        profile_free(sum);
-        if (!index->any_is_gone)
-            return NULL;
     }
     error_set(error, "the files in %s are removed faster than they can be read; raise NMT_KEEP",
               index->path);
@@ -119,8 +120,14 @@ static struct profile *sum_folder(struct folder_index *index, struct error *erro
 
 struct profile *folder_load(const char *path, struct error *error)
 {
+    return folder_select(path, &(struct summing_plan){0}, error);
+}
+
+struct profile *folder_select(const char *path, const struct summing_plan *plan,
+                              struct error *error)
+{
     struct folder_index index = {AT_FDCWD, path, .pattern = FOLDER_INDEX_SNAPSHOTS};
-    struct profile *sum = sum_folder(&index, error);
+    struct profile *sum = sum_folder(&index, plan, error);
 
     folder_index_free(&index);
     return sum;

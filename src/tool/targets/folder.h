@@ -2,8 +2,7 @@
 #ifndef NMT_TARGETS_FOLDER_H
 #define NMT_TARGETS_FOLDER_H
 
-#include "base/error.h"
-#include "profile/profile.h"
+#include "targets/summing.h"
 
 /* The sum of the newest run: the latest state of each image of each process, from the files named
  * *.nmt. Their names mean nothing more. Hidden files are passed by, and so are snapshots of several
@@ -11,6 +10,8 @@
  *
  * NULL if there is no such file, or if one is damaged: a smaller sum would be a wrong one. */
 struct profile *folder_load(const char *path, struct error *error);
+struct profile *folder_select(const char *path, const struct summing_plan *plan,
+                              struct error *error);
 
 /* Creates the folder and its parents where they are missing, and checks that we may write there.
  * Returns a descriptor, or -1. `role` is for the message: "output folder". */

@@ -2,7 +2,6 @@
 
 #include "base/array.h"
 #include "base/intern.h"
-#include "profile/merge.h"
 #include "profile/process_name.h"
 #include "targets/folder.h"
 #include "targets/load.h"
@@ -27,16 +26,42 @@ bool target_is_pid(const char *target)
     return *target != '\0' && target[strspn(target, "0123456789")] == '\0';
 }
 
+/* Takes over the profile, which may be NULL. */
+static struct profile *select_from(struct profile *profile, const char *target,
+                                   const struct summing_plan *plan, struct error *error)
+{
+    if (profile == NULL || selection_is_all(&plan->selection))
+        return profile;
+    if (profile->process_count == 1 && selection_check(&plan->selection, profile, target, error))
+        return profile;
+
+    struct summing summing = summing_open(plan);
+    struct profile *sum = summing_add(&summing, profile, target, error)
+                              ? summing_finish(&summing, target, error)
+                              : NULL;
+
+    summing_close(&summing);
+    profile_free(profile);
+    return sum;
+}
+
 struct profile *target_load(const char *target, const char *ledger_dir, struct error *error)
+{
+    return target_select(target, ledger_dir, &(struct summing_plan){0}, error);
+}
+
+struct profile *target_select(const char *target, const char *ledger_dir,
+                              const struct summing_plan *plan, struct error *error)
 {
     struct profile *profile = NULL;
     struct stat status;
     bool exists = stat(target, &status) == 0;
     int pid = process_parse_id(target);
 
+    if (!target_is_pid(target) && exists && S_ISDIR(status.st_mode))
+        return folder_select(target, plan, error);
     if (!target_is_pid(target))
-        return exists && S_ISDIR(status.st_mode) ? folder_load(target, error)
-                                                 : load_path(target, LOAD_ALL, error);
+        return select_from(load_path(target, LOAD_ALL, error), target, plan, error);
     if (pid == 0)
         error_set(error, "%s is not a process id", target);
     else
@@ -44,7 +69,7 @@ struct profile *target_load(const char *target, const char *ledger_dir, struct e
     if (profile == NULL && exists)
         error_set(error, "%s; for the file or folder of that name, write ./%s", error->message,
                   target);
-    return profile;
+    return select_from(profile, target, plan, error);
 }
 
 static bool claim(struct claims *claims, struct ledger_name name, char *const *target,
@@ -77,24 +102,29 @@ static bool claim_processes(struct claims *claims, const struct profile *part, c
 }
 
 struct profile *target_load_sum(char *const *targets, size_t count, const char *ledger_dir,
-                                struct error *error)
+                                const struct summing_plan *plan, struct error *error)
 {
     if (count == 1)
-        return target_load(targets[0], ledger_dir, error);
+        return target_select(targets[0], ledger_dir, plan, error);
 
-    struct profile *sum = profile_create();
+    /* A program need be in only one of the targets, so the selection is made from them all. */
+    struct summing_plan each = {.extra = selection_is_all(&plan->selection) ? SUMMING_PLAIN
+                                                                            : SUMMING_PARTS};
+    struct summing summing = summing_open(plan);
     struct claims claims = {0};
+    bool is_added = true;
 
-    for (size_t i = 0; i < count && sum != NULL; i++) {
-        struct profile *part = target_load(targets[i], ledger_dir, error);
+    for (size_t i = 0; i < count && is_added; i++) {
+        struct profile *part = target_select(targets[i], ledger_dir, &each, error);
 
-        if (part == NULL || !claim_processes(&claims, part, &targets[i], error) ||
-            !merge_add(sum, part, error)) {
-            profile_free(sum);
-            sum = NULL;
-        }
+        is_added = part != NULL && claim_processes(&claims, part, &targets[i], error) &&
+                   summing_add(&summing, part, targets[i], error);
         profile_free(part);
     }
+
+    struct profile *sum = is_added ? summing_finish(&summing, "the targets' sum", error) : NULL;
+
+    summing_close(&summing);
     intern_free(&claims.names);
     free((void *)claims.items);
     return sum;

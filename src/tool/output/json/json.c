@@ -4,6 +4,7 @@
 #include "analysis/leaks.h"
 #include "analysis/memory_map.h"
 #include "output/names.h"
+#include "profile/amount.h"
 
 #include <sys/param.h>
 
@@ -16,6 +17,26 @@ static void put_scan(struct json_writer *json, const struct leaks *leaks)
     json_put_number(json, "scanned_processes", leaks->scanned);
     json_put_number(json, "unscanned_processes", leaks->unscanned);
     json_put_number(json, "pause_us", leaks->longest_pause_ns / NS_PER_US);
+    json_end(json);
+}
+
+static void put_leak_sites(struct json_writer *json, struct printer *printer, struct table *table,
+                           const struct leaks *leaks)
+{
+    const struct table_list *list = &table->lists[TABLE_HEAP];
+
+    json_begin_list(json, "sites", list->listed_count, list->count);
+    for (size_t i = 0; i < list->listed_count; i++) {
+        const struct row *row = list->rows[i];
+        const struct profile_process *loser = leaks->losers[row - table->rows].largest;
+        bool has_loser = loser != NULL && amount_all_lost(&row->measures.now).blocks > 0;
+
+        json_begin_object(json, NULL);
+        json_put_site(json, printer, table, row);
+        json_put_if(json, "pid", has_loser, has_loser ? loser->pid : 0);
+        json_put_text(json, "command", has_loser ? loser->command : NULL);
+        json_end(json);
+    }
     json_end(json);
 }
 
@@ -176,7 +197,9 @@ void json_write(struct printer *printer, const struct analysis *analysis)
         put_statistics(&json, analysis->statistics);
     else
         put_categories(&json, table, printer->kind == REPORT_SUMMARY ? printer->top : 0);
-    if (printer->kind == REPORT_DETAIL || analysis->leaks != NULL)
+    if (analysis->leaks != NULL)
+        put_leak_sites(&json, printer, table, analysis->leaks);
+    else if (printer->kind == REPORT_DETAIL)
         json_put_sites(&json, printer, table, "sites", TABLE_HEAP);
     if (printer->kind == REPORT_DETAIL && !table->at_peak) {
         json_put_sites(&json, printer, table, "mmap_sites", TABLE_MAPPINGS);

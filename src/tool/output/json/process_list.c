@@ -18,6 +18,7 @@ void json_write_process_list(struct printer *printer, const struct process_list 
         json_put_number(&json, "live_bytes", row->live.bytes);
         json_put_number(&json, "live_blocks", row->live.blocks);
         json_put_text(&json, "command", row->command);
+        json_put_text(&json, "title", row->title);
         json_put_text(&json, "ledger", row->ledger);
         json_end(&json);
     }

@@ -6,6 +6,7 @@
 #include "base/printable.h"
 #include "output/names.h"
 #include "output/text/colour.h"
+#include "profile/process_name.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -72,14 +73,19 @@ static void write_jemalloc(FILE *out, const struct profile_process *process, enu
     fputc('\n', out);
 }
 
-static void write_process(FILE *out, const struct profile_process *process, enum scale scale)
+void text_write_command(FILE *out, const struct profile_process *process)
 {
     const char *command = process->command != NULL ? process->command : process->executable;
 
+    write_command(out, command != NULL ? command : "(unknown command)");
+}
+
+static void write_process(FILE *out, const struct profile_process *process, enum scale scale)
+{
     fprintf(out, "Process %" PRIu32 " (", process->pid);
     write_state(out, process);
     fputs("): ", out);
-    write_command(out, command != NULL ? command : "(unknown command)");
+    text_write_command(out, process);
     write_jemalloc(out, process, scale);
 }
 
@@ -110,6 +116,44 @@ static void write_base(FILE *out, const struct profile *base)
     fputc('\n', out);
 }
 
+/* Only where both sides are of one run does a process have a past. */
+static void write_grower(FILE *out, const struct table *table, enum scale scale)
+{
+    const struct profile *profile = table->profile, *base = table->base;
+    const struct profile_process *grower = NULL;
+    uint64_t *before = memory_allocate(base->process_count, sizeof *before), most = 0;
+    struct intern names = {0};
+    bool is_known = profile->process_count > 1 &&
+                    profile->processes[0].run == base->processes[0].run && !table->at_peak &&
+                    table->focus.filter.count == 0;
+
+    for (size_t i = 0; is_known && i < base->process_count; i++) {
+        struct ledger_name name = process_name_of(&base->processes[i]);
+        struct profile_share share = profile_share_of(base, i);
+
+        before[intern_add(&names, &name, sizeof name)] = share.live_bytes;
+        is_known = share.is_known;
+    }
+    for (size_t i = 0; is_known && i < profile->process_count; i++) {
+        const struct profile_process *process = &profile->processes[i];
+        struct ledger_name name = process_name_of(process);
+        uint32_t number = intern_find(&names, &name, sizeof name);
+        uint64_t then = number != INTERN_NONE ? before[number] : 0;
+
+        if (process->state == PROFILE_RUNNING && process->share.live_bytes > then + most) {
+            most = process->share.live_bytes - then;
+            grower = process;
+        }
+    }
+    if (grower != NULL) {
+        fprintf(out, "Of those running, process %" PRIu32 " grew most, by %s: ", grower->pid,
+                scale_format_bound(most, scale).text);
+        text_write_command(out, grower);
+    }
+    intern_free(&names);
+    free(before);
+}
+
 void text_write_processes(FILE *out, const struct table *table, enum scale scale)
 {
     const struct profile *profile = table->profile;
@@ -127,8 +171,10 @@ void text_write_processes(FILE *out, const struct table *table, enum scale scale
     }
     if (listed < profile->process_count)
         fprintf(out, "(and %zu more; --format json lists all)\n", profile->process_count - listed);
-    if (table->base != NULL)
+    if (table->base != NULL) {
         write_base(out, table->base);
+        write_grower(out, table, scale);
+    }
 }
 
 void text_write_notes(FILE *out, const struct notes *notes)
@@ -198,6 +244,11 @@ void text_write_process_list(struct printer *printer, const struct process_list 
         fprintf(out, "%7" PRIu32 "  %-12s  %-19s  %12s  ", row->pid,
                 names_of_states[row->state].word, format_time(row->started_ns, false).text,
                 scale_format(row->live.bytes, printer->scale).text);
-        write_command(out, row->command);
+        if (row->title == NULL || strncmp(row->title, row->command, COMMAND_BYTES) == 0)
+            write_command(out, row->command);
+        else
+            printable_line(out, "%.*s%s  (started as %.*s)", COMMAND_BYTES, row->title,
+                           strlen(row->title) > COMMAND_BYTES ? "..." : "",
+                           (int)strcspn(row->command, " "), row->command);
     }
 }

@@ -4,10 +4,12 @@
 #include "analysis/leaks.h"
 #include "base/clock.h"
 #include "base/printable.h"
+#include "output/names.h"
 #include "output/text/colour.h"
 #include "profile/amount.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static void write_amount(const struct text_page *page, const char *label,
                          struct profile_amount amount)
@@ -44,8 +46,45 @@ static void write_verdict(const struct text_page *page, const struct leaks *leak
     fprintf(out, " %.1f ms.\n\n", (double)leaks->longest_pause_ns / NS_PER_MS);
 }
 
-static void write_site(const struct text_page *page, const struct row *row)
+/* With one process, the heading has named it; with no calls before it, the owner is plain to see.
+ */
+static void write_culprit(const struct text_page *page, const struct row *row,
+                          struct leaks_losers losers)
 {
+    bool names_process = page->table->profile->process_count > 1 && losers.largest != NULL;
+    struct stack stack;
+
+    table_stack(page->table, row, &stack);
+
+    bool names_owner =
+        stack.owner_kind == OWNER_USER && stack.count > 0 &&
+        (stack.owner.index + stack.frames[0]->call_count > stack.owner.frame->call_count ||
+         stack.owner.frame->offset != stack.frames[0]->offset);
+
+    if (!names_process && !names_owner)
+        return;
+    fputs("Lost", page->out);
+    if (stack.owner.frame != NULL) {
+        char *owner = names_of_place(stack.owner, page->printer->full_names);
+
+        fprintf(page->out, " by %s", owner);
+        free(owner);
+    }
+    if (!names_process) {
+        fputs(":\n", page->out);
+        return;
+    }
+    fprintf(page->out, " in process %" PRIu32, losers.largest->pid);
+    if (losers.count > 1)
+        fprintf(page->out, " and %zu more", losers.count - 1);
+    fputs(": ", page->out);
+    text_write_command(page->out, losers.largest);
+}
+
+static void write_site(const struct text_page *page, const struct row *row,
+                       const struct leaks *leaks)
+{
+    write_culprit(page, row, leaks->losers[row - page->table->rows]);
     text_page_stack(page, row);
     fputc('(', page->out);
     text_page_columns(page, TABLE_HEAP, &row->measures, "", " ");
@@ -74,7 +113,7 @@ void text_leaks(const struct text_page *page, const struct analysis *analysis)
     text_heading(page, &analysis->notes);
     for (size_t i = 0; i < list->count; i++) {
         if (i < list->listed_count)
-            write_site(page, list->rows[i]);
+            write_site(page, list->rows[i], analysis->leaks);
         else if (amount_all_lost(&list->rows[i]->measures.now).blocks > 0)
             text_page_omit(&omitted, &list->rows[i]->measures);
     }

@@ -86,4 +86,7 @@ void text_page_omit(struct text_omitted *omitted, const struct measures *measure
 void text_page_omitted(const struct text_page *page, const struct text_omitted *omitted,
                        const char *singular, const char *plural);
 
+/* Ends the line. */
+void text_write_command(FILE *out, const struct profile_process *process);
+
 #endif

@@ -70,7 +70,9 @@ void text_summary_total(const struct text_page *page)
     const struct table *table = page->table;
     struct measures sum = usage_sum(&table->usage);
 
-    if (table->at_peak)
+    if (table->at_peak && table->profile->peak.is_combined)
+        fputs("(Showing what was live at each executable's highest peak, added up)\n\n", page->out);
+    else if (table->at_peak)
         fputs("(Showing what was live when the process peaked)\n\n", page->out);
     colour_write(page->out, COLOUR_STRONG, "Total:");
     text_page_reserved(page, " ", &sum);
