@@ -1,10 +1,10 @@
 #include "cli/reading.h"
 
-#include "analysis/why/gather.h"
+#include "analysis/why/watch.h"
 #include "base/clock.h"
 #include "format/quantity.h"
 
-enum { DEFAULT_SECONDS = 10, MAX_SECONDS = 7 * 24 * 60 * 60 };
+enum { MAX_SECONDS = 7 * 24 * 60 * 60 };
 
 static const struct flag flags[] = {
     {"for", 0, "TIME", "How long to watch a running process, such as 2m (default 10s)"},
@@ -24,7 +24,8 @@ static int work(struct reading *reading)
 {
     const struct arguments *arguments = reading->arguments;
     const char *time = command_flag(arguments, "for");
-    struct gather_options options = {reading->ledger_dir, DEFAULT_SECONDS * (uint64_t)NS_PER_SECOND,
+    struct gather_options options = {reading->ledger_dir,
+                                     WATCH_DEFAULT_SECONDS * (uint64_t)NS_PER_SECOND,
                                      command_flag(arguments, "scan") != NULL};
     struct why_case asked = {arguments->operands[0], &reading->options.query.focus,
                              .top = reading->options.top};

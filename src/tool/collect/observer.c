@@ -9,9 +9,10 @@
 
 enum {
     LEAST_PAUSE_NS = 50 * NS_PER_MS,
-    LEAST_AGE_NS = 50 * NS_PER_MS, /* most processes of a build never get so old */
-    COST_SHARE = 50,               /* looks take one part in so many of a processor... */
-    FREE_COST_NS = 50 * NS_PER_MS, /* ...after this much */
+    LEAST_AGE_NS = 50 * NS_PER_MS,  /* most processes of a build never get so old */
+    COST_SHARE = 50,                /* looks take one part in so many of a processor... */
+    FREE_COST_NS = 50 * NS_PER_MS,  /* ...after this much */
+    MAX_ROUND_NS = 300 * NS_PER_MS, /* reports wait meanwhile */
     /* What we need in memory counts against the same limit as the program's. */
     MAX_LEDGER_BYTES = 32 << 20,
     MAX_MEASURED_BLOCKS = 1000000,
@@ -77,9 +78,12 @@ static void look_at(struct observer *observer, const struct ledgers_file *file)
     uint64_t now_ns = now_of(observer);
     struct error error;
 
-    if (file->status != LEDGERS_RUNNING || file->pid == 0 ||
-        file->stat.st_blocks > MAX_LEDGER_BYTES / DEV_BSIZE)
+    if (file->status != LEDGERS_RUNNING || file->pid == 0)
         return;
+    if (file->stat.st_blocks > MAX_LEDGER_BYTES / DEV_BSIZE) {
+        observer->has_skipped = true;
+        return;
+    }
 
     struct profile *profile = ledgers_load(&observer->sweep->ledgers, file, &error);
 
@@ -102,6 +106,10 @@ void observer_look(struct observer *observer)
     for (size_t cursor = 0; sweep_next(observer->sweep, &cursor, &file);) {
         look_at(observer, &file);
         ledgers_close_file(&file);
+        if (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns > MAX_ROUND_NS) {
+            observer->has_skipped |= cursor < observer->sweep->ledgers.count;
+            break;
+        }
     }
     cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
 
@@ -129,6 +137,11 @@ void observer_answer(struct observer *observer, struct profile *sum, const char 
     asked->focus = focus;
     asked->was_run = true;
     asked->sum = sum;
+    if (observer->has_skipped)
+        notes_add(
+            &asked->notes, NOTE_LEFT_OUT,
+            "some processes were too large or too many to be watched cheaply, so their growth "
+            "is left out; `nmt why PID` or --every covers them");
     if (why_answer(&why, asked, &error))
         text_write_why(&printer, &why);
     else
@@ -136,4 +149,5 @@ void observer_answer(struct observer *observer, struct profile *sum, const char 
     printer_free(&printer);
     why_free(&why);
     record_free(&asked->record);
+    notes_free(&asked->notes);
 }

@@ -10,6 +10,7 @@ struct observer {
     struct sweep *sweep; /* NULL if nothing is to be looked at */
     uint64_t began_ns, due_ns, clock_shift_ns;
     size_t round;
+    bool has_skipped; /* a running process */
     struct why_case asked;
     uint64_t spent_ns; /* of the processor's time */
 };

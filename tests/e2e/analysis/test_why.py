@@ -213,6 +213,13 @@ def test_the_id_of_nmt_run_stands_for_its_program():
         assert [entry["pid"] for entry in why(process.pid, "--for", "0")["processes"]] == [pid]
 
 
+def test_a_process_that_ends_during_the_watch():
+    with playing("maps", milliseconds=2000) as process:
+        text = nmt("why", process.pid, "--for", "1m").stdout
+    assert "ended during the watch" in text
+    check_text(text, "maps")
+
+
 def test_a_process_that_has_ended_is_told_by_its_peak():
     nmt("run", "-o", "out", "--", program_of("history"), "history", 10)
     first = why("out")["findings"][0]

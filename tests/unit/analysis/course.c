@@ -108,6 +108,12 @@ static void appending(struct simulated *site, long tick)
         put(site, 0, (uint64_t)(tick + 1) * KB);
 }
 
+/* It is sometimes seen between the free and the allocation. */
+static void rebuilding(struct simulated *site, long tick)
+{
+    put(site, 0, tick % site->period == 0 ? 0 : (uint64_t)tick * KB);
+}
+
 /* A level population, of which one block is replaced in each period. */
 static void replacing(struct simulated *site, long tick)
 {
@@ -179,6 +185,7 @@ static void leaks_grow_at_any_pace(void **state)
         GROWS(RUNS, appending, period, 0, 3000);
     GROWS(RUNS * 95 / 100, random_bursts, 30, 0, 3000);
     GROWS(RUNS * 85 / 100, random_bursts, 120, 0, 3000);
+    GROWS(RUNS * 9 / 10, rebuilding, 31, 0, 3000);
     GROWS(RUNS, doubling, 1, 0, 250);
     GROWS(RUNS, leaking_while_serving, 10, 0, 3000);
     GROWS(RUNS, filling_beside_a_leak, 200, 0, 100);

@@ -39,6 +39,17 @@ struct steps {
     double settled_ns; /* of the first that is no part of the program's start; else 0 */
 };
 
+/* A buffer that is being replaced by a larger one is in no figure for a moment. */
+static void fill_dips(struct view *view)
+{
+    uint64_t *bytes = view->bytes;
+
+    for (size_t i = 1; i + 1 < view->count; i++) {
+        if (bytes[i] < bytes[i - 1] / 2 && bytes[i + 1] >= bytes[i - 1])
+            bytes[i] = bytes[i - 1];
+    }
+}
+
 static void measure(struct view *view)
 {
     double lowest = INFINITY;
@@ -207,6 +218,8 @@ static bool rises_under_spikes(const struct view *view)
 
 static struct course judge(struct view *view, uint64_t sample_bytes)
 {
+    if (view->has_marks && view->last.live.blocks <= 1)
+        fill_dips(view);
     measure(view);
 
     uint64_t first = view->bytes[0], latest = view->bytes[view->count - 1];
@@ -244,7 +257,8 @@ static struct course judge(struct view *view, uint64_t sample_bytes)
         course.pattern = COURSE_ROSE;
         course.risen_bytes = (uint64_t)view->rise;
         course.is_long = !course.recurs && steps.last_ns - steps.first_ns >= view->length / 2 &&
-                         floor_at(view, 1) - floor_at(view, 0.4) >= view->rise / 4;
+                         floor_at(view, 1) - floor_at(view, 0.4) >= view->rise / 4 &&
+                         is_beyond_chance(view, &steps, view->rise);
     }
     return course;
 }

@@ -53,10 +53,25 @@ static uint64_t fallen_bytes_of(const struct record_process *process,
     return bytes;
 }
 
-/* As when a cache that one line filled has its entries replaced by another. */
-static bool only_replaces(const struct course *course, uint64_t fallen_bytes)
+/* The same, less what went to the line's other sites. */
+static uint64_t drained_bytes_of(const struct record_process *process,
+                                 const struct findings_share *share)
 {
-    return fabs((double)course->risen_bytes - (double)fallen_bytes) < (double)fallen_bytes / 8;
+    size_t from = MIN(process->watched_from, process->moment_count - 1);
+    uint64_t risen = 0;
+
+    for (size_t i = 0; i < share->count; i++)
+        risen += findings_excess(
+            share->sites[i].track->latest,
+            record_bytes_at(share->sites[i].track, (from + process->moment_count) / 2));
+    return findings_excess(fallen_bytes_of(process, share), 2 * risen);
+}
+
+/* As when a cache that one line filled has its entries replaced by another, and the sum is level.
+ */
+static bool only_replaces(const struct course *course, uint64_t drained_bytes)
+{
+    return fabs((double)course->risen_bytes - (double)drained_bytes) < (double)drained_bytes / 16;
 }
 
 static uint64_t rise_of(const struct record_process *process, const struct record_track *track,
@@ -113,10 +128,10 @@ static void charge(struct findings *findings, struct findings_process *process,
 /* The sum is smoother than its stacks, and takes in what a container moves between them. But one
  * line may serve both a leak and a cache, and then only the leak's stacks count. */
 static void find_in_share(struct findings *findings, struct findings_process *process,
-                          struct findings_share *share, uint64_t fallen_bytes)
+                          struct findings_share *share, uint64_t drained_bytes)
 {
     const struct course *whole = &share->course;
-    bool takes_sum = course_grows(whole) && !only_replaces(whole, fallen_bytes);
+    bool takes_sum = course_grows(whole) && !only_replaces(whole, drained_bytes);
     uint64_t moved_bytes = fallen_bytes_of(process->record, share);
     double rate = 0;
 
@@ -130,7 +145,7 @@ static void find_in_share(struct findings *findings, struct findings_process *pr
     for (size_t i = 0; i < share->count; i++) {
         struct course own = course_of_sum(process->record, &share->sites[i], 1);
 
-        if (course_grows(&own) && !only_replaces(&own, fallen_bytes) &&
+        if (course_grows(&own) && !only_replaces(&own, drained_bytes) &&
             own.risen_bytes > 2 * moved_bytes) {
             charge(findings, process, &share->sites[i], 1, &own);
             share->is_told = takes_sum;
@@ -140,15 +155,15 @@ static void find_in_share(struct findings *findings, struct findings_process *pr
 
 void growing_find(struct findings *findings, struct findings_process *process)
 {
-    uint64_t fallen_bytes = 0, recurring_bytes = 0;
+    uint64_t drained_bytes = 0, recurring_bytes = 0;
 
     for (size_t i = 0; i < process->share_count; i++)
-        fallen_bytes += fallen_bytes_of(process->record, &process->shares[i]);
+        drained_bytes += drained_bytes_of(process->record, &process->shares[i]);
     for (size_t i = 0; i < process->share_count; i++) {
         struct findings_share *share = &process->shares[i];
 
         share->course = course_of_sum(process->record, share->sites, share->count);
-        find_in_share(findings, process, share, fallen_bytes);
+        find_in_share(findings, process, share, drained_bytes);
         recurring_bytes += share->course.recurs ? share->course.risen_bytes : 0;
     }
     if (course_grows(&process->rss) && recurring_bytes > process->rss.risen_bytes / 2) {

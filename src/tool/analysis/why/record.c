@@ -29,12 +29,28 @@ struct record_process *record_find(const struct record *record,
     return number != INTERN_NONE ? record->processes[number] : NULL;
 }
 
+/* The name by which it was started may be that of a link to the executable. */
+static const char *name_of(struct record *record, const struct profile_process *process)
+{
+    const char *executable =
+        process->executable != NULL ? basename(process->executable) : "a program";
+
+    if (process->command == NULL || strstr(process->command, executable) != NULL)
+        return profile_string(record->stacks, executable);
+
+    char *word = memory_format("%.*s", (int)strcspn(process->command, " "), process->command);
+    const char *name =
+        profile_string(record->stacks, *basename(word) != '\0' ? basename(word) : executable);
+
+    free(word);
+    return name;
+}
+
 static struct record_process *open_process(struct record *record, const struct profile *profile)
 {
     const struct profile_process *first = &profile->processes[0];
     struct image image = image_of(first);
     uint32_t number = intern_add(&record->images, &image, sizeof image);
-    const char *name = first->executable != NULL ? basename(first->executable) : "a program";
 
     if (record->stacks == NULL)
         record->stacks = profile_create();
@@ -45,7 +61,7 @@ static struct record_process *open_process(struct record *record, const struct p
         struct record_process *process = memory_allocate(1, sizeof *process);
 
         process->pid = profile->process_count == 1 ? (int)first->pid : 0;
-        process->name = profile_string(record->stacks, name);
+        process->name = name_of(record, first);
         process->started_ns = first->started_ns;
         process->sample_bytes = first->sample_bytes;
         record->processes[number] = process;

@@ -55,7 +55,7 @@ struct record_measurement {
 /* One image of one process. */
 struct record_process {
     int pid;          /* as we name it while it runs; else as it did */
-    const char *name; /* of its executable, without the folder; equal names have one address */
+    const char *name; /* of its program, without the folder; equal names have one address */
     uint64_t started_ns, sample_bytes;
     uint64_t peak_bytes, held_bytes;
     bool has_ended, has_baseline;

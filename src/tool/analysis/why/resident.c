@@ -235,7 +235,8 @@ static bool find_rise(struct findings *findings, const struct findings_process *
                     record->measurements[1].ns >= record->ns[record->moment_count - 1];
     uint64_t bytes = is_exact ? MIN(outside, process->rss.risen_bytes) : uncounted_rise(process);
 
-    if (bytes < least_of(process))
+    /* A block that moves while the pages are read seems unexplained. */
+    if (bytes < least_of(process) || (bytes < LEAST_RISE && uncounted_rise(process) < bytes / 2))
         return false;
 
     bool is_placed = rise_in(record, place) >= MAX(measured_rise(record) / 4, LEAST_GROWTH);

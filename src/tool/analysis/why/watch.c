@@ -13,9 +13,12 @@
 #include <errno.h>
 #include <math.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     REMEASURED_BYTES = 1 << 20,
+    EXEC_NS = 50 * NS_PER_MS,
+    STARTING_NS = NS_PER_SECOND,
 };
 
 struct member {
@@ -38,7 +41,7 @@ struct watch {
     struct why_case *asked;
     const struct gather_options *options;
     struct members members;
-    struct profile *last_ended;     /* the largest of those that ended in the latest round */
+    struct profile *last_ended;     /* the largest of those that ended since any was seen to run */
     struct gather_earlier *earlier; /* during the first round */
     uint64_t clock_shift_ns;        /* from the monotonic clock to the time of day */
     uint64_t began_ns, measuring_ns;
@@ -266,12 +269,14 @@ static size_t look_at_all(struct watch *watch, int root)
 {
     size_t count = 0;
 
-    profile_free(watch->last_ended);
-    watch->last_ended = NULL;
     renew_members(watch, root);
     ARRAY_SORT(watch->members.items, watch->members.count, compare_sizes);
     for (size_t i = 0; i < watch->members.count; i++)
         count += look_at(watch, &watch->members.items[i]);
+    if (count > 0) {
+        profile_free(watch->last_ended);
+        watch->last_ended = NULL;
+    }
     return count;
 }
 
@@ -283,24 +288,25 @@ static void sleep_until(const struct watch *watch, uint64_t ns)
         continue;
 }
 
-/* Looks that we are too slow for are skipped, but enough are taken to judge by. */
+/* A long watch begins as the default one does, since the process may end at any time. Looks that we
+ * are too slow for are skipped, but enough are taken to judge by. */
 static void go_on(struct watch *watch)
 {
     const uint64_t length = watch->options->watch_ns, start_ns = now_of(watch);
-    size_t taken = 1;
 
     for (size_t look = 1; !watch->is_last; look++) {
-        bool is_last = look == WATCH_LOOKS - 1;
-        double share =
-            is_last ? 1 : ((double)look + 0.6 * (watch_jitter(look) - 0.5)) / (WATCH_LOOKS - 1);
-        uint64_t due_ns = start_ns + (uint64_t)(share * (double)length);
+        uint64_t elapsed = now_of(watch) - start_ns;
+        uint64_t usual =
+            MIN(length, MAX(elapsed, WATCH_DEFAULT_SECONDS * (uint64_t)NS_PER_SECOND)) /
+            WATCH_LOOKS;
+        uint64_t due = elapsed + (uint64_t)((double)usual * (0.7 + 0.6 * watch_jitter(look)));
 
-        if (!is_last && now_of(watch) > due_ns + length / WATCH_LOOKS &&
-            taken + (WATCH_LOOKS - look) > 2 * GROWTH_MIN_INSTANTS)
+        watch->is_last = due + usual / 2 >= length && look >= 2 * (size_t)GROWTH_MIN_INSTANTS;
+        sleep_until(watch, start_ns + (watch->is_last ? length : MIN(due, length)));
+        if (look_at_all(watch, 0) > 0)
             continue;
-        sleep_until(watch, due_ns);
-        watch->is_last = is_last;
-        taken++;
+        /* A process has no ledger for a moment as it calls exec. */
+        sleep_until(watch, now_of(watch) + EXEC_NS);
         if (look_at_all(watch, 0) == 0)
             return;
     }
@@ -344,6 +350,16 @@ static void sum_up(struct watch *watch)
     }
 }
 
+/* In `nmt run ... & nmt why $!`, the program may have yet to start. */
+static bool is_starting(int pid)
+{
+    struct ledger_name identity;
+    uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+
+    return procfs_identify(pid, &identity) == PROCFS_PRESENT &&
+           clock_ns(CLOCK_BOOTTIME) - identity.start_ticks * tick_ns < STARTING_NS;
+}
+
 bool watch_tree(struct why_case *asked, int pid, const struct gather_options *options)
 {
     struct watch watch = {asked, options, .earlier = gather_open_earlier(options->ledger_dir),
@@ -351,7 +367,8 @@ bool watch_tree(struct why_case *asked, int pid, const struct gather_options *op
                           .is_last = options->watch_ns == 0};
 
     watch.began_ns = now_of(&watch);
-    asked->is_live = look_at_all(&watch, pid) > 0;
+    while (!(asked->is_live = look_at_all(&watch, pid) > 0) && is_starting(pid))
+        sleep_until(&watch, now_of(&watch) + EXEC_NS);
     gather_close_earlier(watch.earlier);
     watch.earlier = NULL;
     if (asked->is_live) {

@@ -5,11 +5,12 @@
 #include "analysis/why/gather.h"
 
 enum {
-    WATCH_LOOKS = 50,
+    WATCH_DEFAULT_SECONDS = 10,
+    WATCH_LOOKS = 50,                     /* in that time, or a shorter one */
     WATCH_MAX_MEASURED_BLOCKS = 20000000, /* nmt needs 24 bytes for each */
 };
 
-/* Watches the process and its descendants. False, at once, if none of them is tracked and runs. */
+/* Watches the process and its descendants. False if none of them is tracked and runs. */
 bool watch_tree(struct why_case *asked, int pid, const struct gather_options *options);
 
 /* Adds the profile of a running process, which we call `pid`, as of `ns`. With `measures` it also

@@ -312,7 +312,12 @@ static void write_verdict(const struct answer *answer)
 static void write_passers(const struct answer *answer)
 {
     const struct why *why = answer->why;
+    const struct profile *sum = why->asked->sum;
+    size_t count = sum->process_count - profile_count_in_state(sum, PROFILE_REPLACED);
 
+    if (why->has_ended && why->judged_count > 0 && count > why->judged_count)
+        fprintf(answer->out, "Growth was judged in the %zu of %zu processes that ran longest.\n",
+                why->judged_count, count);
     if (why->judged_count == 0 || why->has_ended || why->young_count + why->passing_count == 0)
         return;
     fprintf(answer->out, "Processes that come and go were not judged: %zu ended",
