@@ -14,6 +14,10 @@ $(BUILD)/bench/printer: tests/workloads/printer.c $(BUILD)/nmt
 	$(call brief,CC,$<)$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $< \
 		$(patsubst %.c,$(BUILD)/plain/%.o,$(filter-out src/tool/cli/main.c,$(TOOL_SOURCES))) $(TOOL_LIBS)
 
+$(BUILD)/bench/floor: tests/workloads/floor.c
+	@mkdir -p $(@D)
+	$(call brief,CC,$<)$(CC) -O2 -g -D_GNU_SOURCE -shared -fPIC -o $@ $<
+
 bench: all $(BENCH_PROGRAMS)
 	$(PYTHON) scripts/bench.py --build $(BUILD) $(BENCH)
 

@@ -15,10 +15,12 @@
 #define LEDGER_MAGIC UINT64_C(0x5247444c544d4e89) /* "\x89NMTLDGR" */
 
 enum {
-    LEDGER_VERSION = 1,
+    LEDGER_VERSION = 2,
     LEDGER_ALIGNMENT = 16, /* of every record's offset and size */
     LEDGER_MAX_DEPTH = 256,
-    LEDGER_MAX_SITES = 1 << 22, /* ids are below this */
+    LEDGER_MAX_SITES = 1 << 22,   /* ids are below this */
+    LEDGER_MAX_FRAMES = 1 << 22,  /* likewise */
+    LEDGER_MAX_CALLERS = 1 << 19, /* of one frame; their numbers are below this */
     LEDGER_MAX_MODULES = 1 << 16,
     LEDGER_MAX_SAMPLE_BYTES = 1 << 30,
     LEDGER_MAX_BUILD_ID = 64,
@@ -100,7 +102,7 @@ enum ledger_event {
     /* Not in any figure: there was no memory to note the block's address. */
     LEDGER_UNTRACKED_BLOCKS,
     LEDGER_UNTRACKED_BYTES,
-    /* Counted in a site's spill pairs, which have no figures for the peak. */
+    /* In version 1: counted in a site's own pairs, which had no figures for the peak. */
     LEDGER_SPILLED_UPDATES,
     /* Allocated while the thread was already in the allocator: the allocator's own calls, or a
      * signal handler's. Not in any figure. */
@@ -225,6 +227,7 @@ enum ledger_type {
     LEDGER_TAG,
     LEDGER_REGIONS,
     LEDGER_CODE,
+    LEDGER_CALL,
 };
 
 /* `size` covers the whole record. `type` is stored last. */
@@ -297,7 +300,7 @@ enum ledger_kind {
     LEDGER_KIND_HEAP,
     LEDGER_KIND_MAPPING, /* a call of mmap or mremap; its figures are the regions that name it */
     LEDGER_KIND_STACK,   /* a call of pthread_create or thrd_create; likewise */
-    /* A call of nmt_arena_alloc; its figures are its spill pairs, and its tag is the arena's. These
+    /* A call of nmt_arena_alloc; its figures are its own pairs, and its tag is the arena's. These
      * blocks lie inside memory that is counted already, so they are part of no total. */
     LEDGER_KIND_ARENA_BLOCK,
     LEDGER_KIND_CAPTURE, /* a stack that the program interned; it knows the id. No figures */
@@ -326,33 +329,36 @@ enum ledger_end {
     LEDGER_END_COUNT
 };
 
-/* A stack is a list of words, innermost first. A word's address is `word >> LEDGER_WORD_SHIFT`; the
- * bits below are the tracker's own. An address from LEDGER_FIRST_ADDRESS up is a frame's return
- * address. Smaller ones are not frames and mean nothing to a reader, with one exception. */
-enum {
-    LEDGER_WORD_SHIFT = 16,
-    LEDGER_FIRST_ADDRESS = 4096,
-    /* The next frame's address is the instruction itself, not the one after a call. */
-    LEDGER_NEXT_IS_EXACT = 1,
+enum { LEDGER_FIRST_ADDRESS = 4096 /* no frame has a lower one */ };
+
+/* That one frame was seen to be called by another. Frames have ids from 1, and frame 0 stands for
+ * the allocator, so its callers are the innermost frames. Each frame numbers its callers from 1,
+ * perhaps with gaps. Two threads may each record a frame or a call, under two ids or numbers. */
+struct ledger_call {
+    struct ledger_record record;
+    uint32_t callee;
+    uint32_t number;
+    uint32_t caller;
+    uint16_t module;  /* of the caller, whose record comes earlier; 0 for generated code */
+    uint8_t is_exact; /* the address is the instruction itself, not the one after a call */
+    uint8_t language; /* 0, for machine code. Another would give the address another meaning */
+    uint64_t address;
 };
 
-/* Two threads may both record a new stack, and a library may be loaded at two addresses in turn, so
- * readers merge sites whose kind, tag, end, modules and offsets are equal.
+/* Readers merge sites whose kind, tag, end, modules and offsets are equal: two threads may both
+ * record a new stack, and a library may be loaded at two addresses in turn.
  *
- * A site's figures are its spill pairs plus its counters from every set. */
+ * A site's figures are its own plus its counters from every set. Any thread may count in its own,
+ * and all do until the site is busy. So the many sites that are seldom used need no counters. */
 struct ledger_site {
     struct ledger_record record;
     uint32_t id; /* from header.first_site; not in order, and with gaps */
-    uint32_t tag;
-    struct ledger_pair spill_allocated, spill_freed;
-    uint16_t word_count;
-    uint16_t module_count;
+    uint16_t tag;
     uint8_t kind;
     uint8_t end;
-    uint8_t prediction, limit; /* the tracker's own */
-    /* Followed by `module_count` uint16_t ids. Each frame lies in the one of those modules whose
-     * range holds it; a frame in none of them is generated code. Their records come earlier. */
-    uint64_t words[];
+    struct ledger_pair allocated, freed;
+    struct ledger_pair stamp; /* a counter's `at_peak` and `peak_epoch` in one piece: stamp.h */
+    uint64_t route[]; /* the stack, as route.h says; the records of its calls come earlier */
 };
 
 /* What one counter set, which one thread owns at a time, did at one site. A block may be allocated

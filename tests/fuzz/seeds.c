@@ -41,6 +41,11 @@ static void write_ledgers(void)
     write_seed("ledger", builder.header, builder.header->used);
     write_seed("ledger", builder.header, builder.header->used + 1);
     builder_close(&builder);
+    builder_version = 1;
+    builder_sample(&builder);
+    write_seed("ledger", builder.header, builder.header->used);
+    builder_close(&builder);
+    builder_version = LEDGER_VERSION;
 }
 
 static void write_snapshots(void)

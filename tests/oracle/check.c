@@ -1,6 +1,9 @@
 /* Linked into the checking build of the library: compares the stack of every allocation, predicted
- * or walked, with libgcc's. The first difference ends the process. */
+ * or walked, with libgcc's. It reads the stack from the ledger's records, as nmt does. The first
+ * difference ends the process. */
+#include "format/route.h"
 #include "preload/next.h"
+#include "sys/table.h"
 #include "track/track.h"
 
 #include <stdio.h>
@@ -9,24 +12,14 @@
 #include <unwind.h>
 
 struct comparison {
-    const uint64_t *word, *end;
+    struct route_reader route;
+    uint32_t frame;
     uintptr_t first_stack_pointer;
     uint32_t matched;
     uintptr_t extra; /* the first frame of libgcc's that the site does not have */
 };
 
 static _Atomic uint64_t checked;
-
-static uintptr_t next_frame(struct comparison *comparison)
-{
-    while (comparison->word < comparison->end) {
-        uintptr_t address = steps_address(*comparison->word++);
-
-        if (address >= LEDGER_FIRST_ADDRESS)
-            return address;
-    }
-    return 0;
-}
 
 static _Noreturn void differ(const char *what, uint32_t frame, uintptr_t ours, uintptr_t theirs)
 {
@@ -35,6 +28,57 @@ static _Noreturn void differ(const char *what, uint32_t frame, uintptr_t ours, u
                         what, frame, ours, theirs);
 
     _exit(write(STDERR_FILENO, text, (size_t)size) < 0 ? 98 : 99);
+}
+
+static uint64_t key_of(uint32_t callee, uint64_t number)
+{
+    return (uint64_t)callee << 32 | number;
+}
+
+/* Each thread has its own index of the calls, which it brings up to date when it must. */
+static const struct ledger_call *find_call(uint64_t key)
+{
+    static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+        site_id ledger;
+        uint64_t offset; /* all before is indexed */
+        struct table calls;
+    } index;
+
+    if (index.ledger != sites_first)
+        index = (__typeof__(index)){sites_first, .offset = ledger_writer_header->first_record};
+
+    const struct ledger_call *call = (const void *)table_get(&index.calls, key);
+    const struct ledger_record *record;
+    bool has_pending = false;
+
+    for (uint64_t offset = index.offset;
+         call == NULL && (record = ledger_writer_next_record(&offset)) != NULL;) {
+        const struct ledger_call *other = (const void *)record;
+        uint32_t type = load_acquire(&record->type);
+
+        has_pending |= type == LEDGER_PENDING && record->size == sizeof *other;
+        if (!has_pending)
+            index.offset = offset;
+        if (type == LEDGER_CALL) {
+            table_put(&index.calls, key_of(other->callee, other->number), (uintptr_t)other);
+            call = key_of(other->callee, other->number) == key ? other : NULL;
+        }
+    }
+    return call;
+}
+
+static uintptr_t next_frame(struct comparison *comparison)
+{
+    uint64_t number = route_read(&comparison->route);
+    const struct ledger_call *call =
+        number == 0 ? NULL : find_call(key_of(comparison->frame, number));
+
+    if (call == NULL && number != 0)
+        differ("a call that was not recorded", comparison->matched, number, 0);
+    if (call == NULL)
+        return 0;
+    comparison->frame = call->caller;
+    return call->address;
 }
 
 static _Unwind_Reason_Code compare(struct _Unwind_Context *context, void *argument)
@@ -58,12 +102,12 @@ static _Unwind_Reason_Code compare(struct _Unwind_Context *context, void *argume
     return _URC_NO_REASON;
 }
 
-void track_check(site_id site, struct cpu_caller caller)
+void identify_check(site_id site, struct cpu_caller caller)
 {
     const struct ledger_site *record = sites_record(site);
-    struct comparison comparison = {.word = record->words,
-                                    .end = record->words + record->word_count,
-                                    .first_stack_pointer = (uintptr_t)caller.return_slot};
+    struct comparison comparison = {
+        .route = {record->route, record->route + route_word_count(record->record.size)},
+        .first_stack_pointer = (uintptr_t)caller.return_slot};
     uintptr_t surplus;
 
     _Unwind_Backtrace(compare, &comparison);

@@ -132,8 +132,7 @@ int api_capture(const void *context, void **addresses, size_t count, int *end)
 
 static nmt_stack intern_and_leave(struct thread *thread)
 {
-    const struct ledger_site *site =
-        sites_intern(&thread->walk, LEDGER_KIND_CAPTURE, 0, thread->path);
+    const struct ledger_site *site = identify_walked(thread, LEDGER_KIND_CAPTURE, 0);
 
     entry_leave();
     return site == NULL ? 0 : site->id;
@@ -149,7 +148,6 @@ nmt_stack api_stack_here(size_t skip, size_t limit)
         limit = LEDGER_MAX_DEPTH;
     walk_stack(&thread->walk, CPU_CALLER(), &thread->predictor.stack,
                (struct walk_extent){.depth = (uint32_t)limit, .shows_base = true, .skip = skip});
-    walk_keep_frames_only(&thread->walk);
     return intern_and_leave(thread);
 }
 

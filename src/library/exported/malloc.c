@@ -41,23 +41,15 @@ ALWAYS_INLINE void *allocate(struct cpu_caller caller, enum request_kind kind, s
     return request_return(make_request(caller, kind, size, factor, old));
 }
 
-ALWAYS_INLINE void *finish(struct thread *thread, void *block, size_t size,
-                           struct cpu_caller caller)
-{
-    if (likely(block != NULL))
-        track_allocation(thread, block, size, caller);
-    entry_leave();
-    return block;
-}
-
 /* The exported functions only choose a way and jump there, so that a call which the sampler lets
  * pass saves no registers. */
 
 static NOINLINE void *malloc_exact(size_t size)
 {
-    struct thread *thread = entry_enter_ready();
+    const struct guess *guess = exact_begin(CPU_CALLER());
+    void *block = next.malloc(size);
 
-    return finish(thread, next.malloc(size), size, CPU_CALLER());
+    return exact_finish(block, size, guess, CPU_CALLER());
 }
 
 static NOINLINE void *malloc_general(size_t size)
@@ -76,9 +68,10 @@ EXPORTED void *malloc(size_t size)
 
 static NOINLINE void *calloc_exact(size_t count, size_t size)
 {
-    struct thread *thread = entry_enter_ready();
+    const struct guess *guess = exact_begin(CPU_CALLER());
+    void *block = next.calloc(count, size);
 
-    return finish(thread, next.calloc(count, size), count * size, CPU_CALLER());
+    return exact_finish(block, count * size, guess, CPU_CALLER());
 }
 
 static NOINLINE void *calloc_general(size_t count, size_t size)
@@ -113,23 +106,26 @@ EXPORTED void free(void *block)
         request_release(block);
 }
 
+static NOINLINE void *realloc_exact_fresh(size_t size)
+{
+    const struct guess *guess = exact_begin(CPU_CALLER());
+    void *block = next.realloc(NULL, size);
+
+    return exact_finish(block, size, guess, CPU_CALLER());
+}
+
 static NOINLINE void *realloc_exact(void *block, size_t size)
 {
-    struct thread *thread = entry_enter_ready();
+    const struct guess *guess = exact_begin(CPU_CALLER());
+    struct thread *thread = entry_thread.state;
     struct block old = track_begin_move(thread, block);
     void *moved = next.realloc(block, size);
 
-    if (unlikely(request_realloc_failed(moved, size))) {
-        if (old.site != 0)
-            track_put_slow(thread, block, old);
-    } else if (block != NULL) {
+    if (likely(!request_realloc_failed(moved, size)))
         counters_count(&thread->counters, old, false);
-    }
-    if (likely(moved != NULL))
-        track_allocation(thread, moved, size, CPU_CALLER());
-    track_end_move(thread);
-    entry_leave();
-    return moved;
+    else if (old.site != 0)
+        track_put_slow(thread, block, old);
+    return exact_finish(moved, size, guess, CPU_CALLER());
 }
 
 static NOINLINE void *realloc_general(void *block, size_t size)
@@ -142,7 +138,7 @@ static NOINLINE void *realloc_general(void *block, size_t size)
 EXPORTED void *realloc(void *block, size_t size)
 {
     if (entry_is_ready())
-        return realloc_exact(block, size);
+        return block == NULL ? realloc_exact_fresh(size) : realloc_exact(block, size);
     if (sampler_passes_free(block) && sampler_passes(&entry_thread.samples, size))
         return next.realloc(block, size);
     return realloc_general(block, size);

@@ -35,12 +35,9 @@ static NOINLINE struct outcome allocate(size_t size, size_t alignment, struct cp
     if (!entry_is_ready() || unlikely(size == 0 || alignment != 0))
         return allocate_slow(size, alignment, false, caller);
 
-    struct thread *thread = entry_enter_ready();
-    void *block = next.malloc(size);
+    const struct guess *guess = exact_begin(caller);
+    void *block = exact_finish(next.malloc(size), size, guess, caller);
 
-    if (likely(block != NULL))
-        track_allocation(thread, block, size, caller);
-    entry_leave();
     return (struct outcome){block, block != NULL ? FAST : SLOW};
 }
 

@@ -160,7 +160,7 @@ struct thread *entry_enter_slow(void)
         return NULL;
     }
     if (thread->epoch != 0 && thread->epoch != epoch)
-        predict_forget(&thread->predictor);
+        threads_forget_stacks(thread);
     thread->epoch = epoch;
     if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0 &&
         !load_relaxed(&annotations_ignore_blocks) && !next.is_sanitizer && !config_scans_at_exit())
@@ -180,7 +180,7 @@ site_id entry_site(struct cpu_caller caller, enum ledger_kind kind, tag_id tag)
     if (thread == NULL)
         return sites_first;
 
-    site_id site = track_site(thread, caller, kind, tag);
+    site_id site = identify_site(thread, caller, kind, tag);
 
     entry_leave();
     return site;

@@ -197,8 +197,8 @@ static bool is_safe_to_call(void)
 
     bool safe = thread->walk.end == LEDGER_END_COMPLETE;
 
-    for (size_t i = 0; i < thread->walk.word_count; i++)
-        safe &= steps_address(thread->walk.words[i]) != LEDGER_NEXT_IS_EXACT;
+    for (size_t i = 0; i < thread->walk.frame_count; i++)
+        safe &= !thread->walk.is_exact[i];
     entry_leave();
     return safe;
 }

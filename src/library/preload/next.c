@@ -35,6 +35,7 @@ void next_find(void)
     next.tracker_size = tracker.end - tracker.start;
     next.libc = elf_image_definer(elf_image_first_map(), "gnu_get_libc_version");
     next.allocator = elf_image_map_at((uintptr_t)next.malloc);
+    next.is_libc = elf_image_map_at((uintptr_t)next.free) == next.libc;
     next.first_malloc = elf_image_definer(elf_image_first_map(), "malloc");
 
     const struct link_map *map = elf_image_definer(elf_image_first_map(), "_dl_allocate_tls");

@@ -11,6 +11,7 @@ struct next {
     void *(*calloc)(size_t, size_t);
     void *(*realloc)(void *, size_t);
     uintptr_t loader_start, loader_size;
+    bool is_libc; /* `free` is glibc's */
     int (*posix_memalign)(void **, size_t, size_t);
     void *(*aligned_alloc)(size_t, size_t);
     void *(*memalign)(size_t, size_t);

@@ -124,7 +124,7 @@ static struct block describe(struct thread *thread, size_t size, struct cpu_call
     struct block block = {.size = size};
 
     if (sampler_takes(&entry_thread.samples, size))
-        block.site = track_site(thread, caller, LEDGER_KIND_HEAP, entry_tag());
+        block.site = identify_site(thread, caller, LEDGER_KIND_HEAP, entry_tag());
     return block;
 }
 
@@ -193,13 +193,6 @@ void request_count_free(void *block)
         track_free_slow(thread, block);
         entry_leave();
     }
-}
-
-void request_free_exact(void *block)
-{
-    track_free(entry_enter_ready(), block);
-    next.free(block);
-    entry_leave();
 }
 
 static NOINLINE void free_general(void *block, struct cpu_caller caller)

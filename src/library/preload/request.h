@@ -4,8 +4,7 @@
 #define NMT_PRELOAD_REQUEST_H
 
 #include "format/limit_rules.h"
-#include "preload/entry.h"
-#include "preload/next.h"
+#include "preload/exact.h"
 #include "startup/config.h"
 #include "sys/cpu_scrub.h"
 
@@ -38,7 +37,6 @@ struct request {
 
 void *request_allocate(struct request *request);
 void request_free(void *block);
-void request_free_exact(void *block);
 
 /* A wrapper off the fast path returns through this, by a tail call. An address that it left in a
  * scratch register or the dead stack could come to lie in a gap of a live frame, and hide a leak.
@@ -54,7 +52,7 @@ ALWAYS_INLINE void request_release(void *block)
     if (unlikely(block == NULL))
         return;
     if (entry_is_ready())
-        request_free_exact(block);
+        exact_free(block);
     else if (sampler_passes_free(block))
         next.free(block);
     else

@@ -7,6 +7,8 @@
 #error "nmt supports x86-64 only"
 #endif
 
+#include "format/pair.h"
+
 #include <elf.h>
 #include <linux/audit.h>
 #include <signal.h>
@@ -120,18 +122,27 @@ static inline uint32_t cpu_load_for_writing(_Atomic uint32_t *word)
     return value;
 }
 
-/* For any number of writers. `pair` is two uint64_t, aligned to 16, that change in one piece. */
-static inline void cpu_add_pair(void *pair, uint64_t first, uint64_t second)
+/* For any number of writers. If the pair is not as expected, this changes `expected` instead. */
+static inline _Bool cpu_exchange_pair(struct ledger_pair *pair, struct ledger_pair *expected,
+                                      struct ledger_pair fresh)
 {
-    uint64_t low = 0;
-    uint64_t high = 0;
-    _Bool done = 0;
+    _Bool done;
 
-    while (!done) { // NOLINT(bugprone-infinite-loop): the assembly sets it
-        __asm__ volatile("lock cmpxchg16b %1"
-                         : "=@ccz"(done), "+m"(*(uint64_t(*)[2])pair), "+a"(low), "+d"(high)
-                         : "b"(low + first), "c"(high + second));
-    }
+    __asm__ volatile("lock cmpxchg16b %1"
+                     : "=@ccz"(done), "+m"(*pair), "+a"(expected->bytes), "+d"(expected->blocks)
+                     : "b"(fresh.bytes), "c"(fresh.blocks)
+                     : "memory");
+    return done;
+}
+
+/* Likewise. */
+static inline void cpu_add_pair(struct ledger_pair *pair, uint64_t bytes, uint64_t blocks)
+{
+    struct ledger_pair old = pair_load(pair);
+
+    while (!cpu_exchange_pair(pair, &old,
+                              (struct ledger_pair){old.bytes + bytes, old.blocks + blocks}))
+        continue;
 }
 
 #endif

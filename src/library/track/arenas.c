@@ -86,7 +86,7 @@ static bool grow(struct nmt_arena *arena)
 
 static void count_free(struct block block)
 {
-    cpu_add_pair(&sites_record(block.site)->spill_freed, block.size, 1);
+    cpu_add_pair(&sites_record(block.site)->freed, block.size, 1);
 }
 
 void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block)
@@ -103,7 +103,7 @@ void arenas_allocated(struct nmt_arena *arena, const void *address, struct block
         else
             arena->count++;
         *entry = (struct entry){address, block};
-        cpu_add_pair(&sites_record(block.site)->spill_allocated, block.size, 1);
+        cpu_add_pair(&sites_record(block.site)->allocated, block.size, 1);
     }
     lock_give(&arena->lock);
 }

@@ -1,10 +1,12 @@
 #include "track/counters.h"
 
+#include "format/stamp.h"
+
 #include <sys/single_threaded.h>
 
 enum {
     COUNTER = sizeof(struct ledger_counter),
-    FIRST_SITE_COUNT = 512,
+    FIRST_SITE_COUNT = 128,
     FIRST_CHUNK = 16 * COUNTER,
     LARGEST_CHUNK = 256 * COUNTER,
 };
@@ -71,18 +73,38 @@ void counters_settle(struct counters *counters)
     counters->ceiling = alone && room < COUNTERS_PEAK_BATCH ? room : COUNTERS_PEAK_BATCH;
 }
 
-void counters_spill(struct block block, bool allocated)
+/* Counts in the site's own pairs, and returns the bytes. Whoever changes them in an epoch has seen
+ * the stamp of that epoch first. So if our exchange succeeds, nobody had changed them. */
+static uint64_t count_in_site(struct ledger_site *site, struct block block, bool allocated)
+{
+    uint64_t blocks = (uint64_t)block.extra_weight + 1;
+    struct ledger_pair stamp = pair_load(&site->stamp);
+
+    for (;;) {
+        struct ledger_pair live;
+
+        atomic_thread_fence(memory_order_acquire);
+
+        uint64_t epoch = load_relaxed(&ledger_writer_header->peak_epoch);
+
+        if (stamp_is_of(stamp, epoch))
+            break;
+        pair_store_difference(&live, &site->allocated, &site->freed);
+        if (cpu_exchange_pair(&site->stamp, &stamp, stamp_of(live, epoch)))
+            break;
+    }
+    cpu_add_pair(allocated ? &site->allocated : &site->freed, block.size * blocks, blocks);
+    return block.size * blocks;
+}
+
+void counters_count_without_set(struct block block, bool allocated)
 {
     if (block.site < sites_first)
         return;
 
-    struct ledger_site *site = sites_record(block.site);
-    uint64_t blocks = (uint64_t)block.extra_weight + 1;
-    uint64_t size = block.size * blocks;
-    int64_t change = allocated ? (int64_t)size : -(int64_t)size;
+    int64_t size = (int64_t)count_in_site(sites_record(block.site), block, allocated);
+    int64_t change = allocated ? size : -size;
 
-    ledger_writer_count(LEDGER_SPILLED_UPDATES, 1);
-    cpu_add_pair(allocated ? &site->spill_allocated : &site->spill_freed, size, blocks);
     raise_peak(atomic_fetch_add(&shared.live_bytes, change) + change);
 }
 
@@ -145,9 +167,13 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
         ledger_writer_count(LEDGER_UNKNOWN_FREES, 1);
     if (block.site < sites_first)
         return;
-    if ((index >= counters->site_count && !grow_index(counters, index)) ||
+
+    struct ledger_site *site = sites_record(block.site);
+
+    if (!sites_is_busy(site) || (index >= counters->site_count && !grow_index(counters, index)) ||
         (counters->left == 0 && !add_chunk(counters))) {
-        counters_spill(block, allocated);
+        if (!counters_add_pending(counters, count_in_site(site, block, allocated), allocated))
+            counters_settle(counters);
         return;
     }
 
@@ -159,5 +185,6 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
     counters->next++;
     atomic_signal_fence(memory_order_seq_cst);
     counters->by_site[index] = counter;
-    counters_count_in(counters, counter, block, allocated);
+    if (!counters_count_in(counters, counter, block, allocated))
+        counters_settle(counters);
 }

@@ -1,4 +1,5 @@
-/* A counter set: one thread's counts for each site that it has touched, and its share of the peak.
+/* A counter set: one thread's counts for each busy site that it has touched, and its share of the
+ * peak.
  *
  * Counting writes to no cache line that another thread writes. The set passes its change in live
  * bytes on to the process's total in batches, and that total decides the peak. Raising the peak
@@ -32,40 +33,53 @@ void counters_start(struct counters *counters);
 /* Starts the total and the shared budget again, for a new ledger. */
 void counters_reset(void);
 
-/* Counts without a set, with atomic operations. The figures at the peak are then unknown. */
-void counters_spill(struct block block, bool allocated);
+void counters_count_without_set(struct block block, bool allocated);
 
 void counters_count_slow(struct counters *counters, struct block block, bool allocated);
 void counters_settle(struct counters *counters);
 
-ALWAYS_INLINE void counters_count_in(struct counters *counters, struct ledger_counter *counter,
+/* False if counters_settle must follow. */
+ALWAYS_INLINE bool counters_add_pending(struct counters *counters, uint64_t size, bool allocated)
+{
+    counters->pending += allocated ? (int64_t)size : -(int64_t)size;
+    return likely(allocated ? counters->pending <= counters->ceiling
+                            : counters->pending >= -COUNTERS_PEAK_BATCH);
+}
+
+/* NULL if the set has none for the site. */
+ALWAYS_INLINE struct ledger_counter *counters_find(const struct counters *counters, site_id site)
+{
+    uint32_t index = site - sites_first;
+
+    return likely(index < counters->site_count) ? counters->by_site[index] : NULL;
+}
+
+/* False if counters_settle must follow. */
+ALWAYS_INLINE bool counters_count_in(struct counters *counters, struct ledger_counter *counter,
                                      struct block block, bool allocated)
 {
     uint64_t blocks = (uint64_t)block.extra_weight + 1;
     uint64_t size = block.size * blocks;
     uint64_t epoch = load_relaxed(&ledger_writer_header->peak_epoch);
 
-    if (load_relaxed(&counter->peak_epoch) != epoch) {
+    if (unlikely(load_relaxed(&counter->peak_epoch) != epoch)) {
         pair_store_difference(&counter->at_peak, &counter->allocated, &counter->freed);
         store_release(&counter->peak_epoch, epoch);
         atomic_signal_fence(memory_order_seq_cst);
     }
     pair_add(allocated ? &counter->allocated : &counter->freed, size, blocks);
-    counters->pending += allocated ? (int64_t)size : -(int64_t)size;
-    if (allocated ? counters->pending > counters->ceiling
-                  : unlikely(counters->pending < -COUNTERS_PEAK_BATCH))
-        counters_settle(counters);
+    return counters_add_pending(counters, size, allocated);
 }
 
 /* A block with no site, or one inherited through fork, changes no figure. */
 ALWAYS_INLINE void counters_count(struct counters *counters, struct block block, bool allocated)
 {
-    uint32_t index = block.site - sites_first;
+    struct ledger_counter *counter = counters_find(counters, block.site);
 
-    if (likely(index < counters->site_count && counters->by_site[index] != NULL))
-        counters_count_in(counters, counters->by_site[index], block, allocated);
-    else
+    if (unlikely(counter == NULL))
         counters_count_slow(counters, block, allocated);
+    else if (!counters_count_in(counters, counter, block, allocated))
+        counters_settle(counters);
 }
 
 #endif

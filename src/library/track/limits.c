@@ -58,7 +58,7 @@ static struct scope scope_of(struct block block, bool is_fatal)
 {
     if (block.site < sites_first)
         return (struct scope){0};
-    return (struct scope){if_mode(sites_record(block.site)->limit, is_fatal),
+    return (struct scope){if_mode(sites_limit(block.site), is_fatal),
                           if_mode(limits.total, is_fatal)};
 }
 
@@ -139,5 +139,5 @@ void limits_release(struct block block)
     if (!limits_are_set || block.site < sites_first)
         return;
     add(limits.total, -weight(block));
-    add(sites_record(block.site)->limit, -weight(block));
+    add(sites_limit(block.site), -weight(block));
 }

@@ -11,7 +11,7 @@ extern INTERNAL bool limits_are_set;
 /* For a new ledger. The rules must stay where they are. */
 void limits_start(const struct limit_rules *rules);
 
-/* What a site in this category keeps in its `limit` field. */
+/* What a site in this category keeps as its limit. */
 uint8_t limits_for(const char *category, bool is_library);
 
 /* A request that fails must not count against other threads meanwhile. So the sums of `oom` rules

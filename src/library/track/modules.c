@@ -1,10 +1,10 @@
 #include "track/modules.h"
 
+#include "sys/hash.h"
 #include "sys/pages.h"
 #include "track/ledger_writer.h"
 #include "track/origins.h"
 #include "unwind/fde.h"
-#include "unwind/rules.h"
 
 #include <string.h>
 
@@ -149,28 +149,10 @@ const char *modules_name(object_id id)
     return slash == NULL ? module->path : slash + 1;
 }
 
-bool modules_record(const struct walk *walk, char path[LEDGER_MAX_TEXT])
+bool modules_record(object_id id, uintptr_t address, char path[LEDGER_MAX_TEXT])
 {
-    for (size_t i = 0; i < walk->object_count; i++) {
-        object_id id = walk->objects[i];
-
-        if (load_acquire(&objects[id]->module) == NULL && !record_module(id, path))
-            return false;
-    }
-    for (size_t i = 0; !walk->all_noted && i < walk->word_count; i++) {
-        uintptr_t address = steps_address(walk->words[i]);
-
-        if (address < LEDGER_FIRST_ADDRESS)
-            continue;
-        if (i == 0 || steps_address(walk->words[i - 1]) != LEDGER_NEXT_IS_EXACT)
-            address--;
-
-        union rule rule = rules_for(address);
-
-        if (rule.object != 0 && !rule.noted) {
-            record_name(rule.object, address);
-            rules_mark_noted(address);
-        }
-    }
+    if (load_acquire(&objects[id]->module) == NULL && !record_module(id, path))
+        return false;
+    record_name(id, address);
     return true;
 }

@@ -4,12 +4,12 @@ struct shadow shadow;
 
 void shadow_start(bool dense)
 {
-    shadow.plane_mask = dense ? 3 : 0;
+    shadow.is_dense = dense;
 }
 
 static size_t leaf_cells(void)
 {
-    return (shadow.plane_mask + 1) * SHADOW_PLANE;
+    return (size_t)shadow_planes() * SHADOW_PLANE;
 }
 
 /* The loser of a race wastes its pages, which it never touched. */
@@ -80,7 +80,7 @@ int shadow_put_slow(const void *address, struct block block, struct block stale[
 /* How far apart two blocks can start and have different cells. */
 static uintptr_t spacing(void)
 {
-    return ((uintptr_t)1 << SHADOW_CELL_BITS) / (shadow.plane_mask + 1);
+    return ((uintptr_t)1 << SHADOW_CELL_BITS) / shadow_planes();
 }
 
 /* Of the block that has this address's cell, or 0. The address is a multiple of the spacing. */

@@ -24,15 +24,20 @@ struct shadow_middle {
 };
 
 struct shadow {
-    uintptr_t plane_mask;
-    struct pages_pool pool; /* survives fork: the child inherits the blocks */
     struct shadow_middle *_Atomic top[1 << SHADOW_TOP_BITS];
+    bool is_dense;
+    struct pages_pool pool; /* survives fork: the child inherits the blocks */
 };
 
 extern INTERNAL struct shadow shadow;
 
 /* Call once, first. `dense` unless all blocks will be glibc's. */
 void shadow_start(bool dense);
+
+static inline uint32_t shadow_planes(void)
+{
+    return shadow.is_dense ? 4 : 1;
+}
 
 /* NULL if no block was ever put nearby. */
 ALWAYS_INLINE shadow_cell *shadow_leaf_of(uintptr_t address)
@@ -53,8 +58,9 @@ ALWAYS_INLINE shadow_cell *shadow_cell_of(const void *block)
 
     if (unlikely(leaf == NULL))
         return NULL;
-    return &leaf[(address >> 3 & shadow.plane_mask) * SHADOW_PLANE +
-                 (address >> SHADOW_CELL_BITS) % SHADOW_CELLS];
+    if (unlikely(shadow.is_dense))
+        leaf += address / 8 % 4 * SHADOW_PLANE;
+    return &leaf[(address >> SHADOW_CELL_BITS) % SHADOW_CELLS];
 }
 
 ALWAYS_INLINE uint32_t shadow_start_cell(const void *address, site_id site, size_t size_or_mark)
@@ -110,10 +116,9 @@ ALWAYS_INLINE struct block shadow_unpack(shadow_cell *cell, uint32_t value)
     return block;
 }
 
-/* Forgets the block. Its site is 0 if it was never put. */
-ALWAYS_INLINE struct block shadow_take(const void *address)
+/* Forgets the block that starts in the cell, which may be NULL. Its site is 0 if there is none. */
+ALWAYS_INLINE struct block shadow_take_from(shadow_cell *cell)
 {
-    shadow_cell *cell = shadow_cell_of(address);
     uint32_t value = likely(cell != NULL) ? load_relaxed(cell) : 0;
 
     if (unlikely(!(value & SHADOW_START)))
@@ -122,16 +127,25 @@ ALWAYS_INLINE struct block shadow_take(const void *address)
     return shadow_unpack(cell, value);
 }
 
-/* 0 if the block was never put. */
-ALWAYS_INLINE size_t shadow_peek_size(const void *address)
+ALWAYS_INLINE struct block shadow_take(const void *address)
 {
-    shadow_cell *cell = shadow_cell_of(address);
+    return shadow_take_from(shadow_cell_of(address));
+}
+
+/* 0 if no block starts in the cell, which may be NULL. */
+ALWAYS_INLINE size_t shadow_size_in(shadow_cell *cell)
+{
     size_t size = cell == NULL ? 0 : load_relaxed(cell) & SHADOW_SIZE_MASK;
 
     if (size < SHADOW_SPILLS_ONE)
         return size;
     return load_relaxed(cell + 1) |
            (size == SHADOW_SPILLS_TWO ? (size_t)load_relaxed(cell + 2) << SHADOW_SPILL_BITS : 0);
+}
+
+ALWAYS_INLINE size_t shadow_peek_size(const void *address)
+{
+    return shadow_size_in(shadow_cell_of(address));
 }
 
 static inline bool shadow_has(const void *address)

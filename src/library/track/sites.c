@@ -1,16 +1,14 @@
 #include "track/sites.h"
 
-#include "sys/pages.h"
+#include "format/route.h"
+#include "sys/paged.h"
 #include "sys/table.h"
-#include "track/code.h"
 #include "track/ledger_writer.h"
-#include "track/limits.h"
-#include "track/modules.h"
 #include "unwind/rules.h"
 
 #include <string.h>
 
-enum { RECORDS_PER_PAGE = 2048 };
+enum { LIMIT_BITS = 8 };
 
 site_id sites_first;
 
@@ -19,16 +17,24 @@ static _Atomic site_id last_id;
 static struct {
     struct table by_hash;
     struct ledger_site *catch_all;
-    struct ledger_site **_Atomic pages[SITES_PER_PROCESS / RECORDS_PER_PAGE];
+    struct paged by_index; /* the record's address, above its limit */
 } sites;
+
+/* NULL while it is being made. */
+static struct ledger_site *record_at(size_t index)
+{
+    return (struct ledger_site *)(load_acquire(paged_at(&sites.by_index, index)) >> LIMIT_BITS);
+}
 
 struct ledger_site *sites_record(site_id id)
 {
-    size_t index = id - sites_first;
+    return id == sites_first ? sites.catch_all : record_at(id - sites_first);
+}
 
-    if (index == 0)
-        return sites.catch_all;
-    return load_acquire(&sites.pages[index / RECORDS_PER_PAGE])[index % RECORDS_PER_PAGE];
+uint8_t sites_limit(site_id id)
+{
+    return id == sites_first ? 0
+                             : (uint8_t)load_relaxed(paged_at(&sites.by_index, id - sites_first));
 }
 
 bool sites_start(void)
@@ -44,50 +50,73 @@ bool sites_start(void)
 }
 
 /* Takes the next id, and returns where its record is to be noted; NULL if there is no room. */
-static struct ledger_site **take_id(site_id *id)
+static paged_word *take_id(site_id *id)
 {
     for (site_id last = load_relaxed(&last_id);;) {
         size_t index = last + 1 - sites_first;
+        paged_word *place = index >= SITES_PER_PROCESS || last + 1 >= LEDGER_MAX_SITES
+                                ? NULL
+                                : paged_make(&sites.by_index, index);
 
-        if (index >= SITES_PER_PROCESS || last + 1 >= LEDGER_MAX_SITES)
-            return NULL;
-
-        struct ledger_site **_Atomic *place = &sites.pages[index / RECORDS_PER_PAGE];
-        struct ledger_site **page = load_acquire(place);
-
-        if (page == NULL) {
-            struct ledger_site **fresh =
-                pages_take(&pages_tables, RECORDS_PER_PAGE * sizeof(struct ledger_site *));
-
-            if (fresh == NULL)
-                return NULL;
-            atomic_compare_exchange_strong(place, &page, fresh);
-        } else if (atomic_compare_exchange_weak(&last_id, &last, last + 1)) {
-            *id = last + 1;
-            return &page[index % RECORDS_PER_PAGE];
-        }
+        *id = last + 1;
+        if (place == NULL || atomic_compare_exchange_weak(&last_id, &last, last + 1))
+            return place;
     }
 }
 
-static uint64_t hash_of(const struct walk *walk)
+static inline bool is_same(const struct ledger_site *site, const struct route *route,
+                           enum ledger_kind kind, tag_id tag)
 {
-    uint64_t hash = walk->has_generated ? hash_mix(code_generation, walk->end) : walk->end;
+    size_t room = route_word_count(load_relaxed(&site->record.size));
 
-    /* A rotation and a small multiple for each word keep the chain of dependent steps short. */
-    for (size_t i = 0; i < walk->word_count; i++)
-        hash = (hash << 23 | hash >> 41) * 5 + walk->words[i];
-    for (size_t i = 0; i < walk->object_count; i++)
-        hash = hash_mix(hash, walk->objects[i]);
-    return hash;
+    if (room - route->word_count > 1)
+        return false;
+    for (size_t i = 0; i < route->word_count; i++) {
+        if (site->route[i] != route->words[i])
+            return false;
+    }
+    return (room == route->word_count || site->route[room - 1] == 0) && site->end == route->end &&
+           site->kind == kind && site->tag == tag;
 }
 
-static bool is_same(const struct ledger_site *site, const struct walk *walk)
+struct ledger_site *sites_find_near(const struct route *route, site_id id)
 {
-    return site->word_count == walk->word_count && site->module_count == walk->object_count &&
-           site->end == walk->end && site->prediction == walk->kind &&
-           memcmp(site->words, walk->words, walk->word_count * sizeof *walk->words) == 0 &&
-           memcmp(site->words + site->word_count, walk->objects,
-                  walk->object_count * sizeof *walk->objects) == 0;
+    size_t index = id - sites_first;
+
+    if (id < sites_first || id + 2 > load_acquire(&last_id))
+        return NULL;
+    __builtin_prefetch(sites_record(id + 2));
+    for (size_t i = 0; i < 2; i++) {
+        struct ledger_site *site = record_at(index + 1 - i);
+
+        if (site != NULL && is_same(site, route, LEDGER_KIND_HEAP, 0))
+            return site;
+    }
+    return NULL;
+}
+
+/* Sets the key under which the site is, or belongs. */
+static inline struct ledger_site *find(const struct route *route, enum ledger_kind kind, tag_id tag,
+                                       uint64_t *key)
+{
+    uint64_t hash = (uint64_t)route->end << 24 | (uint64_t)kind << 16 | tag;
+
+    for (size_t i = 0; i < route->word_count; i++)
+        hash = hash_mix(hash, route->words[i] ^ route->words[i] >> 32);
+    /* Another stack with the same hash moves this one on to the next key. */
+    for (*key = hash | 1;; *key += 2) {
+        struct ledger_site *site = (struct ledger_site *)table_get(&sites.by_hash, *key);
+
+        if (site == NULL || is_same(site, route, kind, tag))
+            return site;
+    }
+}
+
+struct ledger_site *sites_find(const struct route *route, enum ledger_kind kind, tag_id tag)
+{
+    uint64_t key;
+
+    return find(route, kind, tag, &key);
 }
 
 static void publish_sizes(void)
@@ -99,62 +128,29 @@ static void publish_sizes(void)
                   load_relaxed(&rules_compiled));
 }
 
-/* The category is the tag, else the first module that is not the runtime's, else the first. */
-static uint8_t limit_of(const struct walk *walk, tag_id tag)
+struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, tag_id tag,
+                                 uint8_t limit)
 {
-    if (tag != 0)
-        return limits_for(tags_name(tag), false);
-    for (size_t i = 0; i < walk->object_count; i++) {
-        if (!objects[walk->objects[i]]->is_runtime)
-            return limits_for(modules_name(walk->objects[i]), true);
-    }
-    return walk->object_count == 0 ? 0 : limits_for(modules_name(walk->objects[0]), true);
-}
+    size_t size = route->word_count * sizeof *route->words;
+    uint64_t key;
+    struct ledger_site *site = find(route, kind, tag, &key);
 
-static const struct ledger_site *add(const struct walk *walk, enum ledger_kind kind, tag_id tag,
-                                     uint64_t key, char *path)
-{
-    size_t words = walk->word_count * sizeof *walk->words;
-    size_t modules = walk->object_count * sizeof *walk->objects;
+    if (site != NULL || load_relaxed(&last_id) + 1 - sites_first >= SITES_PER_PROCESS ||
+        !tags_record(tag))
+        return site;
+    site = ledger_writer_append(sizeof *site + size);
 
-    if (load_relaxed(&last_id) + 1 - sites_first >= SITES_PER_PROCESS ||
-        !modules_record(walk, path) || !tags_record(tag))
-        return NULL;
-
-    struct ledger_site *site =
-        ledger_writer_append(offsetof(struct ledger_site, words) + words + modules);
-    struct ledger_site **place = site == NULL ? NULL : take_id(&site->id);
+    paged_word *place = site == NULL ? NULL : take_id(&site->id);
 
     if (place == NULL)
         return NULL;
-    *place = site;
-    site->word_count = walk->word_count;
-    site->module_count = walk->object_count;
-    site->kind = (uint8_t)kind;
     site->tag = tag;
-    site->limit = limits_are_set ? limit_of(walk, tag) : 0;
-    site->end = (uint8_t)walk->end;
-    site->prediction = (uint8_t)walk->kind;
-    memcpy(mempcpy(site->words, walk->words, words), walk->objects, modules);
+    site->kind = (uint8_t)kind;
+    site->end = (uint8_t)route->end;
+    memcpy(site->route, route->words, size);
     ledger_writer_publish(&site->record, LEDGER_SITE);
+    store_release(place, (uintptr_t)site << LIMIT_BITS | limit);
     table_put(&sites.by_hash, key, (uintptr_t)site);
     publish_sizes();
     return site;
-}
-
-const struct ledger_site *sites_intern(const struct walk *walk, enum ledger_kind kind, tag_id tag,
-                                       char path[LEDGER_MAX_TEXT])
-{
-    /* A frame whose module has no number would read as generated code. */
-    if (walk->end == LEDGER_END_NO_ROOM)
-        return NULL;
-    /* Another stack with the same hash moves this one on to the next key. */
-    for (uint64_t key = hash_mix(hash_of(walk), (uint64_t)kind << 16 | tag) | 1;; key += 2) {
-        const struct ledger_site *site = (const struct ledger_site *)table_get(&sites.by_hash, key);
-
-        if (site == NULL)
-            return add(walk, kind, tag, key, path);
-        if (site->kind == kind && site->tag == tag && is_same(site, walk))
-            return site;
-    }
 }

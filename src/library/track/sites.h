@@ -2,13 +2,15 @@
 #ifndef NMT_TRACK_SITES_H
 #define NMT_TRACK_SITES_H
 
+#include "track/calls.h"
 #include "track/tags.h"
-#include "unwind/walk.h"
 
 typedef uint32_t site_id; /* 0 is none */
 
 /* Leaves half of the ids to forked children, which go on counting from their parent's last. */
 enum { SITES_PER_PROCESS = LEDGER_MAX_SITES / 2 };
+
+enum { SITES_BUSY_BLOCKS = 32 };
 
 /* This process's lowest id: the site with no frames, which takes whatever finds no room. A block
  * whose site is lower was inherited through fork. */
@@ -17,12 +19,25 @@ extern INTERNAL site_id sites_first;
 /* Starts an empty table in a new ledger. False if there is no room even for that. */
 bool sites_start(void);
 
-/* The record of the walked stack, or NULL if it is new and does not fit. `path` is scratch space.
- */
-const struct ledger_site *sites_intern(const struct walk *walk, enum ledger_kind kind, tag_id tag,
-                                       char path[LEDGER_MAX_TEXT]);
+/* The record of the untagged heap site with that id or the next, if it has this route. Else NULL.
+ * A program that repeats itself meets its sites again in the order of their ids. */
+struct ledger_site *sites_find_near(const struct route *route, site_id id);
 
-/* For an id that this process gave out. */
+/* The route's record, or NULL if it is new. */
+struct ledger_site *sites_find(const struct route *route, enum ledger_kind kind, tag_id tag);
+
+/* The route's record, or NULL if it is new and does not fit. `limit` is what limits_for gave. */
+struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, tag_id tag,
+                                 uint8_t limit);
+
+/* From then on, the site is worth a counter in each thread, and steps. */
+static inline bool sites_is_busy(const struct ledger_site *site)
+{
+    return pair_load(&site->allocated).blocks >= SITES_BUSY_BLOCKS;
+}
+
+/* Both are for an id that this process gave out. */
 struct ledger_site *sites_record(site_id id);
+uint8_t sites_limit(site_id id);
 
 #endif

@@ -112,7 +112,7 @@ static struct thread *create(uint32_t tid)
 {
     struct thread *thread = pages_take(&pages_tables, sizeof *thread);
 
-    if (thread == NULL)
+    if (thread == NULL || !predict_start(&thread->predictor) || !retrace_start(&thread->passages))
         return NULL;
     counters_start(&thread->counters);
     thread->shown.owner = tid;
@@ -144,8 +144,14 @@ struct thread *threads_attach(void)
     return thread;
 }
 
-void threads_repair(struct thread *thread)
+void threads_forget_stacks(struct thread *thread)
 {
     predict_forget(&thread->predictor);
+    retrace_forget(&thread->passages);
+}
+
+void threads_repair(struct thread *thread)
+{
+    threads_forget_stacks(thread);
     store_release(&thread->shown.moving, 0);
 }

@@ -6,6 +6,7 @@
 #define NMT_TRACK_THREADS_H
 
 #include "track/counters.h"
+#include "track/retrace.h"
 #include "unwind/predict.h"
 
 #include <pthread.h>
@@ -14,19 +15,27 @@ struct thread {
     struct counters counters;
     struct remote_layout_thread shown;
     struct predictor predictor;
-    struct walk walk;
-    char path[LEDGER_MAX_TEXT];
-    uint64_t epoch; /* the process's, when the predictor was last known to be good */
+    struct hints passages; /* for retrace */
+    site_id last_quiet;    /* the last site that it met and that was not busy */
+    uint64_t epoch;        /* the process's, when the predictor was last known to be good */
     _Atomic uintptr_t owner_pointer;
     /* Under a seccomp filter, nobody may ask whether the owner has ended. So it holds this robust
      * mutex, which the kernel marks when it does. */
     pthread_mutex_t alive;
     _Atomic bool holds_alive;
     struct thread *older;
+
+    /* Scratch space, in the order in which a thread is likely to need it. */
+    struct route route;
+    struct walk walk;
+    char path[LEDGER_MAX_TEXT];
 };
 
 /* A state for the calling thread, which must not have one. NULL if memory ran out. */
 struct thread *threads_attach(void);
+
+/* Drops the calling thread's hints, since the same addresses may now be other code. */
+void threads_forget_stacks(struct thread *thread);
 
 /* Makes the calling thread's state fit for use after a call that never returned. */
 void threads_repair(struct thread *thread);

@@ -23,7 +23,7 @@ static struct ledger_pair sum_of(bool allocated)
         uint32_t type = load_acquire(&record->type);
 
         if (type == LEDGER_SITE && site->kind == LEDGER_KIND_HEAP)
-            add(&sum, allocated ? &site->spill_allocated : &site->spill_freed);
+            add(&sum, allocated ? &site->allocated : &site->freed);
         for (uintptr_t at = ROUND_UP((uintptr_t)record + sizeof(struct ledger_counters), unit);
              type == LEDGER_COUNTERS && at + unit <= (uintptr_t)record + record->size; at += unit) {
             const struct ledger_counter *counter = (const struct ledger_counter *)at;

@@ -9,19 +9,12 @@
 #include "track/regions.h"
 #include "unwind/rules.h"
 
-#include <string.h>
-
 enum { CONFINED_ROOM = 2 << 20 };
 
 _Static_assert(offsetof(struct pages_chunk, previous) ==
                        offsetof(struct remote_layout_chunk, previous) &&
                    offsetof(struct pages_chunk, size) == offsetof(struct remote_layout_chunk, size),
                "nmt reads the chunks");
-
-static struct walk_extent walk_extent;
-
-/* From a plain site, a kind and a tag to the site that has the same stack with those. */
-static struct table variants;
 
 static void show_insides(void)
 {
@@ -30,7 +23,7 @@ static void show_insides(void)
 
     elf_image_at((uintptr_t)show_insides, &library);
     layout = (struct remote_layout){.version = REMOTE_LAYOUT_VERSION,
-                                    .shadow_planes = (uint32_t)shadow.plane_mask + 1,
+                                    .shadow_planes = shadow_planes(),
                                     .shadow_top = (uintptr_t)shadow.top,
                                     .newest_chunks = {(uintptr_t)&pages_tables.newest,
                                                       (uintptr_t)&shadow.pool.newest,
@@ -46,9 +39,9 @@ static void show_insides(void)
 
 bool track_start(struct walk_extent extent, const struct limit_rules *rules)
 {
-    walk_extent = extent;
     ledger_writer_header->depth = extent.depth;
-    memset(&variants, 0, sizeof variants);
+    identify_start(extent);
+    calls_start();
     counters_reset();
     threads_reset();
     tags_start();
@@ -65,7 +58,7 @@ void track_forget_parent(void)
 {
     objects_reset();
     rules_reset();
-    predict_reset();
+    hints_reset();
     recycler_reset();
     pages_destroy(&pages_tables);
 }
@@ -76,53 +69,13 @@ void track_confine(void)
     atomic_fetch_or(&ledger_writer_header->flags, LEDGER_CONFINED);
 }
 
-static const struct ledger_site *walk_to_site(struct thread *thread, struct cpu_caller caller,
-                                              enum ledger_kind kind, tag_id tag)
-{
-    ledger_writer_count(LEDGER_WALKS, 1);
-    walk_stack(&thread->walk, caller, &thread->predictor.stack, walk_extent);
-    return sites_intern(&thread->walk, kind, tag, thread->path);
-}
-
-site_id track_learn_site(struct thread *thread, struct cpu_caller caller)
-{
-    const struct ledger_site *site = walk_to_site(thread, caller, LEDGER_KIND_HEAP, 0);
-
-    if (site == NULL)
-        return sites_first;
-    predict_learn(&thread->predictor, caller, site->words, thread->walk.kind, site->id);
-    return site->id;
-}
-
-site_id track_site(struct thread *thread, struct cpu_caller caller, enum ledger_kind kind,
-                   tag_id tag)
-{
-    site_id plain = track_plain_site(thread, caller);
-
-    if (likely(kind == LEDGER_KIND_HEAP && tag == 0) || plain == sites_first)
-        return plain;
-
-    uint64_t key = (uint64_t)plain << 32 | (uint64_t)kind << 16 | tag;
-    site_id known = (site_id)table_get(&variants, key);
-
-    if (likely(known != 0))
-        return known;
-
-    const struct ledger_site *site = walk_to_site(thread, caller, kind, tag);
-
-    if (site == NULL)
-        return sites_first;
-    table_put(&variants, key, site->id);
-    return site->id;
-}
-
 static void count_free(struct thread *thread, struct block block)
 {
     block = sampler_weigh(block);
     if (thread != NULL)
         counters_count(&thread->counters, block, false);
     else
-        counters_spill(block, false);
+        counters_count_without_set(block, false);
 }
 
 bool track_put_slow(struct thread *thread, const void *address, struct block block)
@@ -178,7 +131,7 @@ void track_allocation_without_thread(const void *address, size_t size)
         return;
     annotations_note_put(address);
     sampler_note(address, 1);
-    counters_spill(sampler_weigh(block), true);
+    counters_count_without_set(sampler_weigh(block), true);
     if (limits_are_set)
         limits_charge(block);
 }

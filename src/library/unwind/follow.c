@@ -13,6 +13,16 @@ static bool is_return_address(uintptr_t address, const struct bounds *stack)
     return elf_image_map_at(address) == NULL || cpu_follows_call((const uint8_t *)address);
 }
 
+union rule follow_rule(union rule rule)
+{
+    rule.kind = RULE_DIRECT;
+    rule.base_register = CPU_FRAME_REGISTER;
+    rule.offset_words = 2;
+    rule.saved_frame_register = 2;
+    rule.saved_spare_register = RULE_LOST;
+    return rule;
+}
+
 union rule follow_frame_pointer(struct cursor *cursor, union rule rule)
 {
     uintptr_t frame;
@@ -23,10 +33,5 @@ union rule follow_frame_pointer(struct cursor *cursor, union rule rule)
         !bounds_read(&cursor->bounds, frame + WORD, &address) ||
         !is_return_address(address, &cursor->bounds))
         return rule;
-    rule.kind = RULE_DIRECT;
-    rule.base_register = CPU_FRAME_REGISTER;
-    rule.offset_words = 2;
-    rule.saved_frame_register = 2;
-    rule.saved_spare_register = RULE_LOST;
-    return rule;
+    return follow_rule(rule);
 }

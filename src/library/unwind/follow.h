@@ -10,4 +10,7 @@
  * trusted here, and otherwise the same rule. */
 union rule follow_frame_pointer(struct cursor *cursor, union rule rule);
 
+/* What that gives where it succeeds. */
+union rule follow_rule(union rule rule);
+
 #endif

@@ -31,7 +31,7 @@ union rule {
         uint8_t saved_spare_register;
         unsigned kind : 3;
         unsigned base_register : 4;
-        unsigned noted : 1;           /* see rules_mark_noted */
+        unsigned : 1;
         signed int offset_words : 24; /* so a frame may have 64 MiB */
     };
 };

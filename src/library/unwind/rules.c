@@ -47,15 +47,6 @@ union rule rules_compile(uintptr_t address)
     return rule;
 }
 
-void rules_mark_noted(uintptr_t address)
-{
-    union rule rule = {.bits = table_get(&rules_table, address)};
-
-    rule.noted = true;
-    if (rule.object != 0)
-        table_put(&rules_table, address, rule.bits);
-}
-
 void rules_reset(void)
 {
     memset(&rules_table, 0, sizeof rules_table);

@@ -22,9 +22,6 @@ static inline union rule rules_for(uintptr_t address)
     return likely(load_relaxed(&objects_loaded[rule.object])) ? rule : rules_compile(address);
 }
 
-/* Sets `noted` in the rule, so that the layer above does its work for each address once. */
-void rules_mark_noted(uintptr_t address);
-
 /* Forgets all rules, in a forked child. */
 void rules_reset(void);
 

@@ -3,56 +3,35 @@
 #include "unwind/follow.h"
 #include "unwind/trace.h"
 
-enum {
-    WORD = sizeof(uintptr_t),
-    /* A frame takes two words at most, apart from these, which cross frames of over 256 KiB. */
-    MAX_ADVANCES = WALK_MAX_WORDS - 2 * LEDGER_MAX_DEPTH - 8,
-};
+enum { WORD = sizeof(uintptr_t) };
 
 struct writer {
     struct walk *walk;
-    uint64_t *next;
+    struct step *next;
     uintptr_t base;       /* as it will be when the steps so far have run */
-    uintptr_t frame_slot; /* how the next frame is found, as the low bits of its word */
-    unsigned advances;
-    object_id last_object;
+    uintptr_t frame_slot; /* how the next frame is found, as the slot of its step */
     bool shows_base;
-    bool has_base; /* a STEPS_THREAD_START has been written */
+    enum { WRITING, FINISHED /* at the base of a thread */, GIVEN_UP } steps;
 };
 
-static void demote(struct writer *writer, enum steps_kind kind)
+static void give_up_steps(struct writer *writer)
 {
-    if (writer->walk->kind < kind)
-        writer->walk->kind = kind;
+    if (writer->steps == WRITING)
+        writer->steps = GIVEN_UP;
 }
 
-static void add_object(struct writer *writer, object_id id)
+static inline void add_step(struct writer *writer, uintptr_t address, uintptr_t slot)
 {
-    struct walk *walk = writer->walk;
-
-    writer->last_object = id;
-    for (size_t i = 0; i < walk->object_count; i++) {
-        if (walk->objects[i] == id)
-            return;
-    }
-    if (id != 0)
-        walk->objects[walk->object_count++] = id;
+    if (writer->steps == WRITING)
+        *writer->next++ = (struct step){(uint32_t)slot, address};
 }
 
-/* Aims the next word at a return address in `place`. */
+/* Aims the next step at a return address in `place`. */
 static inline void aim(struct writer *writer, uintptr_t place)
 {
-    while (unlikely((place - writer->base) / WORD > STEPS_MAX_SLOT)) {
-        if (writer->walk->kind == STEPS_USELESS || writer->advances++ == MAX_ADVANCES) {
-            demote(writer, STEPS_USELESS);
-            writer->base = place;
-            break;
-        }
-        demote(writer, STEPS_GUARDED);
-        *writer->next++ = steps_word(STEPS_NO_CHECK, STEPS_MAX_SLOT);
-        writer->base += (uintptr_t)STEPS_MAX_SLOT * WORD;
-    }
     writer->frame_slot = (place - writer->base) / WORD;
+    if (unlikely(writer->frame_slot > STEPS_MAX_SLOT))
+        give_up_steps(writer);
 }
 
 /* Writes down a step by a rule that is not plain. `frame_place` is that of the frame just left. */
@@ -66,66 +45,45 @@ static void aim_by_rule(struct writer *writer, union rule rule, uintptr_t frame_
     if (frame_place == CURSOR_AT_START)
         slot = STEPS_SLOT_AT_START;
     else if (slot > STEPS_MAX_SLOT && from_frame)
-        demote(writer, STEPS_USELESS);
+        give_up_steps(writer);
     /* The frame register's place must stay a fixed distance from the base. */
     if (rule.kind != RULE_DIRECT || rule.saved_frame_register >= RULE_BELOW_FRAME_REGISTER ||
         (from_frame ? rule.saved_frame_register == RULE_UNCHANGED || rule.offset_words < 2
                     : rule.base_register != CPU_STACK_REGISTER))
-        demote(writer, STEPS_USELESS);
+        give_up_steps(writer);
 
-    if (writer->walk->kind == STEPS_USELESS) {
-        writer->base = place;
-    } else if (from_frame) {
-        demote(writer, STEPS_GUARDED);
+    if (from_frame) {
         writer->base = cursor->stack_pointer - (uintptr_t)rule.offset_words * WORD;
         if (place == writer->base + WORD) {
             writer->frame_slot = STEPS_FOLLOW | slot;
             return;
         }
-        *writer->next++ = steps_word(STEPS_NO_CHECK, STEPS_FOLLOW | slot);
+        add_step(writer, STEPS_NO_CHECK, STEPS_FOLLOW | slot);
     }
     aim(writer, place);
-}
-
-static void hide_frame(struct writer *writer, uintptr_t address)
-{
-    bool is_base = address == load_relaxed(&steps_thread_start) &&
-                   writer->walk->kind != STEPS_USELESS && !writer->has_base;
-
-    demote(writer, is_base ? STEPS_GUARDED : STEPS_USELESS);
-    if (is_base)
-        *writer->next++ = steps_word(STEPS_THREAD_START, writer->frame_slot);
-    writer->has_base |= is_base;
 }
 
 /* False if the frame is the tracker's own. */
 static inline bool add_frame(struct writer *writer, const struct cursor *cursor, union rule rule)
 {
-    if (unlikely(rule.object != writer->last_object)) {
-        if (rule.object != 0 && objects[rule.object]->is_tracker &&
-            !(writer->shows_base && cursor->pc == load_relaxed(&steps_thread_start))) {
-            hide_frame(writer, cursor->pc);
-            return false;
-        }
-        add_object(writer, rule.object);
-    }
-    if (unlikely(cursor->context != NULL || rule.kind == RULE_SIGNAL ||
-                 rule.kind == RULE_FIBER_START)) {
-        /* The marker doubles as a step that does nothing. */
-        demote(writer, rule.kind == RULE_FIBER_START ? STEPS_GUARDED : STEPS_USELESS);
-        *writer->next++ = steps_word(LEDGER_NEXT_IS_EXACT, 0);
-    }
-    if (unlikely(!rule.noted)) {
-        writer->walk->all_noted &= rule.object == 0;
-        writer->walk->has_generated |= rule.object == 0;
-    }
-    *writer->next++ = steps_word(cursor->pc, writer->frame_slot);
-    return true;
-}
+    struct walk *walk = writer->walk;
+    bool is_interrupted = cursor->context != NULL || rule.kind == RULE_SIGNAL;
 
-static bool decides_category(union rule rule)
-{
-    return rule.object != 0 && !objects[rule.object]->is_runtime;
+    if (unlikely(is_interrupted))
+        give_up_steps(writer);
+    add_step(writer, cursor->pc, writer->frame_slot);
+    if (unlikely(rule.object != 0 && objects[rule.object]->is_tracker)) {
+        bool is_base = cursor->pc == load_relaxed(&steps_thread_start);
+
+        if (writer->steps == WRITING)
+            writer->steps = is_base ? FINISHED : GIVEN_UP;
+        if (!is_base || !writer->shows_base)
+            return false;
+    }
+    walk->is_exact[walk->frame_count] = is_interrupted || rule.kind == RULE_FIBER_START;
+    walk->frames[walk->frame_count++] =
+        (struct walk_frame){cursor->pc % (UINT64_C(1) << CPU_ADDRESS_BITS), rule.object};
+    return true;
 }
 
 static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor,
@@ -135,8 +93,9 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
     for (unsigned frames = 0; frames < 2 * LEDGER_MAX_DEPTH; frames++) {
         if (unlikely(!cursor_is_address(cursor->pc))) {
             /* Some runtimes end a stack with a zero. No step can say "anything else". */
-            demote(writer, cursor->pc == 0 ? STEPS_GUARDED : STEPS_USELESS);
-            *writer->next++ = steps_word(0, writer->frame_slot);
+            if (cursor->pc != 0)
+                give_up_steps(writer);
+            add_step(writer, 0, writer->frame_slot);
             return cursor->pc == 0 ? LEDGER_END_COMPLETE : LEDGER_END_BAD_STACK;
         }
 
@@ -144,14 +103,13 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
         uintptr_t frame_place = cursor->frame_place;
         enum ledger_end end = LEDGER_END_DEPTH;
 
-        if (add_frame(writer, cursor, rule) &&
-            (--extent.depth == 0 || (extent.ends_at_category && decides_category(rule))))
+        if (add_frame(writer, cursor, rule) && (--extent.depth == 0 || walk_ends_at(extent, rule)))
             return cursor_end(rule);
         if (unlikely(rule.kind == RULE_NO_DATA))
             rule = follow_frame_pointer(cursor, rule);
         if (unlikely(!cursor_step(cursor, rule, &end))) {
             if (end != cursor_end(rule))
-                demote(writer, STEPS_USELESS);
+                give_up_steps(writer);
             return end;
         }
         if (likely(cursor_is_plain(rule)))
@@ -159,37 +117,25 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
         else
             aim_by_rule(writer, rule, frame_place, cursor);
     }
-    demote(writer, STEPS_USELESS);
+    give_up_steps(writer);
     return LEDGER_END_BAD_STACK;
 }
 
-static struct writer start_writing(struct walk *walk, enum steps_kind kind)
+/* Before the first step that is no plain check. If the stack did not end soundly, a read may have
+ * been past the top of a fiber's stack, and found junk; then all steps are guarded. */
+static void insert_guard(struct writer *writer)
 {
-    walk->kind = kind;
-    walk->all_noted = true;
-    walk->has_generated = false;
-    walk->object_count = 0;
-    return (struct writer){.walk = walk, .next = walk->words};
-}
+    enum ledger_end end = writer->walk->end;
+    struct step *step = writer->walk->steps;
 
-static void finish_writing(struct writer *writer)
-{
-    *writer->next++ = steps_word(STEPS_DONE, 0);
-    writer->walk->word_count = (uint16_t)(writer->next - writer->walk->words);
-}
-
-/* The checks before the guard run at full speed. glibc's start_thread has a frame pointer, so every
- * short stack of a thread needs one, though only for its last frame. */
-static void insert_guard(struct writer *writer, bool ended_soundly)
-{
-    uint64_t *word = writer->walk->words;
-
-    while (ended_soundly && word < writer->next && !(*word & STEPS_FOLLOW) &&
-           steps_address(*word) >= LEDGER_FIRST_ADDRESS)
-        word++;
-    for (uint64_t *moved = writer->next++; moved > word; moved--)
+    while ((end == LEDGER_END_COMPLETE || end == LEDGER_END_DEPTH) && step < writer->next &&
+           !(step->slot & STEPS_FOLLOW) && step->address >= LEDGER_FIRST_ADDRESS)
+        step++;
+    if (step == writer->next)
+        return;
+    for (struct step *moved = writer->next++; moved > step; moved--)
         moved[0] = moved[-1];
-    *word = steps_word(STEPS_GUARD, 0);
+    *step = (struct step){0, STEPS_GUARD + (uintptr_t)(step - writer->walk->steps)};
 }
 
 /* If the stack ends first, leaves a cursor with no frame. */
@@ -208,30 +154,28 @@ void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack
                 struct walk_extent extent)
 {
     struct cursor cursor = cursor_from_caller(caller, stack);
-    struct writer writer = start_writing(walk, extent.skip == 0 ? STEPS_PLAIN : STEPS_USELESS);
+    struct writer writer = {walk, walk->steps, (uintptr_t)caller.return_slot,
+                            .shows_base = extent.shows_base};
 
-    writer.base = (uintptr_t)caller.return_slot;
-    writer.shows_base = extent.shows_base;
-    if (unlikely(extent.skip != 0))
+    walk->frame_count = walk->step_count = 0;
+    if (unlikely(extent.skip != 0)) {
+        give_up_steps(&writer);
         skip_frames(&cursor, extent.skip);
+    }
     walk->end = write_frames(&writer, &cursor, extent);
-
-    /* Otherwise a read may have been past the top of a fiber's stack, and found junk. */
-    bool ended_soundly = walk->end == LEDGER_END_COMPLETE || walk->end == LEDGER_END_DEPTH;
-
-    if (!ended_soundly)
-        demote(&writer, STEPS_GUARDED);
-    if (walk->kind == STEPS_GUARDED)
-        insert_guard(&writer, ended_soundly);
-    finish_writing(&writer);
+    if (writer.steps == GIVEN_UP)
+        return;
+    insert_guard(&writer);
+    *writer.next++ = (struct step){0, STEPS_DONE};
+    walk->step_count = (uint16_t)(writer.next - walk->steps);
 }
 
 void walk_addresses(struct walk *walk, void *const *addresses, size_t count, bool interrupted)
 {
     static const ucontext_t some_context;
-    struct writer writer = start_writing(walk, STEPS_USELESS);
+    struct writer writer = {walk, .shows_base = true, .steps = GIVEN_UP};
 
-    writer.shows_base = true;
+    walk->frame_count = walk->step_count = 0;
     walk->end = LEDGER_END_BAD_STACK;
     for (size_t i = 0; i < count && i < LEDGER_MAX_DEPTH; i++) {
         struct cursor cursor = {.pc = (uintptr_t)addresses[i],
@@ -247,19 +191,4 @@ void walk_addresses(struct walk *walk, void *const *addresses, size_t count, boo
         if ((walk->end = cursor_end(rule)) == LEDGER_END_NO_ROOM)
             break;
     }
-    finish_writing(&writer);
-}
-
-void walk_keep_frames_only(struct walk *walk)
-{
-    struct writer writer = {.walk = walk, .next = walk->words};
-
-    walk->kind = STEPS_USELESS;
-    for (size_t i = 0; i < walk->word_count; i++) {
-        uintptr_t address = steps_address(walk->words[i]);
-
-        if (address >= LEDGER_FIRST_ADDRESS || address == LEDGER_NEXT_IS_EXACT)
-            *writer.next++ = steps_word(address, 0);
-    }
-    finish_writing(&writer);
 }

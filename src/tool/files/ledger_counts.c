@@ -1,7 +1,9 @@
 #include "files/ledger_counts.h"
 
 #include "base/array.h"
+#include "format/ledger_1.h"
 #include "format/pair.h"
+#include "format/stamp.h"
 #include "profile/amount.h"
 
 #include <stdlib.h>
@@ -40,7 +42,8 @@ static bool add_tally(struct ledger_counts *counts, struct ledger_span span)
 {
     const volatile struct ledger_site *site = ledger_view_at(counts->view, span.offset);
     uint32_t id = site->id;
-    uint8_t kind = site->kind;
+    uint8_t kind =
+        counts->version == 1 ? ((const volatile struct ledger_1_site *)site)->kind : site->kind;
 
     if (id < counts->first_site || id >= LEDGER_MAX_SITES)
         return input_damaged(counts->view->input, "a site's id is out of range");
@@ -144,7 +147,7 @@ static bool sum_side(const struct ledger_counts *counts, const struct ledger_tal
 {
     const struct ledger_site *site = ledger_view_at(counts->view, tally->span.offset);
 
-    *sum = load_present(counts, side == FREED ? &site->spill_freed : &site->spill_allocated);
+    *sum = load_present(counts, side == FREED ? &site->freed : &site->allocated);
     for (uint32_t link = tally->first_link; link != 0; link = counts->links[link].next) {
         const struct ledger_counter *counter = counter_of(counts, link);
 
@@ -214,18 +217,32 @@ static bool read_sites(struct ledger_counts *counts)
     return true;
 }
 
+static struct profile_amount own_at_peak(const struct ledger_site *site, uint64_t epoch)
+{
+    struct profile_amount now =
+        amount_less(load_amount(&site->allocated), load_amount(&site->freed));
+
+    /* The pairs are stamped before they change, so the stamp is read after them. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+
+    struct ledger_pair stamp = pair_load(&site->stamp), then = stamp_live(stamp);
+
+    return stamp_is_of(stamp, epoch) ? (struct profile_amount){then.bytes, then.blocks} : now;
+}
+
 static struct profile_amount site_at_peak(const struct ledger_counts *counts,
                                           const struct ledger_tally *tally, uint64_t epoch)
 {
     struct profile_amount sum = {0};
 
+    if (counts->version > 1 && tally->kind == LEDGER_KIND_HEAP)
+        sum = own_at_peak(ledger_view_at(counts->view, tally->span.offset), epoch);
     for (uint32_t link = tally->first_link; link != 0; link = counts->links[link].next) {
         const struct ledger_counter *counter = counter_of(counts, link);
         struct profile_amount now =
             amount_less(load_amount(&counter->allocated), load_amount(&counter->freed));
 
-        /* A counter is stamped before it changes, so the stamp is read after the figures. */
-        __atomic_thread_fence(__ATOMIC_ACQUIRE);
+        __atomic_thread_fence(__ATOMIC_ACQUIRE); /* as in own_at_peak */
         amount_add(&sum, counter->peak_epoch == epoch ? load_amount(&counter->at_peak) : now);
     }
     /* Threads learn of a new peak at slightly different times, so a free may be in the sum without

@@ -20,10 +20,10 @@ struct ledger_tally {
     bool overdrawn;      /* more was freed than allocated */
 };
 
-/* Begin with `view` and `first_site` set, and the rest zero. */
+/* Begin with `view`, `version` and `first_site` set, and the rest zero. */
 struct ledger_counts {
     struct ledger_view *view;
-    uint32_t first_site;
+    uint32_t version, first_site;
 
     struct ledger_tally *tallies;
     size_t tally_count;

@@ -4,6 +4,7 @@
 #include "files/ledger_code.h"
 #include "files/ledger_counts.h"
 #include "files/ledger_regions.h"
+#include "files/ledger_stacks.h"
 #include "files/ledger_view.h"
 #include "files/verdicts.h"
 #include "profile/amount.h"
@@ -13,15 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECENT_BITS = 16, MAX_SITE_MODULES = 2 * LEDGER_MAX_DEPTH };
-
-/* A module as it was loaded at one address. */
-struct placement {
-    uint64_t start, end, bias;
-    uint32_t module; /* in the profile */
-    bool present;
-};
-
 struct reader {
     const struct input *input;
     struct profile *profile;
@@ -30,15 +22,12 @@ struct reader {
     struct ledger_counts counts;
     struct ledger_map map;
     struct ledger_code_list code;
+    struct ledger_stacks stacks;
 
-    struct placement *placements; /* by id */
-    size_t placement_count;
     uint32_t tags[LEDGER_MAX_TAGS]; /* the profile's number for each id; 0 if it has no record */
     char *copy;                     /* of the record that is being decoded */
     size_t copy_capacity;
     uint32_t copy_offset, copy_size;
-    /* Guesses, by address. Stacks share most of their frames, so this spares most look-ups. */
-    uint32_t recent_locations[1 << RECENT_BITS];
 };
 
 /* No record but one of counters or regions is longer, and none is copied further. */
@@ -73,12 +62,6 @@ static bool decode_text(struct reader *reader, const void *copy)
     return true;
 }
 
-static const struct placement *find_placement(const struct reader *reader, uint32_t id)
-{
-    return id < reader->placement_count && reader->placements[id].present ? &reader->placements[id]
-                                                                          : NULL;
-}
-
 static void decode_origin(struct reader *reader, const struct ledger_module *record,
                           uint32_t module)
 {
@@ -92,7 +75,7 @@ static void decode_origin(struct reader *reader, const struct ledger_module *rec
 static bool decode_module(struct reader *reader, const void *copy)
 {
     const struct ledger_module *record = copy;
-    const struct placement *earlier = find_placement(reader, record->id);
+    const struct ledger_placement *earlier = ledger_stacks_placement(&reader->stacks, record->id);
 
     /* Two threads that meet a module at once both record it, and its origin comes in a repeat. */
     if (earlier != NULL && earlier->start == record->start && earlier->end == record->end &&
@@ -117,17 +100,17 @@ static bool decode_module(struct reader *reader, const void *copy)
     /* Of a library that was loaded more than once, the last place is the one still mapped. */
     reader->profile->modules[index].start = record->start;
     reader->profile->modules[index].end = record->end;
-    reader->placements = memory_grow_zeroed(reader->placements, &reader->placement_count,
-                                            record->id + 1, sizeof *reader->placements);
-    reader->placements[record->id] =
-        (struct placement){record->start, record->end, record->bias, index, true};
+    ledger_stacks_place(
+        &reader->stacks, record->id,
+        (struct ledger_placement){record->start, record->end, record->bias, index, true});
     return true;
 }
 
 static bool decode_symbol(struct reader *reader, const void *copy)
 {
     const struct ledger_symbol *symbol = copy;
-    const struct placement *placement = find_placement(reader, symbol->module);
+    const struct ledger_placement *placement =
+        ledger_stacks_placement(&reader->stacks, symbol->module);
 
     if (placement == NULL)
         return input_damaged(reader->input, "a symbol belongs to no module");
@@ -183,56 +166,6 @@ static bool decode_all(struct reader *reader, enum ledger_type type,
     return true;
 }
 
-/* PROFILE_NONE for generated code. */
-static uint32_t locate(struct reader *reader, const uint16_t *modules, size_t module_count,
-                       uint64_t address, bool exact)
-{
-    struct profile_location location = {.module = PROFILE_NONE, .exact = exact, .address = address};
-
-    for (size_t i = 0; i < module_count; i++) {
-        const struct placement *placement = &reader->placements[modules[i]];
-
-        if (address >= placement->start && address < placement->end) {
-            location.module = placement->module;
-            location.offset = address - placement->bias;
-            break;
-        }
-    }
-    if (location.module == PROFILE_NONE)
-        return PROFILE_NONE;
-    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
-    uint32_t *recent = &reader->recent_locations[hash >> (64 - RECENT_BITS)];
-
-    if (*recent < reader->profile->location_count) {
-        const struct profile_location *guess = &reader->profile->locations[*recent];
-
-        if (guess->offset == location.offset && guess->module == location.module &&
-            guess->exact == exact)
-            return *recent;
-    }
-    *recent = profile_add_location(reader->profile, &location);
-    return *recent;
-}
-
-/* Returns the site's module ids, or NULL if the site is damaged. */
-static const uint16_t *check_site(const struct reader *reader, const struct ledger_site *record,
-                                  size_t size)
-{
-    if (record->tag >= LEDGER_MAX_TAGS || (record->tag != 0 && reader->tags[record->tag] == 0) ||
-        record->end >= LEDGER_END_COUNT || record->module_count > MAX_SITE_MODULES ||
-        offsetof(struct ledger_site, words) + record->word_count * sizeof(uint64_t) +
-                record->module_count * sizeof(uint16_t) >
-            size)
-        return NULL;
-    const uint16_t *modules = (const uint16_t *)(record->words + record->word_count);
-
-    for (size_t i = 0; i < record->module_count; i++) {
-        if (find_placement(reader, modules[i]) == NULL)
-            return NULL;
-    }
-    return modules;
-}
-
 static bool keep_site(struct reader *reader, struct ledger_tally *tally,
                       const struct profile_site *site)
 {
@@ -254,45 +187,32 @@ static bool keep_site(struct reader *reader, struct ledger_tally *tally,
 static bool decode_site(struct reader *reader, struct ledger_tally *tally)
 {
     struct ledger_span span = tally->span;
-    const struct ledger_site *record = copy_record(reader, &span);
-    const uint16_t *modules = check_site(reader, record, span.size);
-    uint32_t stack[LEDGER_MAX_DEPTH];
+    struct ledger_stack stack;
     struct profile_site site = {
-        .locations = stack, .kind = tally->kind, .end = record->end, .figures = tally->figures};
-    struct ledger_code_frame generated[LEDGER_MAX_DEPTH];
-    size_t generated_count = 0;
-    bool exact = false;
+        .locations = stack.locations, .kind = tally->kind, .figures = tally->figures};
 
-    if (modules == NULL)
-        return input_damaged(reader->input, "a site has an impossible tag, length or module");
-    site.tag = reader->tags[record->tag];
     if (ledger_regions_have_kind(site.kind))
         site.figures = (struct profile_figures){0};
     else if (site.kind != LEDGER_KIND_CAPTURE && amount_is_zero(site.figures.allocated))
         return true; /* such as the catch-all site, which is recorded before it is needed */
     if (site.kind == LEDGER_KIND_HEAP)
         estimate_set_variances(&site.figures, reader->process.sample_bytes);
-    for (size_t i = 0; i < record->word_count; i++) {
-        uint64_t address = record->words[i] >> LEDGER_WORD_SHIFT;
 
-        if (address < LEDGER_FIRST_ADDRESS) {
-            exact = exact || address == LEDGER_NEXT_IS_EXACT;
-            continue;
-        }
-        if (site.location_count == LEDGER_MAX_DEPTH)
-            return input_damaged(reader->input, "a stack has too many frames");
-        uint32_t location = locate(reader, modules, record->module_count, address, exact);
+    const void *record = copy_record(reader, &span);
 
-        if (location == PROFILE_NONE)
-            generated[generated_count++] =
-                (struct ledger_code_frame){address, site.location_count, .exact = exact};
-        stack[site.location_count++] = location;
-        exact = false;
-    }
-    if (generated_count == 0)
+    if (!ledger_stacks_decode(&reader->stacks, record, span.size, &stack))
+        return false;
+    if (stack.tag >= LEDGER_MAX_TAGS || (stack.tag != 0 && reader->tags[stack.tag] == 0) ||
+        stack.end >= LEDGER_END_COUNT)
+        return input_damaged(reader->input, "a site has an impossible tag or end");
+    site.tag = reader->tags[stack.tag];
+    site.end = stack.end;
+    site.location_count = stack.location_count;
+    if (stack.generated_count == 0)
         return keep_site(reader, tally, &site);
     ledger_code_add_site(&reader->code,
-                         (struct ledger_code_site){tally, site, stack, generated, generated_count});
+                         (struct ledger_code_site){tally, site, stack.locations, stack.generated,
+                                                   stack.generated_count});
     return true;
 }
 
@@ -308,7 +228,8 @@ static bool read_records(void *context)
         !decode_all(reader, LEDGER_TAG, decode_tag) ||
         !decode_all(reader, LEDGER_MODULE, decode_module) ||
         !decode_all(reader, LEDGER_SYMBOL, decode_symbol) ||
-        !decode_all(reader, LEDGER_CODE, decode_code))
+        !decode_all(reader, LEDGER_CODE, decode_code) ||
+        !ledger_stacks_read_calls(&reader->stacks, &reader->view))
         return false;
     for (size_t i = 0; i < reader->counts.tally_count; i++) {
         if (!decode_site(reader, &reader->counts.tallies[i]))
@@ -401,7 +322,9 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent,
     reader->process = process;
     reader->view = (struct ledger_view){
         .input = input, .live = context->is_live, .scanned = header.first_record};
-    reader->counts = (struct ledger_counts){.view = &reader->view, .first_site = header.first_site};
+    reader->counts = (struct ledger_counts){
+        .view = &reader->view, .version = header.version, .first_site = header.first_site};
+    reader->stacks = (struct ledger_stacks){input, profile, .version = header.version};
     reader->map.view = &reader->view;
     reader->code.generated.read_map = context->read_map;
     bool done = ledger_view_read(&reader->view, read_records, reader);
@@ -410,7 +333,7 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent,
     ledger_counts_free(&reader->counts);
     ledger_regions_free(&reader->map);
     ledger_code_free(&reader->code);
-    free(reader->placements);
+    ledger_stacks_free(&reader->stacks);
     free(reader->copy);
     free(reader);
     return done && verdicts_load(input, profile);

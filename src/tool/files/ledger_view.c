@@ -13,11 +13,12 @@ static const size_t least_sizes[] = {
     [LEDGER_TEXT] = offsetof(struct ledger_text, text),
     [LEDGER_MODULE] = offsetof(struct ledger_module, path),
     [LEDGER_SYMBOL] = offsetof(struct ledger_symbol, name),
-    [LEDGER_SITE] = offsetof(struct ledger_site, words),
+    [LEDGER_SITE] = sizeof(struct ledger_site), /* none of version 1 is shorter */
     [LEDGER_COUNTERS] = sizeof(struct ledger_counters),
     [LEDGER_TAG] = offsetof(struct ledger_tag, name),
     [LEDGER_REGIONS] = sizeof(struct ledger_regions),
     [LEDGER_CODE] = offsetof(struct ledger_code, name),
+    [LEDGER_CALL] = sizeof(struct ledger_call),
 };
 
 static struct {

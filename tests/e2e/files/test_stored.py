@@ -15,8 +15,9 @@ def report(command, file):
     return result.returncode, json.loads(result.stdout)
 
 
-def test_the_first_versions_are_here():
-    assert {"snapshot-1.nmt", "ledger-1.nmt"} <= {file.name for file in SNAPSHOTS + LEDGERS}
+def test_every_version_is_here():
+    assert {"snapshot-1.nmt", "ledger-1.nmt", "ledger-2.nmt"} <= \
+        {file.name for file in SNAPSHOTS + LEDGERS}
 
 
 @pytest.mark.parametrize("file", SNAPSHOTS + LEDGERS, ids=lambda file: file.name)

@@ -9,7 +9,7 @@ import pytest
 
 from harness import LIBRARY, build, functions, nmt, run
 
-LEVELS = 12
+LEVELS = 14
 STACKS = 2 ** LEVELS
 TRACKING = [f"LD_PRELOAD={LIBRARY}", "NMT_OUTPUT=out", "NMT_AT_EXIT=raw"]
 
@@ -33,9 +33,10 @@ def check_figures(figures):
     without_stack = figures["truncated"]["no_room"]["allocated_blocks"]
     assert ("dropped_blocks" in notes) == (events["dropped_blocks"] > 0)
     assert ("no_room" in notes) == (without_stack > 0)
-    assert ("spilled_updates" in notes) == (events["spilled_updates"] > 0)
-    if not notes:
+    assert "spilled_updates" not in notes
+    if "dropped_blocks" not in notes:
         assert total["peak_bytes"] == 3000 * STACKS + 50
+    if not notes:
         assert figures["tables"]["stacks"] == 2 * STACKS
     return notes
 

@@ -42,8 +42,8 @@ def fill(size, name="filler"):
 
 
 @pytest.mark.parametrize("tracker, way, workers, levels", [
-    ("bare", "plain", 1, 14), ("run", "plain", 40, 10), ("run", "seccomp", 40, 9),
-    ("run", "chroot", 40, 9)])
+    ("bare", "plain", 1, 16), ("run", "plain", 40, 11), ("run", "seccomp", 40, 10),
+    ("run", "chroot", 40, 10)])
 def test_ledgers_keep_to_a_quarter_and_say_what_they_dropped(tracker, way, workers, levels):
     assert 0 < grow(way, workers, levels, tracker, size=16 * MIB) <= 4 * MIB
     report = statistics()
@@ -54,12 +54,12 @@ def test_ledgers_keep_to_a_quarter_and_say_what_they_dropped(tracker, way, worke
 @pytest.mark.parametrize("way", ["plain", "seccomp", "chroot"])
 @pytest.mark.parametrize("size", [512 * MIB, 65536 * MIB])
 def test_nothing_is_dropped_where_there_is_room(way, size):
-    grow(way, 2, 11, size=size)
+    grow(way, 2, 13, size=size)
     assert not notes() & {"no_room", "untracked_children"}
 
 
 def test_the_hosts_own_files_do_not_count_as_ledgers():
-    assert MIB < grow("plain", 1, 13, setup=fill(32 * MIB))
+    assert MIB < grow("plain", 1, 15, setup=fill(32 * MIB))
     assert "no_room" not in notes()
 
 

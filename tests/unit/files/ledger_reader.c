@@ -1,4 +1,6 @@
 /* Ledgers at rest: what they mean, and how they are refused. */
+#include "format/ledger_1.h"
+#include "format/stamp.h"
 #include "support/builder.h"
 #include "support/checks.h"
 #include "support/files.h"
@@ -123,13 +125,30 @@ static void sums_counter_sets(void **state)
 static void spills_hide_the_sites_at_the_peak(void **state)
 {
     (void)state;
-    sample.sites[0]->spill_allocated = (struct ledger_pair){50, 2};
-    sample.sites[0]->spill_freed = (struct ledger_pair){20, 1};
+    sample.sites[0]->allocated = (struct ledger_pair){50, 2};
+    sample.sites[0]->freed = (struct ledger_pair){20, 1};
     builder.header->events[LEDGER_SPILLED_UPDATES] = 3;
     load();
     assert_amount(profile->sites[0].figures.live, 630, 7);
     assert_false(profile->peak.sites_at_peak_known);
     assert_int_equal(profile->peak.bytes, 1000);
+}
+
+static void own_pairs_have_figures_at_the_peak(void **state)
+{
+    (void)state;
+    sample.sites[0]->allocated = (struct ledger_pair){50, 2};
+    sample.sites[0]->freed = (struct ledger_pair){170, 3};
+    sample.sites[0]->stamp = stamp_of((struct ledger_pair){-100, -1}, 3);
+    builder.header->peak_bytes = 900;
+    load();
+    assert_amount(profile->sites[0].figures.live, 480, 5);
+    assert_amount(profile->sites[0].figures.at_peak, 500, 5);
+
+    /* They have not changed since the peak. */
+    sample.sites[0]->stamp = stamp_of((struct ledger_pair){-100, -1}, 3 + (UINT64_C(1) << 32));
+    load();
+    assert_amount(profile->sites[0].figures.at_peak, 480, 5);
 }
 
 static void tells_how_the_process_stands(void **state)
@@ -171,7 +190,7 @@ static void names_damage(void **state)
 {
     (void)state;
     assert_refused_with(builder.header->magic, 1, "not a ledger or a snapshot");
-    assert_refused_with(builder.header->version, 2, "use a newer nmt");
+    assert_refused_with(builder.header->version, LEDGER_VERSION + 1, "use a newer nmt");
     assert_refused_with(builder.header->first_record, 16, "impossible value");
     assert_refused_with(builder.header->state, 3, "impossible value");
     assert_refused_with(builder.header->used, 16, "impossible length");
@@ -186,9 +205,7 @@ static void names_damage(void **state)
     assert_refused_with(sample.symbol->module, 2, "no module");
     assert_refused_with(sample.sites[0]->id, 5, "same id");
     assert_refused_with(sample.sites[0]->id, LEDGER_MAX_SITES, "out of range");
-    assert_refused_with(sample.sites[0]->word_count, 100, "impossible tag, length");
-    assert_refused_with(sample.sites[0]->end, LEDGER_END_COUNT, "impossible tag, length");
-    assert_refused_with(sample.sites[0]->spill_allocated.bytes, UINT64_MAX, "overflow");
+    assert_refused_with(sample.sites[0]->allocated.bytes, UINT64_MAX, "overflow");
     assert_refused_with(sample.counters[0].allocated.bytes, UINT64_MAX, "overflow");
     assert_refused_with(sample.counters[0].freed.blocks, 11, "freed more");
     assert_refused_with(sample.counters[0].site, 2, "no site");
@@ -198,6 +215,28 @@ static void names_damage(void **state)
     assert_refused("no end");
 }
 
+static void names_damage_to_words(void **state)
+{
+    struct ledger_1_site *site = (struct ledger_1_site *)sample.sites[0];
+
+    (void)state;
+    assert_refused_with(site->word_count, 100, "impossible length or module");
+    assert_refused_with(site->words[2], 2, "impossible length or module");
+    assert_refused_with(site->end, LEDGER_END_COUNT, "impossible tag or end");
+}
+
+static void names_damage_to_routes(void **state)
+{
+    (void)state;
+    assert_refused_with(sample.sites[0]->end, LEDGER_END_COUNT, "impossible tag or end");
+    assert_refused_with(sample.sites[0]->route[0], 1, "not recorded");
+    assert_refused_with(sample.sites[0]->route[0], UINT64_MAX, "not recorded");
+    assert_refused_with(sample.calls[1].record.type, LEDGER_PENDING, "not recorded");
+    assert_refused_with(sample.calls[0].number, 2, "same number");
+    assert_refused_with(sample.calls[0].module, 2, "no module");
+    assert_refused_with(sample.calls[0].language, 1, "no known language");
+}
+
 static void limits_the_depth(void **state)
 {
     uint64_t addresses[LEDGER_MAX_DEPTH + 2] = {0};
@@ -205,11 +244,11 @@ static void limits_the_depth(void **state)
     (void)state;
     for (size_t i = 0; i < LEDGER_MAX_DEPTH; i++)
         addresses[i] = 0x900000 + i;
-    builder_site(&builder, 6, addresses, (uint16_t[]){0})->spill_allocated.blocks = 1;
+    builder_site(&builder, 6, addresses, (uint16_t[]){0})->allocated.blocks = 1;
     load();
     assert_int_equal(profile->sites[2].location_count, LEDGER_MAX_DEPTH);
     addresses[LEDGER_MAX_DEPTH] = 0x900000;
-    builder_site(&builder, 7, addresses, (uint16_t[]){0})->spill_allocated.blocks = 1;
+    builder_site(&builder, 7, addresses, (uint16_t[]){0})->allocated.blocks = 1;
     assert_refused("too many frames");
 }
 
@@ -269,7 +308,6 @@ int main(void)
         TEST(merges_a_library_loaded_twice_but_not_its_successor),
         TEST(finds_what_was_live_at_the_peak),
         TEST(sums_counter_sets),
-        TEST(spills_hide_the_sites_at_the_peak),
         TEST(tells_how_the_process_stands),
         TEST(names_damage),
         TEST(limits_the_depth),
@@ -277,6 +315,18 @@ int main(void)
         TEST(survives_every_changed_byte),
         TEST(refuses_what_is_no_file),
     };
+    const struct CMUnitTest of_routes[] = {
+        TEST(own_pairs_have_figures_at_the_peak),
+        TEST(names_damage_to_routes),
+    };
+    const struct CMUnitTest of_words[] = {
+        TEST(spills_hide_the_sites_at_the_peak),
+        TEST(names_damage_to_words),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    failures += cmocka_run_group_tests(of_routes, NULL, NULL);
+    builder_version = 1;
+    failures += cmocka_run_group_tests(tests, NULL, NULL);
+    return failures + cmocka_run_group_tests(of_words, NULL, NULL);
 }

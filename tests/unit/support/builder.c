@@ -1,6 +1,8 @@
 #include "builder.h"
 
 #include "files.h"
+#include "format/ledger_1.h"
+#include "format/route.h"
 
 #include <assert.h>
 #include <string.h>
@@ -10,6 +12,8 @@
 
 enum { FILE_SIZE = 1 << 29 };
 
+uint32_t builder_version = LEDGER_VERSION;
+
 void builder_open(struct builder *builder)
 {
     *builder = (struct builder){.descriptor = files_of(NULL, 0), .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -18,7 +22,7 @@ void builder_open(struct builder *builder)
         mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, builder->descriptor, 0);
     files_require(builder->header != MAP_FAILED);
     *builder->header = (struct ledger_header){.magic = LEDGER_MAGIC,
-                                              .version = LEDGER_VERSION,
+                                              .version = builder_version,
                                               .first_record = sizeof *builder->header,
                                               .used = sizeof *builder->header,
                                               .run = 7,
@@ -94,8 +98,8 @@ struct ledger_symbol *builder_symbol(struct builder *builder, uint32_t module, u
     return record;
 }
 
-struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uint64_t *addresses,
-                                 const uint16_t *modules)
+static void *site_of_words(struct builder *builder, const uint64_t *addresses,
+                           const uint16_t *modules)
 {
     size_t word_count = 0, module_count = 0;
 
@@ -103,17 +107,72 @@ struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uin
         word_count++;
     while (modules[module_count] != 0)
         module_count++;
-    struct ledger_site *record = builder_reserve(builder, offsetof(struct ledger_site, words) +
-                                                              word_count * sizeof *addresses +
-                                                              module_count * sizeof *modules);
+    struct ledger_1_site *record = builder_reserve(builder, offsetof(struct ledger_1_site, words) +
+                                                                word_count * sizeof *addresses +
+                                                                module_count * sizeof *modules);
 
-    record->id = id;
     record->word_count = word_count;
     record->module_count = module_count;
     /* The low bits are the tracker's own, and must not matter. */
     for (size_t i = 0; i < word_count; i++)
-        record->words[i] = addresses[i] << LEDGER_WORD_SHIFT | (id & 0xffff);
+        record->words[i] = addresses[i] << LEDGER_1_WORD_SHIFT | 0xbeef;
     memcpy(record->words + word_count, modules, module_count * sizeof *modules);
+    return record;
+}
+
+static uint16_t module_at(const struct builder *builder, const uint16_t *modules, uint64_t address)
+{
+    const struct ledger_module *module;
+
+    for (size_t at = builder->header->first_record; at < builder->header->used;
+         at += module->record.size) {
+        module = (const void *)((const char *)builder->header + at);
+        for (const uint16_t *id = modules; module->record.type == LEDGER_MODULE && *id != 0; id++) {
+            if (module->id == *id && address >= module->start && address < module->end)
+                return *id;
+        }
+    }
+    return 0;
+}
+
+/* Each frame is new, and the numbers have gaps. */
+static void *site_of_route(struct builder *builder, const uint64_t *addresses,
+                           const uint16_t *modules)
+{
+    uint64_t words[2 * LEDGER_MAX_DEPTH];
+    struct route_writer writer = route_begin(words);
+    uint32_t callee = 0;
+
+    for (const uint64_t *address = addresses; *address != 0; address++) {
+        if (*address < LEDGER_FIRST_ADDRESS)
+            continue;
+
+        struct ledger_call *call = builder_reserve(builder, sizeof *call);
+
+        call->callee = callee;
+        call->number = callee == 0 ? ++builder->site_count : 1 + callee % 3;
+        call->caller = callee = ++builder->frame_count;
+        call->module = module_at(builder, modules, *address);
+        call->is_exact = address != addresses && address[-1] == BUILDER_EXACT;
+        call->address = *address;
+        call->record.type = LEDGER_CALL;
+        route_write(&writer, call->number, route_bits(call->number));
+    }
+
+    size_t size = (size_t)(route_finish(&writer) - words) * sizeof *words;
+    struct ledger_site *record = builder_reserve(builder, sizeof *record + size);
+
+    memcpy(record->route, words, size);
+    return record;
+}
+
+struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uint64_t *addresses,
+                                 const uint16_t *modules)
+{
+    struct ledger_site *record = (builder->header->version == 1 ? site_of_words : site_of_route)(
+        builder, addresses, modules);
+
+    record->id = id;
     record->record.type = LEDGER_SITE;
     return record;
 }
@@ -162,8 +221,8 @@ struct ledger_region *builder_add_mappings(struct builder *builder)
     }
     sites[0]->tag = 2;
     sites[2]->tag = 7;
-    sites[2]->spill_allocated = (struct ledger_pair){5000, 50};
-    sites[2]->spill_freed = (struct ledger_pair){4700, 47};
+    sites[2]->allocated = (struct ledger_pair){5000, 50};
+    sites[2]->freed = (struct ledger_pair){4700, 47};
     slots[0] = (struct ledger_region){0x34000, 0x40000, 1, 10, 0};
     slots[1] = (struct ledger_region){0x30000, 0x34000, 1, 10, committed};
     slots[2] = (struct ledger_region){0x10000, 0x11000, 2, 11, stack};
@@ -185,10 +244,14 @@ struct builder_sample builder_sample(struct builder *builder)
     builder_reserve(builder, 48);
     sample.sites[0] =
         builder_site(builder, 1, (uint64_t[]){0x700110, 0x400220, 0}, (uint16_t[]){3, 1, 0});
-    sample.sites[1] = builder_site(
-        builder, 5, (uint64_t[]){0x400330, 9, LEDGER_NEXT_IS_EXACT, 0x400220, 0x900000, 0},
-        (uint16_t[]){1, 0});
-    sample.sites[1]->end = LEDGER_END_NO_MODULE;
+    sample.sites[1] =
+        builder_site(builder, 5, (uint64_t[]){0x400330, 9, BUILDER_EXACT, 0x400220, 0x900000, 0},
+                     (uint16_t[]){1, 0});
+    sample.calls = builder_version == 1 ? NULL : (struct ledger_call *)sample.sites[0] - 2;
+    if (builder_version == 1)
+        ((struct ledger_1_site *)sample.sites[1])->end = LEDGER_END_NO_MODULE;
+    else
+        sample.sites[1]->end = LEDGER_END_NO_MODULE;
     sample.counters = builder_counters(builder, 4);
     sample.counters[0] = (struct ledger_counter){
         .allocated = {1000, 10}, .freed = {400, 4}, .at_peak = {1, 1}, .peak_epoch = 2, .site = 1};

@@ -12,7 +12,11 @@ struct builder {
     int descriptor;
     struct ledger_header *header; /* the start of the mapping */
     pthread_mutex_t lock;
+    uint32_t frame_count, site_count;
 };
+
+/* That of the ledgers that are opened from now on; LEDGER_VERSION at first. */
+extern uint32_t builder_version;
 
 /* A ledger with no records, of process 42, which is running but holds no lock. */
 void builder_open(struct builder *builder);
@@ -29,7 +33,9 @@ struct ledger_module *builder_module(struct builder *builder, uint32_t id, const
                                      uint64_t start, uint8_t build_id);
 struct ledger_symbol *builder_symbol(struct builder *builder, uint32_t module, uint64_t offset,
                                      const char *name);
-/* Both lists end with 0. */
+/* Both lists end with 0. BUILDER_EXACT may come before an address. One thread at a time may call
+ * this. Of a site of version 1, only the id and the figures lie where the result has them. */
+enum { BUILDER_EXACT = 1 };
 struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uint64_t *addresses,
                                  const uint16_t *modules);
 /* The first of `count` unused counters. */
@@ -46,6 +52,7 @@ struct builder_sample {
     struct ledger_module *modules[2];
     struct ledger_symbol *symbol;
     struct ledger_site *sites[2];
+    struct ledger_call *calls;       /* the first site's two; none in version 1 */
     struct ledger_counter *counters; /* two more are unused */
 };
 

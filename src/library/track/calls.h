@@ -1,0 +1,27 @@
+/* The calls that stacks have passed through, which the ledger records once each. A stack is then a
+ * route through them (format/route.h). Takes no lock. */
+#ifndef NMT_TRACK_CALLS_H
+#define NMT_TRACK_CALLS_H
+
+#include "unwind/walk.h"
+
+struct known_call {
+    uint32_t number; /* 0 if there is no such call */
+    uint32_t caller; /* that frame's id */
+};
+
+struct route {
+    enum ledger_end end;
+    uint32_t word_count;
+    uint64_t words[LEDGER_MAX_DEPTH];
+};
+
+/* Starts with none, for a new ledger. */
+void calls_start(void);
+
+struct known_call calls_find(uint32_t callee, struct walk_frame caller, bool is_exact);
+
+/* Records those that are new. False if one did not fit. `path` is scratch space. */
+bool calls_route(const struct walk *walk, struct route *route, char path[LEDGER_MAX_TEXT]);
+
+#endif
