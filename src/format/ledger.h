@@ -152,6 +152,7 @@ enum ledger_gauge {
      * run began. They order runs whatever the time of day did. */
     LEDGER_BOOT,
     LEDGER_RUN_BEGAN_NS,
+    LEDGER_PEAK_RSS_BYTES, /* the kernel's highest figure for this image, as it exits; or 0 */
     LEDGER_GAUGE_COUNT
 };
 

@@ -302,8 +302,37 @@ void process_after_failed_exec(struct ledger_header *copy)
     folder_unmap_header(copy);
 }
 
+/* Not from getrusage, whose figure outlives exec and so may be the parent's. */
+static uint64_t read_peak_rss(void)
+{
+    static const char key[] = "\nVmHWM:";
+    char text[256];
+    int fd = sys_open(AT_FDCWD, "/proc/thread-self/status", O_RDONLY, 0);
+    size_t matched = 0;
+    uint64_t kilobytes = 0;
+
+    if (fd < 0)
+        return 0;
+    for (long size; (size = sys_call(SYS_read, fd, text, sizeof text)) > 0;) {
+        for (const char *at = text; at < text + size; at++) {
+            if (key[matched] != '\0') {
+                matched = *at == key[matched] ? matched + 1 : *at == '\n';
+            } else if (*at >= '0' && *at <= '9') {
+                kilobytes = 10 * kilobytes + (uint64_t)(*at - '0');
+            } else if (*at == '\n') {
+                sys_close(fd);
+                return kilobytes << 10;
+            }
+        }
+    }
+    sys_close(fd);
+    return 0;
+}
+
 bool process_scan(int status, bool halts_threads)
 {
+    if (!load_relaxed(&sys_confined))
+        ledger_writer_header->gauges[LEDGER_PEAK_RSS_BYTES] = read_peak_rss();
     /* A scan would find valgrind's registers and stacks in place of the program's. */
     if (!config_scans_at_exit() || load_relaxed(&sys_confined) || config.is_under_valgrind)
         return true;

@@ -22,7 +22,8 @@ static void add_side(struct highest *highest, const struct profile *profile,
     for (size_t i = 0; i < profile->process_count; i++) {
         const struct profile_process *process = &profile->processes[i];
         struct profile_share share = profile_share_of(profile, i);
-        uint64_t bytes = figure == HIGHEST_HEAP ? share.peak_bytes : 0; /* no ledger has RSS */
+        uint64_t bytes =
+            figure == HIGHEST_HEAP ? share.peak_bytes : process->gauges[LEDGER_PEAK_RSS_BYTES];
         bool is_known = figure == HIGHEST_HEAP ? share.is_known : bytes != 0;
 
         if (process->state == PROFILE_REPLACED)

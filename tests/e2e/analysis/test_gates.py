@@ -102,6 +102,16 @@ def test_a_gate_that_passes_tells_of_rss_and_mappings():
         assert "mappings and stacks grew by 81920KB" in gate(process.pid, limit="60M", status=0)
 
 
+def test_the_rss_of_an_ended_run_is_its_highest():
+    program = build("programs/gates/own_pool.c")
+    for output, megabytes in {"old": 20, "same": 20, "new": 67}.items():
+        nmt("run", "-o", output, "--", program, input=f"{megabytes}\n")
+
+    assert gate("old", "same", "--with-rss", limit="5M", status=0) == ""
+    assert "highest RSS of own_pool grew" in gate("old", "new", "--with-rss", status=1)
+    assert "the gate passes, but the highest RSS" in gate("old", "new", status=0)
+
+
 def test_an_unknown_rss_never_passes():
     program = build("programs/gates/own_pool.c")
     run(*tracked("run", program), input="1\n")
