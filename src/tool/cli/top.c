@@ -11,6 +11,7 @@ static const uint64_t shortest_ns = NS_PER_SECOND / 10, longest_ns = UINT64_C(36
 
 static const struct flag flags[] = {
     {"every", 0, "TIME", "How often to read the process, from 100ms to 1h (1s)"},
+    {READING_FULL_NAMES},
     READING_FOCUS_FLAGS,
     {READING_LEDGER_DIR},
     READING_SELECTION_FLAGS,
@@ -22,8 +23,8 @@ static int work(struct reading *reading)
     const struct arguments *arguments = reading->arguments;
     const char *every = command_flag(arguments, "every");
     struct top_request request = {reading_pid(reading, "`nmt detail` and `nmt trend` read files"),
-                                  NS_PER_SECOND, reading->ledger_dir,
-                                  &reading->options.query.focus};
+                                  NS_PER_SECOND, reading->ledger_dir, &reading->options.query.focus,
+                                  reading->options.full_names};
 
     if (request.pid == 0)
         return COMMAND_FAILED;

@@ -129,17 +129,17 @@ static size_t draw_cells(const struct table *table, const struct area *area, con
 }
 
 /* The stack on one line, innermost first. */
-static void write_name(FILE *out, const struct table *table, const struct row *row)
+static void write_name(FILE *out, const struct top_screen *screen, const struct row *row)
 {
     struct stack stack;
 
-    table_stack(table, row, &stack);
+    table_stack(screen->model.table, row, &stack);
     if (stack.count == 0)
         printable_write(out, row->category);
     for (size_t i = 0; i < stack.count; i++) {
         for (size_t call = 0; call < stack.frames[i]->call_count; call++) {
             const char *function = stack.frames[i]->calls[call].function;
-            char *name = function != NULL ? names_of_function(function, false)
+            char *name = function != NULL ? names_of_function(function, screen->full_names)
                                           : names_of_call(stack.frames[i], call);
 
             fprintf(out, "%s%s", i > 0 || call > 0 ? " < " : "", name);
@@ -192,7 +192,7 @@ static void draw_sites(struct top_screen *screen, struct area area)
         size_t column = draw_cells(model->table, &area, list->rows[i], style);
         struct buffer name;
 
-        write_name(buffer_open(&name), model->table, list->rows[i]);
+        write_name(buffer_open(&name), screen, list->rows[i]);
         terminal_write(area.top++, column, screen->skipped_columns, style, buffer_close(&name));
         free(name.bytes);
     }
@@ -203,7 +203,7 @@ static void write_stack(FILE *out, const struct top_screen *screen)
     const struct table *table = screen->model.table;
     const struct row *row = &table->rows[screen->site];
     const struct profile_amount *allocated = &row->measures.now.allocated;
-    struct printer printer = {.out = out};
+    struct printer printer = {.out = out, .full_names = screen->full_names};
     struct notes notes = {0};
     struct stack stack;
 

@@ -22,6 +22,7 @@ struct top_screen {
     /* The caller keeps these up to date. */
     struct top_model model;
     int pid;
+    bool full_names;
     char *command;
     char *status; /* why the figures are not those of now; NULL if they are */
     struct notes notes;

@@ -103,7 +103,9 @@ static void interact(struct top *top)
 
 bool top_run(const struct top_request *request, struct error *error)
 {
-    struct top state = {request, .screen.pid = request->pid}, *top = &state;
+    struct top state = {request,
+                        .screen = {.pid = request->pid, .full_names = request->full_names}};
+    struct top *top = &state;
     struct top_screen *screen = &top->screen;
     struct ledger_name found = {0};
     bool is_gone = procfs_identify(screen->pid, &found) == PROCFS_GONE;

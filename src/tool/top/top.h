@@ -10,6 +10,7 @@ struct top_request {
     uint64_t every_ns;
     const char *ledger_dir; /* as for target_load */
     const struct focus *focus;
+    bool full_names;
 };
 
 bool top_run(const struct top_request *request, struct error *error);

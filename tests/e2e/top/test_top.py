@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import NMT, build, nmt, run
+from hunts import playing
 from processes import eventually, started, state_of, tracked
 from puppet import puppet
 
@@ -121,6 +122,16 @@ def test_the_stack_the_filter_and_the_help(terminal, host):
     terminal.expect("leak <")
     terminal.press("?")
     terminal.expect("Set the baseline to now")
+
+
+@pytest.mark.parametrize("flags, name", [([], "vector<>"), (["--full-names"], "vector<std::")])
+def test_names_are_short_unless_asked_for(terminal, flags, name):
+    with playing("history") as process:
+        terminal.top(process.pid, "--show-hidden", *flags)
+        terminal.resize(2000, 50)
+        terminal.expect(name, absent=None if flags else "vector<std::")
+        terminal.press("Enter")
+        terminal.expect(rf"^Site in(.*\n)+.*{name}", absent=None if flags else "vector<std::")
 
 
 def test_any_size_will_do(terminal, host):
