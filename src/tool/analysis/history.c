@@ -66,7 +66,7 @@ void history_add(struct analysis *analysis, const char *folder)
     struct counter counter = {.focus = &analysis->table->focus};
     struct replay replay = {count_profile, .context = &counter};
     struct error error;
-    bool is_open = replay_open(&replay, folder, analysis->table->profile->processes[0].run, &error);
+    bool is_open = replay_open(&replay, folder, analysis->table->profile, &error);
 
     history->instant_count = replay.timeline.instant_count - replay.timeline.first_instant;
     if (!is_open || !read_moments(history, &replay, arena, &error))

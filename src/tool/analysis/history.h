@@ -20,7 +20,7 @@ struct history {
     } moments[HISTORY_MAX_MOMENTS];
 };
 
-/* Of the run to which the table's profile belongs. A damaged snapshot fails nothing: the rest of
+/* Of the processes of the table's profile. A damaged snapshot fails nothing: the rest of
  * the report does not depend on it. */
 void history_add(struct analysis *analysis, const char *folder);
 

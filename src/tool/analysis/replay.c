@@ -18,9 +18,10 @@ struct replay_process {
     struct replay_holder holder;
 };
 
-bool replay_open(struct replay *replay, const char *folder, uint64_t run, struct error *error)
+bool replay_open(struct replay *replay, const char *folder, const struct profile *sum,
+                 struct error *error)
 {
-    bool is_read = timeline_read(&replay->timeline, folder, run, GROWTH_MIN_INSTANTS, error);
+    bool is_read = timeline_read(&replay->timeline, folder, sum, GROWTH_MIN_INSTANTS, error);
 
     replay->processes = memory_allocate(replay->timeline.process_count, sizeof *replay->processes);
     return is_read;

@@ -21,8 +21,9 @@ struct replay {
     bool has_overflowed;
 };
 
-/* Whatever the result, replay_close must follow. */
-bool replay_open(struct replay *replay, const char *folder, uint64_t run, struct error *error);
+/* Of the processes of the folder's `sum`. Whatever the result, replay_close must follow. */
+bool replay_open(struct replay *replay, const char *folder, const struct profile *sum,
+                 struct error *error);
 void replay_close(struct replay *replay);
 
 void replay_add(struct replay *replay, size_t series, uint64_t value);

@@ -53,7 +53,7 @@ static bool start_at(struct trend *trend, struct replay *replay, size_t first, c
 static bool read_series(struct trend *trend, struct replay *replay, const char *folder,
                         struct error *error)
 {
-    if (!replay_open(replay, folder, trend->latest->processes[0].run, error) ||
+    if (!replay_open(replay, folder, trend->latest, error) ||
         !start_at(trend, replay, 0, folder, error))
         return false;
     for (size_t instant = 0; instant < replay->timeline.instant_count; instant++) {
@@ -177,15 +177,15 @@ bool trend_rss_rises(const struct trend *trend)
              rise_of(rss) > LEAST_RSS_RISE + 2 * rise_of(&trend->courses[TREND_HEAP])));
 }
 
-bool trend_read(struct trend *trend, const char *folder, const struct query *query,
-                struct error *error)
+bool trend_read(struct trend *trend, const char *folder, const struct summing_plan *plan,
+                const struct query *query, struct error *error)
 {
     struct stat status;
 
     *trend = (struct trend){0};
     if (stat(folder, &status) == 0 && !S_ISDIR(status.st_mode))
         return fail(error, "%s is not a folder; a trend needs a folder of snapshots", folder);
-    trend->latest = folder_load(folder, error);
+    trend->latest = folder_select(folder, plan, error);
     if (trend->latest == NULL || !analysis_check(trend->latest, query, false, error))
         return false;
     trend->table = table_create(trend->latest, &(struct query){.focus = query->focus,

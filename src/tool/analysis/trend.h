@@ -5,6 +5,7 @@
 #include "analysis/analysis.h"
 #include "analysis/growth.h"
 #include "analysis/replay.h"
+#include "targets/summing.h"
 
 /* The series that come before those of the rows. */
 enum trend_sum {
@@ -38,8 +39,8 @@ struct trend {
 /* Fails if a file is damaged or there are too few. With the listing's `live_only`, sites that never
  * changed are not listed. What the focus points to must outlive the trend. Whatever the result,
  * trend_free must follow. */
-bool trend_read(struct trend *trend, const char *folder, const struct query *query,
-                struct error *error);
+bool trend_read(struct trend *trend, const char *folder, const struct summing_plan *plan,
+                const struct query *query, struct error *error);
 void trend_free(struct trend *trend);
 
 /* That of the whole heap, for NULL. */

@@ -31,7 +31,8 @@ static int run_program(const struct arguments *arguments)
 
     if (gate != NULL && !number_parse(gate, 1, UINT8_MAX, &leak_status))
         return command_bad_value(arguments, "error-exitcode", "a whole number from 1 to 255");
-    if (reading_parse_focus(arguments, &supervisor.focus) != EXIT_SUCCESS)
+    if (reading_parse_focus(arguments, &supervisor.focus) != EXIT_SUCCESS ||
+        !reading_parse_selection(arguments, &supervisor.selection))
         return CHILD_OWN_FAILURE;
     if (gate != NULL)
         preload_set_variable("NMT_AT_EXIT", "leaks");
@@ -41,7 +42,7 @@ static int run_program(const struct arguments *arguments)
     return CHILD_OWN_FAILURE;
 }
 
-/* One for each entry of settings_table, two for the gate, --own and --quiet. */
+/* One for each entry of settings_table, three for the gate, --own and --quiet. */
 static const struct flag run_flags[] = {
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
     {"level", 0, "LEVEL", "off, summary (categories only) or detail (NMT_LEVEL; default detail)"},
@@ -57,6 +58,7 @@ static const struct flag run_flags[] = {
     {"format", 0, "LIST", "Of those: " OUTPUT_FORMAT_NAMES " (NMT_FORMAT)"},
     {"error-exitcode", 0, "N", "Scan for leaks at exit, and exit with N if there is one"},
     {READING_SUPPRESSIONS},
+    {"only", 0, "PROGRAM", "At the end, judge and show only this executable, such as 'test_*'"},
     {READING_OWN},
     {"quiet", 0, NULL, "At the end, print only a leak scan's result and problems"},
     {0},

@@ -3,10 +3,15 @@
 enum { TEXT_SITES = 20, TEXT_FRAMES = 8 };
 
 static const struct flag flags[] = {
-    {READING_FORMAT},    {READING_OUTPUT},
-    {READING_SCALE},     {"top", 0, "N", "List the first N sites, with their whole stacks"},
-    {READING_FRAMES},    {READING_FULL_NAMES},
-    READING_FOCUS_FLAGS, {0},
+    {READING_FORMAT},
+    {READING_OUTPUT},
+    {READING_SCALE},
+    {"top", 0, "N", "List the first N sites, with their whole stacks"},
+    {READING_FRAMES},
+    {READING_FULL_NAMES},
+    READING_FOCUS_FLAGS,
+    READING_SELECTION_FLAGS,
+    {0},
 };
 
 static int work(struct reading *reading)
@@ -26,7 +31,8 @@ static int work(struct reading *reading)
     }
     if (is_text && options->frames != 0)
         listing->max_frames = SIZE_MAX; /* the printer counts them */
-    if (trend_read(&trend, reading->arguments->operands[0], &options->query, &reading->error))
+    if (trend_read(&trend, reading->arguments->operands[0], &reading->plan, &options->query,
+                   &reading->error))
         status = READING_PRINT(reading, trend, &trend);
     trend_free(&trend);
     return status;

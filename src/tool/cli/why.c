@@ -17,6 +17,7 @@ static const struct flag flags[] = {
     READING_FILTER_FLAGS,
     READING_HIDING_FLAGS,
     {READING_LEDGER_DIR},
+    READING_SELECTION_FLAGS,
     {0},
 };
 
@@ -28,7 +29,7 @@ static int work(struct reading *reading)
                                      WATCH_DEFAULT_SECONDS * (uint64_t)NS_PER_SECOND,
                                      command_flag(arguments, "scan") != NULL};
     struct why_case asked = {arguments->operands[0], &reading->options.query.focus,
-                             .top = reading->options.top};
+                             &reading->plan.selection, .top = reading->options.top};
     struct why why = {0};
     int status = COMMAND_FAILED;
 

@@ -44,6 +44,9 @@ static bool prepare_run(const char *command, struct settings settings,
         return fail(error, "a leak scan must know every block, so it cannot go with --sample");
     if (settings.at_exit == SETTINGS_RAW && supervisor->focus.suppressions.count > 0)
         return fail(error, "--suppressions needs names, and --at-exit raw finds none");
+    if (settings.at_exit == SETTINGS_RAW && !selection_is_all(&supervisor->selection))
+        return fail(error,
+                    "--only chooses what is said at the end, and --at-exit raw says nothing");
     if (settings.sample_bytes != 0 && settings.limit != NULL)
         return fail(error, "--limit (NMT_LIMIT) needs exact figures, so it cannot go with --sample "
                            "(NMT_SAMPLE)");

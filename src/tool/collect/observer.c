@@ -88,6 +88,7 @@ static void look_at(struct observer *observer, const struct ledgers_file *file)
     struct profile *profile = ledgers_load(&observer->sweep->ledgers, file, &error);
 
     if (profile != NULL && profile->processes[0].state == PROFILE_RUNNING &&
+        sweep_chooses(observer->sweep, profile) &&
         profile->processes[0].taken_ns > profile->processes[0].started_ns + LEAST_AGE_NS)
         watch_look(observer->sweep->record, profile, file->pid, now_ns,
                    wants_measuring(observer, profile), &error);
@@ -126,7 +127,8 @@ void observer_look(struct observer *observer)
 }
 
 void observer_answer(struct observer *observer, struct profile *sum, const char *target,
-                     const struct focus *focus, bool follows_leaks)
+                     const struct focus *focus, const struct selection *selection,
+                     bool follows_leaks)
 {
     struct printer printer = {stderr, .kind = follows_leaks ? REPORT_BRIEF_LEAKS : REPORT_BRIEF};
     struct why_case *asked = &observer->asked;
@@ -135,6 +137,7 @@ void observer_answer(struct observer *observer, struct profile *sum, const char 
 
     asked->target = target;
     asked->focus = focus;
+    asked->selection = selection;
     asked->was_run = true;
     asked->sum = sum;
     if (observer->has_skipped)

@@ -27,6 +27,7 @@ void observer_look(struct observer *observer);
 /* Prints the answer on stderr, and frees the record. `target` is the output folder as the user
  * wrote it. After a report of leaks, it does not repeat what that said. */
 void observer_answer(struct observer *observer, struct profile *sum, const char *target,
-                     const struct focus *focus, bool follows_leaks);
+                     const struct focus *focus, const struct selection *selection,
+                     bool follows_leaks);
 
 #endif

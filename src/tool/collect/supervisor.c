@@ -11,6 +11,7 @@
 #include "collect/watcher.h"
 #include "format/watched.h"
 #include "proc/procfs.h"
+#include "profile/merge.h"
 #include "profile/missing.h"
 #include "report/report.h"
 #include "targets/folder.h"
@@ -39,6 +40,7 @@ struct watch {
     struct sweep sweep;
     struct periodic periodic;
     struct observer observer;
+    struct summing chosen;
     int channel;
     int lock, folder_lock;
     char lock_name[FILE_NAMES_MAX];
@@ -141,6 +143,7 @@ static void leave_watcher(struct watch *watch)
     prctl(PR_SET_NAME, "nmt");
     watch->sweep.is_supervisor = false;
     watch->sweep.record = NULL;
+    watch->sweep.chosen = NULL;
     if (chdir("/") == 0)
         watch_run(&watch->periodic);
     _exit(EXIT_SUCCESS);
@@ -161,6 +164,30 @@ static void sum_output_folder(struct sweep *sweep)
     sweep->taken = sum->process_count + sweep->unwritten;
     if (sweep->is_raw)
         profile_free(sum);
+}
+
+/* Leaves in the sweep's sum only the processes of --only. */
+static bool choose(struct sweep *sweep, struct error *error)
+{
+    struct profile *sum;
+
+    if (sweep->ledgers.was_removed) {
+        sum = folder_select(sweep->output.path, &sweep->chosen->plan, error);
+    } else {
+        missing_count(sweep->chosen->all);
+        sum = summing_finish(sweep->chosen, "the run", error);
+    }
+    if (sum != NULL && sum->processes[0].run != sweep->run) {
+        profile_free(sum);
+        return fail(error, "--only cannot be applied: another run has written to %s",
+                    sweep->output.path);
+    }
+    if (sum == NULL)
+        return false;
+    merge_take_names(sum, sweep->sum);
+    profile_free(sweep->sum);
+    sweep->sum = sum;
+    return true;
 }
 
 static enum leaks_verdict print_leaks(const struct watch *watch)
@@ -184,8 +211,9 @@ static enum leaks_verdict print_leaks(const struct watch *watch)
 /* Returns bits of the exit status. */
 static int print_sum(struct watch *watch)
 {
-    const struct sweep *sweep = &watch->sweep;
+    struct sweep *sweep = &watch->sweep;
     enum leaks_verdict verdict = LEAKS_UNSURE;
+    struct error error;
 
     if (watch->supervisor->is_quiet && !watch->seeks_leaks)
         return 0;
@@ -193,11 +221,16 @@ static int print_sum(struct watch *watch)
         complain("the run had too many processes to be summed here");
     } else if (sweep->sum != NULL) {
         missing_count(sweep->sum);
+        if (sweep->chosen != NULL && !choose(sweep, &error)) {
+            complain("%s", error.message);
+            return SUPERVISOR_UNWRITTEN;
+        }
         if (watch->seeks_leaks)
             verdict = print_leaks(watch);
         if (!watch->supervisor->is_quiet && sweep->sum->process_count > 0)
             observer_answer(&watch->observer, sweep->sum, watch->shown_output,
-                            &watch->supervisor->focus, watch->seeks_leaks);
+                            &watch->supervisor->focus, &watch->supervisor->selection,
+                            watch->seeks_leaks);
     }
     if (!watch->seeks_leaks || (verdict == LEAKS_NONE && sweep->damaged == 0))
         return 0;
@@ -248,6 +281,11 @@ static int supervise(struct watch *watch)
     if (receive(watch->channel, &watch->program) && watch->program == 0) {
         unlock(watch);
         return EXIT_SUCCESS;
+    }
+    if (!selection_is_all(&watch->supervisor->selection)) {
+        watch->chosen =
+            summing_open(&(struct summing_plan){.selection = watch->supervisor->selection});
+        watch->sweep.chosen = &watch->chosen;
     }
     if (!watch->supervisor->is_quiet && !watch->sweep.is_raw)
         observer_start(&watch->observer, &watch->sweep);

@@ -7,20 +7,22 @@
 
 #include "base/error.h"
 #include "format/settings.h"
+#include "profile/selection.h"
 #include "query/focus.h"
 
 #include <sys/types.h>
 
 /* Bits of its exit status. The last two are set only with SETTINGS_LEAKS. */
 enum {
-    SUPERVISOR_UNWRITTEN = 1 << 0, /* a report could not be written */
+    SUPERVISOR_UNWRITTEN = 1 << 0, /* a report could not be written, or made */
     SUPERVISOR_LEAKS = 1 << 2,
     SUPERVISOR_UNSURE = 1 << 3, /* no leak was found, but one may have been missed */
 };
 
 struct supervisor {
-    struct focus focus; /* of what is printed and judged at the end; the caller sets it */
-    bool is_quiet;      /* the caller sets it: only leaks and problems are printed */
+    struct focus focus;         /* of what is printed and judged at the end; the caller sets it */
+    struct selection selection; /* likewise */
+    bool is_quiet;              /* the caller sets it: only leaks and problems are printed */
     uint64_t run;
     pid_t pid;
     int channel;

@@ -114,7 +114,15 @@ static bool add_to_sum(struct sweep *sweep, struct profile *profile, struct erro
     }
     if (sweep->sum == NULL)
         sweep->sum = profile_create();
-    return merge_add(sweep->sum, profile, error);
+    return merge_add(sweep->sum, profile, error) &&
+           (sweep->chosen == NULL || sweep->is_sum_partial ||
+            summing_add(sweep->chosen, profile, "the run", error));
+}
+
+bool sweep_chooses(const struct sweep *sweep, const struct profile *profile)
+{
+    return sweep->chosen == NULL ||
+           selection_takes(&sweep->chosen->plan.selection, profile->processes);
 }
 
 /* Exec released what an image held. */
@@ -132,7 +140,7 @@ void sweep_add_loaded(struct sweep *sweep, struct ledgers_file *file, struct pro
 {
     struct error error;
 
-    if (sweep->record != NULL)
+    if (sweep->record != NULL && sweep_chooses(sweep, profile))
         record_last(sweep->record, profile);
     if (sweep_is_empty_prelude(profile)) {
         profile_free(profile);

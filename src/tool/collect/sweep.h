@@ -9,6 +9,7 @@
 #include "analysis/why/record.h"
 #include "collect/report_folder.h"
 #include "targets/ledgers.h"
+#include "targets/summing.h"
 
 enum { SWEEP_BATCH = 128 };
 
@@ -25,8 +26,9 @@ struct sweep {
     bool is_raw; /* name nothing, and write no text */
     /* Nobody will come after us, so a ledger whose report fails is set aside, to be pruned. */
     bool is_supervisor;
-    bool keeps_no_sum;     /* for a sweep that may last for ever: `sum` then gains only names */
-    struct record *record; /* gains each process that is summed; may be NULL */
+    bool keeps_no_sum;      /* for a sweep that may last for ever: `sum` then gains only names */
+    struct record *record;  /* gains each process that is summed; may be NULL */
+    struct summing *chosen; /* likewise; if not NULL, the record gains only those that it takes */
 
     /* Of all that was read, unless `is_raw`; NULL if nothing was. It also keeps the names. */
     struct profile *sum;
@@ -54,6 +56,9 @@ void sweep_give_up(struct sweep *sweep, struct ledgers_file *file, const struct 
 
 /* Names the profile's frames. Those that the sweep has named before cost only a look-up. */
 void sweep_name(struct sweep *sweep, struct profile *profile);
+
+/* Whether the process belongs in the record. */
+bool sweep_chooses(const struct sweep *sweep, const struct profile *profile);
 
 /* What a shell's child is between fork and exec. It gets no report, which would double the files,
  * unless it has started a process or has something to say against a verdict. */

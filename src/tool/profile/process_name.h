@@ -34,4 +34,17 @@ static inline bool process_name_same_image(const struct profile_process *a,
            a->started_ns == b->started_ns;
 }
 
+/* A key that is equal for the same image, and has no padding. */
+struct process_name_image {
+    uint64_t run, pid_namespace, start_ticks, started_ns;
+    uint32_t pid, exec_number;
+};
+
+static inline struct process_name_image process_name_image_of(const struct profile_process *process)
+{
+    return (struct process_name_image){process->run,         process->pid_namespace,
+                                       process->start_ticks, process->started_ns,
+                                       process->pid,         process->exec_number};
+}
+
 #endif

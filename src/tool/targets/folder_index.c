@@ -163,6 +163,25 @@ struct folder_file *folder_index_first(struct folder_index *index, uint64_t run)
     return file;
 }
 
+struct folder_file *folder_index_first_of(struct folder_index *index, const struct profile *sum)
+{
+    struct intern images = {0};
+
+    for (size_t i = 0; sum->is_selected && i < sum->process_count; i++) {
+        struct process_name_image image = process_name_image_of(&sum->processes[i]);
+
+        intern_add(&images, &image, sizeof image);
+    }
+    for (struct folder_file *file = index->files; sum->is_selected && file != NULL;
+         file = file->hh.next) {
+        struct process_name_image image = process_name_image_of(&file->process);
+
+        file->is_member &= intern_find(&images, &image, sizeof image) != INTERN_NONE;
+    }
+    intern_free(&images);
+    return folder_index_first(index, sum->processes[0].run);
+}
+
 struct folder_file *folder_index_next(const struct folder_file *file)
 {
     struct folder_file *next = file->hh.next;

@@ -54,6 +54,10 @@ uint64_t folder_index_boot_of(const struct folder_index *index, uint64_t run);
 struct folder_file *folder_index_first(struct folder_index *index, uint64_t run);
 struct folder_file *folder_index_next(const struct folder_file *file);
 
+/* As folder_index_first, for the run of a folder's sum. Processes that a selection left out of the
+ * sum cease to be members. */
+struct folder_file *folder_index_first_of(struct folder_index *index, const struct profile *sum);
+
 /* As load_path, but a file that retention has deleted meanwhile is no failure: it gives NULL. */
 bool folder_index_load(const char *path, enum load_extent extent, struct profile **profile,
                        struct error *error);

@@ -164,13 +164,13 @@ static void add_ends(const struct builder *builder)
     qsort(timeline->events, timeline->event_count, sizeof *timeline->events, compare_instants);
 }
 
-bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run,
+bool timeline_read(struct timeline *timeline, const char *folder, const struct profile *sum,
                    size_t least_instants, struct error *error)
 {
     struct builder builder = {.timeline = timeline};
     struct folder_index index = {AT_FDCWD, folder, .pattern = FOLDER_INDEX_SNAPSHOTS};
     bool is_listed = folder_index_update(&index, error);
-    const struct folder_file *first = folder_index_first(&index, run);
+    const struct folder_file *first = folder_index_first_of(&index, sum);
     size_t count = HASH_COUNT(index.files);
 
     *timeline = (struct timeline){0};

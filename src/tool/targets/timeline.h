@@ -22,10 +22,11 @@ struct timeline {
     size_t first_instant; /* that has all of its processes */
 };
 
-/* Reads only the files' headers. Fails if one is damaged. There may be no instant. A first
- * or last round that lacks processes is left out, unless fewer than `least_instants` would remain.
+/* Of the processes of the folder's `sum`. Reads only the files' headers. Fails if one is damaged.
+ * There may be no instant. A first or last round that lacks processes is left out, unless fewer
+ * than `least_instants` would remain.
  */
-bool timeline_read(struct timeline *timeline, const char *folder, uint64_t run,
+bool timeline_read(struct timeline *timeline, const char *folder, const struct profile *sum,
                    size_t least_instants, struct error *error);
 
 /* Also after a failure. */

@@ -153,3 +153,47 @@ def test_ps_shows_the_present_title_and_the_name_at_the_start():
 
     assert [row["title"] for row in listed()] == [None]
     assert listed("--running") == []
+
+
+@pytest.mark.parametrize("launcher", [
+    ["bash", "-c", 'f() { ./test_a; }; for i in a b; do f $i | cat; done; x=$(/bin/echo hi)'],
+    ["perl", "-e", "system './test_a'"],
+    ["/usr/bin/python3", "-c", "import ssl, subprocess; subprocess.run('./test_a')"],
+    ["make", "-s", "--eval", "all:; ./test_a"],
+], ids=lambda launcher: Path(launcher[0]).name)
+def test_the_leak_gate_passes_over_launchers(launcher):
+    def gate(program, status):
+        return nmt("run", "--error-exitcode", 7, "--only", program, "-o", "out", "--", *launcher,
+                   status=status).stderr
+
+    install("test_a", 100)
+    assert "Lost: nothing\n" in gate("test_a", 0)
+    assert Path(launcher[0]).name in " ".join(programs(detail("out")))
+    assert "--only 'test_b' matches no process of the run" in gate("test_b", 125)
+    install("test_a", 100, "-DLEAK")
+    assert "use_scratch" in gate("test_a", 7)
+
+
+def test_why_and_trend_select_too():
+    install("test_a", 9000, "-DLEAK")
+    program = build("programs/gates/forking.c")
+    with started(BUILD / "nmt", "run", "--every", "100ms", "-o", "out", "--", "dash", "-c",
+                 f"./test_a; {program}; true") as server:
+        def pids(command, target, *flags):
+            report = json.loads(nmt(command, target, *flags, "--format", "json").stdout)
+            return {process["pid"] for process in report["processes"]}, report
+
+        lasting = int(server.stdout.readline())
+        eventually(lambda: len(list(Path("out").glob(f"forking-{lasting}-*.nmt"))) > 5)
+        [shell] = pids("summary", "out", "--only", "dash", "--running")[0]
+        for question in (["why", shell, "--for", 0], ["why", "out"]):
+            chosen, report = pids(*question, "--only", "forking")
+            assert len(chosen) == 2 and lasting in chosen and "use_scratch" not in str(report)
+            assert pids(*question, "--running")[0] == chosen | {shell}
+            assert "matches no process" in nmt(*question, "--only", "fork", status=2).stderr
+        for name, holds_much in {"dash": False, "forking": True}.items():
+            trend = json.loads(
+                nmt("trend", "out", "--only", name, "--running", "--format", "json").stdout)
+            assert (max(trend["total"]["series_bytes"]) >= MB) == holds_much
+        server.stdin.close()
+        server.wait()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import NMT, build, functions, nmt
-from hunts import stepped
+from harness import NMT, build, functions, nmt, run
+from hunts import playing, program_of, stepped, take_steps
 from processes import eventually, started
 from puppet import puppet
 
@@ -95,6 +95,14 @@ def test_text_and_flags():
     assert [site["category"] for site in trend("--group", "library")["sites"]] == ["puppet"]
     nmt("trend", "out", "-o", "trend.txt")
     assert Path("trend.txt").read_text() == text
+
+
+def test_a_note_on_names_comes_last():
+    run("strip", "-o", "stripped", program_of("slow"))
+    with playing("slow", program=["./stripped"], milliseconds=-1) as process:
+        take_steps(process, 5)
+    text = nmt("trend", "out").stdout
+    assert text.count("Note:") == 1 and re.search(r"\nNote: .* has no symbols.*\n$", text)
 
 
 def test_only_the_newest_run_counts_and_a_copy_adds_nothing():

@@ -76,7 +76,7 @@ static void check_series(const uint64_t *expected, size_t size)
     struct trend trend;
     struct error error;
 
-    assert_true(trend_read(&trend, ".", &query, &error));
+    assert_true(trend_read(&trend, ".", &(struct summing_plan){0}, &query, &error));
     assert_int_equal(trend.clock.span_count, size / sizeof *expected);
     for (size_t i = 0; i < trend.clock.span_count; i++)
         assert_int_equal(trend_course_of(&trend, trend.table->rows)->series.samples[i],
@@ -147,7 +147,7 @@ static void a_long_run_has_its_rate_and_its_last_figure(void **state)
         take(born(1, 0), 60 * i, 1000 * i);
         take(born(2, 0), 60 * i + 30, 500 * i);
     }
-    assert_true(trend_read(&trend, ".", &query, &error));
+    assert_true(trend_read(&trend, ".", &(struct summing_plan){0}, &query, &error));
     assert_int_equal(trend_course_of(&trend, NULL)->growth.pattern, GROWTH_STEADY);
     assert_in_range(trend_course_of(&trend, NULL)->growth.bytes_per_hour, 89900, 90100);
     assert_int_equal(trend_course_of(&trend, NULL)->series.samples[GROWTH_MAX_SPANS - 1], 750000);

@@ -128,7 +128,7 @@ static bool gather_folder(struct why_case *asked, struct error *error)
 {
     struct folder_index index = {AT_FDCWD, asked->target, .pattern = FOLDER_INDEX_SNAPSHOTS};
     bool is_read = folder_index_update(&index, error);
-    const struct folder_file *first = folder_index_first(&index, asked->sum->processes[0].run);
+    const struct folder_file *first = folder_index_first_of(&index, asked->sum);
     struct record *record = &asked->record;
 
     /* The whole time must be known before it can be said who only passed. */
@@ -219,9 +219,12 @@ bool gather_target(struct why_case *asked, const struct gather_options *options,
     int pid = process_parse_id(asked->target);
     struct stat status;
 
-    if (pid != 0 && watch_tree(asked, pid, options))
+    if (pid != 0 && !watch_tree(asked, pid, options, error))
+        return false;
+    if (asked->is_live)
         return true;
-    asked->sum = target_load(asked->target, options->ledger_dir, error);
+    asked->sum = target_select(asked->target, options->ledger_dir,
+                               &(struct summing_plan){.selection = *asked->selection}, error);
     if (asked->sum == NULL)
         return false;
     if (options->scans)

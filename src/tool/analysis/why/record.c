@@ -3,27 +3,17 @@
 #include "base/array.h"
 #include "profile/amount.h"
 #include "profile/merge.h"
+#include "profile/process_name.h"
 
 #include <sys/param.h>
 
 /* Of the processes that ended after less than a third of the time. */
 enum { KEPT_PASSING = 8 };
 
-struct image {
-    uint64_t run, pid_namespace, start_ticks, started_ns;
-    uint32_t pid, exec_number;
-};
-
-static struct image image_of(const struct profile_process *process)
-{
-    return (struct image){process->run,        process->pid_namespace, process->start_ticks,
-                          process->started_ns, process->pid,           process->exec_number};
-}
-
 struct record_process *record_find(const struct record *record,
                                    const struct profile_process *process)
 {
-    struct image image = image_of(process);
+    struct process_name_image image = process_name_image_of(process);
     uint32_t number = intern_find(&record->images, &image, sizeof image);
 
     return number != INTERN_NONE ? record->processes[number] : NULL;
@@ -49,7 +39,7 @@ static const char *name_of(struct record *record, const struct profile_process *
 static struct record_process *open_process(struct record *record, const struct profile *profile)
 {
     const struct profile_process *first = &profile->processes[0];
-    struct image image = image_of(first);
+    struct process_name_image image = process_name_image_of(first);
     uint32_t number = intern_add(&record->images, &image, sizeof image);
 
     if (record->stacks == NULL)

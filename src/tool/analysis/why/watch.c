@@ -43,6 +43,7 @@ struct watch {
     struct members members;
     struct profile *last_ended;     /* the largest of those that ended since any was seen to run */
     struct gather_earlier *earlier; /* during the first round */
+    struct profile *met;            /* the processes of that round, selected or not */
     uint64_t clock_shift_ns;        /* from the monotonic clock to the time of day */
     uint64_t began_ns, measuring_ns;
     bool is_last, has_said[OMISSION_COUNT];
@@ -161,7 +162,7 @@ static void renew_members(struct watch *watch, int root)
     free(all.items);
 }
 
-/* NULL if it is not tracked, or has ended. */
+/* NULL if it is not tracked, is not selected, or has ended. */
 static struct profile *load(struct watch *watch, int pid)
 {
     struct process process = process_open(pid);
@@ -175,8 +176,12 @@ static struct profile *load(struct watch *watch, int pid)
             omit(watch, UNREAD, error.message);
     }
     process_close(&process);
-    if (profile != NULL && profile->processes[0].state == PROFILE_RUNNING)
-        return profile;
+    if (profile != NULL && profile->processes[0].state == PROFILE_RUNNING) {
+        if (watch->earlier != NULL)
+            profile_add_process(watch->met, profile->processes);
+        if (selection_takes(watch->asked->selection, profile->processes))
+            return profile;
+    }
     profile_free(profile);
     return NULL;
 }
@@ -360,9 +365,13 @@ static bool is_starting(int pid)
            clock_ns(CLOCK_BOOTTIME) - identity.start_ticks * tick_ns < STARTING_NS;
 }
 
-bool watch_tree(struct why_case *asked, int pid, const struct gather_options *options)
+bool watch_tree(struct why_case *asked, int pid, const struct gather_options *options,
+                struct error *error)
 {
-    struct watch watch = {asked, options, .earlier = gather_open_earlier(options->ledger_dir),
+    struct watch watch = {asked,
+                          options,
+                          .earlier = gather_open_earlier(options->ledger_dir),
+                          .met = profile_create(),
                           .clock_shift_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
                           .is_last = options->watch_ns == 0};
 
@@ -371,13 +380,20 @@ bool watch_tree(struct why_case *asked, int pid, const struct gather_options *op
         sleep_until(&watch, now_of(&watch) + EXEC_NS);
     gather_close_earlier(watch.earlier);
     watch.earlier = NULL;
-    if (asked->is_live) {
+
+    bool is_sound = watch.met->process_count == 0 ||
+                    selection_check(asked->selection, watch.met, asked->target, error);
+
+    if (asked->is_live && is_sound) {
         go_on(&watch);
         sum_up(&watch);
     } else {
         notes_free(&asked->notes);
+        for (size_t i = 0; i < watch.members.count; i++)
+            profile_free(watch.members.items[i].profile);
     }
+    profile_free(watch.met);
     profile_free(watch.last_ended);
     free(watch.members.items);
-    return asked->is_live;
+    return is_sound;
 }

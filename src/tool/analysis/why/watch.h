@@ -10,8 +10,10 @@ enum {
     WATCH_MAX_MEASURED_BLOCKS = 20000000, /* nmt needs 24 bytes for each */
 };
 
-/* Watches the process and its descendants. False if none of them is tracked and runs. */
-bool watch_tree(struct why_case *asked, int pid, const struct gather_options *options);
+/* Watches the process and its descendants. If none of them is tracked and runs, the case is not
+ * live. Fails if the selection does not pass selection_check. */
+bool watch_tree(struct why_case *asked, int pid, const struct gather_options *options,
+                struct error *error);
 
 /* Adds the profile of a running process, which we call `pid`, as of `ns`. With `measures` it also
  * finds its resident pages, and fails if it cannot; the rest is added all the same. */

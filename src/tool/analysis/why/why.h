@@ -7,6 +7,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/why/course.h"
+#include "profile/selection.h"
 
 /* What a finding says of its line. */
 enum why_cause {
@@ -61,10 +62,11 @@ struct why_finding {
     int tier;
 };
 
-/* What is to be explained. The caller sets the first four, and gather.h the others. */
+/* What is to be explained. The caller sets the first five, and gather.h the others. */
 struct why_case {
     const char *target; /* as the user would type it */
     const struct focus *focus;
+    const struct selection *selection;
     size_t top;   /* the most findings; 0 for the default */
     bool was_run; /* this is the end of `nmt run` */
     bool is_live; /* the processes that have not ended still run, and their ids are ours */

@@ -35,6 +35,7 @@ static void write_command(FILE *out, const struct why *why, const struct why_fin
                           const char *question, const char *command)
 {
     const char *target = why->asked->target, *output = why->asked->sum->processes[0].output;
+    const struct selection *selection = why->asked->selection;
 
     fprintf(out, "   %s  nmt %s ", question, command);
     if (why->asked->is_live && !why->has_ended && finding->process != NULL) {
@@ -45,6 +46,11 @@ static void write_command(FILE *out, const struct why *why, const struct why_fin
         target = output;
     fputs(*target == '-' ? "./" : "", out);
     write_word(out, target);
+    for (size_t i = 0; i < selection->programs.count; i++) {
+        fputs(" --only ", out);
+        write_word(out, selection->programs.items[i]);
+    }
+    fputs(selection->is_running && !why->has_ended ? " --running" : "", out);
 }
 
 static void write_filter(FILE *out, struct stack_call owner)
