@@ -10,7 +10,7 @@ typedef uint32_t site_id; /* 0 is none */
 /* Leaves half of the ids to forked children, which go on counting from their parent's last. */
 enum { SITES_PER_PROCESS = LEDGER_MAX_SITES / 2 };
 
-enum { SITES_BUSY_BLOCKS = 32 };
+enum { SITES_BUSY_BLOCKS = 128 };
 
 /* This process's lowest id: the site with no frames, which takes whatever finds no room. A block
  * whose site is lower was inherited through fork. */
