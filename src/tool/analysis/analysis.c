@@ -90,7 +90,7 @@ static void count_suppressed(struct analysis *analysis, const struct profile *pr
 
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
-        struct measures measures = {.now = site->figures};
+        struct measures measures = {.now = profile_figures_of(profile, i)};
 
         if (table->at_peak)
             measures.now.live = measures.now.at_peak;

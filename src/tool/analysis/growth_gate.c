@@ -279,7 +279,7 @@ static void name_culprits(struct trial *trial)
 /* As if the site had held the `moved` bytes in the baseline too. */
 static struct sizes site_sizes(const struct table *table, const struct row *row, uint64_t moved)
 {
-    struct measures measures = row->measures;
+    struct measures measures = table_measures(table, row);
 
     if (usage_is_mapped(row->part)) {
         measures.before.committed_bytes += moved;

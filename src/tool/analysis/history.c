@@ -21,16 +21,17 @@ static void count_profile(struct replay *replay, const struct profile *profile)
     replay_add(replay, WITHOUT_RSS, rss_bytes == 0);
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
+        struct profile_figures figures = profile_figures_of(profile, i);
         bool is_heap = site->kind == LEDGER_KIND_HEAP;
 
-        if (site->figures.live.bytes == 0 || site->kind == LEDGER_KIND_ARENA_BLOCK ||
+        if (figures.live.bytes == 0 || site->kind == LEDGER_KIND_ARENA_BLOCK ||
             !focus_accepts(stacks->judge, site))
             continue;
 
         size_t category = intern_text(&counter->categories, focus_category_of(stacks->judge, site));
 
-        replay_add(replay, FIRST_SHARE + 2 * category, is_heap ? site->figures.live.bytes : 0);
-        replay_add(replay, FIRST_SHARE + 2 * category + 1, site->figures.committed_bytes);
+        replay_add(replay, FIRST_SHARE + 2 * category, is_heap ? figures.live.bytes : 0);
+        replay_add(replay, FIRST_SHARE + 2 * category + 1, figures.committed_bytes);
     }
     stacks_close(stacks);
 }

@@ -121,13 +121,15 @@ static void hide(struct analysis *analysis, const struct profile_owned *owned, s
     if (row == NULL)
         return;
 
+    struct measures measures = table_measures(table, row);
     struct profile_figures hidden = {
-        .lost = amount_at_most(owned->lost, row->measures.now.lost),
-        .indirect = amount_at_most(owned->indirect, row->measures.now.indirect),
+        .lost = amount_at_most(owned->lost, measures.now.lost),
+        .indirect = amount_at_most(owned->indirect, measures.now.indirect),
     };
 
     hidden.live = amount_all_lost(&hidden);
-    take_out(&row->measures, &hidden);
+    take_out(&measures, &hidden);
+    table_set_measures(table, row, &measures);
     take_out(&table->usage.parts[row->part], &hidden);
     take_out(&table->total, &hidden);
     amount_add_figures(&analysis->suppressed[rule].heap.now, &hidden);
@@ -187,10 +189,10 @@ void leaks_match(const struct profile *profile, char *suppressions, bool *sites)
 }
 
 /* Mending a direct leak usually mends the indirect ones, however large they are. */
-static int compare_direct_first(const struct row *a, const struct row *b, const void *unused)
+static int compare_direct_first(const struct row *a, const struct row *b, const void *table)
 {
-    (void)unused;
-    return array_order(b->measures.now.lost.blocks > 0, a->measures.now.lost.blocks > 0);
+    return array_order(table_cell(table, b, COLUMN_LOST_BLOCKS) > 0,
+                       table_cell(table, a, COLUMN_LOST_BLOCKS) > 0);
 }
 
 bool leaks_check(const struct profile *profile, struct error *error)
@@ -281,6 +283,7 @@ void leaks_add(struct analysis *analysis)
             table->lists[id].listing.max_rows = 0;
     }
     table->lists[TABLE_HEAP].listing.compare = compare_direct_first;
+    table->lists[TABLE_HEAP].listing.context = table;
     analysis->weight = COLUMN_ALL_LOST_BYTES;
     analysis->weight_name = "lost";
     if (missed.count > 0)

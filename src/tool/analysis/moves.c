@@ -121,7 +121,8 @@ uint64_t *moves_find(struct table *table)
 
     for (size_t i = 0; i < table->counted_count && table->focus.group != FOCUS_BY_LIBRARY; i++) {
         const struct row *row = &table->rows[table->counted[i]];
-        const struct profile_figures *before = &row->measures.before, *now = &row->measures.now;
+        struct measures measures = table_measures(table, row);
+        const struct profile_figures *before = &measures.before, *now = &measures.now;
 
         if (bytes_of(row, now) > bytes_of(row, before))
             ARRAY_PUSH(&grown, mover_of(table, row, now, before, &arena));

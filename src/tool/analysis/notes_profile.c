@@ -134,7 +134,7 @@ static void note_no_room(struct notes *notes, const struct profile *profile)
 
     for (size_t i = 0; i < profile->site_count; i++) {
         if (profile->sites[i].end == LEDGER_END_NO_ROOM)
-            blocks += profile->sites[i].figures.allocated.blocks;
+            blocks += profile_figures_of(profile, i).allocated.blocks;
     }
     if (blocks > 0)
         notes_add(notes, NOTE_NO_ROOM,

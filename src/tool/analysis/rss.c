@@ -7,13 +7,12 @@ enum { NOTED_DRIFT_SHARE = 100, LISTED_PIN_SHARE = 1000 };
 
 static bool pins_any(const struct row *row, const void *table)
 {
-    return table_value(table, &row->measures, COLUMN_PINNED_BYTES) > 0;
+    return table_cell(table, row, COLUMN_PINNED_BYTES) > 0;
 }
 
 static bool is_mapping(const struct row *row, const void *table)
 {
-    (void)table;
-    return row->part != USAGE_STACK && row->measures.now.live.bytes > 0;
+    return row->part != USAGE_STACK && table_cell(table, row, COLUMN_RESERVED_BYTES) > 0;
 }
 
 static void add_columns(struct table *table, const struct residency *residency)
@@ -80,6 +79,7 @@ void rss_add(struct analysis *analysis, const struct residency *residency, bool 
     mappings->columns |= COLUMNS_RESIDENT;
     mappings->listing.order = COLUMN_RESIDENT_BYTES;
     mappings->listing.takes = is_mapping;
+    mappings->listing.context = table;
     table->lists[TABLE_ARENA_BLOCKS].listing.max_rows = 0;
     add_notes(&analysis->notes, &table->profile->processes[0], residency, scale);
 }

@@ -34,9 +34,9 @@ static bool is_shown(const struct row *row, const void *context)
     if (!site->is_judged)
         site->passes = model->filter == NULL || matches(table, row, model->filter);
     site->is_judged = true;
-    return site->passes && (row->measures.now.live.blocks > 0 ||
-                            table_value(table, &row->measures, COLUMN_GROWTH_BYTES) != 0 ||
-                            table_value(table, &row->measures, COLUMN_BYTES_PER_SECOND) > 0);
+    return site->passes && (table_cell(table, row, COLUMN_LIVE_BLOCKS) > 0 ||
+                            table_cell(table, row, COLUMN_GROWTH_BYTES) != 0 ||
+                            table_cell(table, row, COLUMN_BYTES_PER_SECOND) > 0);
 }
 
 /* `seconds` have passed since the reading before; 0 if no rate is known, and less to keep it. */
@@ -47,18 +47,23 @@ static void update_columns(struct top_model *model, bool is_baseline, double sec
     model->sites = memory_grow_zeroed(model->sites, &model->capacity, table->row_count + 1,
                                       sizeof *model->sites);
     for (size_t i = 0; i <= table->row_count; i++) {
-        struct measures *measures = i == 0 ? &table->total : &table->rows[i - 1].measures;
+        struct measures measures =
+            i == 0 ? table->total : table_measures(table, &table->rows[i - 1]);
         struct top_model_site *site = &model->sites[i];
-        double bytes = (double)measures->now.allocated.bytes - (double)site->allocated_bytes;
+        double bytes = (double)measures.now.allocated.bytes - (double)site->allocated_bytes;
         double rate = seconds > 0 && bytes > 0 ? fmin(round(bytes / seconds), 0x1p62) : 0;
 
         if (is_baseline)
-            site->baseline_bytes = measures->now.live.bytes;
-        measures_set(measures, COLUMN_GROWTH_BYTES,
-                     measures->now.live.bytes - site->baseline_bytes);
+            site->baseline_bytes = measures.now.live.bytes;
+        measures_set(&measures, COLUMN_GROWTH_BYTES,
+                     measures.now.live.bytes - site->baseline_bytes);
         if (seconds >= 0)
-            measures_set(measures, COLUMN_BYTES_PER_SECOND, (uint64_t)rate);
-        site->allocated_bytes = measures->now.allocated.bytes;
+            measures_set(&measures, COLUMN_BYTES_PER_SECOND, (uint64_t)rate);
+        site->allocated_bytes = measures.now.allocated.bytes;
+        if (i == 0)
+            table->total = measures;
+        else
+            table_set_measures(table, &table->rows[i - 1], &measures);
     }
     table_list(table);
 }

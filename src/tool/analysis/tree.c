@@ -36,7 +36,7 @@ static void add_sum(struct tree_sum *sum, struct tree_sum more)
 
 static struct tree_sum sum_of(const struct table *table, const struct row *row)
 {
-    const struct measures *measures = &row->measures;
+    struct measures measures = table_measures(table, row);
     enum column_id order = table_order(table);
     enum column_id bytes = order - (columns[order].unit == COLUMN_BLOCKS), blocks = bytes + 1;
 
@@ -45,8 +45,8 @@ static struct tree_sum sum_of(const struct table *table, const struct row *row)
         blocks = COLUMN_MAPPINGS;
     }
     return (struct tree_sum){
-        {table_value(table, measures, bytes), table_value(table, measures, blocks)},
-        {table_before(table, measures, bytes), table_before(table, measures, blocks)}};
+        {table_value(table, &measures, bytes), table_value(table, &measures, blocks)},
+        {table_before(table, &measures, bytes), table_before(table, &measures, blocks)}};
 }
 
 static struct change change_of(const struct builder *builder, struct tree_sum sum)

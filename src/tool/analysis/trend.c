@@ -23,10 +23,10 @@ static void count_profile(struct replay *replay, const struct profile *profile)
     replay_add(replay, TREND_WITHOUT_RSS, profile_rss_bytes(profile) == 0);
     for (size_t i = 0; i < table->counted_count; i++) {
         const struct row *row = &table->rows[table->counted[i]];
-        const struct profile_figures *now = &row->measures.now;
+        struct profile_figures now = table_measures(table, row).now;
 
         replay_add(replay, TREND_SUM_COUNT + table->counted[i],
-                   usage_is_mapped(row->part) ? now->committed_bytes : now->live.bytes);
+                   usage_is_mapped(row->part) ? now.committed_bytes : now.live.bytes);
     }
 }
 
@@ -107,11 +107,13 @@ static int compare_rows(const struct row *a, const struct row *b, const void *tr
 static int compare_ranked(const void *left, const void *right, void *trend)
 {
     const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+    const struct table *table = ((const struct trend *)trend)->table;
     int order = compare_rows(a, b, trend);
 
     return order != 0 ? order
                       : ARRAY_ORDER_BY({table_list_of(a), table_list_of(b)},
-                                       {b->measures.now.live.bytes, a->measures.now.live.bytes},
+                                       {table_cell(table, b, COLUMN_LIVE_BYTES),
+                                        table_cell(table, a, COLUMN_LIVE_BYTES)},
                                        {a->id, b->id});
 }
 
@@ -141,8 +143,10 @@ static void rank(struct trend *trend)
     judge(trend, &trend->courses[TREND_RSS], &unused, false);
     for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
         struct trend_course *course = &trend->courses[trend_series_of(trend, row)];
+        struct measures measures = table_measures(table, row);
 
-        judge(trend, course, &row->measures, usage_is_heap(row->part));
+        judge(trend, course, &measures, usage_is_heap(row->part));
+        table_set_measures(table, row, &measures);
         changed[table_list_of(row)] += course->growth.pattern != GROWTH_FLAT;
     }
     for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++) {

@@ -71,6 +71,21 @@ struct ledger_tally *ledger_counts_find(const struct ledger_counts *counts, uint
     return &counts->tallies[counts->tally_by_id[slot] - 1];
 }
 
+struct profile_figures ledger_counts_figures(const struct ledger_counts *counts,
+                                             const struct ledger_tally *tally)
+{
+    struct profile_figures figures;
+
+    packed_get(&counts->figures, (size_t)(tally - counts->tallies), &figures, sizeof figures);
+    return figures;
+}
+
+static void set_figures(struct ledger_counts *counts, const struct ledger_tally *tally,
+                        const struct profile_figures *figures)
+{
+    packed_set(&counts->figures, (size_t)(tally - counts->tallies), figures, sizeof *figures);
+}
+
 static void link_counter(struct ledger_counts *counts, struct ledger_tally *tally, uint32_t offset)
 {
     size_t link = ++counts->link_count;
@@ -162,8 +177,9 @@ static bool sum_side(const struct ledger_counts *counts, const struct ledger_tal
 
 /* Taking the frees first keeps live from being negative, but inflates it by what is freed while we
  * read, which is much if we are descheduled. The second look at the frees measures that. */
-static bool read_site(const struct ledger_counts *counts, struct ledger_tally *tally)
+static bool read_site(struct ledger_counts *counts, struct ledger_tally *tally)
 {
+    struct profile_figures figures = {0};
     uint64_t narrowest = 0;
 
     for (int attempt = 0; attempt == 0 || (attempt < WINDOW_ATTEMPTS && narrowest != 0);
@@ -180,9 +196,10 @@ static bool read_site(const struct ledger_counts *counts, struct ledger_tally *t
             continue;
         narrowest = window;
         tally->overdrawn = amount_exceeds(freed, allocated);
-        tally->figures.allocated = allocated;
-        tally->figures.live = amount_less(allocated, tally->overdrawn ? allocated : freed);
+        figures.allocated = allocated;
+        figures.live = amount_less(allocated, tally->overdrawn ? allocated : freed);
     }
+    set_figures(counts, tally, &figures);
     tally->stale = false;
     return true;
 }
@@ -230,9 +247,10 @@ static struct profile_amount own_at_peak(const struct ledger_site *site, uint64_
     return stamp_is_of(stamp, epoch) ? (struct profile_amount){then.bytes, then.blocks} : now;
 }
 
-static struct profile_amount site_at_peak(const struct ledger_counts *counts,
-                                          const struct ledger_tally *tally, uint64_t epoch)
+static void read_site_at_peak(struct ledger_counts *counts, const struct ledger_tally *tally,
+                              uint64_t epoch)
 {
+    struct profile_figures figures = ledger_counts_figures(counts, tally);
     struct profile_amount sum = {0};
 
     if (counts->version > 1 && tally->kind == LEDGER_KIND_HEAP)
@@ -248,8 +266,9 @@ static struct profile_amount site_at_peak(const struct ledger_counts *counts,
     /* Threads learn of a new peak at slightly different times, so a free may be in the sum without
      * its allocation. And a live site may have allocated more since it was read. */
     if ((int64_t)sum.bytes < 0 || (int64_t)sum.blocks < 0)
-        return (struct profile_amount){0};
-    return amount_exceeds(sum, tally->figures.allocated) ? tally->figures.allocated : sum;
+        sum = (struct profile_amount){0};
+    figures.at_peak = amount_exceeds(sum, figures.allocated) ? figures.allocated : sum;
+    set_figures(counts, tally, &figures);
 }
 
 static bool read_sites_at_peak(struct ledger_counts *counts)
@@ -260,7 +279,7 @@ static bool read_sites_at_peak(struct ledger_counts *counts)
         if (counts->view->live && !find_counters(counts))
             return false;
         for (size_t i = 0; i < counts->tally_count; i++)
-            counts->tallies[i].figures.at_peak = site_at_peak(counts, &counts->tallies[i], epoch);
+            read_site_at_peak(counts, &counts->tallies[i], epoch);
         if (ledger_view_header(counts->view)->peak_epoch == epoch)
             break;
     }
@@ -288,8 +307,9 @@ static bool read_peak(struct ledger_counts *counts)
     if (by_site && !read_sites_at_peak(counts))
         return false;
     for (size_t i = 0; i < counts->tally_count; i++) {
-        if (counts->tallies[i].kind == LEDGER_KIND_HEAP &&
-            !amount_add_figures(&total, &counts->tallies[i].figures))
+        struct profile_figures figures = ledger_counts_figures(counts, &counts->tallies[i]);
+
+        if (counts->tallies[i].kind == LEDGER_KIND_HEAP && !amount_add_figures(&total, &figures))
             return input_damaged(counts->view->input, "its totals overflow");
     }
     const struct ledger_header *header = ledger_view_header(counts->view);
@@ -302,8 +322,11 @@ static bool read_peak(struct ledger_counts *counts)
     } else if (total.live.bytes > peak.bytes) {
         peak = total.live;
         for (size_t i = 0; i < counts->tally_count; i++) {
+            struct profile_figures figures = ledger_counts_figures(counts, &counts->tallies[i]);
+
+            figures.at_peak = figures.live;
             if (counts->tallies[i].kind == LEDGER_KIND_HEAP)
-                counts->tallies[i].figures.at_peak = counts->tallies[i].figures.live;
+                set_figures(counts, &counts->tallies[i], &figures);
         }
     }
     counts->peak =
@@ -329,6 +352,7 @@ bool ledger_counts_read(struct ledger_counts *counts)
 void ledger_counts_free(struct ledger_counts *counts)
 {
     free(counts->tallies);
+    packed_free(&counts->figures);
     free(counts->tally_by_id);
     free(counts->links);
     free(counts->unused.items);

@@ -5,6 +5,7 @@
 #ifndef NMT_FILES_LEDGER_COUNTS_H
 #define NMT_FILES_LEDGER_COUNTS_H
 
+#include "base/packed.h"
 #include "files/ledger_view.h"
 #include "profile/profile.h"
 
@@ -12,11 +13,10 @@ struct ledger_tally {
     struct ledger_span span; /* of the site's record */
     uint32_t id;
     enum ledger_kind kind;
-    struct profile_figures figures;
     uint32_t other_site; /* for the reader: the index of a mapping or stack site in the profile */
     uint32_t first_link; /* of its counters; 0 for none */
-    bool stale;          /* it has a counter that `figures` do not include */
-    bool settled;        /* `figures` included every counter when they were read */
+    bool stale;          /* it has a counter that its figures do not include */
+    bool settled;        /* its figures included every counter when they were read */
     bool overdrawn;      /* more was freed than allocated */
 };
 
@@ -30,6 +30,7 @@ struct ledger_counts {
     struct profile_peak peak;
 
     /* The rest is private. */
+    struct packed figures; /* by tally */
     uint32_t *tally_by_id; /* from first_site; an index plus one, or 0 */
     struct ledger_link *links;
     struct ledger_spans unused; /* what is left of each record of counters */
@@ -41,6 +42,8 @@ struct ledger_counts {
 bool ledger_counts_read(struct ledger_counts *counts);
 /* NULL if no site had this id. */
 struct ledger_tally *ledger_counts_find(const struct ledger_counts *counts, uint32_t id);
+struct profile_figures ledger_counts_figures(const struct ledger_counts *counts,
+                                             const struct ledger_tally *tally);
 void ledger_counts_free(struct ledger_counts *counts);
 
 #endif

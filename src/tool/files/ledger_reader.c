@@ -175,7 +175,14 @@ static bool keep_site(struct reader *reader, struct ledger_tally *tally,
                                                   site->location_count, site->end});
         return true;
     }
-    uint32_t index = profile_add_site(reader->profile, site);
+    struct profile_figures figures = {0};
+
+    if (!ledger_regions_have_kind(site->kind))
+        figures = ledger_counts_figures(&reader->counts, tally);
+    if (site->kind == LEDGER_KIND_HEAP)
+        estimate_set_variances(&figures, reader->process.sample_bytes);
+
+    uint32_t index = profile_add_site(reader->profile, site, &figures);
 
     if (site->kind == LEDGER_KIND_HEAP)
         profile_set_ledger_site(reader->profile, tally->id, index);
@@ -188,15 +195,11 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
 {
     struct ledger_span span = tally->span;
     struct ledger_stack stack;
-    struct profile_site site = {
-        .locations = stack.locations, .kind = tally->kind, .figures = tally->figures};
+    struct profile_site site = {.locations = stack.locations, .kind = tally->kind};
 
-    if (ledger_regions_have_kind(site.kind))
-        site.figures = (struct profile_figures){0};
-    else if (site.kind != LEDGER_KIND_CAPTURE && amount_is_zero(site.figures.allocated))
+    if (!ledger_regions_have_kind(site.kind) && site.kind != LEDGER_KIND_CAPTURE &&
+        amount_is_zero(ledger_counts_figures(&reader->counts, tally).allocated))
         return true; /* such as the catch-all site, which is recorded before it is needed */
-    if (site.kind == LEDGER_KIND_HEAP)
-        estimate_set_variances(&site.figures, reader->process.sample_bytes);
 
     const void *record = copy_record(reader, &span);
 

@@ -199,7 +199,7 @@ static bool find_site(const struct ledger_map *map, const struct ledger_counts *
     else if (tally != NULL && ledger_regions_have_kind(tally->kind))
         region->site = tally->other_site;
     else if (region->site == counts->first_site || map->unsettled)
-        region->site = profile_add_site(profile, &unknown);
+        region->site = profile_add_site(profile, &unknown, &(struct profile_figures){0});
     else
         return input_damaged(map->view->input, "a region belongs to no site");
     return true;
@@ -229,11 +229,11 @@ bool ledger_regions_add(struct ledger_map *map, const struct ledger_counts *coun
         struct profile_site site = profile->other_sites[regions[i].site];
         uint64_t size = regions[i].end - regions[i].start;
         bool is_first_piece = i == 0 || compare_mappings(&regions[i - 1], &regions[i]) != 0;
-
-        site.figures = (struct profile_figures){
+        struct profile_figures figures = {
             .live = {size, is_first_piece},
             .committed_bytes = regions[i].flags & LEDGER_REGION_COMMITTED ? size : 0};
-        if (profile_add_site(profile, &site) == PROFILE_NONE)
+
+        if (profile_add_site(profile, &site, &figures) == PROFILE_NONE)
             return input_damaged(map->view->input, "its totals overflow");
     }
     return true;

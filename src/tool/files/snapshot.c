@@ -112,17 +112,20 @@ static void put_location(struct buffer *buffer, const struct profile_location *l
     }
 }
 
-static void put_site(struct buffer *buffer, const struct profile_site *site)
+static void put_site(struct buffer *buffer, const struct profile *profile, size_t index)
 {
+    const struct profile_site *site = profile_any_site(profile, index);
+    struct profile_figures figures = profile_figures_of(profile, index);
+
     put(buffer, site->kind);
     put(buffer, site->tag);
     put_frames(buffer, site->end, site->locations, site->location_count);
-    put_amount(buffer, site->figures.live);
-    put_amount(buffer, site->figures.allocated);
+    put_amount(buffer, figures.live);
+    put_amount(buffer, figures.allocated);
     if (site->kind == LEDGER_KIND_HEAP)
-        put_amount(buffer, site->figures.at_peak);
+        put_amount(buffer, figures.at_peak);
     else
-        put(buffer, site->figures.committed_bytes);
+        put(buffer, figures.committed_bytes);
 }
 
 static void put_stack(struct buffer *buffer, const struct profile_stack *stack)
@@ -201,14 +204,14 @@ static void put_loss(struct buffer *buffer, struct profile_loss loss)
     put(buffer, loss.bytes);
 }
 
-static void put_verdict(struct buffer *buffer, size_t index, const struct profile_figures *figures)
+static void put_verdict(struct buffer *buffer, size_t index, struct profile_figures figures)
 {
-    if (amount_is_zero(figures->reachable) && amount_is_zero(amount_all_lost(figures)))
+    if (amount_is_zero(figures.reachable) && amount_is_zero(amount_all_lost(&figures)))
         return;
     put(buffer, index);
-    put_amount(buffer, figures->reachable);
-    put_amount(buffer, figures->lost);
-    put_amount(buffer, figures->indirect);
+    put_amount(buffer, figures.reachable);
+    put_amount(buffer, figures.lost);
+    put_amount(buffer, figures.indirect);
 }
 
 static void put_rate(struct buffer *buffer, size_t index, uint64_t sample_bytes)
@@ -219,13 +222,12 @@ static void put_rate(struct buffer *buffer, size_t index, uint64_t sample_bytes)
     }
 }
 
-static void put_deviations(struct buffer *buffer, size_t index,
-                           const struct profile_figures *figures)
+static void put_deviations(struct buffer *buffer, size_t index, struct profile_figures figures)
 {
-    if (figures->allocated_variance > 0) {
+    if (figures.allocated_variance > 0) {
         put(buffer, index);
-        put(buffer, (uint64_t)llround(sqrt(figures->live_variance)));
-        put(buffer, (uint64_t)llround(sqrt(figures->allocated_variance)));
+        put(buffer, (uint64_t)llround(sqrt(figures.live_variance)));
+        put(buffer, (uint64_t)llround(sqrt(figures.allocated_variance)));
     }
 }
 
@@ -262,13 +264,13 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
     SECTION(SNAPSHOT_LOCATIONS, profile->location_count,
             put_location(buffer, &profile->locations[i]));
     SECTION(SNAPSHOT_TAGS, profile->tag_count, put_tag(buffer, &profile->tags[i]));
-    SECTION(SNAPSHOT_SITES, profile->site_count, put_site(buffer, &profile->sites[i]));
+    SECTION(SNAPSHOT_SITES, profile->site_count, put_site(buffer, profile, i));
     SECTION(SNAPSHOT_VERDICTS, profile->site_count,
-            put_verdict(buffer, i, &profile->sites[i].figures));
+            put_verdict(buffer, i, profile_figures_of(profile, i)));
     SECTION(SNAPSHOT_DEVIATIONS, profile->site_count,
-            put_deviations(buffer, i, &profile->sites[i].figures));
+            put_deviations(buffer, i, profile_figures_of(profile, i)));
     SECTION(SNAPSHOT_OTHER_SITES, profile->other_site_count,
-            put_site(buffer, &profile->other_sites[i]));
+            put_site(buffer, profile, profile->site_count + i));
     SECTION(SNAPSHOT_REGIONS, profile->region_count, put_region(buffer, &profile->regions[i]));
     SECTION(SNAPSHOT_STACKS, profile->stack_count, put_stack(buffer, &profile->stacks[i]));
     SECTION(SNAPSHOT_SHARES, profile->process_count,

@@ -194,46 +194,47 @@ static uint32_t take_frames(struct cursor *cursor, const struct profile *profile
 
 /* Takes what sites of all kinds have. `stack` has room for LEDGER_MAX_DEPTH. */
 static struct profile_site take_any_site(struct cursor *cursor, const struct profile *profile,
-                                         uint32_t *stack)
+                                         uint32_t *stack, struct profile_figures *figures)
 {
     struct profile_site site = {.locations = stack};
 
     site.kind = take_below(cursor, LEDGER_KIND_CAPTURE);
     site.tag = take_below(cursor, profile->tag_count + 1);
     site.location_count = take_frames(cursor, profile, &site.end, stack);
-    site.figures.live = take_amount(cursor);
-    site.figures.allocated = take_amount(cursor);
+    figures->live = take_amount(cursor);
+    figures->allocated = take_amount(cursor);
     return site;
 }
 
 static void take_site(struct cursor *cursor, struct profile *profile)
 {
     uint32_t stack[LEDGER_MAX_DEPTH];
-    struct profile_site site = take_any_site(cursor, profile, stack);
+    struct profile_figures figures = {0};
+    struct profile_site site = take_any_site(cursor, profile, stack, &figures);
     size_t index = profile->site_count;
 
-    site.figures.at_peak = take_amount(cursor);
+    figures.at_peak = take_amount(cursor);
     require(cursor, site.kind == LEDGER_KIND_HEAP &&
-                        !amount_exceeds(site.figures.live, site.figures.allocated) &&
-                        !amount_exceeds(site.figures.at_peak, site.figures.allocated));
-    require(cursor, !cursor->bad && profile_add_site(profile, &site) == index);
+                        !amount_exceeds(figures.live, figures.allocated) &&
+                        !amount_exceeds(figures.at_peak, figures.allocated));
+    require(cursor, !cursor->bad && profile_add_site(profile, &site, &figures) == index);
 }
 
 static void take_other_site(struct cursor *cursor, struct profile *profile)
 {
     uint32_t stack[LEDGER_MAX_DEPTH];
-    struct profile_site site = take_any_site(cursor, profile, stack);
-    const struct profile_figures *figures = &site.figures;
+    struct profile_figures figures = {0};
+    struct profile_site site = take_any_site(cursor, profile, stack, &figures);
     size_t index = profile->other_site_count;
 
-    site.figures.committed_bytes = take(cursor);
+    figures.committed_bytes = take(cursor);
     if (site.kind == LEDGER_KIND_ARENA_BLOCK)
-        require(cursor, !amount_exceeds(figures->live, figures->allocated) &&
-                            figures->committed_bytes == 0);
+        require(cursor,
+                !amount_exceeds(figures.live, figures.allocated) && figures.committed_bytes == 0);
     else
-        require(cursor, site.kind != LEDGER_KIND_HEAP && amount_is_zero(figures->allocated) &&
-                            figures->committed_bytes <= figures->live.bytes);
-    require(cursor, !cursor->bad && profile_add_site(profile, &site) == index);
+        require(cursor, site.kind != LEDGER_KIND_HEAP && amount_is_zero(figures.allocated) &&
+                            figures.committed_bytes <= figures.live.bytes);
+    require(cursor, !cursor->bad && profile_add_site(profile, &site, &figures) == index);
 }
 
 static void take_stack(struct cursor *cursor, struct profile *profile)
@@ -369,13 +370,14 @@ static void take_verdict(struct cursor *cursor, struct profile *profile)
     if (cursor->bad)
         return;
 
-    struct profile_figures *figures = &profile->sites[index].figures;
+    struct profile_figures figures = profile_figures_of(profile, index);
     struct profile_amount judged = {0};
 
-    require(cursor, amount_add_figures(figures, &more) && amount_add(&judged, figures->reachable) &&
-                        amount_add(&judged, figures->lost) &&
-                        amount_add(&judged, figures->indirect) &&
-                        !amount_exceeds(judged, figures->live));
+    require(cursor, amount_add_figures(&figures, &more) && amount_add(&judged, figures.reachable) &&
+                        amount_add(&judged, figures.lost) &&
+                        amount_add(&judged, figures.indirect) &&
+                        !amount_exceeds(judged, figures.live));
+    profile_set_figures(profile, index, &figures);
     amount_add_figures(&profile->total, &more);
 }
 
@@ -391,13 +393,17 @@ static void take_deviations(struct cursor *cursor, struct profile *profile)
 {
     uint32_t index = take_below(cursor, profile->site_count);
     double live = (double)take(cursor), allocated = (double)take(cursor);
-    struct profile_figures figures = {.live_variance = live * live,
-                                      .allocated_variance = allocated * allocated};
+    struct profile_figures more = {.live_variance = live * live,
+                                   .allocated_variance = allocated * allocated};
 
     if (cursor->bad)
         return;
-    amount_add_figures(&profile->sites[index].figures, &figures);
-    amount_add_figures(&profile->total, &figures);
+    amount_add_figures(&profile->total, &more);
+
+    struct profile_figures figures = profile_figures_of(profile, index);
+
+    amount_add_figures(&figures, &more);
+    profile_set_figures(profile, index, &figures);
 }
 
 static void take_peak(struct cursor *cursor, struct profile *profile)

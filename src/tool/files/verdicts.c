@@ -45,6 +45,12 @@ static void move_to_lost(struct profile_figures *figures, struct profile_amount 
     amount_add(&figures->indirect, indirect);
 }
 
+static void make_reachable(struct profile_figures *figures)
+{
+    figures->reachable = figures->live;
+    figures->lost = figures->indirect = (struct profile_amount){0};
+}
+
 void verdicts_apply(const struct verdicts *verdicts, struct profile *profile)
 {
     profile->processes[0].scan = verdicts->scan;
@@ -53,12 +59,12 @@ void verdicts_apply(const struct verdicts *verdicts, struct profile *profile)
         profile_string(profile, verdicts->scan.unknown_layout);
     if (!verdicts->scan.done)
         return;
-    for (size_t i = 0; i <= profile->site_count; i++) {
-        struct profile_figures *figures =
-            i < profile->site_count ? &profile->sites[i].figures : &profile->total;
+    make_reachable(&profile->total);
+    for (size_t i = 0; i < profile->site_count; i++) {
+        struct profile_figures figures = profile_figures_of(profile, i);
 
-        figures->reachable = figures->live;
-        figures->lost = figures->indirect = (struct profile_amount){0};
+        make_reachable(&figures);
+        profile_set_figures(profile, i, &figures);
     }
     for (size_t i = 0; i < verdicts->count; i++) {
         const struct verdict *verdict = &verdicts->items[i];
@@ -67,12 +73,13 @@ void verdicts_apply(const struct verdicts *verdicts, struct profile *profile)
         if (site == PROFILE_NONE)
             continue;
 
-        struct profile_figures *figures = &profile->sites[site].figures;
-        struct profile_amount lost = amount_at_most(verdict->lost, figures->reachable);
+        struct profile_figures figures = profile_figures_of(profile, site);
+        struct profile_amount lost = amount_at_most(verdict->lost, figures.reachable);
         struct profile_amount indirect =
-            amount_at_most(verdict->indirect, amount_less(figures->reachable, lost));
+            amount_at_most(verdict->indirect, amount_less(figures.reachable, lost));
 
-        move_to_lost(figures, lost, indirect);
+        move_to_lost(&figures, lost, indirect);
+        profile_set_figures(profile, site, &figures);
         move_to_lost(&profile->total, lost, indirect);
     }
     profile->owned_count = 0;

@@ -14,9 +14,11 @@ static bool called_exec(const struct profile *part)
 /* Processes peak at different times, so their peaks do not add. */
 static void forget_peak(struct profile *sum)
 {
-    if (sum->peak.sites_at_peak_known) {
-        for (size_t i = 0; i < sum->site_count; i++)
-            sum->sites[i].figures.at_peak = (struct profile_amount){0};
+    for (size_t i = 0; sum->peak.sites_at_peak_known && i < sum->site_count; i++) {
+        struct profile_figures figures = profile_figures_of(sum, i);
+
+        figures.at_peak = (struct profile_amount){0};
+        profile_set_figures(sum, i, &figures);
     }
     sum->total.at_peak = (struct profile_amount){0};
     sum->peak = (struct profile_peak){0};
@@ -64,21 +66,22 @@ static const uint32_t *translate(const struct translation *translation, const ui
     return room;
 }
 
-static uint32_t add_site(struct profile *sum, struct profile_site site,
+static uint32_t add_site(struct profile *sum, const struct profile *part, size_t index,
                          const struct translation *translation)
 {
+    struct profile_site site = *profile_any_site(part, index);
+    struct profile_figures figures = profile_figures_of(part, index);
     uint32_t stack[LEDGER_MAX_DEPTH];
 
     site.locations = translate(translation, site.locations, site.location_count, stack);
     site.tag = translation->tags[site.tag];
     if (!translation->with_live)
-        site.figures =
-            (struct profile_figures){.allocated = site.figures.allocated,
-                                     .allocated_variance = site.figures.allocated_variance,
-                                     .at_peak = site.figures.at_peak};
+        figures = (struct profile_figures){.allocated = figures.allocated,
+                                           .allocated_variance = figures.allocated_variance,
+                                           .at_peak = figures.at_peak};
     if (!translation->with_peak)
-        site.figures.at_peak = (struct profile_amount){0};
-    return profile_add_site(sum, &site);
+        figures.at_peak = (struct profile_amount){0};
+    return profile_add_site(sum, &site, &figures);
 }
 
 static void add_owned(struct profile *sum, const struct profile *part, const uint32_t *sites)
@@ -96,14 +99,17 @@ static void add_owned(struct profile *sum, const struct profile *part, const uin
     }
 }
 
+/* `sites` is NULL if one process is its own sum. */
 static void add_losses(struct profile *sum, const struct profile *part, const uint32_t *sites,
                        uint32_t first_process)
 {
     for (size_t i = 0; part->process_count == 1 && i < part->site_count; i++) {
-        struct profile_amount lost = amount_all_lost(&part->sites[i].figures);
+        struct profile_figures figures = profile_figures_of(part, i);
+        struct profile_amount lost = amount_all_lost(&figures);
 
         if (lost.blocks > 0)
-            profile_add_loss(sum, (struct profile_loss){sites[i], first_process, lost.bytes});
+            profile_add_loss(sum, (struct profile_loss){sites != NULL ? sites[i] : (uint32_t)i,
+                                                        first_process, lost.bytes});
     }
     for (size_t i = 0; part->process_count > 1 && i < part->loss_count; i++) {
         struct profile_loss loss = part->losses[i];
@@ -130,13 +136,13 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
     for (size_t i = 0; i < part->tag_count; i++)
         translation.tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
     for (size_t i = 0; i < part->site_count; i++)
-        translation.sites[i] = add_site(sum, part->sites[i], &translation);
+        translation.sites[i] = add_site(sum, part, i, &translation);
     if (translation.with_live) {
         add_owned(sum, part, translation.sites);
         add_losses(sum, part, translation.sites, first_process);
     }
     for (size_t i = 0; i < part->other_site_count; i++)
-        translation.other_sites[i] = add_site(sum, part->other_sites[i], &translation);
+        translation.other_sites[i] = add_site(sum, part, part->site_count + i, &translation);
     for (size_t i = 0; i < part->stack_count; i++) {
         struct profile_stack stack = part->stacks[i];
 
@@ -222,6 +228,22 @@ bool merge_add_as(struct profile *sum, const struct profile *part, enum merge_pe
     return true;
 }
 
+bool merge_take(struct profile **sum, struct profile *part, struct error *error)
+{
+    if ((*sum)->process_count > 0 || part->process_count != 1 || called_exec(part)) {
+        bool is_added = merge_add(*sum, part, error);
+
+        profile_free(part);
+        return is_added;
+    }
+    profile_free(*sum);
+    *sum = part;
+    part->processes[0].share = profile_share_of(part, 0);
+    part->loss_count = part->parts_size = 0;
+    add_losses(part, part, NULL, 0);
+    return true;
+}
+
 /* `modules` has the index in `sum`, plus one, of those that were added whole. A module's exports
  * are added again each time, so that is done only for a new location. */
 static uint32_t place_location(struct profile *sum, const struct profile *part, uint32_t index,
@@ -265,8 +287,7 @@ void merge_place(struct profile *sum, const struct profile *part, const bool *wa
         }
         site.locations = stack;
         site.tag = site.tag != 0 ? profile_add_tag(sum, profile_tag_of(part, site.tag)) : 0;
-        site.figures = (struct profile_figures){0};
-        places[i] = profile_add_site(sum, &site);
+        places[i] = profile_add_site(sum, &site, &(struct profile_figures){0});
     }
     free(modules);
     free(known);

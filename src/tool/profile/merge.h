@@ -15,6 +15,9 @@
  * Fails, with `sum` unchanged, only if a total would overflow. */
 bool merge_add(struct profile *sum, const struct profile *part, struct error *error);
 
+/* The same, but it takes the part over, and saves a copy by making the first part the sum. */
+bool merge_take(struct profile **sum, struct profile *part, struct error *error);
+
 /* What becomes of the peaks of different processes. */
 enum merge_peaks { MERGE_NO_PEAK, MERGE_HIGHEST_PEAK, MERGE_ADDED_PEAKS };
 

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/array.h"
+#include "base/packed.h"
 #include "profile/amount.h"
 
 #include <assert.h>
@@ -11,6 +12,7 @@ enum { SITE_KEY_WORDS = 2 /* before the locations */ };
 
 struct profile_tables {
     struct intern strings, modules, locations, tags, sites, other_sites;
+    struct packed figures, other_figures;
     size_t process_capacity, module_capacity, location_capacity, tag_capacity;
     size_t site_capacity, other_site_capacity, region_capacity, stack_capacity, owned_capacity;
     uint32_t *site_by_id; /* an index plus one, or 0 */
@@ -52,6 +54,8 @@ void profile_free(struct profile *profile)
     intern_free(&profile->tables->tags);
     intern_free(&profile->tables->sites);
     intern_free(&profile->tables->other_sites);
+    packed_free(&profile->tables->figures);
+    packed_free(&profile->tables->other_figures);
     free(profile->tables->site_by_id);
     free(profile->processes);
     free(profile->modules);
@@ -276,7 +280,34 @@ uint32_t profile_intern_site(struct intern *keys, struct profile_site *site)
     return number;
 }
 
-uint32_t profile_add_site(struct profile *profile, const struct profile_site *site)
+/* Makes `site` an index in the result. */
+static struct packed *figures_with(const struct profile *profile, size_t *site)
+{
+    if (*site < profile->site_count)
+        return &profile->tables->figures;
+    *site -= profile->site_count;
+    return &profile->tables->other_figures;
+}
+
+struct profile_figures profile_figures_of(const struct profile *profile, size_t site)
+{
+    const struct packed *all = figures_with(profile, &site);
+    struct profile_figures figures;
+
+    packed_get(all, site, &figures, sizeof figures);
+    return figures;
+}
+
+void profile_set_figures(struct profile *profile, size_t site,
+                         const struct profile_figures *figures)
+{
+    struct packed *all = figures_with(profile, &site);
+
+    packed_set(all, site, figures, sizeof *figures);
+}
+
+uint32_t profile_add_site(struct profile *profile, const struct profile_site *site,
+                          const struct profile_figures *figures)
 {
     struct profile_tables *tables = profile->tables;
     struct profile_figures sum = profile_sum_totals(profile);
@@ -285,18 +316,21 @@ uint32_t profile_add_site(struct profile *profile, const struct profile_site *si
     struct profile_site **sites = is_heap ? &profile->sites : &profile->other_sites;
     size_t *count = is_heap ? &profile->site_count : &profile->other_site_count;
 
-    if (!amount_add_figures(&sum, &copy.figures))
+    if (!amount_add_figures(&sum, figures))
         return PROFILE_NONE;
 
     uint32_t index = profile_intern_site(is_heap ? &tables->sites : &tables->other_sites, &copy);
 
-    amount_add_figures(is_heap ? &profile->total : &profile->other_totals[copy.kind],
-                       &copy.figures);
-    if (index < *count)
-        amount_add_figures(&(*sites)[index].figures, &copy.figures);
-    else
+    amount_add_figures(is_heap ? &profile->total : &profile->other_totals[copy.kind], figures);
+    if (index == *count)
         ARRAY_APPEND(*sites, *count,
                      *(is_heap ? &tables->site_capacity : &tables->other_site_capacity), copy);
+
+    size_t number = is_heap ? index : profile->site_count + index;
+
+    sum = profile_figures_of(profile, number);
+    amount_add_figures(&sum, figures);
+    profile_set_figures(profile, number, &sum);
     return index;
 }
 

@@ -139,7 +139,7 @@ struct profile_location {
 
 /* Of mappings and stacks, `live` is the reserved bytes and the count of mappings or threads, and
  * `allocated` is 0. Only the heap has a peak. All before the variances is uint64_t, and is summed
- * when sites merge. */
+ * when sites merge. A field takes no memory in a profile whose sites all leave it 0. */
 struct profile_figures {
     struct profile_amount live, allocated;
     struct profile_amount at_peak; /* live at the process's peak; see `sites_at_peak_known` */
@@ -155,15 +155,13 @@ struct profile_tag {
     bool is_arena; /* its heap and mapping sites are the memory of arenas */
 };
 
+/* All of it is the key. The profile keeps the figures apart; see profile_figures_of. */
 struct profile_site {
-    /* The key. */
     const uint32_t *locations; /* innermost first */
     uint32_t location_count;   /* at most LEDGER_MAX_DEPTH; may be 0 */
     uint32_t tag;              /* 0 for none; see profile_tag_of */
     enum ledger_kind kind;
     enum ledger_end end;
-
-    struct profile_figures figures;
 };
 
 /* A stack that the program interned. It is no site, and has no figures. */
@@ -260,7 +258,8 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
 /* Adds the figures to the equal site's and to the total. The index is in `sites` or `other_sites`,
  * by the kind. Returns PROFILE_NONE, and changes nothing, if the sum of all totals would overflow.
  */
-uint32_t profile_add_site(struct profile *profile, const struct profile_site *site);
+uint32_t profile_add_site(struct profile *profile, const struct profile_site *site,
+                          const struct profile_figures *figures);
 
 /* For lists of sites outside a profile: the number of the site's key among `keys`. Points the
  * site's locations at the copy that is kept there. */
@@ -282,6 +281,11 @@ static inline const struct profile_site *profile_any_site(const struct profile *
     return index < profile->site_count ? &profile->sites[index]
                                        : &profile->other_sites[index - profile->site_count];
 }
+
+/* Of a site, as profile_any_site numbers them. Setting them changes no total. */
+struct profile_figures profile_figures_of(const struct profile *profile, size_t site);
+void profile_set_figures(struct profile *profile, size_t site,
+                         const struct profile_figures *figures);
 
 /* The figures of the sites of every kind together. They never overflow. */
 struct profile_figures profile_sum_totals(const struct profile *profile);

@@ -14,7 +14,7 @@ struct catalog {
     struct symbolizer *symbolizer;
     uint32_t depth; /* to which stacks are cut */
 
-    struct profile_site *stacks; /* of every kind; their figures mean nothing */
+    struct profile_site *stacks; /* of every kind */
     size_t count;
 
     /* The rest is private. */

@@ -11,13 +11,29 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+struct sides {
+    struct profile_figures now, before;
+};
+
 /* What each stack holds, where several of the profiles' sites may be one stack. */
 struct stack_sums {
-    struct sides {
-        struct profile_figures now, before;
-    } * slots; /* the first is empty, and stands for the stacks that only earlier profiles had */
+    struct packed
+        slots; /* of sides. The first is empty, for stacks that only earlier profiles had */
     uint32_t *slot_by_stack, count;
 };
+
+struct measures table_measures(const struct table *table, const struct row *row)
+{
+    struct measures measures;
+
+    packed_get(&table->measures, (size_t)(row - table->rows), &measures, sizeof measures);
+    return measures;
+}
+
+void table_set_measures(struct table *table, const struct row *row, const struct measures *measures)
+{
+    packed_set(&table->measures, (size_t)(row - table->rows), measures, sizeof *measures);
+}
 
 /* What mappings allocated in all is not kept. */
 static bool is_in_use(const struct profile_figures *figures)
@@ -41,8 +57,10 @@ static void clear_rows(struct table *table, size_t site_count)
 
     for (; table->counted_count > 0; table->counted_count--) {
         struct row *row = &table->rows[table->counted[table->counted_count - 1]];
+        struct measures measures = table_measures(table, row);
 
-        row->measures.now = (struct profile_figures){0};
+        measures.now = (struct profile_figures){0};
+        table_set_measures(table, row, &measures);
         row->is_counted = false;
     }
     free(table->counted);
@@ -80,21 +98,39 @@ static struct row *count_row_of(struct table *table, uint32_t number)
 }
 
 /* The figures are the profile's own, and any of a site's stacks looks like the others. */
-static void gather_by_address(struct table *table)
+static void gather_by_address(struct table *table, const struct profile *profile)
 {
     for (uint32_t i = 0; i < table->sites.stack_count; i++) {
         struct row *row = count_row_of(table, i);
 
-        if (row != NULL)
-            amount_add_figures(&row->measures.now, &sites_stack(&table->sites, i)->figures);
+        if (row == NULL)
+            continue;
+
+        struct measures measures = table_measures(table, row);
+        struct profile_figures figures = profile_figures_of(profile, i);
+
+        amount_add_figures(&measures.now, &figures);
+        table_set_measures(table, row, &measures);
     }
 }
 
-static struct sides *sides_of(struct stack_sums *sums, uint32_t stack)
+static struct sides sides_of(const struct stack_sums *sums, uint32_t stack)
 {
+    struct sides sides;
+
+    packed_get(&sums->slots, sums->slot_by_stack[stack], &sides, sizeof sides);
+    return sides;
+}
+
+static void add_to_stack(struct stack_sums *sums, uint32_t stack, struct profile_figures figures,
+                         bool is_before)
+{
+    struct sides sides = sides_of(sums, stack);
+
     if (sums->slot_by_stack[stack] == 0)
         sums->slot_by_stack[stack] = ++sums->count;
-    return &sums->slots[sums->slot_by_stack[stack]];
+    amount_add_figures(is_before ? &sides.before : &sides.now, &figures);
+    packed_set(&sums->slots, sums->slot_by_stack[stack], &sides, sizeof sides);
 }
 
 static void gather_by_name(struct table *table, const struct stack_sums *sums)
@@ -105,15 +141,17 @@ static void gather_by_name(struct table *table, const struct stack_sums *sums)
         if (row == NULL)
             continue;
 
-        const struct sides *stack = &sums->slots[sums->slot_by_stack[i]];
+        struct sides stack = sides_of(sums, i), example = sides_of(sums, row->example);
+        struct measures measures = table_measures(table, row);
 
-        amount_add_figures(&row->measures.now, &stack->now);
-        amount_add_figures(&row->measures.before, &stack->before);
-        if (is_better_example(table, stack, &sums->slots[sums->slot_by_stack[row->example]]))
+        amount_add_figures(&measures.now, &stack.now);
+        amount_add_figures(&measures.before, &stack.before);
+        table_set_measures(table, row, &measures);
+        if (is_better_example(table, &stack, &example))
             row->example = i;
         if (table->base != NULL && table->focus.group == FOCUS_BY_STACK) {
-            row->held_now += stack->now.live.blocks > 0;
-            row->held_before += stack->before.live.blocks > 0;
+            row->held_now += stack.now.live.blocks > 0;
+            row->held_before += stack.before.live.blocks > 0;
         }
     }
 }
@@ -122,16 +160,17 @@ static void sum_rows(struct table *table)
 {
     table->usage = (struct usage){0};
     for (size_t i = 0; i < table->counted_count; i++) {
-        struct row *row = &table->rows[table->counted[i]];
-        struct measures *measures = &row->measures;
+        const struct row *row = &table->rows[table->counted[i]];
+        struct measures measures = table_measures(table, row);
 
         if (table->at_peak) {
-            measures->now.live = measures->now.at_peak;
-            measures->before.live = measures->before.at_peak;
-            estimate_set_variances(&measures->now, table->sampling.rate);
-            estimate_set_variances(&measures->before, table->sampling.base_rate);
+            measures.now.live = measures.now.at_peak;
+            measures.before.live = measures.before.at_peak;
+            estimate_set_variances(&measures.now, table->sampling.rate);
+            estimate_set_variances(&measures.before, table->sampling.base_rate);
+            table_set_measures(table, row, &measures);
         }
-        measures_add(&table->usage.parts[row->part], measures);
+        measures_add(&table->usage.parts[row->part], &measures);
     }
     table->total = usage_heap(&table->usage);
 }
@@ -158,20 +197,18 @@ void table_count(struct table *table, const struct profile *profile)
     progress_end();
     clear_rows(table, count + base_count);
     if (table->sites.is_by_name) {
-        struct stack_sums sums = {memory_allocate(1 + count + base_count, sizeof *sums.slots),
-                                  memory_allocate(table->sites.stack_count, sizeof(uint32_t)), 0};
+        struct stack_sums sums = {.slot_by_stack =
+                                      memory_allocate(table->sites.stack_count, sizeof(uint32_t))};
 
         for (size_t i = 0; i < count; i++)
-            amount_add_figures(&sides_of(&sums, table->stack_by_site[i])->now,
-                               &profile_any_site(profile, i)->figures);
+            add_to_stack(&sums, table->stack_by_site[i], profile_figures_of(profile, i), false);
         for (size_t i = 0; i < base_count; i++)
-            amount_add_figures(&sides_of(&sums, base_stacks[i])->before,
-                               &profile_any_site(base, i)->figures);
+            add_to_stack(&sums, base_stacks[i], profile_figures_of(base, i), true);
         gather_by_name(table, &sums);
-        free(sums.slots);
+        packed_free(&sums.slots);
         free(sums.slot_by_stack);
     } else {
-        gather_by_address(table);
+        gather_by_address(table, profile);
     }
     sum_rows(table);
     free(base_stacks);
@@ -237,6 +274,7 @@ void table_free(struct table *table)
     free(table->categories);
     free(table->stack_by_site);
     free(table->rows);
+    packed_free(&table->measures);
     free(table);
 }
 
@@ -253,7 +291,11 @@ void table_add(struct table *table, size_t site, enum column_id id, uint64_t val
 
     if (row == NULL)
         return;
-    row->measures.added[id - COLUMN_FIRST_ADDED] += value;
+
+    struct measures measures = table_measures(table, row);
+
+    measures.added[id - COLUMN_FIRST_ADDED] += value;
+    table_set_measures(table, row, &measures);
     table->usage.parts[row->part].added[id - COLUMN_FIRST_ADDED] += value;
     table->total.added[id - COLUMN_FIRST_ADDED] += usage_is_heap(row->part) ? value : 0;
 }

@@ -6,13 +6,14 @@
 #ifndef NMT_QUERY_TABLE_H
 #define NMT_QUERY_TABLE_H
 
+#include "base/packed.h"
 #include "query/columns.h"
 #include "query/sites.h"
 
+/* The table keeps its values apart; see table_measures. */
 struct row {
     uint64_t id; /* the site's key, by address or by name */
     const char *category;
-    struct measures measures;
     enum usage_part part;
     uint32_t example; /* the stack that is shown: the one that changed, or holds, most */
     /* In a diff by stack, how many stacks hold something, now and before. */
@@ -78,6 +79,7 @@ struct table {
     size_t category_count;
 
     /* The rest is private. */
+    struct packed measures;  /* by row */
     uint32_t *stack_by_site; /* of the profile that was last counted */
     size_t row_capacity;
 };
@@ -95,6 +97,11 @@ void table_count(struct table *table, const struct profile *profile);
  * it out. */
 struct row *table_row_of(const struct table *table, size_t site);
 
+/* Setting them changes no sum. */
+struct measures table_measures(const struct table *table, const struct row *row);
+void table_set_measures(struct table *table, const struct row *row,
+                        const struct measures *measures);
+
 /* Adds to one of the analyses' columns, in the row of a site and in the sums. */
 void table_add(struct table *table, size_t site, enum column_id id, uint64_t value);
 
@@ -108,6 +115,14 @@ static inline uint64_t table_before(const struct table *table, const struct meas
                                     enum column_id id)
 {
     return column_before(id, &table->sampling, measures);
+}
+
+static inline uint64_t table_cell(const struct table *table, const struct row *row,
+                                  enum column_id id)
+{
+    struct measures measures = table_measures(table, row);
+
+    return table_value(table, &measures, id);
 }
 
 static inline bool table_shows(const struct table *table, enum table_list_id list,
@@ -132,7 +147,7 @@ static inline enum table_list_id table_list_of(const struct row *row)
 void table_list(struct table *table);
 
 /* The sum of the rows that are not listed. */
-struct measures table_omitted(const struct table_list *list);
+struct measures table_omitted(const struct table *table, const struct table_list *list);
 
 /* For a row that is listed, this reads no file. */
 void table_stack(const struct table *table, const struct row *row, struct stack *stack);

@@ -1,8 +1,8 @@
 /* Orders a table's rows and categories, and picks the rows that are listed. */
 #include "query/table.h"
 
+#include "base/array.h"
 #include "base/change.h"
-#include "base/memory.h"
 #include "base/progress.h"
 
 #include <stdlib.h>
@@ -15,10 +15,9 @@ struct keys {
     int64_t values[KEY_COUNT];
 };
 
-/* Rows are several cache lines long, so these are sorted in their place. */
+/* A row with one of its keys, of which the lesser comes first. */
 struct rank {
-    struct keys keys;
-    uint64_t id, size;
+    uint64_t key;
     struct row *row;
 };
 
@@ -66,15 +65,50 @@ static int compare_keys(const struct keys *a, const struct keys *b)
     return 0;
 }
 
+/* The context is the listing, if its own comparison goes first; else NULL. */
 static int compare_ranks(const void *left, const void *right, void *context)
 {
     const struct rank *a = left, *b = right;
     const struct listing *listing = context;
-    int order = listing->compare != NULL ? listing->compare(a->row, b->row, listing->context) : 0;
+    int order = listing != NULL ? listing->compare(a->row, b->row, listing->context) : 0;
 
-    if (order == 0)
-        order = compare_keys(&a->keys, &b->keys);
-    return order != 0 ? order : (a->id > b->id) - (a->id < b->id);
+    return order != 0 ? order : array_order(a->key, b->key);
+}
+
+/* The row's id is the key after the last. */
+static uint64_t rank_key(const struct table *table, const struct row *row, size_t key)
+{
+    if (key == KEY_COUNT)
+        return row->id;
+
+    enum table_list_id id = table_list_of(row);
+    struct measures measures = table_measures(table, row);
+    struct keys keys =
+        keys_of(table, &measures, id == TABLE_MAPPINGS, table->lists[id].listing.order);
+
+    return (uint64_t)INT64_MAX - (uint64_t)keys.values[key];
+}
+
+/* Sorts by one key, and then the ties by the next, so that no row's keys need be held together. */
+static void sort_ranks(const struct table *table, struct listing *listing, struct rank *ranks,
+                       size_t count, size_t key)
+{
+    bool is_sorted = true;
+
+    if (count < 2 || key > KEY_COUNT)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        ranks[i].key = rank_key(table, ranks[i].row, key);
+        is_sorted = is_sorted && (i == 0 || compare_ranks(&ranks[i - 1], &ranks[i], listing) <= 0);
+    }
+    if (!is_sorted)
+        qsort_r(ranks, count, sizeof *ranks, compare_ranks, listing);
+    for (size_t first = 0, end = 1; end <= count; end++) {
+        if (end == count || compare_ranks(&ranks[first], &ranks[end], listing) != 0) {
+            sort_ranks(table, NULL, ranks + first, end - first, key + 1);
+            first = end;
+        }
+    }
 }
 
 /* Gives the size by which a row counts as small. False if the listing has no use for the row. */
@@ -83,13 +117,23 @@ static bool measure_row(const struct table *table, const struct table_list *list
 {
     const struct listing *listing = &list->listing;
     enum column_id id = listing->order - (columns[listing->order].unit == COLUMN_BLOCKS);
+    struct measures measures = table_measures(table, row);
 
     if ((columns[id].sets & list->columns) == 0)
         id = COLUMN_LIVE_BYTES;
-    *size = MAX(change_of(table, &row->measures, id).size,
-                change_of(table, &row->measures, COLUMN_COMMITTED_BYTES).size);
+    *size = MAX(change_of(table, &measures, id).size,
+                change_of(table, &measures, COLUMN_COMMITTED_BYTES).size);
     return !listing->live_only || *size > 0 ||
-           (column_has_blocks(id) && change_of(table, &row->measures, id + 1).size > 0);
+           (column_has_blocks(id) && change_of(table, &measures, id + 1).size > 0);
+}
+
+static bool is_small(const struct table *table, const struct table_list *list,
+                     const struct row *row)
+{
+    uint64_t size;
+
+    return list->listing.small_bytes > 0 && measure_row(table, list, row, &size) &&
+           size < list->listing.small_bytes;
 }
 
 /* Ranks the rows that may be listed, and returns their number. Those that hold nothing, which are
@@ -108,13 +152,11 @@ static size_t rank_rows(struct table *table, enum table_list_id id, struct rank 
         if (listing->takes != NULL && !listing->takes(row, listing->context))
             continue;
         if (measure_row(table, list, row, &size))
-            ranks[count++] =
-                (struct rank){keys_of(table, &row->measures, id == TABLE_MAPPINGS, listing->order),
-                              row->id, size, row};
+            ranks[count++].row = row;
         else
             list->rows[list->count++] = row;
     }
-    qsort_r(ranks, count, sizeof *ranks, compare_ranks, listing);
+    sort_ranks(table, listing->compare != NULL ? listing : NULL, ranks, count, 0);
     return count;
 }
 
@@ -134,7 +176,7 @@ static void fill_list(struct table *table, enum table_list_id id, struct rank *r
     memmove((void *)(list->rows + count), (void *)list->rows, list->count * sizeof(struct row *));
     list->count += count;
     for (size_t i = 0; i < count && listed < listing->max_rows; i++) {
-        if (listed < listing->small_from_rank || ranks[i].size >= listing->small_bytes) {
+        if (listed < listing->small_from_rank || !is_small(table, list, ranks[i].row)) {
             list->rows[listed++] = ranks[i].row;
             ranks[i].row = NULL;
         }
@@ -172,11 +214,12 @@ static void sum_categories(struct table *table)
     table->categories = memory_grow_zeroed(NULL, &capacity, 0, sizeof *table->categories);
     for (const struct row *row = table->rows; row < table->rows + table->row_count; row++) {
         uint32_t number = intern_text(&names, row->category);
+        struct measures measures = table_measures(table, row);
 
         table->categories =
             memory_grow_zeroed(table->categories, &capacity, number + 1, sizeof *table->categories);
         table->categories[number].name = row->category;
-        measures_add(&table->categories[number].usage.parts[row->part], &row->measures);
+        measures_add(&table->categories[number].usage.parts[row->part], &measures);
     }
     table->category_count = names.count;
     intern_free(&names);
@@ -197,11 +240,14 @@ void table_list(struct table *table)
         sum_categories(table);
 }
 
-struct measures table_omitted(const struct table_list *list)
+struct measures table_omitted(const struct table *table, const struct table_list *list)
 {
     struct measures sum = {0};
 
-    for (size_t i = list->listed_count; i < list->count; i++)
-        measures_add(&sum, &list->rows[i]->measures);
+    for (size_t i = list->listed_count; i < list->count; i++) {
+        struct measures measures = table_measures(table, list->rows[i]);
+
+        measures_add(&sum, &measures);
+    }
     return sum;
 }

@@ -61,11 +61,11 @@ static struct query plan(const struct report_options *options)
 static double weight_of(const struct table *table, const struct row *row)
 {
     enum column_id id = table_order(table);
+    struct measures measures = table_measures(table, row);
 
     if (usage_is_mapped(row->part) && id == COLUMN_LIVE_BYTES)
         id = COLUMN_COMMITTED_BYTES;
-    return (double)table_value(table, &row->measures, id) -
-           (double)table_before(table, &row->measures, id);
+    return (double)table_value(table, &measures, id) - (double)table_before(table, &measures, id);
 }
 
 /* Gives the rows that each list may have to the largest of all lists together. */

@@ -87,7 +87,6 @@ static bool sum_newest_run(struct summing *summing, struct folder_index *index, 
             file->process.exec_number != next->process.exec_number)
             profile_mark_replaced(part);
         is_added = part != NULL && summing_add(summing, part, file->path, error);
-        profile_free(part);
     }
     missing_count(summing->all);
     return is_added;

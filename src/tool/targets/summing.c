@@ -104,24 +104,14 @@ static bool add_parts(struct summing *summing, const struct profile *sum, const 
     return is_added;
 }
 
-bool summing_add(struct summing *summing, const struct profile *profile, const char *name,
-                 struct error *error)
+static bool add_profile(struct summing *summing, const struct profile *profile, bool is_whole,
+                        const char *name, struct error *error)
 {
     const struct summing_plan *plan = &summing->plan;
-    size_t taken = 0;
 
-    for (size_t i = 0; i < profile->process_count; i++) {
-        profile_add_process(summing->all, &profile->processes[i]);
-        taken += selection_takes(&plan->selection, &profile->processes[i]);
-    }
-
-    bool is_whole = taken == profile->process_count;
-
-    if (taken == 0)
-        return true;
     if (profile->process_count == 1)
         return add_part(summing, profile, error);
-    if (profile->parts_size > 0 && !(is_whole && plan->extra == SUMMING_PLAIN))
+    if (profile->parts_size > 0)
         return add_parts(summing, profile, name, error);
     summing->lacks_parts = true;
     if (is_whole && plan->extra != SUMMING_PEAKS)
@@ -130,6 +120,27 @@ bool summing_add(struct summing *summing, const struct profile *profile, const c
                 "%s is a sum of %zu processes that an earlier nmt stored, and cannot be divided by "
                 "--only or --running; record it again",
                 name, profile->process_count);
+}
+
+bool summing_add(struct summing *summing, struct profile *profile, const char *name,
+                 struct error *error)
+{
+    size_t taken = 0;
+
+    for (size_t i = 0; i < profile->process_count; i++) {
+        profile_add_process(summing->all, &profile->processes[i]);
+        taken += selection_takes(&summing->plan.selection, &profile->processes[i]);
+    }
+
+    bool is_whole = taken == profile->process_count;
+
+    if (is_whole && summing->plan.extra == SUMMING_PLAIN)
+        return merge_take(&summing->sum, profile, error);
+
+    bool is_added = taken == 0 || add_profile(summing, profile, is_whole, name, error);
+
+    profile_free(profile);
+    return is_added;
 }
 
 static bool keep_parts(struct summing *summing, const char *name, struct error *error)

@@ -31,8 +31,9 @@ struct summing {
 
 struct summing summing_open(const struct summing_plan *plan);
 
-/* `name` is for messages. Fails for a sum that would have to be divided, and has no parts. */
-bool summing_add(struct summing *summing, const struct profile *profile, const char *name,
+/* Takes the profile over. `name` is for messages. Fails for a sum that would have to be divided,
+ * and has no parts. */
+bool summing_add(struct summing *summing, struct profile *profile, const char *name,
                  struct error *error);
 
 /* The caller frees the result. NULL if the selection does not pass selection_check. */

@@ -112,13 +112,14 @@ static size_t draw_cells(const struct table *table, const struct area *area, con
 {
     struct buffer text;
     FILE *out = buffer_open(&text);
+    struct measures measures = row != NULL ? table_measures(table, row) : (struct measures){0};
 
     for (const struct top_column *column = top_columns; column < top_columns + TOP_COLUMNS;
          column++) {
         if (!is_shown(table_order(table), area->columns, column))
             continue;
         if (row != NULL)
-            fprintf(out, " %*s", CELL_WIDTH - 1, cell_text(table, &row->measures, column->id).text);
+            fprintf(out, " %*s", CELL_WIDTH - 1, cell_text(table, &measures, column->id).text);
         else
             fprintf(out, "%*s%s", CELL_WIDTH - (int)strlen(column->title),
                     column->id == table_order(table) ? "*" : "", column->title);
@@ -202,7 +203,8 @@ static void write_stack(FILE *out, const struct top_screen *screen)
 {
     const struct table *table = screen->model.table;
     const struct row *row = &table->rows[screen->site];
-    const struct profile_amount *allocated = &row->measures.now.allocated;
+    struct measures measures = table_measures(table, row);
+    const struct profile_amount *allocated = &measures.now.allocated;
     struct printer printer = {.out = out, .full_names = screen->full_names};
     struct notes notes = {0};
     struct stack stack;
@@ -210,9 +212,9 @@ static void write_stack(FILE *out, const struct top_screen *screen)
     fputs("Site in ", out);
     printable_write(out, row->category);
     fputs(": live ", out);
-    write_figures(out, table, &row->measures);
+    write_figures(out, table, &measures);
     fprintf(out, ", allocating %s/s\nAllocated in all: %s #%" PRIu64 "\n\n",
-            cell_text(table, &row->measures, COLUMN_BYTES_PER_SECOND).text,
+            cell_text(table, &measures, COLUMN_BYTES_PER_SECOND).text,
             size_text(allocated->bytes).text, allocated->blocks);
     table_stack(table, row, &stack);
     text_write_stack(&printer, &stack, 0, NULL);

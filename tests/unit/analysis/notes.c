@@ -11,7 +11,8 @@ static struct profile *profile_of(struct profile_process process, enum ledger_en
 
     process.scan.done = true;
     profile_add_process(profile, &process);
-    profile_add_site(profile, &(struct profile_site){.end = end, .figures.allocated = {8, 1}});
+    profile_add_site(profile, &(struct profile_site){.end = end},
+                     &(struct profile_figures){.allocated = {8, 1}});
     return profile;
 }
 

@@ -44,7 +44,7 @@ static int remove_folder(void **state)
 static void take(struct profile_process process, uint64_t second, uint64_t bytes)
 {
     struct profile *profile = profile_create();
-    struct profile_site site = {.figures = {.live = {bytes, 1}, .allocated = {bytes, 1}}};
+    struct profile_site site = {0};
     char *name = memory_format("%d.nmt", file_count++);
     FILE *stream = fopen(name, "w");
     struct error error;
@@ -52,7 +52,8 @@ static void take(struct profile_process process, uint64_t second, uint64_t bytes
     process.depth = 1;
     process.taken_ns = second * SECOND;
     profile_add_process(profile, &process);
-    profile_add_site(profile, &site);
+    profile_add_site(profile, &site,
+                     &(struct profile_figures){.live = {bytes, 1}, .allocated = {bytes, 1}});
     assert_true(snapshot_write(profile, stream, name, &error));
     assert_int_equal(fclose(stream), 0);
     profile_free(profile);

@@ -62,7 +62,7 @@ static void figures_are_neither_negative_nor_torn_nor_inflated(void **state)
         if (profile == NULL)
             break;
         for (size_t i = 0; i < profile->site_count; i++) {
-            struct profile_amount live = profile->sites[i].figures.live;
+            struct profile_amount live = profile_figures_of(profile, i).live;
 
             torn = torn || live.bytes != live.blocks * BLOCK;
             most_live = live.blocks > most_live ? live.blocks : most_live;

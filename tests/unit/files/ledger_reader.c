@@ -70,7 +70,7 @@ static void reads_stacks_and_figures(void **state)
     assert_location(1, 1, 0, 0x220, true);
     assert_location(1, 2, PROFILE_NONE, 0x900000, false);
     assert_int_equal(profile->sites[1].end, LEDGER_END_NO_MODULE);
-    assert_amount(profile->sites[0].figures.live, 600, 6);
+    assert_amount(profile_figures_of(profile, 0).live, 600, 6);
     assert_amount(profile->total.live, 700, 7);
     assert_amount(profile->total.allocated, 1500, 15);
 }
@@ -88,7 +88,7 @@ static void merges_a_library_loaded_twice_but_not_its_successor(void **state)
     load();
     assert_int_equal(profile->module_count, 3);
     assert_int_equal(profile->site_count, 3);
-    assert_amount(profile->sites[0].figures.live, 630, 7);
+    assert_amount(profile_figures_of(profile, 0).live, 630, 7);
     assert_location(1, 0, 2, 0x110, false); /* sites through generated code come last */
 }
 
@@ -99,15 +99,15 @@ static void finds_what_was_live_at_the_peak(void **state)
     assert_true(profile->peak.known && profile->peak.sites_at_peak_known);
     assert_amount(profile->peak, 1000, 10);
     assert_int_equal(profile->peak.error_bytes, 0);
-    assert_amount(profile->sites[0].figures.at_peak, 600, 6);
-    assert_amount(profile->sites[1].figures.at_peak, 400, 4);
+    assert_amount(profile_figures_of(profile, 0).at_peak, 600, 6);
+    assert_amount(profile_figures_of(profile, 1).at_peak, 400, 4);
 
     /* Killed before it could raise the peak. */
     sample.counters[1].allocated = (struct ledger_pair){2000, 6};
     load();
     assert_amount(profile->peak, 2200, 8);
     assert_int_equal(profile->peak.error_bytes, 0);
-    assert_amount(profile->sites[1].figures.at_peak, 1600, 2);
+    assert_amount(profile_figures_of(profile, 1).at_peak, 1600, 2);
 }
 
 static void sums_counter_sets(void **state)
@@ -117,7 +117,7 @@ static void sums_counter_sets(void **state)
         .freed = {500, 5}, .at_peak = {-100, -1}, .peak_epoch = 3, .site = 1};
     builder.header->counter_sets = 2;
     load();
-    assert_amount(profile->sites[0].figures.live, 100, 1);
+    assert_amount(profile_figures_of(profile, 0).live, 100, 1);
     assert_amount(profile->peak, 900, 9);
     assert_int_equal(profile->peak.error_bytes, 2 * 2 * 1024);
 }
@@ -129,7 +129,7 @@ static void spills_hide_the_sites_at_the_peak(void **state)
     sample.sites[0]->freed = (struct ledger_pair){20, 1};
     builder.header->events[LEDGER_SPILLED_UPDATES] = 3;
     load();
-    assert_amount(profile->sites[0].figures.live, 630, 7);
+    assert_amount(profile_figures_of(profile, 0).live, 630, 7);
     assert_false(profile->peak.sites_at_peak_known);
     assert_int_equal(profile->peak.bytes, 1000);
 }
@@ -142,13 +142,13 @@ static void own_pairs_have_figures_at_the_peak(void **state)
     sample.sites[0]->stamp = stamp_of((struct ledger_pair){-100, -1}, 3);
     builder.header->peak_bytes = 900;
     load();
-    assert_amount(profile->sites[0].figures.live, 480, 5);
-    assert_amount(profile->sites[0].figures.at_peak, 500, 5);
+    assert_amount(profile_figures_of(profile, 0).live, 480, 5);
+    assert_amount(profile_figures_of(profile, 0).at_peak, 500, 5);
 
     /* They have not changed since the peak. */
     sample.sites[0]->stamp = stamp_of((struct ledger_pair){-100, -1}, 3 + (UINT64_C(1) << 32));
     load();
-    assert_amount(profile->sites[0].figures.at_peak, 480, 5);
+    assert_amount(profile_figures_of(profile, 0).at_peak, 480, 5);
 }
 
 static void tells_how_the_process_stands(void **state)

@@ -232,8 +232,8 @@ static void sums_tags_by_name_and_keeps_each_map(void **state)
     sum = files_load(bytes, size, LOAD_ALL, &error);
     assert_int_equal(sum->tag_count, 2);
     assert_string_equal(profile_tag_of(sum, sum->other_sites[0].tag)->name, "cache");
-    assert_amount(sum->other_sites[0].figures.live, PAGES(32), 2);
-    assert_int_equal(sum->other_sites[0].figures.committed_bytes, PAGES(8));
+    assert_amount(profile_figures_of(sum, sum->site_count).live, PAGES(32), 2);
+    assert_int_equal(profile_figures_of(sum, sum->site_count).committed_bytes, PAGES(8));
     assert_int_equal(sum->region_count, 10);
     assert_int_equal(sum->regions[5].process, 1);
     assert_string_equal(sum->processes[2].limit, "cache:1M");

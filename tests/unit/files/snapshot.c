@@ -50,7 +50,7 @@ static void keeps_everything_but_the_live_pid(void **state)
     assert_int_equal(loaded->locations[0].frames[1].signature, PROFILE_TAKES_SIZE);
     assert_null(loaded->locations[1].frames[0].function);
     assert_int_equal(loaded->locations[2].frame_count, 0);
-    assert_amount(loaded->sites[1].figures.at_peak, 400, 4);
+    assert_amount(profile_figures_of(loaded, 1).at_peak, 400, 4);
     assert_amount(loaded->peak, 1000, 10);
     files_check(original);
     profile_free(loaded);

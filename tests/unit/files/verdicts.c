@@ -70,7 +70,7 @@ static void a_sum_keeps_what_was_judged_and_what_failed(void **state)
     sum = through_snapshot(sum);
     assert_int_equal(sum->total.live.bytes, 1400);
     assert_amount(sum->total.lost, 100, 1);
-    assert_amount(sum->sites[0].figures.indirect, 200, 2);
+    assert_amount(profile_figures_of(sum, 0).indirect, 200, 2);
     assert_int_equal(sum->total.reachable.bytes, 400);
     assert_true(sum->processes[0].scan.done);
     assert_int_equal(sum->processes[0].scan.pause_ns, 7);
@@ -94,7 +94,11 @@ static void a_site_loses_no_more_than_it_holds(void **state)
 
     (void)state;
     assert_amount(profile->total.indirect, 500, 1);
-    profile->sites[0].figures.lost.bytes++;
+
+    struct profile_figures figures = profile_figures_of(profile, 0);
+
+    figures.lost.bytes++;
+    profile_set_figures(profile, 0, &figures);
     assert_null(through_snapshot(profile));
     assert_contains(error.message, "lost blocks are malformed");
 }

@@ -37,10 +37,8 @@ static struct profile *create_sibling(uint8_t libz_build_id, uint64_t bytes)
     stack[0] =
         profile_add_location(profile, &(struct profile_location){.module = libz, .offset = 0x110});
     profile_add_process(profile, &(struct profile_process){.pid = 43, .command = "sibling"});
-    profile_add_site(
-        profile, &(struct profile_site){.locations = stack,
-                                        .location_count = 2,
-                                        .figures = {.live = {bytes, 1}, .allocated = {bytes, 1}}});
+    profile_add_site(profile, &(struct profile_site){.locations = stack, .location_count = 2},
+                     &(struct profile_figures){.live = {bytes, 1}, .allocated = {bytes, 1}});
     return profile;
 }
 
@@ -69,7 +67,7 @@ static void equal_stacks_of_equal_builds_merge(void **state)
     assert_true(add_and_free(create_sibling(0xbb, 30)));
     assert_true(add_and_free(files_sample()));
     assert_int_equal(sum->site_count, 2);
-    assert_amount(sum->sites[0].figures.live, 630, 7);
+    assert_amount(profile_figures_of(sum, 0).live, 630, 7);
     assert_string_equal(sum->locations[sum->sites[0].locations[0]].frames[0].function,
                         "make_state");
     assert_true(add_and_free(create_sibling(0xcc, 30)));
@@ -126,6 +124,40 @@ static void names_pass_only_to_the_same_build(void **state)
     profile_free(rebuilt);
 }
 
+static void assert_same_snapshot(const struct profile *one, const struct profile *other)
+{
+    size_t size, other_size;
+    char *bytes = files_snapshot(one, &size), *other_bytes = files_snapshot(other, &other_size);
+
+    assert_int_equal(size, other_size);
+    assert_memory_equal(bytes, other_bytes, size);
+    free(bytes);
+    free(other_bytes);
+}
+
+static void taking_parts_over_gives_the_sum_that_copying_does(void **state)
+{
+    (void)state;
+    for (int is_replaced = 0; is_replaced < 2; is_replaced++) {
+        struct profile *copied = profile_create(), *taken = profile_create();
+        struct profile *parts[] = {files_sample_with_mappings(), create_sibling(0xbb, 30)};
+        struct profile_figures figures = profile_figures_of(parts[0], 1);
+
+        figures.lost = parts[0]->total.lost = figures.live;
+        profile_set_figures(parts[0], 1, &figures);
+        if (is_replaced)
+            profile_mark_replaced(parts[0]);
+        for (size_t i = 0; i < 2; i++) {
+            assert_true(merge_add(copied, parts[i], &error));
+            assert_true(merge_take(&taken, parts[i], &error));
+            assert_int_equal(taken->loss_count, !is_replaced);
+            assert_same_snapshot(copied, taken);
+        }
+        profile_free(copied);
+        profile_free(taken);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -136,6 +168,7 @@ int main(void)
         TEST(files_without_a_build_id_differ_by_time),
         TEST(a_replaced_image_adds_nothing_live),
         TEST(an_overflow_changes_nothing),
+        TEST(taking_parts_over_gives_the_sum_that_copying_does),
         TEST(names_pass_only_to_the_same_build),
     };
 

@@ -19,8 +19,7 @@ static struct profile *profile_of(uint8_t build, const struct call *calls)
 {
     struct profile *profile = profile_create();
     uint32_t locations[LEDGER_MAX_DEPTH];
-    struct profile_site site = {
-        .locations = locations, .figures.live = {100, 1}, .figures.allocated = {100, 1}};
+    struct profile_site site = {.locations = locations};
 
     profile_add_process(profile, &(struct profile_process){.pid = build, .depth = 32});
     for (; calls->path != NULL; calls++) {
@@ -34,7 +33,8 @@ static struct profile *profile_of(uint8_t build, const struct call *calls)
 
         locations[site.location_count++] = profile_add_location(profile, &location);
     }
-    profile_add_site(profile, &site);
+    profile_add_site(profile, &site,
+                     &(struct profile_figures){.live = {100, 1}, .allocated = {100, 1}});
     return profile;
 }
 
@@ -153,8 +153,8 @@ static void no_gate_judges_blind_or_dropped_data(void **state)
     }
     other->processes[0] = whole->processes[0];
     assert_true(can_judge(whole, other));
-    profile_add_site(
-        other, &(struct profile_site){.end = LEDGER_END_NO_ROOM, .figures.allocated = {1, 1}});
+    profile_add_site(other, &(struct profile_site){.end = LEDGER_END_NO_ROOM},
+                     &(struct profile_figures){.allocated = {1, 1}});
     assert_false(can_judge(whole, other));
     profile_free(whole);
     profile_free(other);

@@ -28,9 +28,8 @@ static struct profile *profile_of(const char *letters, uint64_t bytes)
         struct profile_figures figures = {
             .live = {bytes, 1}, .allocated = {bytes, 1}, .lost = {bytes, 1}};
 
-        profile_add_site(profile, &(struct profile_site){.locations = &location,
-                                                         .location_count = 1,
-                                                         .figures = figures});
+        profile_add_site(
+            profile, &(struct profile_site){.locations = &location, .location_count = 1}, &figures);
     }
     return profile;
 }
@@ -46,7 +45,7 @@ static void added_columns_are_in_every_sum(void **state)
         table_add(table, site, COLUMN_PINNED_BYTES, 1U << site);
     table_list(table);
 
-    struct measures omitted = table_omitted(&table->lists[TABLE_HEAP]);
+    struct measures omitted = table_omitted(table, &table->lists[TABLE_HEAP]);
     struct measures category = usage_heap(&table->categories[0].usage);
     struct measures all = usage_sum(&table->usage);
 
@@ -65,8 +64,11 @@ static void a_derived_column_has_both_sides_of_a_diff(void **state)
 
     (void)state;
     assert_true(column_has_change(COLUMN_ALL_LOST_BYTES));
-    assert_int_equal(table_before(table, &table->rows[0].measures, COLUMN_ALL_LOST_BYTES), 100);
-    assert_int_equal(table_value(table, &table->rows[0].measures, COLUMN_ALL_LOST_BYTES), 130);
+
+    struct measures measures = table_measures(table, &table->rows[0]);
+
+    assert_int_equal(table_before(table, &measures, COLUMN_ALL_LOST_BYTES), 100);
+    assert_int_equal(table_value(table, &measures, COLUMN_ALL_LOST_BYTES), 130);
     table_free(table);
     profile_free(base);
     profile_free(profile);
@@ -84,11 +86,39 @@ static void a_series_counts_only_the_last_profile(void **state)
     assert_int_equal(table->row_count, 4);
     assert_int_equal(table->counted_count, 2);
     for (size_t i = 0; i < table->row_count; i++)
-        assert_int_equal(table->rows[i].measures.now.live.bytes, expected[i]);
+        assert_int_equal(table_measures(table, &table->rows[i]).now.live.bytes, expected[i]);
     assert_int_equal(table->total.now.live.bytes, 60);
     table_free(table);
     profile_free(first);
     profile_free(second);
+}
+
+static void each_key_decides_the_ties_of_the_one_before(void **state)
+{
+    /* Live bytes and blocks, then allocated bytes and blocks, in the order expected. */
+    static const uint64_t values[][4] = {{9, 1, 9, 1},  {8, 2, 8, 2},  {8, 1, 20, 2}, {8, 1, 10, 3},
+                                         {8, 1, 10, 2}, {8, 1, 10, 2}, {1, 1, 99, 9}};
+    enum { COUNT = sizeof values / sizeof *values };
+    struct profile *profile = profile_of("abcdefg", 0);
+
+    (void)state;
+    for (size_t i = 0; i < COUNT; i++)
+        profile_set_figures(profile, i * 3 % COUNT,
+                            &(struct profile_figures){.live = {values[i][0], values[i][1]},
+                                                      .allocated = {values[i][2], values[i][3]}});
+
+    struct table *table = table_create(profile, &(struct query){.listing.max_rows = COUNT});
+    const struct table_list *list = &table->lists[TABLE_HEAP];
+
+    table_list(table);
+    assert_int_equal(list->listed_count, COUNT);
+    for (size_t i = 0; i < COUNT; i++) {
+        for (enum column_id id = 0; id <= COLUMN_ALLOCATED_BLOCKS; id++)
+            assert_int_equal(table_cell(table, list->rows[i], id), values[i][id]);
+    }
+    assert_true(list->rows[4]->id < list->rows[5]->id);
+    table_free(table);
+    profile_free(profile);
 }
 
 static void messages_name_every_choice(void **state)
@@ -106,6 +136,7 @@ int main(void)
         cmocka_unit_test(added_columns_are_in_every_sum),
         cmocka_unit_test(a_derived_column_has_both_sides_of_a_diff),
         cmocka_unit_test(a_series_counts_only_the_last_profile),
+        cmocka_unit_test(each_key_decides_the_ties_of_the_one_before),
         cmocka_unit_test(messages_name_every_choice),
     };
 

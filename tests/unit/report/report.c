@@ -20,13 +20,23 @@
 #include "symbols/symbolize.h"
 
 #define STACK(...)                                                                                 \
-    .locations = (uint32_t[]){__VA_ARGS__},                                                        \
-    .location_count = sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t)
+    .site.locations = (uint32_t[]){__VA_ARGS__},                                                   \
+    .site.location_count = sizeof((uint32_t[]){__VA_ARGS__}) / sizeof(uint32_t)
 #define HOLDS(bytes, blocks)                                                                       \
     .figures = {.live = {bytes, blocks}, .allocated = {bytes, blocks}, .at_peak = {bytes, blocks}}
-#define ADD_SITE(profile, ...) profile_add_site(profile, &(struct profile_site){__VA_ARGS__})
+#define ADD_SITE(profile, ...) add_site(profile, (struct counted){__VA_ARGS__})
 #define RENDER(profile, ...) render_as(profile, (struct report_options){__VA_ARGS__}, false)
 #define PARSE(profile, ...) parse(RENDER(profile, .format = REPORT_JSON, __VA_ARGS__))
+
+struct counted {
+    struct profile_site site;
+    struct profile_figures figures;
+};
+
+static void add_site(struct profile *profile, struct counted counted)
+{
+    profile_add_site(profile, &counted.site, &counted.figures);
+}
 
 /* What a test has rendered lives until it ends. */
 static struct arena texts;
@@ -200,7 +210,7 @@ static void categories_look_through_the_runtime(void **state)
     uint32_t server = place(profile, "/srv/server", 1, "main");
     uint32_t jit = generated(profile, 0x5000);
     const struct {
-        struct profile_site site;
+        struct counted counted;
         const char *category;
     } cases[] = {
         {{STACK(libc, loader, cxx, server)}, "server"},
@@ -208,11 +218,11 @@ static void categories_look_through_the_runtime(void **state)
         {{STACK(cxx, loader)}, "libstdc++.so.6"},
         {{STACK(libc, jit)}, "libc.so.6"},
         {{STACK(jit)}, "[generated code]"},
-        {{.end = LEDGER_END_NO_ROOM}, "[no stack]"},
+        {{.site.end = LEDGER_END_NO_ROOM}, "[no stack]"},
     };
 
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_string_equal(category_of(profile, &cases[i].site), cases[i].category);
+        assert_string_equal(category_of(profile, &cases[i].counted.site), cases[i].category);
 }
 
 static void generated_code_is_one_marker(void **state)
@@ -221,8 +231,8 @@ static void generated_code_is_one_marker(void **state)
     uint32_t native = place(profile, "/lib/libz.so.1", 1, "deflate");
     uint32_t one = generated(profile, 0x5000), other = generated(profile, 0x6000);
 
-    ADD_SITE(profile, STACK(native, one), HOLDS(1024, 1), .end = LEDGER_END_NO_MODULE);
-    ADD_SITE(profile, STACK(native, other, one), HOLDS(2048, 2), .end = LEDGER_END_NO_MODULE);
+    ADD_SITE(profile, STACK(native, one), HOLDS(1024, 1), .site.end = LEDGER_END_NO_MODULE);
+    ADD_SITE(profile, STACK(native, other, one), HOLDS(2048, 2), .site.end = LEDGER_END_NO_MODULE);
 
     json_t *report = PARSE(profile, .kind = REPORT_DETAIL);
 
@@ -291,7 +301,7 @@ static void peaks_say_what_is_known(void **state)
 
     ADD_SITE(profile, STACK(place(profile, "/a", 1, "f")),
              .figures = {.live = {1024, 1}, .allocated = {8192, 8}, .at_peak = {4096, 4}});
-    profile->peak = (struct profile_peak){true, true, 4096, 4, 65537};
+    profile->peak = (struct profile_peak){true, .sites_at_peak_known = true, 4096, 4, 65537};
 
     const char *text = RENDER(profile, .kind = REPORT_SUMMARY);
 
@@ -352,7 +362,7 @@ static void every_gap_is_noted_at_the_top(void **state)
     for (size_t i = 0; i < LEDGER_EVENT_COUNT; i++)
         process.events[i] = 3;
     profile_add_process(profile, &process);
-    ADD_SITE(profile, HOLDS(10, 1), .end = LEDGER_END_NO_ROOM);
+    ADD_SITE(profile, HOLDS(10, 1), .site.end = LEDGER_END_NO_ROOM);
     for (enum report_kind kind = REPORT_DETAIL; kind <= REPORT_STATISTICS; kind++) {
         json_t *report = PARSE(profile, .kind = kind);
         const char *text = RENDER(profile, .kind = kind);
@@ -429,10 +439,10 @@ static void users_bytes_stay_text(void **state)
 static void a_declared_column_is_in_every_output(void **state)
 {
     struct profile *profile = *state;
-    struct profile_site site = {STACK(place(profile, "/a", 1, "f"))};
+    struct counted site = {STACK(place(profile, "/a", 1, "f"))};
 
     memset(&site.figures, 1, offsetof(struct profile_figures, live_variance));
-    profile_add_site(profile, &site);
+    add_site(profile, site);
     profile->processes[0].scan.done = true;
 
     struct error error;
@@ -448,7 +458,7 @@ static void a_declared_column_is_in_every_output(void **state)
         if (!table_shows(analysis->table, TABLE_HEAP, id))
             continue;
 
-        uint64_t value = table_value(analysis->table, &analysis->table->rows[0].measures, id);
+        uint64_t value = table_cell(analysis->table, &analysis->table->rows[0], id);
 
         if (column->key != NULL)
             assert_int_equal(json_integer_value(json_object_get(row, column->key)), value);

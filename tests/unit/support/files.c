@@ -58,9 +58,10 @@ static void check_sites(const struct profile *profile)
 
     for (size_t i = 0; i < profile->site_count; i++) {
         const struct profile_site *site = &profile->sites[i];
+        struct profile_figures figures = profile_figures_of(profile, i);
 
-        files_require(amount_add_figures(&total, &site->figures));
-        files_require(!amount_exceeds(site->figures.live, site->figures.allocated));
+        files_require(amount_add_figures(&total, &figures));
+        files_require(!amount_exceeds(figures.live, figures.allocated));
         for (uint32_t j = 0; j < site->location_count; j++)
             files_require(site->locations[j] < profile->location_count);
     }

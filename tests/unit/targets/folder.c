@@ -41,14 +41,15 @@ static void write_copies(const char *name, struct profile_process process, uint6
                          int copies)
 {
     struct profile *profile = profile_create();
-    struct profile_site site = {.figures = {.live = {bytes, 1}, .allocated = {bytes, 1}}};
+    struct profile_site site = {0};
     FILE *stream = fopen(name, "w");
     struct error error;
 
     process.depth = 1;
     for (int i = 0; i < copies; i++, process.pid++)
         profile_add_process(profile, &process);
-    profile_add_site(profile, &site);
+    profile_add_site(profile, &site,
+                     &(struct profile_figures){.live = {bytes, 1}, .allocated = {bytes, 1}});
     assert_true(snapshot_write(profile, stream, name, &error));
     assert_int_equal(fclose(stream), 0);
     profile_free(profile);

@@ -123,8 +123,8 @@ void lost_find(struct findings *findings)
         }
     }
     for (size_t i = 0; i < table->row_count; i++) {
-        const struct profile_figures *figures = &table->rows[i].measures.now;
-        struct profile_amount lost = amount_all_lost(figures);
+        struct profile_figures figures = table_measures(table, &table->rows[i]).now;
+        struct profile_amount lost = amount_all_lost(&figures);
 
         if (lost.blocks == 0)
             continue;
@@ -133,7 +133,7 @@ void lost_find(struct findings *findings)
             findings_charge(findings, WHY_LOST, losers[i].process, &table->rows[i], lost.bytes);
 
         finding->blocks += lost.blocks;
-        finding->held_bytes += figures->live.bytes;
+        finding->held_bytes += figures.live.bytes;
         /* Several processes may have lost them, and the table does not say how many. */
         finding->process_count = finding->process != NULL;
     }

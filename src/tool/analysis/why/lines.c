@@ -109,7 +109,7 @@ static const char *direct_caller_of(struct findings *findings, const struct row 
 
 static void note_service(struct findings *findings, const struct row *row, struct service *service)
 {
-    struct profile_amount allocated = row->measures.now.allocated;
+    struct profile_amount allocated = table_measures(findings->table, row).now.allocated;
     const char *caller = allocated.bytes > 0 ? direct_caller_of(findings, row) : NULL;
 
     if (caller == NULL || allocated.blocks == 0)

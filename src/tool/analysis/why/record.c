@@ -59,21 +59,17 @@ static struct record_process *open_process(struct record *record, const struct p
     return record->processes[number];
 }
 
-static uint64_t bytes_of(const struct profile_site *site)
+static struct record_mark mark_of(const struct profile *profile, size_t site)
 {
-    bool is_mapped = site->kind == LEDGER_KIND_MAPPING || site->kind == LEDGER_KIND_STACK;
+    enum ledger_kind kind = profile_any_site(profile, site)->kind;
+    bool is_mapped = kind == LEDGER_KIND_MAPPING || kind == LEDGER_KIND_STACK;
+    struct profile_figures figures = profile_figures_of(profile, site);
+    struct profile_amount live = amount_at_most(figures.live, figures.allocated);
 
-    return is_mapped ? site->figures.committed_bytes : site->figures.live.bytes;
-}
-
-static struct record_mark mark_of(const struct profile_site *site)
-{
-    const struct profile_figures *figures = &site->figures;
-    struct profile_amount live = amount_at_most(figures->live, figures->allocated);
-
-    return (struct record_mark){{bytes_of(site), figures->live.blocks},
-                                amount_less(figures->allocated, live),
-                                figures->at_peak.bytes};
+    return (struct record_mark){
+        {is_mapped ? figures.committed_bytes : figures.live.bytes, figures.live.blocks},
+        amount_less(figures.allocated, live),
+        figures.at_peak.bytes};
 }
 
 /* Gives the number of each site's track, or PROFILE_NONE if it holds nothing. Free the result. */
@@ -84,11 +80,9 @@ static uint32_t *place_sites(struct record *record, struct record_process *proce
     uint32_t *places = memory_allocate(count, sizeof *places);
     bool *wanted = memory_allocate(count, sizeof *wanted);
 
-    for (size_t i = 0; i < count; i++) {
-        const struct profile_site *site = profile_any_site(profile, i);
-
-        wanted[i] = bytes_of(site) > 0 || site->figures.at_peak.bytes > 0;
-    }
+    for (size_t i = 0; i < count; i++)
+        wanted[i] =
+            mark_of(profile, i).live.bytes > 0 || profile_figures_of(profile, i).at_peak.bytes > 0;
     merge_place(record->stacks, profile, wanted, places);
     for (size_t i = 0; i < count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
@@ -98,8 +92,8 @@ static uint32_t *place_sites(struct record *record, struct record_process *proce
         if (places[i] == process->track_count)
             ARRAY_APPEND(process->tracks, process->track_count, process->track_capacity,
                          (struct record_track){key[0], site->kind,
-                                               .marks[RECORD_FIRST] = mark_of(site),
-                                               .marks[RECORD_WATCHED] = mark_of(site)});
+                                               .marks[RECORD_FIRST] = mark_of(profile, i),
+                                               .marks[RECORD_WATCHED] = mark_of(profile, i)});
     }
     free(wanted);
     return places;
@@ -114,12 +108,12 @@ static void take_holdings(struct record_process *process, const struct profile *
         track->held = track->at_peak = track->unjoined = (struct profile_amount){0};
     }
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
-        const struct profile_site *site = profile_any_site(profile, i);
-
         if (places[i] != PROFILE_NONE) {
-            process->tracks[places[i]].held = mark_of(site).live;
-            process->tracks[places[i]].at_peak = site->figures.at_peak;
-            process->tracks[places[i]].lost_bytes = amount_all_lost(&site->figures).bytes;
+            struct profile_figures figures = profile_figures_of(profile, i);
+
+            process->tracks[places[i]].held = mark_of(profile, i).live;
+            process->tracks[places[i]].at_peak = figures.at_peak;
+            process->tracks[places[i]].lost_bytes = amount_all_lost(&figures).bytes;
         }
     }
     for (size_t i = 0; i < profile->region_count; i++) {
@@ -192,7 +186,7 @@ static void take_moment(struct record_process *process, const struct record_look
         look->file_bytes};
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         if (places[i] != PROFILE_NONE)
-            process->tracks[places[i]].marks[RECORD_LAST] = mark_of(profile_any_site(profile, i));
+            process->tracks[places[i]].marks[RECORD_LAST] = mark_of(profile, i);
     }
     for (struct record_track *track = process->tracks;
          track < process->tracks + process->track_count; track++) {

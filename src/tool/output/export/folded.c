@@ -48,20 +48,22 @@ void folded_write(struct printer *printer, const struct analysis *analysis)
 {
     const struct table *table = analysis->table;
     const struct table_list *list = &table->lists[TABLE_HEAP];
-    const struct row other = {.category = EXPORT_OTHER_SITES, .measures = table_omitted(list)};
     struct stack stack;
 
     for (size_t i = 0; i <= list->listed_count; i++) {
-        const struct row *row = i < list->listed_count ? list->rows[i] : &other;
-        uint64_t before = table_before(table, &row->measures, table_order(table));
-        uint64_t now = table_value(table, &row->measures, table_order(table));
+        const struct row *row = i < list->listed_count ? list->rows[i] : NULL;
+        struct measures measures =
+            row != NULL ? table_measures(table, row) : table_omitted(table, list);
+        uint64_t before = table_before(table, &measures, table_order(table));
+        uint64_t now = table_value(table, &measures, table_order(table));
 
         if (before == 0 && now == 0)
             continue;
         stack.count = 0;
-        if (row != &other)
+        if (row != NULL)
             table_stack(table, row, &stack);
-        folded_write_stack(printer->out, printer, &stack, SIZE_MAX, row->category);
+        folded_write_stack(printer->out, printer, &stack, SIZE_MAX,
+                           row != NULL ? row->category : EXPORT_OTHER_SITES);
         if (table->base != NULL)
             fprintf(printer->out, " %" PRIu64, before);
         fprintf(printer->out, " %" PRIu64 "\n", now);

@@ -158,20 +158,21 @@ static uint64_t add_category_location(struct encoder *encoder, const char *categ
     return add_location(encoder, frame);
 }
 
-static void add_sample(struct encoder *encoder, const struct row *row, const struct stack *stack)
+static void add_sample(struct encoder *encoder, const char *category, struct measures measures,
+                       const struct stack *stack)
 {
     struct buffer sample = {0}, part = {0};
     uint64_t values[COLUMN_COUNT] = {0}, any = 0;
 
     for (size_t i = 0; i < encoder->type_count; i++) {
-        values[i] = table_value(encoder->table, &row->measures, encoder->types[i]) -
-                    table_before(encoder->table, &row->measures, encoder->types[i]);
+        values[i] = table_value(encoder->table, &measures, encoder->types[i]) -
+                    table_before(encoder->table, &measures, encoder->types[i]);
         any |= values[i];
     }
     if (any == 0)
         return;
     if (stack->count == 0)
-        buffer_add_varint(&part, add_category_location(encoder, row->category));
+        buffer_add_varint(&part, add_category_location(encoder, category));
     for (size_t i = 0; i < stack->count; i++)
         buffer_add_varint(&part, add_location(encoder, stack->frames[i]));
     protobuf_nest(&sample, SAMPLE_LOCATIONS, &part);
@@ -181,7 +182,7 @@ static void add_sample(struct encoder *encoder, const struct row *row, const str
     protobuf_nest(&sample, SAMPLE_VALUES, &part);
 
     protobuf_number(&part, LABEL_KEY, add_string(encoder, "category"));
-    protobuf_number(&part, LABEL_TEXT, add_string(encoder, row->category));
+    protobuf_number(&part, LABEL_TEXT, add_string(encoder, category));
     protobuf_nest(&sample, SAMPLE_LABEL, &part);
     protobuf_nest(&encoder->profile, PPROF_SAMPLE, &sample);
 }
@@ -247,7 +248,6 @@ static void write_gzip(FILE *out, const struct buffer *message)
 void pprof_write(struct printer *printer, const struct analysis *analysis)
 {
     const struct table_list *list = &analysis->table->lists[TABLE_HEAP];
-    const struct row other = {.category = EXPORT_OTHER_SITES, .measures = table_omitted(list)};
     struct encoder encoder = {.table = analysis->table};
     struct stack stack;
 
@@ -255,10 +255,11 @@ void pprof_write(struct printer *printer, const struct analysis *analysis)
     add_program(&encoder);
     for (size_t i = 0; i < list->listed_count; i++) {
         table_stack(analysis->table, list->rows[i], &stack);
-        add_sample(&encoder, list->rows[i], &stack);
+        add_sample(&encoder, list->rows[i]->category,
+                   table_measures(analysis->table, list->rows[i]), &stack);
     }
     stack.count = 0;
-    add_sample(&encoder, &other, &stack);
+    add_sample(&encoder, EXPORT_OTHER_SITES, table_omitted(analysis->table, list), &stack);
     write_gzip(printer->out, &encoder.profile);
 
     intern_free(&encoder.strings);

@@ -215,6 +215,7 @@ static void add_site(struct prometheus_page *page, struct printer *printer, stru
 {
     struct names_key key = names_of_key(table_site_key(table, row));
     struct buffer labels, folded;
+    struct measures measures = table_measures(table, row);
     struct stack stack;
 
     table_stack(table, row, &stack);
@@ -226,7 +227,7 @@ static void add_site(struct prometheus_page *page, struct printer *printer, stru
         write_label(labels.stream, "function", function, MAX_NAME_BYTES);
         free(function);
     }
-    add_columns(page, table, SITES, end_labels(page, &labels), &row->measures);
+    add_columns(page, table, SITES, end_labels(page, &labels), &measures);
 
     folded_write_stack(buffer_open(&folded), printer, &stack, STACK_FRAMES, row->category);
     write_label(begin_labels(page, &labels), "site", key.text, MAX_NAME_BYTES);
@@ -253,7 +254,7 @@ void prometheus_add(struct prometheus_page *page, struct printer *printer,
 {
     struct table *table = analysis->table;
     const struct table_list *list = &table->lists[TABLE_HEAP];
-    struct measures other = table_omitted(list);
+    struct measures other = table_omitted(table, list);
 
     label_process(page, table->profile, pid);
     add_totals(page, table);

@@ -91,8 +91,9 @@ static void put_text_number(struct writer *writer, const char *text)
 static void put_entry(struct writer *writer, const struct entry *entry, size_t shared)
 {
     const struct row *row = entry->row;
+    struct measures measures = table_measures(writer->table, row);
 
-    put_figures(writer, &row->measures);
+    put_figures(writer, &measures);
     put_text_number(writer, row->category);
     json_put_number(writer->json, NULL, entry->end);
     json_put_number(writer->json, NULL, MAX(row->held_now, row->held_before));
@@ -108,7 +109,7 @@ static void put_list(struct writer *writer, const char *key, enum table_list_id 
 {
     const struct table_list *list = &writer->table->lists[id];
     struct entry *entries = memory_allocate(list->listed_count, sizeof *entries);
-    struct measures omitted = table_omitted(list);
+    struct measures omitted = table_omitted(writer->table, list);
     struct json_writer *json = writer->json;
 
     for (size_t i = 0; i < list->listed_count; i++)

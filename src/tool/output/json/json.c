@@ -29,7 +29,8 @@ static void put_leak_sites(struct json_writer *json, struct printer *printer, st
     for (size_t i = 0; i < list->listed_count; i++) {
         const struct row *row = list->rows[i];
         const struct profile_process *loser = leaks->losers[row - table->rows].largest;
-        bool has_loser = loser != NULL && amount_all_lost(&row->measures.now).blocks > 0;
+        struct measures measures = table_measures(table, row);
+        bool has_loser = loser != NULL && amount_all_lost(&measures.now).blocks > 0;
 
         json_begin_object(json, NULL);
         json_put_site(json, printer, table, row);

@@ -182,6 +182,7 @@ void json_put_site(struct json_writer *json, struct printer *printer, struct tab
                    const struct row *row)
 {
     uint32_t merged = MAX(row->held_now, row->held_before);
+    struct measures measures = table_measures(table, row);
     struct stack stack;
 
     json_put_name(json, "id", names_of_key(row->id).text);
@@ -192,7 +193,7 @@ void json_put_site(struct json_writer *json, struct printer *printer, struct tab
                       row->part == USAGE_ARENA_MALLOC || row->part == USAGE_ARENA_MMAP);
     if (usage_is_mapped(row->part))
         json_put_name(json, "kind", row->part == USAGE_STACK ? "stack" : "mmap");
-    json_put_columns(json, table, &row->measures, table->lists[table_list_of(row)].columns);
+    json_put_columns(json, table, &measures, table->lists[table_list_of(row)].columns);
     if (merged > 1)
         json_put_number(json, "merged_stacks", merged);
     table_stack(table, row, &stack);

@@ -84,21 +84,23 @@ static void write_culprit(const struct text_page *page, const struct row *row,
 static void write_site(const struct text_page *page, const struct row *row,
                        const struct leaks *leaks)
 {
+    struct measures measures = table_measures(page->table, row);
+
     write_culprit(page, row, leaks->losers[row - page->table->rows]);
     text_page_stack(page, row);
     fputc('(', page->out);
-    text_page_columns(page, TABLE_HEAP, &row->measures, "", " ");
+    text_page_columns(page, TABLE_HEAP, &measures, "", " ");
     fputs("type=", page->out);
     colour_write(page->out, COLOUR_NAME, row->category);
     fputs(")\n\n", page->out);
 }
 
 /* As can be, since direct leaks come first. */
-static bool omits_larger(const struct table_list *list)
+static bool omits_larger(const struct table *table, const struct table_list *list)
 {
     for (size_t i = list->listed_count; i > 0 && i < list->count; i++) {
-        if (amount_all_lost(&list->rows[i]->measures.now).bytes >
-            amount_all_lost(&list->rows[list->listed_count - 1]->measures.now).bytes)
+        if (table_cell(table, list->rows[i], COLUMN_ALL_LOST_BYTES) >
+            table_cell(table, list->rows[list->listed_count - 1], COLUMN_ALL_LOST_BYTES))
             return true;
     }
     return false;
@@ -112,13 +114,16 @@ void text_leaks(const struct text_page *page, const struct analysis *analysis)
     write_verdict(page, analysis->leaks);
     text_heading(page, &analysis->notes);
     for (size_t i = 0; i < list->count; i++) {
+        struct measures measures = table_measures(page->table, list->rows[i]);
+
         if (i < list->listed_count)
             write_site(page, list->rows[i], analysis->leaks);
-        else if (amount_all_lost(&list->rows[i]->measures.now).blocks > 0)
-            text_page_omit(&omitted, &list->rows[i]->measures);
+        else if (amount_all_lost(&measures.now).blocks > 0)
+            text_page_omit(&omitted, &measures);
     }
     if (omitted.count > 0) {
-        fprintf(page->out, "(%zu %s site%s", omitted.count, omits_larger(list) ? "more" : "smaller",
+        fprintf(page->out, "(%zu %s site%s", omitted.count,
+                omits_larger(page->table, list) ? "more" : "smaller",
                 printable_plural(omitted.count));
         write_amount(page, " lost ", amount_all_lost(&omitted.sum.now));
         fputs(")\n", page->out);

@@ -88,24 +88,25 @@ static void write_omitted(FILE *out, const struct report *report, size_t count, 
 static void write_pin(FILE *out, const struct report *report, const struct row *row)
 {
     const struct table *table = report->page.table;
-    uint64_t pinned = table_value(table, &row->measures, COLUMN_PINNED_BYTES);
-    uint64_t empty = table_value(table, &row->measures, COLUMN_PINNED_EMPTY_BYTES);
+    uint64_t pinned = table_cell(table, row, COLUMN_PINNED_BYTES);
+    uint64_t empty = table_cell(table, row, COLUMN_PINNED_EMPTY_BYTES);
 
     fprintf(out, "(pinned=%s", size_of(report, pinned).text);
     if (empty > pinned / 100)
         fprintf(out, ", %s of it in empty pages,", size_of(report, empty).text);
     fprintf(out, " by malloc=%s",
-            size_of(report, table_value(table, &row->measures, COLUMN_SURVIVOR_BYTES)).text);
+            size_of(report, table_cell(table, row, COLUMN_SURVIVOR_BYTES)).text);
 }
 
 static void write_mapping(FILE *out, const struct report *report, const struct row *row)
 {
-    uint64_t in_files = table_value(report->page.table, &row->measures, COLUMN_RESIDENT_FILE_BYTES);
+    struct measures measures = table_measures(report->page.table, row);
+    uint64_t in_files = table_cell(report->page.table, row, COLUMN_RESIDENT_FILE_BYTES);
 
-    text_page_amount(&report->page, "(mmap: resident=", &row->measures, COLUMN_RESIDENT_BYTES);
+    text_page_amount(&report->page, "(mmap: resident=", &measures, COLUMN_RESIDENT_BYTES);
     if (in_files > 0)
         fprintf(out, ", %s of it in files", size_of(report, in_files).text);
-    text_page_reserved(&report->page, ", ", &row->measures);
+    text_page_reserved(&report->page, ", ", &measures);
 }
 
 static void write_sites(FILE *out, const struct report *report, enum table_list_id id)
@@ -116,9 +117,10 @@ static void write_sites(FILE *out, const struct report *report, enum table_list_
 
     for (size_t i = 0; i < list->count; i++) {
         const struct row *row = list->rows[i];
+        struct measures measures = table_measures(page->table, row);
 
         if (i >= list->listed_count) {
-            omitted += table_value(page->table, &row->measures, list->listing.order);
+            omitted += table_cell(page->table, row, list->listing.order);
             continue;
         }
         fputc('\n', out);
@@ -126,9 +128,9 @@ static void write_sites(FILE *out, const struct report *report, enum table_list_
         (id == TABLE_HEAP ? write_pin : write_mapping)(out, report, row);
         fputs(" type=", out);
         printable_write(out, row->category);
-        text_page_count(page, &row->measures,
+        text_page_count(page, &measures,
                         id == TABLE_HEAP ? COLUMN_SURVIVOR_BLOCKS : COLUMN_MAPPINGS);
-        text_page_columns(page, id, &row->measures, ") (", "");
+        text_page_columns(page, id, &measures, ") (", "");
         fputs(")\n", out);
     }
     write_omitted(out, report, list->count - list->listed_count, omitted);

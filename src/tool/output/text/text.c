@@ -6,9 +6,9 @@
 
 enum { BRIEF_CATEGORIES = 5 };
 
-static void write_site(const struct text_page *page, const struct row *row)
+static void write_site(const struct text_page *page, const struct row *row,
+                       const struct measures *measures)
 {
-    const struct measures *measures = &row->measures;
     bool is_mapped = usage_is_mapped(row->part);
     FILE *out = page->out;
 
@@ -44,12 +44,12 @@ static void write_sites(const struct text_page *page, const struct table_list *l
     struct text_omitted smaller = {0}, same = {0};
 
     for (size_t i = 0; i < list->count; i++) {
-        const struct measures *measures = &list->rows[i]->measures;
+        struct measures measures = table_measures(page->table, list->rows[i]);
 
         if (i < list->listed_count)
-            write_site(page, list->rows[i]);
+            write_site(page, list->rows[i], &measures);
         else
-            text_page_omit(is_unchanged(measures) ? &same : &smaller, measures);
+            text_page_omit(is_unchanged(&measures) ? &same : &smaller, &measures);
     }
     if (page->table->base != NULL) {
         text_page_omitted(page, &smaller, "other changed site", "other changed sites");
@@ -60,10 +60,12 @@ static void write_sites(const struct text_page *page, const struct table_list *l
     }
 }
 
-static bool has_changed_row(const struct table_list *list)
+static bool has_changed_row(const struct table *table, const struct table_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
-        if (!is_unchanged(&list->rows[i]->measures))
+        struct measures measures = table_measures(table, list->rows[i]);
+
+        if (!is_unchanged(&measures))
             return true;
     }
     return false;
@@ -81,7 +83,8 @@ static void write_lists(const struct text_page *page, bool is_brief)
     for (enum table_list_id id = 0; id < TABLE_LIST_COUNT; id++) {
         const struct table_list *list = &page->table->lists[id];
 
-        if (id != TABLE_HEAP && list->listed_count == 0 && (is_brief || !has_changed_row(list)))
+        if (id != TABLE_HEAP && list->listed_count == 0 &&
+            (is_brief || !has_changed_row(page->table, list)))
             continue;
         if (id != TABLE_HEAP || !is_brief)
             fprintf(page->out, "%s%s:\n\n", needs_blank_line ? "\n" : "", headings[id]);

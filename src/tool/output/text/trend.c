@@ -98,19 +98,20 @@ static void write_site(const struct text_page *page, const struct trend *trend,
                                                         [USAGE_ARENA_MMAP] = " arena mmap",
                                                         [USAGE_ARENA_BLOCKS] = " arena blocks"};
     const struct replay_holder *holder = &trend->holders[trend_series_of(trend, row)];
+    struct measures measures = table_measures(page->table, row);
     FILE *out = page->out;
     struct stack stack;
 
     write_course(page, trend, trend_course_of(trend, row));
     if (usage_is_heap(row->part))
-        text_page_error(page, &row->measures);
+        text_page_error(page, &measures);
     else
         fputs(kinds[row->part], out);
     fputs(" type=", out);
     printable_write(out, row->category);
     if (holder->pid != 0 && trend->latest->process_count > 1)
         printable_line(out, ", %sin %s (%" PRIu32 ")",
-                       holder->value < row->measures.now.live.bytes ? "most " : "", holder->name,
+                       holder->value < measures.now.live.bytes ? "most " : "", holder->name,
                        holder->pid);
     else
         fputc('\n', out);
