@@ -86,7 +86,7 @@ static bool sum_newest_run(struct summing *summing, struct folder_index *index, 
             process_name_same_process(&file->process, &next->process) &&
             file->process.exec_number != next->process.exec_number)
             profile_mark_replaced(part);
-        is_added = part != NULL && summing_add(summing, part, file->path, error);
+        is_added = part != NULL && summing_take(summing, part, file->path, error);
     }
     missing_count(summing->all);
     return is_added;

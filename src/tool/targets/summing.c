@@ -104,14 +104,24 @@ static bool add_parts(struct summing *summing, const struct profile *sum, const 
     return is_added;
 }
 
-static bool add_profile(struct summing *summing, const struct profile *profile, bool is_whole,
-                        const char *name, struct error *error)
+bool summing_add(struct summing *summing, const struct profile *profile, const char *name,
+                 struct error *error)
 {
     const struct summing_plan *plan = &summing->plan;
+    size_t taken = 0;
 
+    for (size_t i = 0; i < profile->process_count; i++) {
+        profile_add_process(summing->all, &profile->processes[i]);
+        taken += selection_takes(&plan->selection, &profile->processes[i]);
+    }
+
+    bool is_whole = taken == profile->process_count;
+
+    if (taken == 0)
+        return true;
     if (profile->process_count == 1)
         return add_part(summing, profile, error);
-    if (profile->parts_size > 0)
+    if (profile->parts_size > 0 && !(is_whole && plan->extra == SUMMING_PLAIN))
         return add_parts(summing, profile, name, error);
     summing->lacks_parts = true;
     if (is_whole && plan->extra != SUMMING_PEAKS)
@@ -122,22 +132,16 @@ static bool add_profile(struct summing *summing, const struct profile *profile, 
                 name, profile->process_count);
 }
 
-bool summing_add(struct summing *summing, struct profile *profile, const char *name,
-                 struct error *error)
+bool summing_take(struct summing *summing, struct profile *profile, const char *name,
+                  struct error *error)
 {
-    size_t taken = 0;
-
-    for (size_t i = 0; i < profile->process_count; i++) {
-        profile_add_process(summing->all, &profile->processes[i]);
-        taken += selection_takes(&summing->plan.selection, &profile->processes[i]);
+    if (profile->process_count == 1 && summing->plan.extra == SUMMING_PLAIN &&
+        selection_takes(&summing->plan.selection, profile->processes)) {
+        profile_add_process(summing->all, profile->processes);
+        return merge_take(&summing->sum, profile, error);
     }
 
-    bool is_whole = taken == profile->process_count;
-
-    if (is_whole && summing->plan.extra == SUMMING_PLAIN)
-        return merge_take(&summing->sum, profile, error);
-
-    bool is_added = taken == 0 || add_profile(summing, profile, is_whole, name, error);
+    bool is_added = summing_add(summing, profile, name, error);
 
     profile_free(profile);
     return is_added;

@@ -31,10 +31,13 @@ struct summing {
 
 struct summing summing_open(const struct summing_plan *plan);
 
-/* Takes the profile over. `name` is for messages. Fails for a sum that would have to be divided,
- * and has no parts. */
-bool summing_add(struct summing *summing, struct profile *profile, const char *name,
+/* `name` is for messages. Fails for a sum that would have to be divided, and has no parts. */
+bool summing_add(struct summing *summing, const struct profile *profile, const char *name,
                  struct error *error);
+
+/* The same, but it takes the profile over, which may save a copy of it. */
+bool summing_take(struct summing *summing, struct profile *profile, const char *name,
+                  struct error *error);
 
 /* The caller frees the result. NULL if the selection does not pass selection_check. */
 struct profile *summing_finish(struct summing *summing, const char *name, struct error *error);

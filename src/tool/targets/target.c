@@ -41,6 +41,7 @@ static struct profile *select_from(struct profile *profile, const char *target,
                               : NULL;
 
     summing_close(&summing);
+    profile_free(profile);
     return sum;
 }
 
@@ -116,11 +117,9 @@ struct profile *target_load_sum(char *const *targets, size_t count, const char *
     for (size_t i = 0; i < count && is_added; i++) {
         struct profile *part = target_select(targets[i], ledger_dir, &each, error);
 
-        is_added = part != NULL && claim_processes(&claims, part, &targets[i], error);
-        if (is_added)
-            is_added = summing_add(&summing, part, targets[i], error);
-        else
-            profile_free(part);
+        is_added = part != NULL && claim_processes(&claims, part, &targets[i], error) &&
+                   summing_add(&summing, part, targets[i], error);
+        profile_free(part);
     }
 
     struct profile *sum = is_added ? summing_finish(&summing, "the targets' sum", error) : NULL;
