@@ -1,8 +1,8 @@
-"""The resident memory that exact tracking adds, under each allocator."""
+"""The resident memory that exact tracking adds, under each allocator, and the ledger's size."""
 import sys
 from pathlib import Path
 
-from benchmarks.harness import (Options, measure, print_heading, print_row, read, scratch,
+from benchmarks.harness import (Options, measure, print_heading, print_row, read, run, scratch,
                                 tracking)
 from benchmarks.workloads import REAL, WORKLOADS, Workload
 
@@ -12,6 +12,7 @@ ALLOCATORS = {
     "tcmalloc": "libtcmalloc_minimal.so.4",
     "mimalloc": "libmimalloc.so.2",
 }
+OPTIMIZING = Workload("clang -x c++ -O2 -S -o - unit.cc", 100_000, real=False)
 
 
 def extra(options: Options, workload: Workload, library: str) -> str:
@@ -27,8 +28,18 @@ def extra(options: Options, workload: Workload, library: str) -> str:
     return f"{added / plain:+.1%} ({added:+.1f} on {plain:.0f} MiB)"
 
 
+def ledger_size(options: Options, workload: Workload) -> str:
+    with scratch() as out:
+        run([*workload.variables(options), *tracking(options, out), *workload.command()])
+        workload.check_tracked(options, out)
+        report = read(options, "statistics", out)
+    return f"{report['memory']['ledger_bytes'] / 1e6:.1f} MB, {report['tables']['stacks']:,} stacks"
+
+
 def main(options: Options) -> None:
-    print_heading("Extra peak resident memory", "Workload", *ALLOCATORS)
+    print_heading("Extra peak resident memory", "Workload", *ALLOCATORS, "Ledger")
     for name in options.workloads or REAL:
         print_row(name, *(extra(options, WORKLOADS[name], library)
-                          for library in ALLOCATORS.values()))
+                          for library in ALLOCATORS.values()),
+                  ledger_size(options, WORKLOADS[name]))
+    print(f"\nThe ledger of {OPTIMIZING.line}: {ledger_size(options, OPTIMIZING)}")

@@ -1,4 +1,4 @@
-"""The time that tracking adds: exact, sampled, and heaptrack's."""
+"""The time that tracking adds: exact, sampled, heaptrack's, and that of an idle wrapper."""
 import sys
 from statistics import geometric_mean, median
 
@@ -7,7 +7,7 @@ from benchmarks.harness import (Options, Sample, in_rounds, measure, print_headi
 from benchmarks.workloads import REAL, WORKLOADS, Workload
 
 UNTRACKED = "untracked"
-TOOLS = ["nmt", "sampled", "heaptrack"]
+TOOLS = ["floor", "nmt", "sampled", "heaptrack"]
 Rounds = list[dict[str, Sample]]
 
 
@@ -15,6 +15,7 @@ def once(options: Options, workload: Workload, tool: str) -> Sample:
     with scratch() as out:
         launcher = {
             UNTRACKED: ["env"],
+            "floor": ["env", f"LD_PRELOAD={options.program('floor')}"],
             "nmt": tracking(options, out),
             "sampled": [*tracking(options, out), "NMT_SAMPLE=512K"],
             "heaptrack": ["heaptrack", "--raw", "-o", str(out / "trace")],
@@ -42,8 +43,14 @@ def ratios(rounds: Rounds, tool: str) -> list[float]:
     return [samples[tool].seconds / samples[UNTRACKED].seconds for samples in rounds]
 
 
+def best(rounds: Rounds, tool: str) -> float:
+    """The tool's quickest round against the untracked program's: noise only ever adds time."""
+    return (min(samples[tool].seconds for samples in rounds) /
+            min(samples[UNTRACKED].seconds for samples in rounds))
+
+
 def added_share(rounds: Rounds) -> str:
-    ours, theirs = (median(ratios(rounds, tool)) - 1 for tool in ("nmt", "heaptrack"))
+    ours, theirs = (best(rounds, tool) - 1 for tool in ("nmt", "heaptrack"))
     return f"{ours / theirs:.0%}" if theirs > 0 else "unknown"
 
 
@@ -51,18 +58,21 @@ def main(options: Options) -> None:
     has_both = {"nmt", "heaptrack"} <= set(options.tools)
     if "heaptrack" in options.tools:
         require("heaptrack")
-    print_heading("Wall time against the untracked program", "Workload", "Untracked",
-                  *options.tools, *(["nmt's added time, of heaptrack's"] if has_both else []))
+    print_heading("Wall time against the untracked program: best round; median (lowest-highest)",
+                  "Workload", "Untracked", *options.tools,
+                  *(["nmt's added time, of heaptrack's"] if has_both else []))
     real = {}
     for name in options.workloads or WORKLOADS:
         rounds = measure_rounds(options, WORKLOADS[name])
         print_row(name, f"{median(samples[UNTRACKED].seconds for samples in rounds):.2f} s",
-                  *(spread(ratios(rounds, tool)) for tool in options.tools),
+                  *(f"{best(rounds, tool):.2f}x; {spread(ratios(rounds, tool))}"
+                    for tool in options.tools),
                   *([added_share(rounds)] if has_both else []))
         if name in REAL:
             real[name] = rounds
     if real:
         print(f"\nGeometric mean of {', '.join(real)}:")
         for tool in options.tools:
-            mean = geometric_mean(median(ratios(rounds, tool)) for rounds in real.values())
-            print(f"  {tool} {mean:.2f}x")
+            of_best = geometric_mean(best(rounds, tool) for rounds in real.values())
+            usual = geometric_mean(median(ratios(rounds, tool)) for rounds in real.values())
+            print(f"  {tool} {of_best:.2f}x; {usual:.2f}x")
