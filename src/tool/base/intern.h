@@ -1,18 +1,16 @@
 /* Numbers distinct keys from 0, in the order met, and keeps a copy of each. Keys are compared as
  * bytes, so a struct must have no padding. A key is new if its number is the count from before the
- * call, which lets callers keep what else they know of it in an array.
- *
- * Nearly every search among a million stacks is a miss. Here that reads one cache line, and in a
- * chained table several. */
+ * call, which lets callers keep what else they know of it in an array. */
 #ifndef NMT_BASE_INTERN_H
 #define NMT_BASE_INTERN_H
 
 #include "base/arena.h"
+#include "base/lookup.h"
 
 #include <stdint.h>
 #include <string.h>
 
-#define INTERN_NONE UINT32_MAX
+#define INTERN_NONE LOOKUP_NONE
 
 /* Zeroed, it is empty. */
 struct intern {
@@ -23,8 +21,8 @@ struct intern {
     } * keys; /* by number */
 
     /* The rest is private. */
-    struct intern_slot *slots;
-    size_t slot_count, key_capacity;
+    struct lookup numbers;
+    size_t key_capacity;
     struct arena arena;
 };
 

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/array.h"
+#include "base/hash.h"
 #include "base/packed.h"
 #include "profile/amount.h"
 
@@ -8,10 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SITE_KEY_WORDS = 2 /* before the locations */ };
-
 struct profile_tables {
-    struct intern strings, modules, locations, tags, sites, other_sites;
+    struct intern strings, modules, locations, tags;
+    struct lookup sites, other_sites;
     struct packed figures, other_figures;
     size_t process_capacity, module_capacity, location_capacity, tag_capacity;
     size_t site_capacity, other_site_capacity, region_capacity, stack_capacity, owned_capacity;
@@ -52,8 +52,8 @@ void profile_free(struct profile *profile)
     intern_free(&profile->tables->modules);
     intern_free(&profile->tables->locations);
     intern_free(&profile->tables->tags);
-    intern_free(&profile->tables->sites);
-    intern_free(&profile->tables->other_sites);
+    lookup_free(&profile->tables->sites);
+    lookup_free(&profile->tables->other_sites);
     packed_free(&profile->tables->figures);
     packed_free(&profile->tables->other_figures);
     free(profile->tables->site_by_id);
@@ -264,19 +264,30 @@ struct profile_figures profile_sum_totals(const struct profile *profile)
     return sum;
 }
 
-uint32_t profile_intern_site(struct intern *keys, struct profile_site *site)
+static bool is_same_site(const void *value, const void *sites, uint32_t number)
 {
-    uint32_t key[SITE_KEY_WORDS + LEDGER_MAX_DEPTH];
+    const struct profile_site *a = value, *b = (const struct profile_site *)sites + number;
 
+    return a->tag == b->tag && a->kind == b->kind && a->end == b->end &&
+           a->location_count == b->location_count &&
+           (a->location_count == 0 ||
+            memcmp(a->locations, b->locations, a->location_count * sizeof *a->locations) == 0);
+}
+
+uint32_t profile_number_site(struct lookup *numbers, const struct profile_site *sites,
+                             struct profile_site *site, struct arena *arena)
+{
     assert(site->location_count <= LEDGER_MAX_DEPTH);
-    key[0] = site->tag;
-    key[1] = site->kind << 8 | site->end;
-    if (site->location_count > 0)
-        memcpy(key + SITE_KEY_WORDS, site->locations, site->location_count * sizeof *key);
 
-    uint32_t number = intern_add(keys, key, (SITE_KEY_WORDS + site->location_count) * sizeof *key);
+    size_t size = site->location_count * sizeof *site->locations, count = numbers->count;
+    uint64_t seed =
+        hash_number(hash_number(0, site->tag), site->kind * LEDGER_END_COUNT + site->end);
+    uint32_t number =
+        lookup_add(numbers, (struct lookup_key){lookup_hash(seed, site->locations, size), site,
+                                                sites, is_same_site});
 
-    site->locations = (const uint32_t *)keys->keys[number].bytes + SITE_KEY_WORDS;
+    if (number == count)
+        site->locations = arena_copy(arena, site->locations, size);
     return number;
 }
 
@@ -319,7 +330,8 @@ uint32_t profile_add_site(struct profile *profile, const struct profile_site *si
     if (!amount_add_figures(&sum, figures))
         return PROFILE_NONE;
 
-    uint32_t index = profile_intern_site(is_heap ? &tables->sites : &tables->other_sites, &copy);
+    uint32_t index = profile_number_site(is_heap ? &tables->sites : &tables->other_sites, *sites,
+                                         &copy, &profile->arena);
 
     amount_add_figures(is_heap ? &profile->total : &profile->other_totals[copy.kind], figures);
     if (index == *count)

@@ -261,9 +261,10 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
 uint32_t profile_add_site(struct profile *profile, const struct profile_site *site,
                           const struct profile_figures *figures);
 
-/* For lists of sites outside a profile: the number of the site's key among `keys`. Points the
- * site's locations at the copy that is kept there. */
-uint32_t profile_intern_site(struct intern *keys, struct profile_site *site);
+/* For a list of sites outside a profile: the site's index among `sites`. If it is new, that is
+ * their count, and its locations are moved to the arena for the caller to append it. */
+uint32_t profile_number_site(struct lookup *numbers, const struct profile_site *sites,
+                             struct profile_site *site, struct arena *arena);
 
 /* Returns the number by which sites refer to the tag, which is never 0. */
 uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag);

@@ -9,7 +9,7 @@
 void catalog_free(struct catalog *catalog)
 {
     intern_free(&catalog->builds);
-    intern_free(&catalog->keys);
+    lookup_free(&catalog->numbers);
     free(catalog->stacks);
     profile_free(catalog->profile);
 }
@@ -72,7 +72,8 @@ void catalog_add(struct catalog *catalog, const struct profile *source, size_t c
         if (site.tag != 0)
             site.tag = profile_add_tag(catalog->profile, profile_tag_of(source, site.tag));
         site.locations = locations;
-        stacks[i] = profile_intern_site(&catalog->keys, &site);
+        stacks[i] = profile_number_site(&catalog->numbers, catalog->stacks, &site,
+                                        &catalog->profile->arena);
         if (stacks[i] == catalog->count)
             ARRAY_APPEND(catalog->stacks, catalog->count, catalog->capacity, site);
     }

@@ -19,7 +19,8 @@ struct catalog {
 
     /* The rest is private. */
     size_t capacity;
-    struct intern builds, keys;
+    struct intern builds;
+    struct lookup numbers;
 };
 
 /* Frees the profile too. */

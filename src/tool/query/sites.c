@@ -52,7 +52,7 @@ void sites_close(struct sites *sites)
     stacks_close(sites->stacks);
     catalog_free(&sites->catalog);
     module_names_free(&sites->modules);
-    intern_free(&sites->ids);
+    lookup_free(&sites->ids);
     arena_free(&sites->arena);
     free(sites->items);
     free(sites->site_by_stack);
@@ -288,9 +288,20 @@ uint64_t sites_key_by_name(struct sites *sites, uint32_t stack, const char *cate
     return walk.key;
 }
 
+static bool has_id(const void *id, const void *items, uint32_t site)
+{
+    return ((const struct site *)items)[site].id == *(const uint64_t *)id;
+}
+
+/* An id is a hash already. */
+static struct lookup_key key_of_id(const struct sites *sites, const uint64_t *id)
+{
+    return (struct lookup_key){(uint32_t)*id, id, sites->items, has_id};
+}
+
 static uint32_t add_site(struct sites *sites, uint64_t id, const char *category)
 {
-    uint32_t site = intern_add(&sites->ids, &id, sizeof id);
+    uint32_t site = lookup_add(&sites->ids, key_of_id(sites, &id));
 
     if (site == sites->count)
         ARRAY_PUSH(sites, (struct site){id, .category = category});
@@ -353,9 +364,9 @@ void sites_join_truncated(struct sites *sites)
         struct walk walk = walk_begin(sites, recorded, category);
 
         while (walk_next(&walk)) {
-            uint32_t prefix = intern_find(&sites->ids, &walk.key, sizeof walk.key);
+            uint32_t prefix = lookup_find(&sites->ids, key_of_id(sites, &walk.key));
 
-            if (prefix != INTERN_NONE && sites->items[prefix].is_truncated) {
+            if (prefix != LOOKUP_NONE && sites->items[prefix].is_truncated) {
                 *site = prefix;
                 break;
             }

@@ -37,7 +37,7 @@ struct sites {
     /* The rest is private. */
     struct catalog catalog;
     struct module_names modules;
-    struct intern ids;
+    struct lookup ids;
     struct sites_names {
         uint64_t *hashes; /* of each call */
         uint32_t count;   /* 0 until it is needed */
