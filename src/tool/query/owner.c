@@ -124,13 +124,14 @@ static inline struct verdicts verdicts_at(struct owner_judge *judge, uint32_t lo
     return judge->locations[location];
 }
 
-static struct verdict verdict_at(struct owner_judge *judge, const struct profile_site *site,
-                                 struct owner_call at)
+static inline struct verdict verdict_at(struct owner_judge *judge, const struct profile_site *site,
+                                        struct owner_call at)
 {
     return verdicts_at(judge, site->locations[at.index]).calls[at.call];
 }
 
-static bool step(struct owner_judge *judge, const struct profile_site *site, struct owner_call *at)
+static inline bool step(struct owner_judge *judge, const struct profile_site *site,
+                        struct owner_call *at)
 {
     if (++at->call == verdicts_at(judge, site->locations[at->index]).count)
         *at = (struct owner_call){at->index + 1, 0};
