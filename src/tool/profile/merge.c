@@ -99,18 +99,25 @@ static void add_owned(struct profile *sum, const struct profile *part, const uin
     }
 }
 
-/* `sites` is NULL if one process is its own sum. */
-static void add_losses(struct profile *sum, const struct profile *part, const uint32_t *sites,
-                       uint32_t first_process)
+/* Of a part of one process. `sites` is NULL if the part is itself the sum. */
+static void add_own_losses(struct profile *sum, const struct profile *part, const uint32_t *sites,
+                           uint32_t process)
 {
-    for (size_t i = 0; part->process_count == 1 && i < part->site_count; i++) {
+    for (uint32_t i = 0; i < part->site_count; i++) {
         struct profile_figures figures = profile_figures_of(part, i);
         struct profile_amount lost = amount_all_lost(&figures);
 
         if (lost.blocks > 0)
-            profile_add_loss(sum, (struct profile_loss){sites != NULL ? sites[i] : (uint32_t)i,
-                                                        first_process, lost.bytes});
+            profile_add_loss(
+                sum, (struct profile_loss){sites != NULL ? sites[i] : i, process, lost.bytes});
     }
+}
+
+static void add_losses(struct profile *sum, const struct profile *part, const uint32_t *sites,
+                       uint32_t first_process)
+{
+    if (part->process_count == 1)
+        add_own_losses(sum, part, sites, first_process);
     for (size_t i = 0; part->process_count > 1 && i < part->loss_count; i++) {
         struct profile_loss loss = part->losses[i];
 
@@ -240,7 +247,7 @@ bool merge_take(struct profile **sum, struct profile *part, struct error *error)
     *sum = part;
     part->processes[0].share = profile_share_of(part, 0);
     part->loss_count = part->parts_size = 0;
-    add_losses(part, part, NULL, 0);
+    add_own_losses(part, part, NULL, 0);
     return true;
 }
 
