@@ -190,6 +190,17 @@ static bool choose(struct sweep *sweep, struct error *error)
     return true;
 }
 
+static bool has_several_programs(const struct profile *sum)
+{
+    for (size_t i = 1; i < sum->process_count; i++) {
+        const char *one = sum->processes[i - 1].executable, *next = sum->processes[i].executable;
+
+        if (one != NULL && next != NULL && strcmp(one, next) != 0)
+            return true;
+    }
+    return false;
+}
+
 static enum leaks_verdict print_leaks(const struct watch *watch)
 {
     struct report_options options = {.kind = REPORT_BRIEF_LEAKS,
@@ -201,6 +212,9 @@ static enum leaks_verdict print_leaks(const struct watch *watch)
     if (analysis != NULL) {
         report_print(stderr, analysis, &options);
         verdict = analysis->leaks->verdict;
+        if (verdict == LEAKS_FOUND && watch->sweep.chosen == NULL &&
+            has_several_programs(watch->sweep.sum))
+            complain("if a shell or a build tool lost these, name your own programs with --only");
     } else {
         complain("%s", error.message);
     }

@@ -88,6 +88,8 @@ def test_a_leak_names_its_process():
                "./test_a; ./test_leaky 5; ./test_leaky 9; ./test_a", status=7).stderr
     nmt("baseline", "out", "-o", "sum.nmt")
 
+    assert "name your own programs with --only" in said
+    assert "--only" not in nmt("run", "--error-exitcode", 7, "--", "./test_leaky", status=7).stderr
     pid = re.search(r"^Lost by use_scratch\(\) at unit.c:\d+ in process (\d+) and 1 more: "
                     r"./test_leaky 9$", said, re.M)[1]
     for target in ("out", "sum.nmt"):
