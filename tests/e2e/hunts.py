@@ -37,15 +37,16 @@ def advance(process, steps=1):
         assert process.stdout.readline() == "done\n"
 
 
-def take_steps(process, steps):
-    """Leaves a snapshot in ./out before each step. They are dated a minute apart by a set clock, so
-    no stall of the machine can bend the series."""
+def take_steps(process, steps, minutes=None):
+    """Leaves a snapshot in ./out before each step. They are dated by a set clock, a minute apart
+    or at the given minutes, so no stall of the machine can bend the series."""
+    minutes = minutes or range(steps)
     clock = build("programs/live/set_clock.c", "-shared", "-fPIC")
-    start = int(time.time()) - 60 * steps
+    start = int(time.time()) - 60 * (minutes[-1] + 1)
     Path("out").mkdir(exist_ok=True)
     for step in range(steps):
         nmt("baseline", process.pid, "-o", f"out/{step}.nmt",
-            env={"LD_PRELOAD": clock, "CLOCK_SECONDS": start + 60 * step})
+            env={"LD_PRELOAD": clock, "CLOCK_SECONDS": start + 60 * minutes[step]})
         advance(process)
 
 

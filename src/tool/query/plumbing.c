@@ -21,7 +21,7 @@ struct words {
 
 static const char *libc_verbs[] = {
     "malloc", "calloc", "realloc", "zalloc$", "^xalloc$", "^palloc", "^pnalloc$", "^repalloc",
-    "memalign$", "strdup$", "strndup$", "memdup$", "asprintf$", "^xnew$", "^xmmap$",
+    "memalign$", "strdup$", "strndup$", "memdup$", "asprintf$", "^xnew$", "^xmmap$", "^dupstr$",
 };
 static const char *allocating_verbs[] = {"alloc$", "^allocate$", "^mmap$"};
 static const char *copying_verbs[] = {"^dup$", "^duplicate$", "^copy$", "^clone$"};

@@ -45,7 +45,7 @@ def check_text(text, scene):
     ("wrapped", 0, "growing", 5 << 10), ("slow", 0, "growing", 48),
     ("bursts", 40, "growing", 12_800), ("appends", 0, "growing", 10 << 10),
     ("leak_and_fill", 60, "growing", 2000), ("unjoined", 0, "stacks", None),
-    ("maps", 0, "mappings", 640 << 10)])
+    ("maps", 0, "mappings", 640 << 10), ("layered", 0, "growing", 10 << 10)])
 def test_the_planted_line_comes_first_in_a_folder(scene, period, kind, bytes_a_step):
     stepped(scene, period)
     first = why("out")["findings"][0]
@@ -60,14 +60,14 @@ def test_the_planted_line_comes_first_in_a_folder(scene, period, kind, bytes_a_s
 
 @pytest.mark.parametrize("scene, period", [
     ("level", 0), ("sawtooth", 7), ("sawtooth", 33), ("sawtooth", 110), ("fills", 30),
-    ("fills", 115), ("saturates", 50), ("replaces", 0)])
+    ("fills", 115), ("saturates", 50), ("replaces", 0), ("drains", 0)])
 def test_what_does_not_keep_growing_is_only_held(scene, period):
     stepped(scene, period)
     report = why("out")
     assert rates(report) == [] and report["findings"][0]["kind"] == "holding"
 
 
-@pytest.mark.parametrize("scene", ["wrapped", "history", "unjoined", "maps"])
+@pytest.mark.parametrize("scene", ["wrapped", "history", "unjoined", "maps", "migrates"])
 def test_the_planted_line_comes_first_in_a_watch(scene):
     with playing(scene) as process:
         text = nmt("why", process.pid, "--for", "1s").stdout
@@ -75,6 +75,13 @@ def test_the_planted_line_comes_first_in_a_watch(scene):
     assert re.search(r"^1\. .* more each ", text, re.MULTILINE)
     if scene == "history":
         assert int(re.search(r"from (\d+) call stacks", text)[1]) >= 8
+
+
+def test_a_stack_that_takes_over_a_cache_is_no_part_of_its_lines_growth():
+    stepped("shared")
+    [first] = rates(why("out"))
+    assert (place(first), first["callers"][0]["function"]) == (planted("shared"), "shared")
+    assert len(first["sites"]) == 1
 
 
 @pytest.mark.full
@@ -88,6 +95,12 @@ def test_a_level_process_and_a_sawtooth_do_not_grow_in_a_watch():
     with playing("level") as level, playing("sawtooth", 13) as sawtooth:
         assert nmt("why", level.pid, "--for", "500ms").stdout.count("more each") == 0
         assert rates(why(sawtooth.pid, "--for", "500ms")) == []
+
+
+def test_a_cache_that_is_taken_over_is_level_when_most_looks_came_before_it_was_filled():
+    with playing("late", 109, milliseconds=-1) as process:
+        take_steps(process, 20, minutes=[*range(12), *range(20, 420, 50)])
+    assert rates(why("out")) == []
 
 
 def test_a_tooth_that_outlasts_the_watch_is_known_by_the_one_before():

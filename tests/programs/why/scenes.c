@@ -129,6 +129,98 @@ static STEP void replaces(long tick)
     cache[tick / 4 % 256] = touched(malloc(64 * KB), 64 * KB);
 }
 
+static STEP struct note *new_entry(void)
+{
+    return touched(malloc(64 * KB), 64 * KB); /* shared */
+}
+
+static STEP void fill_entries(void)
+{
+    for (int i = 0; i < 1024; i++)
+        cache[SLOTS + i] = new_entry();
+}
+
+static STEP void renew_entry(long tick)
+{
+    free(cache[SLOTS + tick % 1024]);
+    cache[SLOTS + tick % 1024] = new_entry();
+}
+
+/* One line serves a leak, a cache, and what takes that cache over far faster than the leak grows.
+ */
+static STEP void shared(long tick)
+{
+    if (tick == -1)
+        fill_entries();
+    else
+        renew_entry(tick);
+    if (tick % 10 == 0)
+        sink = new_entry();
+}
+
+/* The cache is filled only after PERIOD ticks, and is then taken over. */
+static STEP void late(long tick)
+{
+    if (tick == period)
+        fill_entries();
+    else if (tick > period)
+        renew_entry(tick);
+}
+
+/* Takes over the decoy cache while something else shrinks. */
+static STEP void drains(long tick)
+{
+    if (tick == -1) {
+        fill_entries();
+        return;
+    }
+    replaces(tick);
+    free(cache[SLOTS + tick % 1024]);
+    cache[SLOTS + tick % 1024] = NULL;
+}
+
+static STEP void *xalloc(size_t size)
+{
+    return touched(malloc(size), size);
+}
+
+/* A wrapper of a wrapper, known only by the sizes that it is asked for. */
+static STEP struct note *new_note(size_t size)
+{
+    return touched(xalloc(size), size);
+}
+
+static STEP void make_index(void)
+{
+    cache[SLOTS] = new_note(4 * MB);
+}
+
+static STEP void layered(long tick)
+{
+    if (tick == -1)
+        make_index();
+    else
+        sink = new_note(KB); /* layered */
+}
+
+static void *renew_entries(void *tick)
+{
+    renew_entry(2 * (long)tick);
+    return NULL;
+}
+
+/* Another thread's arena takes the cache over, so RSS grows until that is done. */
+static STEP void migrates(long tick)
+{
+    pthread_t thread;
+
+    if (tick == -1)
+        fill_entries();
+    else if (tick < 512 && pthread_create(&thread, NULL, renew_entries, (void *)tick) == 0)
+        pthread_join(thread, NULL);
+    sink = malloc(KB); /* migrates */
+}
+
 static STEP void leak_and_fill(long tick)
 {
     fills(tick);
@@ -273,6 +365,8 @@ static const struct scene {
     SCENE(appends, 0),   SCENE(sawtooth, 0), SCENE(fills, 0),         SCENE(saturates, 0),
     SCENE(replaces, 0),  SCENE(unjoined, 0), SCENE(leak_and_fill, 0), SCENE(maps, 0),
     SCENE(survivors, 1), SCENE(pool, 1),     SCENE(raw, 0),           SCENE(workers, 0),
+    SCENE(shared, 1),    SCENE(late, 0),     SCENE(drains, 1),        SCENE(layered, 1),
+    SCENE(migrates, 1),
 };
 
 int main(int argc, char **argv)

@@ -49,6 +49,7 @@ struct findings_process {
     /* What the findings so far account for. */
     double bytes_per_hour;
     uint64_t filled_bytes;
+    const struct findings_share *filling; /* the last that was found to be filled; may be NULL */
 };
 
 /* lines.c. The first adds the record's sites to the sum, before its table is made. */

@@ -1,9 +1,10 @@
 /* Lines whose heap, mappings, thread stacks or arena blocks keep growing. */
-#include "analysis/why/findings.h"
+#include "analysis/why/takeover.h"
 
 #include "profile/amount.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 static struct course course_of_sum(const struct record_process *process,
@@ -31,49 +32,6 @@ static struct course course_of_sum(const struct record_process *process,
                      sites->track->kind == LEDGER_KIND_HEAP ? process->sample_bytes : 0);
 }
 
-/* What went from the share's sites that keep falling. */
-static uint64_t fallen_bytes_of(const struct record_process *process,
-                                const struct findings_share *share)
-{
-    size_t from = MIN(process->watched_from, process->moment_count - 1);
-    size_t last = process->moment_count - 1;
-    uint64_t bytes = 0;
-
-    for (size_t i = 0; i < share->count; i++) {
-        const uint64_t *series = share->sites[i].track->series;
-        size_t top = from;
-
-        /* It may have been filled after the first moment. */
-        for (size_t j = from; series != NULL && j < (from + last) / 2; j++)
-            top = series[j] > series[top] ? j : top;
-        if (series != NULL && series[last] <= series[(top + last) / 2] &&
-            series[(top + last) / 2] < series[top])
-            bytes += series[top] - series[last];
-    }
-    return bytes;
-}
-
-/* The same, less what went to the line's other sites. */
-static uint64_t drained_bytes_of(const struct record_process *process,
-                                 const struct findings_share *share)
-{
-    size_t from = MIN(process->watched_from, process->moment_count - 1);
-    uint64_t risen = 0;
-
-    for (size_t i = 0; i < share->count; i++)
-        risen += findings_excess(
-            share->sites[i].track->latest,
-            record_bytes_at(share->sites[i].track, (from + process->moment_count) / 2));
-    return findings_excess(fallen_bytes_of(process, share), 2 * risen);
-}
-
-/* As when a cache that one line filled has its entries replaced by another, and the sum is level.
- */
-static bool only_replaces(const struct course *course, uint64_t drained_bytes)
-{
-    return fabs((double)course->risen_bytes - (double)drained_bytes) < (double)drained_bytes / 16;
-}
-
 static uint64_t rise_of(const struct record_process *process, const struct record_track *track,
                         size_t from)
 {
@@ -85,23 +43,43 @@ static uint64_t rise_of(const struct record_process *process, const struct recor
     return findings_excess(highest, record_bytes_at(track, from));
 }
 
+/* A stack that rose far more than the sum has taken over blocks from another. It is no part of the
+ * growth, if the rest account for that. */
+static uint64_t most_rise_of(const struct record_process *process,
+                             const struct findings_site *sites, size_t count,
+                             const struct course *course)
+{
+    uint64_t most = 2 * course->risen_bytes, rest = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t rise = rise_of(process, sites[i].track, course->from);
+
+        rest += rise <= most ? rise : 0;
+    }
+    return rest >= course->risen_bytes / 4 * 3 ? most : UINT64_MAX;
+}
+
 /* Divides the course among the sites, by how much each rose. */
 static void charge(struct findings *findings, struct findings_process *process,
                    const struct findings_site *sites, size_t count, const struct course *course)
 {
     const struct record_process *record = process->record;
     struct profile_amount last = {0};
+    uint64_t most = most_rise_of(record, sites, count, course);
     double all = 0;
 
     for (size_t i = 0; i < count; i++) {
-        all += (double)rise_of(record, sites[i].track, course->from);
+        uint64_t rise = rise_of(record, sites[i].track, course->from);
+
+        all += rise <= most ? (double)rise : 0;
         amount_add(&last, sites[i].track->marks[RECORD_LAST].live);
     }
     for (size_t i = 0; i < count; i++) {
         const struct record_track *track = sites[i].track;
-        double share = (double)rise_of(record, track, course->from) / fmax(all, 1);
+        uint64_t rise = rise_of(record, track, course->from);
+        double share = (double)rise / fmax(all, 1);
 
-        if (share == 0)
+        if (rise == 0 || rise > most)
             continue;
 
         struct why_finding *finding =
@@ -128,11 +106,11 @@ static void charge(struct findings *findings, struct findings_process *process,
 /* The sum is smoother than its stacks, and takes in what a container moves between them. But one
  * line may serve both a leak and a cache, and then only the leak's stacks count. */
 static void find_in_share(struct findings *findings, struct findings_process *process,
-                          struct findings_share *share, uint64_t drained_bytes)
+                          struct findings_share *share, const struct takeover *takeover)
 {
     const struct course *whole = &share->course;
-    bool takes_sum = course_grows(whole) && !only_replaces(whole, drained_bytes);
-    uint64_t moved_bytes = fallen_bytes_of(process->record, share);
+    bool takes_sum =
+        course_grows(whole) && !takeover_explains(takeover, share->sites, share->count, whole);
     double rate = 0;
 
     for (size_t i = 0; i < share->count && takes_sum && !whole->is_even; i++)
@@ -145,8 +123,8 @@ static void find_in_share(struct findings *findings, struct findings_process *pr
     for (size_t i = 0; i < share->count; i++) {
         struct course own = course_of_sum(process->record, &share->sites[i], 1);
 
-        if (course_grows(&own) && !only_replaces(&own, drained_bytes) &&
-            own.risen_bytes > 2 * moved_bytes) {
+        if (course_grows(&own) && !takeover_explains(takeover, &share->sites[i], 1, &own) &&
+            own.risen_bytes > 2 * takeover_fallen_bytes(takeover, share->line)) {
             charge(findings, process, &share->sites[i], 1, &own);
             share->is_told = takes_sum;
         }
@@ -155,17 +133,17 @@ static void find_in_share(struct findings *findings, struct findings_process *pr
 
 void growing_find(struct findings *findings, struct findings_process *process)
 {
-    uint64_t drained_bytes = 0, recurring_bytes = 0;
+    struct takeover takeover = takeover_find(process);
+    uint64_t recurring_bytes = 0;
 
-    for (size_t i = 0; i < process->share_count; i++)
-        drained_bytes += drained_bytes_of(process->record, &process->shares[i]);
     for (size_t i = 0; i < process->share_count; i++) {
         struct findings_share *share = &process->shares[i];
 
         share->course = course_of_sum(process->record, share->sites, share->count);
-        find_in_share(findings, process, share, drained_bytes);
+        find_in_share(findings, process, share, &takeover);
         recurring_bytes += share->course.recurs ? share->course.risen_bytes : 0;
     }
+    free(takeover.items);
     if (course_grows(&process->rss) && recurring_bytes > process->rss.risen_bytes / 2) {
         process->rss.pattern = COURSE_ROSE;
         process->rss.bytes_per_hour = 0;

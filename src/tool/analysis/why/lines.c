@@ -96,12 +96,24 @@ uint32_t findings_line_of(struct findings *findings, const struct row *row)
     return *line - 1;
 }
 
-/* The caller, if the row's owner is the user's and itself calls the allocator. */
+/* In other languages, one line gets blocks of many sizes through the standard library. */
+static bool is_c_with_size(struct stack_call owner)
+{
+    const struct profile_frame *call = &owner.frame->calls[owner.index];
+
+    return (call->signature & PROFILE_TAKES_SIZE) != 0 && call->function != NULL &&
+           strpbrk(call->function, "(:") == NULL;
+}
+
+/* The caller, if the row's owner is the user's, and itself calls the allocator or is given a size.
+ */
 static const char *direct_caller_of(struct findings *findings, const struct row *row)
 {
     const struct sites *sites = &findings->table->sites;
     struct owner owner = owner_of(sites->stacks->owners, sites_stack(sites, row->example));
-    bool is_direct = owner.kind == OWNER_USER && owner.at.index == 0 && owner.at.call == 0;
+    bool is_direct = owner.kind == OWNER_USER &&
+                     ((owner.at.index == 0 && owner.at.call == 0) ||
+                      is_c_with_size(findings->lines[findings_line_of(findings, row)].owner));
     struct stack_call caller = is_direct ? caller_of(findings, row) : (struct stack_call){0};
 
     return caller.frame != NULL ? caller.frame->calls[caller.index].function : NULL;

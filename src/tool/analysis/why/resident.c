@@ -9,6 +9,7 @@ enum {
     LEAST_GROWTH = 256 << 10,
     LEAST_RISE = 2 << 20, /* that is not shown to go on */
     LEAST_FREE_HEAP = 4 << 20,
+    LEAST_FREE_RISE = 1 << 20, /* less comes and goes with the blocks */
     LEAST_OUTSIDE = 16 << 20,
     LEAST_FILES = 64 << 20,
     BUFFER_BLOCKS = 2,
@@ -35,6 +36,21 @@ static uint64_t least_of(const struct findings_process *process)
 static uint64_t measured_rise(const struct record_process *record)
 {
     return findings_excess(record->measurements[1].rss_bytes, record->measurements[0].rss_bytes);
+}
+
+static uint64_t unmeasured_rise(const struct record_process *record)
+{
+    return findings_excess(record->rss_bytes[record->moment_count - 1],
+                           record->measurements[1].rss_bytes);
+}
+
+static bool is_measured_throughout(const struct findings_process *process)
+{
+    const struct record_process *record = process->record;
+
+    return record->measurement_count > 1 &&
+           record->measurements[0].ns <= record->ns[process->rss.from] &&
+           record->measurements[1].ns >= record_last_ns(record);
 }
 
 /* The part of RSS's rate that belongs to bytes which came between the measurements. */
@@ -84,6 +100,7 @@ static void fill_share(struct findings *findings, struct findings_process *proce
         finding->held_bytes += track->counted[1];
     }
     share->is_told = true;
+    process->filling = share;
     process->bytes_per_hour += rate;
     process->filled_bytes += (uint64_t)resident;
 }
@@ -123,7 +140,7 @@ void fragmented_find(struct findings *findings, struct findings_process *process
     const struct record_process *record = process->record;
     const struct record_measurement *last = &record->measurements[1];
     uint64_t free_bytes = last->places[RECORD_FREE_HEAP], risen = rise_in(record, RECORD_FREE_HEAP);
-    double rate = risen >= least_of(process) ? rate_of(process, risen) : 0;
+    double rate = risen >= MAX(least_of(process), LEAST_FREE_RISE) ? rate_of(process, risen) : 0;
     uint64_t rest = free_bytes;
 
     if (!process->is_measured && !record->has_ended)
@@ -145,6 +162,8 @@ void fragmented_find(struct findings *findings, struct findings_process *process
             struct why_finding *finding = findings_charge(findings, WHY_PINS, record,
                                                           share->sites[i].row, track->pinned_bytes);
 
+            finding->is_bounded = !course_grows(&share->course) &&
+                                  (finding->is_bounded || finding->member_count == 1);
             finding->blocks += track->survivors;
             finding->held_bytes += track->counted[1];
             finding->bytes_per_hour += rate * (double)track->pinned_bytes / (double)free_bytes;
@@ -155,7 +174,10 @@ void fragmented_find(struct findings *findings, struct findings_process *process
         findings_charge(findings, WHY_PINS, record, NULL, rest)->bytes_per_hour +=
             rate * (double)rest / (double)free_bytes;
     process->bytes_per_hour += rate;
-    process->filled_bytes += risen;
+    /* It is taken to have grown alike before the pages were first read, and after they last were.
+     */
+    process->filled_bytes +=
+        rate == 0 || is_measured_throughout(process) ? risen : free_bytes + unmeasured_rise(record);
 }
 
 /* The most that RSS can have risen by for what is counted. Freed heap may stay resident. */
@@ -221,7 +243,6 @@ static const struct findings_site *find_suspect(const struct findings_process *p
 static bool find_rise(struct findings *findings, const struct findings_process *process)
 {
     const struct record_process *record = process->record;
-    size_t from = process->rss.from;
     enum record_place place = RECORD_UNEXPLAINED;
     uint64_t outside = 0;
 
@@ -230,9 +251,7 @@ static bool find_rise(struct findings *findings, const struct findings_process *
         place = rise_in(record, other) > rise_in(record, place) ? other : place;
     }
 
-    bool is_exact = record->measurement_count > 1 && !record->measurements[1].heap_is_blind &&
-                    record->measurements[0].ns <= record->ns[from] &&
-                    record->measurements[1].ns >= record->ns[record->moment_count - 1];
+    bool is_exact = is_measured_throughout(process) && !record->measurements[1].heap_is_blind;
     uint64_t bytes = is_exact ? MIN(outside, process->rss.risen_bytes) : uncounted_rise(process);
 
     /* A block that moves while the pages are read seems unexplained. */
@@ -241,8 +260,11 @@ static bool find_rise(struct findings *findings, const struct findings_process *
 
     bool is_placed = rise_in(record, place) >= MAX(measured_rise(record) / 4, LEAST_GROWTH);
     const struct findings_site *suspect = is_placed ? NULL : find_suspect(process, bytes);
-    struct why_finding *finding =
-        findings_charge(findings, WHY_UNSEEN, record, suspect != NULL ? suspect->row : NULL, bytes);
+    /* The pages were last read while it was being filled. */
+    bool fills =
+        suspect != NULL && process->filling != NULL && suspect->line == process->filling->line;
+    struct why_finding *finding = findings_charge(findings, fills ? WHY_FILLS : WHY_UNSEEN, record,
+                                                  suspect != NULL ? suspect->row : NULL, bytes);
 
     finding->bytes_per_hour +=
         fmin(untold_rate(process),

@@ -196,7 +196,7 @@ static void weigh(const struct why *why, struct why_finding *finding)
     bool is_shared = finding->place == RECORD_FILES || finding->place == RECORD_INHERITED;
     double bytes = (double)finding->bytes;
 
-    if (!finding->is_recent && !is_shared)
+    if (!finding->is_recent && !finding->is_bounded && !is_shared)
         bytes = fmax(bytes, finding->bytes_per_hour / (finding->cause == WHY_UNSEEN ? 2 : 1));
     finding->tier = TIER_PROBLEM;
     if (finding->cause == WHY_HOLDS && finding->is_long && finding->risen_bytes >= LEAST_RISE &&

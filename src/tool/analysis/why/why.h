@@ -39,6 +39,7 @@ struct why_finding {
     uint64_t resident_bytes; /* of `bytes` */
     double bytes_per_hour;
     bool knows_resident, is_recent, is_long, recurs, is_since_baseline;
+    bool is_bounded;         /* its rate cannot last: no more blocks come to pin the heap */
     bool is_guess;           /* the owner is only the likeliest, or the bytes an estimate */
     enum record_place place; /* of memory in no site; RECORD_PLACE_COUNT if unknown */
 
