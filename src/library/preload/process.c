@@ -306,7 +306,7 @@ void process_after_failed_exec(struct ledger_header *copy)
 static uint64_t read_peak_rss(void)
 {
     static const char key[] = "\nVmHWM:";
-    char text[256];
+    char text[256] = "";
     int fd = sys_open(AT_FDCWD, "/proc/thread-self/status", O_RDONLY, 0);
     size_t matched = 0;
     uint64_t kilobytes = 0;
