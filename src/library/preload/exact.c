@@ -6,9 +6,13 @@ void *exact_finish_put(void *block, size_t size, site_id site)
     return exact_leave(block);
 }
 
-void *exact_finish_missed(void *block, size_t size, uintptr_t stop, struct cpu_caller caller)
+void *exact_finish_missed(void *block, size_t size, const struct guess *guess, uintptr_t stop,
+                          struct cpu_caller caller)
 {
-    site_id site = identify_missed(entry_thread.state, caller, stop, true);
+    struct thread *thread = entry_thread.state;
+    /* It changes if the allocator ran another fiber, and `stop` then says nothing about it. */
+    bool is_first = guess == predict_first(&thread->predictor, caller);
+    site_id site = identify_missed(thread, caller, is_first ? stop : UINTPTR_MAX, true);
 
     return exact_finish_put(block, size, identify_checked(site, caller));
 }

@@ -17,7 +17,8 @@ ALWAYS_INLINE void *exact_leave(void *block)
 }
 
 /* Each leaves the tracker, and returns or frees the block. */
-void *exact_finish_missed(void *block, size_t size, uintptr_t stop, struct cpu_caller caller);
+void *exact_finish_missed(void *block, size_t size, const struct guess *guess, uintptr_t stop,
+                          struct cpu_caller caller);
 void *exact_finish_put(void *block, size_t size, site_id site);
 void *exact_finish_settle(void *block);
 void exact_finish_free(void *block, size_t size, site_id site);
@@ -42,7 +43,7 @@ ALWAYS_INLINE void *exact_finish(void *block, size_t size, const struct guess *g
         uintptr_t stop = identify_try(guess, caller);
 
         if (unlikely(stop != STEPS_DONE))
-            return exact_finish_missed(block, size, stop, caller);
+            return exact_finish_missed(block, size, guess, stop, caller);
 
         struct thread *thread = entry_thread.state;
         struct block record = {

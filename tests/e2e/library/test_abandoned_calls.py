@@ -12,6 +12,7 @@ ABANDONED, MISSED = "abandoned_call", "missed_allocations"
     ("cancel", {ABANDONED}),
     ("exception", {ABANDONED, MISSED}),  # the exception itself is allocated in mid-call
     ("handler", {MISSED}),
+    ("fiber", {ABANDONED}),
     ("calloc", set()),
 ])
 def test_counting_goes_on_and_only_a_real_gap_is_flagged(way, flags):

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string_view>
+#include <ucontext.h>
 #include <unistd.h>
 
 extern "C" __thread void (*trapdoor)();
@@ -49,6 +50,25 @@ static void jump_out()
         interrupt_with([](int) { siglongjmp(escape, 1); });
 }
 
+// The allocator waits by running a fiber that allocates, and then goes on with its call. The stack
+// is busy by then, and has a frame pointer, so its guess is checked in two parts.
+static void wait_in_fiber()
+{
+    static ucontext_t waiting, fiber;
+    static char stack[1 << 16];
+
+    getcontext(&fiber);
+    fiber.uc_stack = {stack, 0, sizeof stack};
+    fiber.uc_link = &waiting;
+    makecontext(
+        &fiber, [] { sink = malloc(77); }, 0);
+    for (volatile int left = 1000; left > 0; left = left - 1) {
+        sink = __builtin_alloca(left % 16 + 1);
+        trapdoor = left > 1 ? nullptr : +[] { swapcontext(&waiting, &fiber); };
+        sink = malloc(32);
+    }
+}
+
 int main(int /*count*/, char **argv)
 {
     std::string_view way = argv[1];
@@ -68,6 +88,8 @@ int main(int /*count*/, char **argv)
         return pthread_join(thread, nullptr);
     } else if (way == "handler") {
         interrupt_with([](int) { sink = malloc(77); });
+    } else if (way == "fiber") {
+        wait_in_fiber();
     } else if (way == "calloc") {
         sink = calloc(10, 10);
     }
