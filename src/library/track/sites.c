@@ -49,14 +49,19 @@ bool sites_start(void)
     return true;
 }
 
-/* Takes the next id, and returns where its record is to be noted; NULL if there is no room. */
+/* Where the record with that id is to be noted; NULL if there is no room. */
+static paged_word *place_of(site_id id)
+{
+    return id - sites_first >= SITES_PER_PROCESS || id >= LEDGER_MAX_SITES
+               ? NULL
+               : paged_make(&sites.by_index, id - sites_first);
+}
+
+/* Takes the next id, and returns its place. */
 static paged_word *take_id(site_id *id)
 {
     for (site_id last = load_relaxed(&last_id);;) {
-        size_t index = last + 1 - sites_first;
-        paged_word *place = index >= SITES_PER_PROCESS || last + 1 >= LEDGER_MAX_SITES
-                                ? NULL
-                                : paged_make(&sites.by_index, index);
+        paged_word *place = place_of(last + 1);
 
         *id = last + 1;
         if (place == NULL || atomic_compare_exchange_weak(&last_id, &last, last + 1))
@@ -135,8 +140,8 @@ struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kin
     uint64_t key;
     struct ledger_site *site = find(route, kind, tag, &key);
 
-    if (site != NULL || load_relaxed(&last_id) + 1 - sites_first >= SITES_PER_PROCESS ||
-        !tags_record(tag))
+    /* The place first: while there is none, each allocation comes here, and must use up nothing. */
+    if (site != NULL || place_of(load_relaxed(&last_id) + 1) == NULL || !tags_record(tag))
         return site;
     site = ledger_writer_append(sizeof *site + size);
 

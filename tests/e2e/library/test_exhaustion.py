@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -14,62 +15,76 @@ STACKS = 2 ** LEVELS
 TRACKING = [f"LD_PRELOAD={LIBRARY}", "NMT_OUTPUT=out", "NMT_AT_EXIT=raw"]
 
 
-def host():
-    return build("programs/many_stacks.c"), LEVELS
+def host(levels=LEVELS):
+    return build("programs/many_stacks.c"), levels
 
 
-def check_figures(figures):
+def check_figures(figures, stacks):
     """Returns the codes of the notes."""
     total, events = figures["total"], figures["events"]
     notes = {note["code"] for note in figures["notes"]} - {"unnamed_frames"}
 
-    assert total["allocated_blocks"] + events["dropped_blocks"] == 2 * STACKS
-    assert total["allocated_bytes"] + events["dropped_bytes"] == 3050 * STACKS
+    assert total["allocated_blocks"] + events["dropped_blocks"] == 2 * stacks
+    assert total["allocated_bytes"] + events["dropped_bytes"] == 3050 * stacks
     assert total["live_bytes"] == 3000 * total["live_blocks"]
     freed = total["allocated_blocks"] - total["live_blocks"]
-    assert total["allocated_bytes"] - total["live_bytes"] == 50 * freed and freed <= STACKS
-    assert total["live_blocks"] <= STACKS
+    assert total["allocated_bytes"] - total["live_bytes"] == 50 * freed and freed <= stacks
+    assert total["live_blocks"] <= stacks
 
     without_stack = figures["truncated"]["no_room"]["allocated_blocks"]
     assert ("dropped_blocks" in notes) == (events["dropped_blocks"] > 0)
     assert ("no_room" in notes) == (without_stack > 0)
     assert "spilled_updates" not in notes
     if "dropped_blocks" not in notes:
-        assert total["peak_bytes"] == 3000 * STACKS + 50
+        assert total["peak_bytes"] == 3000 * stacks + 50
     if not notes:
-        assert figures["tables"]["stacks"] == 2 * STACKS
+        assert figures["tables"]["stacks"] == 2 * stacks
     return notes
 
 
-def check(result):
+def unfinished_bytes(ledger):
+    offset, used = struct.unpack_from("<IQ", ledger, 12)
+    unfinished = 0
+    while offset < used:
+        size, kind = struct.unpack_from("<II", ledger, offset)
+        unfinished += size if kind == 0 else 0
+        offset += size
+    return unfinished
+
+
+def check(result, levels=LEVELS):
     """Returns the codes of the notes, or "not_tracking"."""
     assert result.stdout == "done\n"
     if result.stderr.startswith("nmt: not tracking "):
         assert result.stderr.count("\n") == 1 and not os.listdir("ledgers")
         return {"not_tracking"}
     assert result.stderr == ""
-    notes = check_figures(json.loads(nmt("statistics", "out", "--format", "json").stdout))
+    notes = check_figures(json.loads(nmt("statistics", "out", "--format", "json").stdout),
+                          2 ** levels)
+    # What does not fit uses up nothing. The end of a segment may be padding.
+    (ledger,) = Path("out").glob("*.nmt")
+    assert unfinished_bytes(ledger.read_bytes()) < 32 << 10
     shutil.rmtree("out")
     return notes
 
 
-def traced(call, *flags):
+def traced(call, levels, *flags):
     variables = [word for variable in TRACKING for word in ("-E", variable)]
-    return run("strace", "-o", "trace", "-e", f"trace={call}", *flags, *variables, *host())
+    return run("strace", "-o", "trace", "-e", f"trace={call}", *flags, *variables, *host(levels))
 
 
-def own_calls(call):
+def own_calls(call, levels=LEVELS):
     """The numbers, from 1, of the calls that the tracker makes. Its first mmap is the ledger's."""
     if run("strace", "-o", "trace", "true", status=None).returncode != 0:
         pytest.skip("may not trace")
-    assert check(traced(call)) == set()
+    assert check(traced(call, levels), levels) == set()
     lines = [line for line in Path("trace").read_text().splitlines() if line.startswith(call)]
-    first = next(i for i, line in enumerate(lines) if call != "mmap" or "MAP_SHARED" in line)
+    first = next(i for i, line in enumerate(lines) if "MAP_SHARED" in line) if call == "mmap" else 0
     return list(range(first + 1, len(lines) + 1))
 
 
-def failing(call, when, error="ENOMEM"):
-    return check(traced(call, "-e", f"inject={call}:error={error}:when={when}"))
+def failing(call, when, levels=LEVELS, error="ENOMEM"):
+    return check(traced(call, levels, "-e", f"inject={call}:error={error}:when={when}"), levels)
 
 
 @pytest.mark.parametrize("call", [
@@ -87,9 +102,22 @@ def test_each_request_fails_once(call):
     ("madvise", {"not_tracking", "no_room"}),
 ])
 def test_requests_fail_for_good(call, expected):
+    """Each later allocation asks again, and strace makes that slow. So each run has the smallest
+    host that goes on to make further requests."""
     numbers = own_calls(call)
-    chosen = {*numbers[:2], numbers[len(numbers) // 2], numbers[-1]}
-    assert set().union(*(failing(call, f"{number}+") for number in chosen)) >= expected
+    smaller = {levels: own_calls(call, levels) for levels in (8, 12)}
+    notes = set()
+
+    for number in {*numbers[:2], numbers[len(numbers) // 2], numbers[-1]}:
+        levels = next((levels for levels in smaller if number + 2 in smaller[levels]), LEVELS)
+        notes |= failing(call, f"{number}+", levels)
+    assert notes >= expected
+
+
+def test_each_late_table_may_be_the_first_to_find_no_memory():
+    numbers = own_calls("mmap")
+    late = numbers[len(numbers) // 2 + 1:]
+    assert "no_room" in set().union(*(failing("mmap", f"{number}+") for number in late))
 
 
 def test_kernel_without_the_newer_advice():
