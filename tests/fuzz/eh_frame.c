@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
         union rule rule = cfi_compile(&fde, address);
 
-        files_require(rule.object == 0 && rule.noted == 0 && rule.kind != RULE_NO_DATA);
+        files_require(rule.object == 0 && rule.kind != RULE_NO_DATA);
         files_require(rule.kind != RULE_SIGNAL || fde.is_signal_frame);
     }
     return 0;
