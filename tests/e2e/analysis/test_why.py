@@ -117,6 +117,7 @@ def test_workers_that_stay_are_one_finding_and_those_that_exit_none(staying):
         stayers = eventually(lambda: children_of(process.pid)[staying:] and
                              children_of(process.pid)[:staying])
         [first] = rates(why(process.pid, "--for", "2s"))
+        check_text(nmt("why", process.pid, "--for", "2s").stdout, "workers")
     assert (first["kind"], place(first)) == ("growing", planted("workers"))
     assert first["pid"] in stayers and first["process_count"] == staying
 
