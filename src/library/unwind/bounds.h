@@ -32,6 +32,15 @@ static inline struct bounds bounds_around(struct bounds_stack *stack, uintptr_t 
     return bounds_around_slow(stack, stack_pointer);
 }
 
+enum { BOUNDS_LARGEST_FRAME = 1 << 20 };
+
+/* Whether a frame pointer may be followed from a lower place on the stack. Without unwind data the
+ * register may point to anything, which another thread could unmap between a probe and the read. */
+static inline bool bounds_can_reach(const struct bounds *bounds, uintptr_t from, uintptr_t frame)
+{
+    return frame >= from && (likely(frame < bounds->high) || frame - from <= BOUNDS_LARGEST_FRAME);
+}
+
 /* Outside the bounds this asks the kernel, and moves them. */
 static inline bool bounds_read(struct bounds *bounds, uintptr_t address, uintptr_t *word)
 {

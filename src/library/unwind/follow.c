@@ -2,7 +2,7 @@
 
 #include "sys/sys.h"
 
-enum { WORD = sizeof(uintptr_t), LARGEST_FRAME = 1 << 20 };
+enum { WORD = sizeof(uintptr_t) };
 
 static bool is_return_address(uintptr_t address, const struct bounds *stack)
 {
@@ -29,7 +29,7 @@ union rule follow_frame_pointer(struct cursor *cursor, union rule rule)
     uintptr_t address;
 
     if (!cursor_register(cursor, CPU_FRAME_REGISTER, &frame) || frame < cursor->stack_pointer ||
-        frame - cursor->stack_pointer > LARGEST_FRAME ||
+        frame - cursor->stack_pointer > BOUNDS_LARGEST_FRAME ||
         !bounds_read(&cursor->bounds, frame + WORD, &address) ||
         !is_return_address(address, &cursor->bounds))
         return rule;

@@ -18,7 +18,7 @@ static bool run_guarded(const struct step *step, struct cpu_caller caller,
 
             if ((slot != STEPS_SLOT_AT_START &&
                  !bounds_read(&bounds, base + slot * sizeof frame, &frame)) ||
-                frame <= base)
+                !bounds_can_reach(&bounds, base + 1, frame))
                 return false;
             base = frame;
             slot = 1;
