@@ -110,7 +110,7 @@ enum ledger_event {
     LEDGER_UNKNOWN_FREES, /* of blocks whose allocation was not seen */
     LEDGER_UNSEEN_FREES,  /* noticed, and counted, only when the address was given out again */
     LEDGER_DROPPED_NAMES, /* exported names that did not fit */
-    LEDGER_WALKS,         /* stacks that were not predicted */
+    LEDGER_WALKS,         /* stacks that were neither guessed nor retraced */
     LEDGER_RULES_COMPILED,
     LEDGER_MODULES_UNLOADED,
     LEDGER_UNTRACKED_CHILDREN, /* had no ledger; taken back if their exec fails */

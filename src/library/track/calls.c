@@ -35,9 +35,7 @@ void calls_start(void)
 
 static uint64_t key_of_frame(struct walk_frame frame)
 {
-    uint64_t key = (uint64_t)frame.object << CPU_ADDRESS_BITS | frame.address;
-
-    return likely(frame.object != 0) ? key : key ^ hash_spread(code_generation);
+    return (uint64_t)frame.object << CPU_ADDRESS_BITS | frame.address;
 }
 
 static uint32_t origin_of(uint32_t callee, bool is_exact)
@@ -105,6 +103,7 @@ bool calls_route(const struct walk *walk, struct route *route, char path[LEDGER_
 {
     struct route_writer writer = route_begin(route->words);
     struct known_call call = {0};
+    bool is_generated = false;
 
     /* A frame whose module has no number would read as generated code. */
     if (walk->end == LEDGER_END_NO_ROOM)
@@ -116,7 +115,9 @@ bool calls_route(const struct walk *walk, struct route *route, char path[LEDGER_
             (call = add(callee, walk->frames[i], walk->is_exact[i], path)).number == 0)
             return false;
         route_write(&writer, call.number, route_bits(call.number));
+        is_generated |= walk->frames[i].object == 0;
     }
+    route->generation = is_generated ? load_relaxed(&code_generation) : 0;
     route->word_count = (uint32_t)(route_finish(&writer) - route->words);
     route->end = walk->end;
     return true;

@@ -1,6 +1,7 @@
 #include "track/retrace.h"
 
 #include "format/route.h"
+#include "track/code.h"
 #include "unwind/cursor.h"
 #include "unwind/follow.h"
 
@@ -22,7 +23,8 @@ struct passage {
     uint8_t bits;    /* of the number */
     uint8_t saved;   /* as a rule's saved_frame_register */
     uint8_t way;
-    uint8_t end; /* of a stack that ends here */
+    uint8_t end;       /* of a stack that ends here */
+    bool is_generated; /* and so not plain */
 };
 
 static const struct hints_shape shape = {
@@ -83,6 +85,7 @@ static NOINLINE bool fill(struct passage *passage, uint32_t callee, uintptr_t ad
         .saved = rule.saved_frame_register,
         .way = (uint8_t)(way == PLAIN && is_base ? BY_RULE : way),
         .end = (uint8_t)cursor_end(rule),
+        .is_generated = rule.object == 0,
     };
     return true;
 }
@@ -92,6 +95,7 @@ struct trail {
     struct hints *recent;
     const struct walk_extent *extent;
     struct cursor cursor;
+    bool is_generated;
 };
 
 ALWAYS_INLINE struct passage *look_up(const struct trail *trail, uint32_t callee, uintptr_t address)
@@ -120,7 +124,7 @@ ALWAYS_INLINE bool leave(struct cursor *cursor, const struct passage *passage)
     if ((cursor->frame_place != CURSOR_AT_START &&
          (cursor->frame_place == CURSOR_LOST ||
           !bounds_read(&cursor->bounds, cursor->frame_place, &frame))) ||
-        frame < cursor->stack_pointer)
+        !bounds_can_reach(&cursor->bounds, cursor->stack_pointer, frame))
         return false;
     cursor->frame_place = frame;
     cursor->stack_pointer = frame + 2 * word;
@@ -133,7 +137,7 @@ bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack
     if (unlikely(recent->misses_left < 0))
         hints_grow(recent, &shape);
 
-    struct trail trail = {recent, extent, cursor_from_caller(caller, stack)};
+    struct trail trail = {recent, extent, cursor_from_caller(caller, stack), false};
     struct route_writer writer = route_begin(route->words);
     const uintptr_t *place = caller.return_slot;
     const uintptr_t *frame_place = (const uintptr_t *)CURSOR_AT_START;
@@ -158,6 +162,7 @@ bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack
             if (passage->way == LAST)
                 break;
             left += passage->number == 0;
+            trail.is_generated |= passage->is_generated;
             trail.cursor.stack_pointer = (uintptr_t)(place + CPU_RETURN_SLOT);
             trail.cursor.frame_place = (uintptr_t)frame_place;
             if (!leave(&trail.cursor, passage))
@@ -177,6 +182,8 @@ bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack
         passage = next;
     }
     route->end = passage->end;
+    route->generation =
+        trail.is_generated || passage->is_generated ? load_relaxed(&code_generation) : 0;
     route->word_count = (uint32_t)(route_finish(&writer) - route->words);
     return true;
 }

@@ -88,7 +88,7 @@ struct ledger_site *sites_find_near(const struct route *route, site_id id)
 {
     size_t index = id - sites_first;
 
-    if (id < sites_first || id + 2 > load_acquire(&last_id))
+    if (route->generation != 0 || id < sites_first || id + 2 > load_acquire(&last_id))
         return NULL;
     __builtin_prefetch(sites_record(id + 2));
     for (size_t i = 0; i < 2; i++) {
@@ -104,7 +104,8 @@ struct ledger_site *sites_find_near(const struct route *route, site_id id)
 static inline struct ledger_site *find(const struct route *route, enum ledger_kind kind, tag_id tag,
                                        uint64_t *key)
 {
-    uint64_t hash = (uint64_t)route->end << 24 | (uint64_t)kind << 16 | tag;
+    uint64_t hash =
+        hash_spread(route->generation) ^ ((uint64_t)route->end << 24 | (uint64_t)kind << 16 | tag);
 
     for (size_t i = 0; i < route->word_count; i++)
         hash = hash_mix(hash, route->words[i] ^ route->words[i] >> 32);

@@ -92,6 +92,19 @@ def test_names_hold_in_the_order_of_registration():
     assert leaks("out") == expected
 
 
+def test_replaced_code_costs_a_site_and_no_new_calls():
+    def ledger_bytes(jit):
+        report = json.loads(nmt("statistics", jit.pid, "--format=json").stdout)
+        return report["memory"]["ledger_bytes"]
+
+    turn = ["name 0 1 even", "call 0 1", "name 0 1 odd", "call 0 10"]
+    with running(*turn) as jit:
+        before = ledger_bytes(jit)
+        jit.do(*turn * 100)
+        assert leaks(jit.pid) == only(("even", 101), ("odd", 1010))
+        assert ledger_bytes(jit) - before == 200 * (32 + 80)  # a name, and a site
+
+
 def test_child_inherits_names_and_equal_addresses_stay_apart():
     with running("name 0 1 parent", "name 1 1 both", "call 0 1", "call 1 2", "fork",
                  "name 0 1 child", "call 0 10", "call 1 20", way="run") as jit:
