@@ -6,6 +6,7 @@
 
 enum {
     COUNTER = sizeof(struct ledger_counter),
+    BUSY_COUNTS = 256, /* a thread that counts less than this takes no counters */
     FIRST_SITE_COUNT = 128,
     FIRST_CHUNK = 16 * COUNTER,
     LARGEST_CHUNK = 256 * COUNTER,
@@ -169,8 +170,11 @@ void counters_count_slow(struct counters *counters, struct block block, bool all
         return;
 
     struct ledger_site *site = sites_record(block.site);
+    bool is_idle = counters->shared_counts < BUSY_COUNTS;
 
-    if (!sites_is_busy(site) || (index >= counters->site_count && !grow_index(counters, index)) ||
+    counters->shared_counts += is_idle;
+    if (is_idle || !sites_is_busy(site) ||
+        (index >= counters->site_count && !grow_index(counters, index)) ||
         (counters->left == 0 && !add_chunk(counters))) {
         if (!counters_add_pending(counters, count_in_site(site, block, allocated), allocated))
             counters_settle(counters);

@@ -26,6 +26,7 @@ struct counters {
     struct ledger_counter *next;
     size_t left; /* unused counters, from `next` on */
     size_t next_chunk_size;
+    uint32_t shared_counts; /* that it made in sites' own pairs, until it is busy itself */
 };
 
 void counters_start(struct counters *counters);

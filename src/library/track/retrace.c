@@ -28,7 +28,7 @@ struct passage {
 };
 
 static const struct hints_shape shape = {
-    .slot_size = sizeof(struct passage), .first_bits = 6, .most_bits = 12, .misses_per_slot = 2};
+    .slot_size = sizeof(struct passage), .first_bits = 6, .most_bits = 12, .misses_per_slot = 8};
 
 bool retrace_start(struct hints *recent)
 {
