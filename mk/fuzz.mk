@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 60
 FUZZ_CORPUS := tests/fuzz/corpus
 FUZZ := $(BUILD)/fuzz
 FUZZ_NAMES := $(filter-out seeds,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
-FUZZ_SOURCES := $(call sources,format $(addprefix tool/,base proc profile symbols files targets)) \
+FUZZ_SOURCES := $(call sources,format runtimes $(addprefix tool/,base proc profile symbols files targets)) \
 	$(addprefix src/tool/,inspect/elf_headers.c query/category_rules.c query/suppressions.c) \
 	$(filter-out %/glibc_only.c,$(call sources,library/sys)) src/library/preload/symtab.c \
 	$(addprefix src/library/unwind/,bytes.c cfi.c expression.c fde.c) \

@@ -1,6 +1,6 @@
 # build/libnmt.so, and its checking build for the tests.
 
-LIBRARY_SOURCES := $(call sources,format library)
+LIBRARY_SOURCES := $(call sources,format runtimes library)
 # -fno-builtin-*: the compiler must not reason about the functions that we define.
 # -O2 whatever CFLAGS says, since wrappers that forward rely on tail calls.
 LIBRARY_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fasynchronous-unwind-tables \

@@ -1,5 +1,8 @@
 # Installs what is missing of scripts/packages.txt. No other target installs anything.
 
+# From conda-forge, each as PACKAGE-VERSION, for tests/e2e/languages.py.
+RUNTIMES := $(addprefix python-,3.9 3.10 3.12 3.13 3.14 freethreading-3.14)
+
 .PHONY: setup setup-build setup-full
 
 setup-build:
@@ -11,7 +14,8 @@ setup:
 setup-full:
 	@scripts/setup.sh build test full
 	@if command -v apt-get >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/glibc; fi
-	@if command -v micromamba >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/mimalloc; fi
+	@if command -v micromamba >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/mimalloc \
+		$(RUNTIMES:%=$(BUILD)/runtimes/%); fi
 
 # A newer glibc than the machine's, for tests/e2e/glibc.py.
 $(BUILD)/glibc:
@@ -20,6 +24,10 @@ $(BUILD)/glibc:
 # A newer mimalloc than Debian's, which exports its own strdup.
 $(BUILD)/mimalloc:
 	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels 'mimalloc>=3'
+
+$(BUILD)/runtimes/%:
+	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels \
+		$(shell echo $* | sed 's/-\([^-]*\)$$/=\1/')
 
 # In `make -j setup test`, the compiler must not start before its headers are there.
 ifneq ($(filter setup setup-build setup-full,$(MAKECMDGOALS)),)

@@ -1,6 +1,6 @@
 # build/nmt
 
-TOOL_SOURCES := $(call sources,format tool)
+TOOL_SOURCES := $(call sources,format runtimes tool)
 # libmicrohttpd is not among them: `nmt serve` loads it for itself.
 TOOL_LIBS := -ldw -lelf -liberty -ljansson -lunistring -ldeflate -lzstd -lz -lncursesw -ltinfo -lm
 

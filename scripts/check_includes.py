@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# From the bottom up. A folder may include itself, `format`, and the layers before its own.
+# From the bottom up. A folder may include itself, the shared ones, and the layers before its own.
 # Folders that share a layer do not know of each other.
 PROGRAMS = {
     "library": ["sys", "unwind", "track", "startup", "preload", "exported"],
@@ -13,14 +13,18 @@ PROGRAMS = {
              "output", "output/text output/json", "output/html output/export", "report",
              "collect", "serve top", "cli"],
 }
+RUNTIMES = ["python", "java", "go"]
 MAX_SOURCES = 25
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)/[^"/]+"')
 
 
 def allowed_includes(source: Path) -> dict[Path, set[str]]:
     allowed = {source / "format": {"format"}}
+    parts = {f"runtimes/{part}" for part in RUNTIMES}
+    allowed[source / "runtimes"] = {"format", "runtimes"} | parts
+    allowed |= {source / part: {"format", "runtimes", part} for part in parts}
     for program, layers in PROGRAMS.items():
-        below = {"format"}
+        below = {"format", "runtimes"}
         for layer in layers:
             allowed |= {source / program / folder: below | {folder} for folder in layer.split()}
             below |= set(layer.split())

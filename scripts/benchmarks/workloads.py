@@ -33,8 +33,8 @@ class Workload:
 
 WORKLOADS = {
     "lua": Workload("lua5.4 trees.lua", 1_000_000),
-    "python": Workload("PYTHONMALLOC=malloc PYTHONHASHSEED=0 /usr/bin/python3 records.py",
-                       2_000_000),
+    "python": Workload("NMT_PYTHON=off PYTHONMALLOC=malloc PYTHONHASHSEED=0 /usr/bin/python3 "
+                       "records.py", 2_000_000),
     "sqlite": Workload("sqlite3 -init orders.sql :memory: .quit", 1_000_000),
     "perl": Workload("perl words.pl", 750_000),
     "clang": Workload("clang -x c++ -fsyntax-only unit.cc", 100_000),

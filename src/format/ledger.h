@@ -229,6 +229,9 @@ enum ledger_type {
     LEDGER_REGIONS,
     LEDGER_CODE,
     LEDGER_CALL,
+    LEDGER_RUNTIME, /* these three are in ledger_runtimes.h */
+    LEDGER_LINE,
+    LEDGER_LINK,
 };
 
 /* `size` covers the whole record. `type` is stored last. */
@@ -301,20 +304,28 @@ enum ledger_kind {
     LEDGER_KIND_HEAP,
     LEDGER_KIND_MAPPING, /* a call of mmap or mremap; its figures are the regions that name it */
     LEDGER_KIND_STACK,   /* a call of pthread_create or thrd_create; likewise */
-    /* A call of nmt_arena_alloc; its figures are its own pairs, and its tag is the arena's. These
+    /* A block of an arena; its figures are its own pairs, and its tag is the arena's. These
      * blocks lie inside memory that is counted already, so they are part of no total. */
     LEDGER_KIND_ARENA_BLOCK,
     LEDGER_KIND_CAPTURE, /* a stack that the program interned; it knows the id. No figures */
     LEDGER_KIND_COUNT
 };
 
+/* The heap and mapping sites with the tag of an arena are the memory of the arenas with its name. A
+ * plain tag may have the same name; the two are then one category. */
+enum ledger_tag_kind {
+    LEDGER_TAG_PLAIN,
+    LEDGER_TAG_ARENA,
+    LEDGER_TAG_POOL, /* the arena in which a runtime keeps its objects */
+    /* Likewise, and its blocks are estimates with a mean of LEDGER_POOL_SAMPLE_BYTES. */
+    LEDGER_TAG_SAMPLED_POOL,
+};
+
 /* Comes before the sites that have it, and may be repeated. A site's tag is 0 if it has none. */
 struct ledger_tag {
     struct ledger_record record;
     uint32_t id;
-    /* The heap and mapping sites with this tag are the memory of the arenas with this name. A plain
-     * tag may have the same name; the two are then one category. */
-    uint32_t is_arena;
+    uint32_t kind;
     char name[];
 };
 
@@ -330,6 +341,9 @@ enum ledger_end {
     LEDGER_END_COUNT
 };
 
+/* In a site's `end`: the first word of `route` is no part of it, but the id of a chain. */
+enum { LEDGER_END_HAS_CHAIN = 1 << 7 };
+
 enum { LEDGER_FIRST_ADDRESS = 4096 /* no frame has a lower one */ };
 
 /* That one frame was seen to be called by another. Frames have ids from 1, and frame 0 stands for
@@ -342,7 +356,7 @@ struct ledger_call {
     uint32_t caller;
     uint16_t module;  /* of the caller, whose record comes earlier; 0 for generated code */
     uint8_t is_exact; /* the address is the instruction itself, not the one after a call */
-    uint8_t language; /* 0, for machine code. Another would give the address another meaning */
+    uint8_t unused;
     uint64_t address;
 };
 

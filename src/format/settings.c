@@ -2,7 +2,7 @@
 
 #include "format/decimal.h"
 #include "format/file_names.h"
-#include "format/ledger.h"
+#include "format/ledger_runtimes.h"
 #include "format/limit_rules.h"
 #include "format/output_formats.h"
 #include "format/quantity.h"
@@ -66,17 +66,38 @@ static bool parse_depth(struct settings *settings, const char *text)
     return true;
 }
 
+/* The index of the word among those before NULL, or -1. */
+static int find_word(const char *text, const char *const words[])
+{
+    for (int i = 0; words[i] != NULL; i++) {
+        if (is_word(text, words[i]))
+            return i;
+    }
+    return -1;
+}
+
+/* Sets `field` to the index of the word that `text` is. */
+#define PARSE_CHOICE(field, ...)                                                                   \
+    __extension__({                                                                                \
+        int choice = find_word(text, (const char *const[]){__VA_ARGS__, NULL});                    \
+        if (choice >= 0)                                                                           \
+            (field) = (__typeof__(field))choice;                                                   \
+        choice >= 0;                                                                               \
+    })
+
 static bool parse_level(struct settings *settings, const char *text)
 {
-    if (is_word(text, "off"))
-        settings->level = SETTINGS_OFF;
-    else if (is_word(text, "summary"))
-        settings->level = SETTINGS_SUMMARY;
-    else if (is_word(text, "detail"))
-        settings->level = SETTINGS_DETAIL;
-    else
-        return false;
-    return true;
+    return PARSE_CHOICE(settings->level, "off", "summary", "detail");
+}
+
+static bool parse_python(struct settings *settings, const char *text)
+{
+    return PARSE_CHOICE(settings->python, "off", "frames", "sampled", "exact");
+}
+
+static bool parse_java(struct settings *settings, const char *text)
+{
+    return PARSE_CHOICE(settings->has_java_frames, "off", "frames");
 }
 
 static bool parse_limit(struct settings *settings, const char *text)
@@ -108,15 +129,7 @@ static bool parse_sample_seed(struct settings *settings, const char *text)
 
 static bool parse_at_exit(struct settings *settings, const char *text)
 {
-    if (is_word(text, "report"))
-        settings->at_exit = SETTINGS_REPORT;
-    else if (is_word(text, "leaks"))
-        settings->at_exit = SETTINGS_LEAKS;
-    else if (is_word(text, "raw"))
-        settings->at_exit = SETTINGS_RAW;
-    else
-        return false;
-    return true;
+    return PARSE_CHOICE(settings->at_exit, "report", "leaks", "raw");
 }
 
 static bool parse_interval(struct settings *settings, const char *text)
@@ -174,10 +187,20 @@ const struct settings settings_defaults = {
     .ledger_dir = FILE_NAMES_DEFAULT_LEDGER_DIR,
     .level = SETTINGS_DETAIL,
     .depth = 32,
+    .python = SETTINGS_PYTHON_OFF,
+    .has_java_frames = true,
     .at_exit = SETTINGS_REPORT,
     .keep = {.count = 1000, .bytes = 256 << 20, .age_ns = SETTINGS_UNBOUNDED},
     .formats = 1U << REPORT_TEXT,
 };
+
+unsigned settings_languages(const struct settings *settings)
+{
+    if (settings->level != SETTINGS_DETAIL)
+        return 0;
+    return (settings->python != SETTINGS_PYTHON_OFF ? 1U << LEDGER_PYTHON : 0) |
+           (settings->has_java_frames ? 1U << LEDGER_JAVA : 0) | 1U << LEDGER_GO;
+}
 
 #define FOLDER "the path of a folder, of at most 3840 bytes and with no line break"
 
@@ -192,6 +215,8 @@ const struct setting settings_table[] = {
     {"NMT_SAMPLE", "sample", "a size up to 1G, such as 512K, or off", parse_sample},
     {"NMT_SAMPLE_SEED", "sample-seed", "a whole number", parse_sample_seed},
     {"NMT_DEPTH", "depth", "a whole number from 1 to 256", parse_depth},
+    {"NMT_PYTHON", "python", "off, frames, sampled or exact", parse_python},
+    {"NMT_JAVA", "java", "off or frames", parse_java},
     {"NMT_AT_EXIT", "at-exit", "report, leaks or raw", parse_at_exit},
     {"NMT_LEDGER_DIR", "ledger-dir", FOLDER, parse_ledger_dir},
     {"NMT_INTERVAL", "every", "a time from 10ms to 365d with its unit, such as 30s or 5m, or off",

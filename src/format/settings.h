@@ -10,6 +10,13 @@ enum settings_level { SETTINGS_OFF, SETTINGS_SUMMARY, SETTINGS_DETAIL };
 
 enum settings_at_exit { SETTINGS_REPORT, SETTINGS_LEAKS, SETTINGS_RAW };
 
+enum settings_python {
+    SETTINGS_PYTHON_OFF,
+    SETTINGS_PYTHON_FRAMES,
+    SETTINGS_PYTHON_SAMPLED,
+    SETTINGS_PYTHON_EXACT
+};
+
 /* How much of the periodic reports is kept. SETTINGS_UNBOUNDED stands for no bound of that kind. */
 struct settings_keep {
     uint64_t count, bytes, age_ns;
@@ -26,6 +33,8 @@ struct settings {
     uint64_t sample_bytes; /* 0 for exact tracking */
     uint64_t sample_seed;  /* 0 for a new one in each process */
     uint32_t depth;
+    enum settings_python python;
+    bool has_java_frames;
     enum settings_at_exit at_exit;
     uint64_t interval_ns; /* between periodic reports; 0 for none */
     struct settings_keep keep;
@@ -41,6 +50,9 @@ struct setting {
 };
 
 extern const struct settings settings_defaults;
+
+/* A bit for each enum ledger_language whose frames are wanted. */
+unsigned settings_languages(const struct settings *settings);
 
 /* Ends with an entry whose `variable` is NULL. An empty variable counts as unset. */
 extern const struct setting settings_table[];

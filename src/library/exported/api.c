@@ -17,27 +17,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static void push(tag_id tag)
-{
-    uint32_t depth = entry_thread.tag_depth;
-
-    if ((tag == 0 || depth >= ENTRY_MAX_TAGS) && entry_open())
-        ledger_writer_count(LEDGER_DROPPED_TAGS, 1);
-    if (depth < ENTRY_MAX_TAGS)
-        entry_thread.tags[depth] = tag != 0 ? tag : entry_tag();
-    entry_thread.tag_depth++;
-    entry_leave_fast_path();
-}
-
 static void tag_push(const char *name)
 {
-    push(name == NULL || name[0] == '\0' ? 0 : tags_intern(name, false));
-}
-
-static void tag_pop(void)
-{
-    if (entry_thread.tag_depth > 0)
-        entry_thread.tag_depth--;
+    entry_push_tag(name == NULL || name[0] == '\0' ? 0 : tags_intern(name, LEDGER_TAG_PLAIN));
 }
 
 static nmt_arena *arena_create(const char *name)
@@ -45,14 +27,14 @@ static nmt_arena *arena_create(const char *name)
     if (!entry_open())
         return NULL;
 
-    tag_id tag = tags_intern(name == NULL || name[0] == '\0' ? "arena" : name, true);
+    tag_id tag = tags_intern(name == NULL || name[0] == '\0' ? "arena" : name, LEDGER_TAG_ARENA);
 
     return tag == 0 ? NULL : arenas_create(tag);
 }
 
 static void arena_push(nmt_arena *arena)
 {
-    push(arena == NULL ? 0 : arenas_tag(arena));
+    entry_push_tag(arena == NULL ? 0 : arenas_tag(arena));
 }
 
 static void arena_alloc(nmt_arena *arena, const void *block, size_t size)
@@ -185,7 +167,7 @@ EXPORTED size_t confstr(int name, char *buffer, size_t size)
         struct nmt_library_ named;
         any_function each[sizeof(struct nmt_library_) / sizeof(any_function)];
     } library = {{.tag_push = tag_push,
-                  .tag_pop = tag_pop,
+                  .tag_pop = entry_pop_tag,
                   .arena_create = arena_create,
                   .arena_push = arena_push,
                   .arena_alloc = arena_alloc,

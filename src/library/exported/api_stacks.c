@@ -132,7 +132,7 @@ int api_capture(const void *context, void **addresses, size_t count, int *end)
 
 static nmt_stack intern_and_leave(struct thread *thread)
 {
-    const struct ledger_site *site = identify_walked(thread, LEDGER_KIND_CAPTURE, 0);
+    const struct ledger_site *site = identify_walked(thread, LEDGER_KIND_CAPTURE);
 
     entry_leave();
     return site == NULL ? 0 : site->id;

@@ -5,14 +5,18 @@
 #include "preload/redirect.h"
 #include "preload/reentry.h"
 #include "preload/unseen.h"
+#include "sys/readable.h"
 #include "track/regions.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>
 
-static struct range pages_of(const void *address, size_t size)
+static struct range changed_pages(const void *address, size_t size)
 {
-    return (struct range){(uintptr_t)address, (uintptr_t)address + ROUND_UP(size, CPU_PAGE)};
+    struct range range = {(uintptr_t)address, (uintptr_t)address + ROUND_UP(size, CPU_PAGE)};
+
+    readable_forget(range.start, range.end);
+    return range;
 }
 
 static bool is_allocator(uintptr_t address)
@@ -39,7 +43,7 @@ static void *mapped(void *result, size_t size, int protection, int flags, struct
     if (result != MAP_FAILED && entry_open()) {
         if (!is_allocator(*caller.return_slot - 1))
             unseen_check_mapping(*caller.return_slot - 1, size, protection, flags);
-        note_mapping(pages_of(result, size),
+        note_mapping(changed_pages(result, size),
                      (protection != PROT_NONE ? LEDGER_REGION_COMMITTED : 0U) |
                          (flags & MAP_ANONYMOUS ? 0U : LEDGER_REGION_FILE),
                      caller);
@@ -65,7 +69,7 @@ EXPORTED int munmap(void *address, size_t size)
     int result = NEXT(munmap)(address, size);
 
     if (result == 0 && entry_open())
-        regions_unmap(pages_of(address, size), serial);
+        regions_unmap(changed_pages(address, size), serial);
     return result;
 }
 
@@ -87,8 +91,8 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     if (result == MAP_FAILED || !entry_open())
         return result;
     if (old_size != 0 && !(flags & MREMAP_DONTUNMAP))
-        regions_unmap(pages_of(old, old_size), serial);
-    note_mapping(pages_of(result, size),
+        regions_unmap(changed_pages(old, old_size), serial);
+    note_mapping(changed_pages(result, size),
                  region_flags & (LEDGER_REGION_COMMITTED | LEDGER_REGION_FILE), CPU_CALLER());
     return result;
 }
@@ -96,7 +100,8 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 static int reprotected(int result, const void *address, size_t size, int protection)
 {
     if (result == 0 && size != 0 && entry_open())
-        regions_protect(pages_of(address, size), protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
+        regions_protect(changed_pages(address, size),
+                        protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
     return result;
 }
 

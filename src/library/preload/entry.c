@@ -7,6 +7,7 @@
 #include "sys/sys.h"
 #include "track/annotations.h"
 #include "track/limits.h"
+#include "track/runtimes.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -163,9 +164,28 @@ struct thread *entry_enter_slow(void)
         threads_forget_stacks(thread);
     thread->epoch = epoch;
     if (entry_thread.tag_depth == 0 && !limits_are_set && sampler.mean == 0 &&
-        !load_relaxed(&annotations_ignore_blocks) && !next.is_sanitizer && !config_scans_at_exit())
+        !load_relaxed(&annotations_ignore_blocks) && !next.is_sanitizer &&
+        !config_scans_at_exit() && !load_relaxed(&runtimes_are_read))
         entry_thread.epoch_less_one = epoch - 1;
     return thread;
+}
+
+void entry_push_tag(tag_id tag)
+{
+    uint32_t depth = entry_thread.tag_depth;
+
+    if ((tag == 0 || depth >= ENTRY_MAX_TAGS) && entry_open())
+        ledger_writer_count(LEDGER_DROPPED_TAGS, 1);
+    if (depth < ENTRY_MAX_TAGS)
+        entry_thread.tags[depth] = tag != 0 ? tag : entry_tag();
+    entry_thread.tag_depth++;
+    entry_leave_fast_path();
+}
+
+void entry_pop_tag(void)
+{
+    if (entry_thread.tag_depth > 0)
+        entry_thread.tag_depth--;
 }
 
 struct thread *entry_state(void)

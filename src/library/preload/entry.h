@@ -2,8 +2,8 @@
  *
  * One comparison of epochs sends a thread to the slow path for whatever it must catch up with: the
  * first call, a fork, an unload, the end of tracking. A thread with a tag, and any thread under a
- * limit, sampling, a scan at exit or a sanitizer, stays there; so none of those costs anything
- * where it is not used. */
+ * limit, sampling, a scan at exit, a sanitizer or a language's runtime, stays there; so none of
+ * those costs anything where it is not used. */
 #ifndef NMT_PRELOAD_ENTRY_H
 #define NMT_PRELOAD_ENTRY_H
 
@@ -90,6 +90,10 @@ static inline tag_id entry_tag(void)
     return depth == 0 ? 0
                       : entry_thread.tags[(depth < ENTRY_MAX_TAGS ? depth : ENTRY_MAX_TAGS) - 1];
 }
+
+/* A tag of 0 repeats the innermost. */
+void entry_push_tag(tag_id tag);
+void entry_pop_tag(void);
 
 /* The calling thread's state, without entering; NULL if it has none in this process yet. */
 struct thread *entry_state(void);

@@ -1,5 +1,7 @@
 #include "preload/exact.h"
 
+#include "track/runtimes.h"
+
 void *exact_finish_put(void *block, size_t size, site_id site)
 {
     track_put(entry_thread.state, shadow_cell_of(block), block, (struct block){site, 0, size});
@@ -12,9 +14,12 @@ void *exact_finish_missed(void *block, size_t size, const struct guess *guess, u
     struct thread *thread = entry_thread.state;
     /* It changes if the allocator ran another fiber, and `stop` then says nothing about it. */
     bool is_first = guess == predict_first(&thread->predictor, caller);
-    site_id site = identify_missed(thread, caller, is_first ? stop : UINTPTR_MAX, true);
+    site_id site = identify_missed(thread, caller, is_first ? stop : UINTPTR_MAX);
 
-    return exact_finish_put(block, size, identify_checked(site, caller));
+    /* A stack that was guessed so far is older than the runtime, and has none of its frames. */
+    if (unlikely(load_relaxed(&runtimes_are_read)))
+        entry_leave_fast_path();
+    return exact_finish_put(block, size, site);
 }
 
 void *exact_finish_settle(void *block)

@@ -67,7 +67,7 @@ static bool fill_ledger(void)
            ledger_writer_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
            ledger_writer_text(LEDGER_TEXT_COMMAND, config.command) &&
            ledger_writer_text(LEDGER_TEXT_ALLOCATOR, allocator_path()) &&
-           track_start(extent, &config.limits);
+           track_start(extent, &config.limits, settings_languages(&config.settings));
 }
 
 /* Returns 0 or -errno. */

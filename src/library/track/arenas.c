@@ -84,9 +84,16 @@ static bool grow(struct nmt_arena *arena)
     return true;
 }
 
+static void count(struct ledger_pair *pair, struct block block)
+{
+    uint64_t blocks = (uint64_t)block.extra_weight + 1;
+
+    cpu_add_pair(pair, block.size * blocks, blocks);
+}
+
 static void count_free(struct block block)
 {
-    cpu_add_pair(&sites_record(block.site)->freed, block.size, 1);
+    count(&sites_record(block.site)->freed, block);
 }
 
 void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block)
@@ -103,7 +110,7 @@ void arenas_allocated(struct nmt_arena *arena, const void *address, struct block
         else
             arena->count++;
         *entry = (struct entry){address, block};
-        cpu_add_pair(&sites_record(block.site)->allocated, block.size, 1);
+        count(&sites_record(block.site)->allocated, block);
     }
     lock_give(&arena->lock);
 }
@@ -123,17 +130,19 @@ static void remove_at(struct nmt_arena *arena, size_t hole)
     arena->count--;
 }
 
-void arenas_freed(struct nmt_arena *arena, const void *address)
+struct block arenas_freed(struct nmt_arena *arena, const void *address)
 {
     enter(arena);
 
     struct entry *entry = arena->count == 0 ? NULL : find(arena, address);
+    struct block block = {0};
 
     if (entry != NULL && entry->address != NULL) {
-        count_free(entry->block);
+        count_free(block = entry->block);
         remove_at(arena, (size_t)(entry - arena->entries));
     }
     lock_give(&arena->lock);
+    return block;
 }
 
 void arenas_reset(struct nmt_arena *arena)

@@ -15,7 +15,8 @@ tag_id arenas_tag(const struct nmt_arena *arena);
 
 /* A block that is reported twice counts as freed in between. */
 void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block);
-void arenas_freed(struct nmt_arena *arena, const void *address);
+/* Returns the block, whose site is 0 if the arena had none there. */
+struct block arenas_freed(struct nmt_arena *arena, const void *address);
 void arenas_reset(struct nmt_arena *arena);
 void arenas_destroy(struct nmt_arena *arena);
 

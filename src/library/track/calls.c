@@ -6,6 +6,7 @@
 #include "track/code.h"
 #include "track/ledger_writer.h"
 #include "track/modules.h"
+#include "track/runtimes.h"
 
 #include <string.h>
 
@@ -96,6 +97,8 @@ static NOINLINE struct known_call add(uint32_t callee, struct walk_frame frame, 
                             .caller = caller % LEDGER_MAX_FRAMES,
                             .number = record->number % LEDGER_MAX_CALLERS}
                   .bits);
+    if (frame.object != 0)
+        runtimes_notice(frame.object);
     return (struct known_call){record->number, caller};
 }
 

@@ -11,12 +11,12 @@ struct known_call {
 };
 
 struct route {
-    enum ledger_end end;
+    uint32_t end; /* as a site's */
     uint32_t word_count;
     /* Equal routes are one site only if this is equal too. code_generation, if it passes through
      * generated code; else 0. */
     uint64_t generation;
-    uint64_t words[LEDGER_MAX_DEPTH];
+    uint64_t words[LEDGER_MAX_DEPTH + 1];
 };
 
 /* Starts with none, for a new ledger. */

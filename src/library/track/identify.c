@@ -1,8 +1,10 @@
 #include "track/identify.h"
 
+#include "format/route.h"
 #include "sys/table.h"
 #include "track/limits.h"
 #include "track/modules.h"
+#include "track/runtimes.h"
 
 #include <string.h>
 
@@ -11,7 +13,8 @@ enum { NO_GUESS = 1 };
 static struct {
     struct walk_extent extent;
     struct table guesses; /* by site; NO_GUESS if none can be made */
-    /* From a plain site, a kind and a tag to the site that has the same stack with those. */
+    /* From a plain site, a kind, a tag and a chain to the site that has the same stack with those.
+     */
     struct table variants;
 } known;
 
@@ -19,15 +22,14 @@ void identify_start(struct walk_extent extent)
 {
     memset(&known, 0, sizeof known);
     known.extent = extent;
+    chains_start();
 }
 
-/* The category is the tag, else the first module that is not the runtime's, else the first. */
-static uint8_t limit_of(const struct walk *walk, tag_id tag)
+/* Without a tag, the category is the first module that is not the runtime's, else the first. */
+static uint8_t limit_of(const struct walk *walk)
 {
     object_id first = 0;
 
-    if (tag != 0)
-        return limits_for(tags_name(tag), false);
     for (size_t i = 0; i < walk->frame_count; i++) {
         object_id id = walk->frames[i].object;
 
@@ -38,20 +40,18 @@ static uint8_t limit_of(const struct walk *walk, tag_id tag)
     return first == 0 ? 0 : limits_for(modules_name(first), true);
 }
 
-struct ledger_site *identify_walked(struct thread *thread, enum ledger_kind kind, tag_id tag)
+struct ledger_site *identify_walked(struct thread *thread, enum ledger_kind kind)
 {
     if (!calls_route(&thread->walk, &thread->route, thread->path))
         return NULL;
-    return sites_intern(&thread->route, kind, tag,
-                        limits_are_set ? limit_of(&thread->walk, tag) : 0);
+    return sites_intern(&thread->route, kind, 0, limits_are_set ? limit_of(&thread->walk) : 0);
 }
 
-static NOINLINE struct ledger_site *walk_to_site(struct thread *thread, struct cpu_caller caller,
-                                                 enum ledger_kind kind, tag_id tag)
+static NOINLINE struct ledger_site *walk_to_site(struct thread *thread, struct cpu_caller caller)
 {
     ledger_writer_count(LEDGER_WALKS, 1);
     walk_stack(&thread->walk, caller, &thread->predictor.stack, known.extent);
-    return identify_walked(thread, kind, tag);
+    return identify_walked(thread, LEDGER_KIND_HEAP);
 }
 
 /* NULL if it does not fit, or under a limit if it is new: only a walk finds its category. */
@@ -71,7 +71,7 @@ static void learn(struct thread *thread, struct cpu_caller caller, site_id site,
 
     if (unlikely(guess == 0)) {
         const struct ledger_site *walked =
-            is_walked ? sites_record(site) : walk_to_site(thread, caller, LEDGER_KIND_HEAP, 0);
+            is_walked ? sites_record(site) : walk_to_site(thread, caller);
 
         if (walked == NULL)
             return;
@@ -82,13 +82,19 @@ static void learn(struct thread *thread, struct cpu_caller caller, site_id site,
         predict_learn(&thread->predictor, caller, (const struct guess *)guess);
 }
 
-site_id identify_missed(struct thread *thread, struct cpu_caller caller, uintptr_t stop,
-                        bool is_counted)
+/* The site of a native stack, with no tag and no chain. */
+struct plain {
+    site_id id;
+    enum { GUESSED, RETRACED, WALKED } way;
+};
+
+ALWAYS_INLINE struct plain find_plain(struct thread *thread, struct cpu_caller caller,
+                                      uintptr_t stop)
 {
     site_id guessed = predict_again(&thread->predictor, caller, stop);
 
     if (guessed != 0)
-        return guessed;
+        return (struct plain){guessed, GUESSED};
 
     bool is_retraced =
         retrace(&thread->passages, caller, &thread->predictor.stack, &known.extent, &thread->route);
@@ -96,36 +102,88 @@ site_id identify_missed(struct thread *thread, struct cpu_caller caller, uintptr
     bool is_walked = !is_retraced || (site == NULL && limits_are_set);
 
     if (is_walked)
-        site = walk_to_site(thread, caller, LEDGER_KIND_HEAP, 0);
-    if (site == NULL)
+        site = walk_to_site(thread, caller);
+    return (struct plain){site == NULL ? sites_first : site->id, is_walked ? WALKED : RETRACED};
+}
+
+/* A signal handler may have interrupted the runtime while its frames were half linked. */
+static bool is_in_handler(const struct thread *thread, struct plain plain)
+{
+    return plain.way == WALKED && thread->walk.step_count == 0 &&
+           memchr(thread->walk.is_exact, true, thread->walk.frame_count) != NULL;
+}
+
+static NOINLINE site_id add_variant(struct thread *thread, site_id plain, enum ledger_kind kind,
+                                    tag_id tag, chain_id chain)
+{
+    const struct ledger_site *record = sites_record(plain);
+    size_t count = route_word_count(load_relaxed(&record->record.size));
+    struct route *route = &thread->route;
+
+    route->end = record->end | (chain != 0 ? LEDGER_END_HAS_CHAIN : 0);
+    route->generation = plain; /* which stands for its own */
+    route->words[0] = chain;
+    route->word_count = chain != 0;
+    for (size_t i = 0; i < count && record->route[i] != 0; i++)
+        route->words[route->word_count++] = record->route[i];
+    record = sites_intern(route, kind, tag,
+                          tag != 0 && limits_are_set ? limits_for(tags_name(tag), false)
+                                                     : sites_limit(plain));
+    return record == NULL ? 0 : record->id;
+}
+
+static site_id find_variant(struct thread *thread, struct plain plain, enum ledger_kind kind,
+                            tag_id tag)
+{
+    chain_id chain = load_relaxed(&runtimes_are_read) && !is_in_handler(thread, plain)
+                         ? chains_identify(&thread->chains, thread->path)
+                         : 0;
+    bool is_bare = kind == LEDGER_KIND_HEAP && tag == 0;
+
+    if (is_bare && chain == 0)
+        return plain.id;
+
+    uint64_t key = (((uint64_t)chain * LEDGER_MAX_SITES + plain.id) * LEDGER_MAX_TAGS + tag) *
+                       LEDGER_KIND_COUNT +
+                   kind;
+    site_id variant = (site_id)table_get(&known.variants, key);
+
+    if (likely(variant != 0))
+        return variant;
+    if ((variant = add_variant(thread, plain.id, kind, tag, chain)) == 0)
         return sites_first;
-    if (!is_counted || sites_is_busy(site))
-        learn(thread, caller, site->id, is_walked);
+    table_put(&known.variants, key, variant);
+    return variant;
+}
+
+ALWAYS_INLINE site_id identify(struct thread *thread, struct cpu_caller caller, uintptr_t stop,
+                               enum ledger_kind kind, tag_id tag)
+{
+    struct plain plain = find_plain(thread, caller, stop);
+    site_id site = identify_checked(plain.id, caller);
+
+    if (site == sites_first)
+        return site;
+    if (kind != LEDGER_KIND_HEAP || tag != 0 || load_relaxed(&runtimes_are_read))
+        site = find_variant(thread, plain, kind, tag);
+    if (plain.way == GUESSED)
+        return site;
+    if (sites_is_busy(sites_record(site)))
+        learn(thread, caller, plain.id, plain.way == WALKED);
     else
-        thread->last_quiet = site->id;
-    return predict_note_surprise(&thread->predictor, site->id);
+        thread->last_quiet = plain.id;
+    predict_note_surprise(&thread->predictor, plain.id);
+    return site;
+}
+
+site_id identify_missed(struct thread *thread, struct cpu_caller caller, uintptr_t stop)
+{
+    return identify(thread, caller, stop, LEDGER_KIND_HEAP, 0);
 }
 
 site_id identify_site(struct thread *thread, struct cpu_caller caller, enum ledger_kind kind,
                       tag_id tag)
 {
-    bool is_plain = kind == LEDGER_KIND_HEAP && tag == 0;
-    uintptr_t stop = identify_try(predict_first(&thread->predictor, caller), caller);
-    site_id plain = identify_checked(identify_missed(thread, caller, stop, is_plain), caller);
-
-    if (likely(is_plain) || plain == sites_first)
-        return plain;
-
-    uint64_t key = (uint64_t)plain << 32 | (uint64_t)kind << 16 | tag;
-    site_id variant = (site_id)table_get(&known.variants, key);
-
-    if (likely(variant != 0))
-        return variant;
-
-    const struct ledger_site *site = walk_to_site(thread, caller, kind, tag);
-
-    if (site == NULL)
-        return sites_first;
-    table_put(&known.variants, key, site->id);
-    return site->id;
+    return identify(thread, caller, identify_try(predict_first(&thread->predictor, caller), caller),
+                    kind, tag);
 }

@@ -10,9 +10,8 @@
 void identify_start(struct walk_extent extent);
 
 /* The untagged heap site, if the plain steps of the first guess did not settle it. `stop` is where
- * they stopped. Unless `is_counted`, the site's figures will not show how busy it is. */
-site_id identify_missed(struct thread *thread, struct cpu_caller caller, uintptr_t stop,
-                        bool is_counted);
+ * they stopped. */
+site_id identify_missed(struct thread *thread, struct cpu_caller caller, uintptr_t stop);
 
 /* The checking build compares each stack with libgcc's. */
 void identify_check(site_id site, struct cpu_caller caller);
@@ -36,6 +35,6 @@ site_id identify_site(struct thread *thread, struct cpu_caller caller, enum ledg
                       tag_id tag);
 
 /* The record of the stack in the thread's `walk`; NULL if it does not fit. */
-struct ledger_site *identify_walked(struct thread *thread, enum ledger_kind kind, tag_id tag);
+struct ledger_site *identify_walked(struct thread *thread, enum ledger_kind kind);
 
 #endif

@@ -32,9 +32,9 @@ static double negative_log(uint64_t value)
     return result > 0 ? result : 0;
 }
 
-static void draw_gap(struct sampler_stream *stream)
+static void draw_gap(struct sampler_stream *stream, uint64_t mean)
 {
-    stream->countdown = (uint64_t)(negative_log(draw(stream)) * (double)sampler.mean) + 1;
+    stream->countdown = (uint64_t)(negative_log(draw(stream)) * (double)mean) + 1;
 }
 
 /* 1 / (1 - exp(-x)) for x up to 1, to within a part in a million. */
@@ -43,20 +43,23 @@ static double reciprocal_chance(double x)
     return 1 / x + 0.5 + x / 12 - x * x * x / 720 + x * x * x * x * x / 30240;
 }
 
-bool sampler_takes_slow(struct sampler_stream *stream, size_t size)
+bool sampler_takes_slow(struct sampler_stream *stream, size_t size, uint64_t mean)
 {
     if (stream->countdown == 0) {
         stream->random = hash_mix(hash_mix(sampler.seed, 0), atomic_fetch_add(&sampler.streams, 1));
-        draw_gap(stream);
+        draw_gap(stream, mean);
     }
-    if (size < stream->countdown) {
-        stream->countdown -= size;
+
+    uint64_t left = *(volatile uint64_t *)&stream->countdown; /* once, in case it is shared */
+
+    if (size < left) {
+        stream->countdown = left - size;
         return false;
     }
-    draw_gap(stream);
+    draw_gap(stream, mean);
 
-    double weight = sampler_weigh((struct block){.size = size}).extra_weight + 1.0;
+    double weight = sampler_weigh_at((struct block){.size = size}, mean).extra_weight + 1.0;
 
     return (double)draw(stream) * 0x1p-53 * weight <=
-           reciprocal_chance((double)size / (double)sampler.mean);
+           reciprocal_chance((double)size / (double)mean);
 }

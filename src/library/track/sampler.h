@@ -44,11 +44,12 @@ ALWAYS_INLINE bool sampler_passes(struct sampler_stream *stream, size_t size)
     return true;
 }
 
-bool sampler_takes_slow(struct sampler_stream *stream, size_t size);
+/* For a block below the mean. */
+bool sampler_takes_slow(struct sampler_stream *stream, size_t size, uint64_t mean);
 
 static inline bool sampler_takes(struct sampler_stream *stream, size_t size)
 {
-    return size >= sampler.mean || sampler_takes_slow(stream, size);
+    return size >= sampler.mean || sampler_takes_slow(stream, size, sampler.mean);
 }
 
 /* Neighbours share a cache line of the filter, so that it takes little of the host's cache. */
@@ -74,11 +75,16 @@ static inline void sampler_note(const void *address, int change)
 
 /* The block with its weight. Integers only: the host may change the rounding mode before the free.
  */
+static inline struct block sampler_weigh_at(struct block block, uint64_t mean)
+{
+    if (block.size < mean && block.size != 0)
+        block.extra_weight = (uint32_t)((mean + block.size * 3 / 5) / block.size);
+    return block;
+}
+
 static inline struct block sampler_weigh(struct block block)
 {
-    if (block.size < sampler.mean && block.size != 0)
-        block.extra_weight = (uint32_t)((sampler.mean + block.size * 3 / 5) / block.size);
-    return block;
+    return sampler_weigh_at(block, sampler.mean);
 }
 
 #endif

@@ -2,13 +2,15 @@
 #ifndef NMT_TRACK_TAGS_H
 #define NMT_TRACK_TAGS_H
 
+#include "format/ledger.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 typedef uint16_t tag_id; /* 0 is none */
 
 /* 0 if there are too many. */
-tag_id tags_intern(const char *name, bool is_arena);
+tag_id tags_intern(const char *name, enum ledger_tag_kind kind);
 
 const char *tags_name(tag_id tag);
 

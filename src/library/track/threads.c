@@ -148,6 +148,7 @@ void threads_forget_stacks(struct thread *thread)
 {
     predict_forget(&thread->predictor);
     retrace_forget(&thread->passages);
+    chains_forget(thread->chains);
 }
 
 void threads_repair(struct thread *thread)

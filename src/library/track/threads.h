@@ -5,6 +5,7 @@
 #ifndef NMT_TRACK_THREADS_H
 #define NMT_TRACK_THREADS_H
 
+#include "track/chains.h"
 #include "track/counters.h"
 #include "track/retrace.h"
 #include "unwind/predict.h"
@@ -16,8 +17,9 @@ struct thread {
     struct remote_layout_thread shown;
     struct predictor predictor;
     struct hints passages; /* for retrace */
-    site_id last_quiet;    /* the last site that it met and that was not busy */
-    uint64_t epoch;        /* the process's, when the predictor was last known to be good */
+    struct chain_memory *chains;
+    site_id last_quiet; /* the last site that it met and that was not busy */
+    uint64_t epoch;     /* the process's, when the predictor was last known to be good */
     _Atomic uintptr_t owner_pointer;
     /* Under a seccomp filter, nobody may ask whether the owner has ended. So it holds this robust
      * mutex, which the kernel marks when it does. */

@@ -7,6 +7,7 @@
 #include "track/fibers.h"
 #include "track/limits.h"
 #include "track/regions.h"
+#include "track/runtimes.h"
 #include "unwind/rules.h"
 
 enum { CONFINED_ROOM = 2 << 20 };
@@ -37,7 +38,7 @@ static void show_insides(void)
     ledger_writer_header->remote_layout = (uintptr_t)&layout;
 }
 
-bool track_start(struct walk_extent extent, const struct limit_rules *rules)
+bool track_start(struct walk_extent extent, const struct limit_rules *rules, unsigned languages)
 {
     ledger_writer_header->depth = extent.depth;
     identify_start(extent);
@@ -51,6 +52,7 @@ bool track_start(struct walk_extent extent, const struct limit_rules *rules)
         return false;
     regions_start();
     code_start();
+    runtimes_start(languages);
     return true;
 }
 

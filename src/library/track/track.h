@@ -8,8 +8,8 @@
 #include "track/sampler.h"
 
 /* Empties all tables for the ledger that has just been opened. False if it has no room at all. The
- * rules must stay where they are. */
-bool track_start(struct walk_extent extent, const struct limit_rules *rules);
+ * rules must stay where they are. `languages` is for runtimes_start. */
+bool track_start(struct walk_extent extent, const struct limit_rules *rules, unsigned languages);
 
 /* Drops the tables that a forked child inherited, apart from the shadow map and the regions. */
 void track_forget_parent(void);

@@ -109,8 +109,7 @@ static bool read_common(struct bytes cie, struct fde *fde, bool *augmented)
 }
 
 /* False too if the entry is a CIE: its id of 0 leads to no other. */
-static bool covers(const struct elf_image *image, struct bytes entry, uintptr_t address,
-                   struct fde *fde)
+static bool read_entry(const struct elf_image *image, struct bytes entry, struct fde *fde)
 {
     uintptr_t common = (uintptr_t)entry.at;
     bool augmented = false;
@@ -124,7 +123,18 @@ static bool covers(const struct elf_image *image, struct bytes entry, uintptr_t 
     if (augmented)
         bytes_take(&entry, bytes_uleb(&entry));
     fde->program = entry;
-    return !entry.failed && address >= fde->start && address < fde->end;
+    return !entry.failed;
+}
+
+static bool covers(const struct elf_image *image, struct bytes entry, uintptr_t address,
+                   struct fde *fde)
+{
+    return read_entry(image, entry, fde) && address >= fde->start && address < fde->end;
+}
+
+bool fde_next(const struct elf_image *image, struct fde *fde)
+{
+    return read_entry(image, entry_at(image, (uintptr_t)fde->program.end), fde);
 }
 
 bool fde_find(const struct elf_image *image, uintptr_t address, struct fde *fde)

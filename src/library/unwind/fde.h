@@ -19,4 +19,7 @@ struct fde {
 /* False if no entry covers the address, or the object has no .eh_frame_hdr. */
 bool fde_find(const struct elf_image *image, uintptr_t address, struct fde *fde);
 
+/* Moves to the entry that follows in the section. False if that describes no code. */
+bool fde_next(const struct elf_image *image, struct fde *fde);
+
 #endif

@@ -128,6 +128,7 @@ bool objects_note_free(const void *block)
     for (uint32_t id = 1; id <= last; id++) {
         if (is_loaded_as(id, block)) {
             store_release(&objects_loaded[id], false);
+            store_relaxed(&objects[id]->is_noticed, false);
             unloaded = true;
         }
     }

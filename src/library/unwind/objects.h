@@ -20,6 +20,7 @@ struct object {
     /* For the layers above. */
     void *_Atomic module;
     _Atomic uint8_t operators;
+    _Atomic bool is_noticed; /* since it was last loaded */
 };
 
 extern INTERNAL struct object *objects[LEDGER_MAX_MODULES];

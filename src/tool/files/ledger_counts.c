@@ -14,7 +14,7 @@
 enum { WINDOW_ATTEMPTS = 8, SITE_PASSES = 32, PEAK_PASSES = 3 };
 
 /* One of a site's counters. Links are numbered from 1. */
-struct ledger_link {
+struct ledger_counter_link {
     uint32_t offset, next;
 };
 
@@ -92,7 +92,7 @@ static void link_counter(struct ledger_counts *counts, struct ledger_tally *tall
 
     counts->links =
         memory_grow(counts->links, &counts->link_capacity, link + 1, sizeof *counts->links);
-    counts->links[link] = (struct ledger_link){offset, tally->first_link};
+    counts->links[link] = (struct ledger_counter_link){offset, tally->first_link};
     tally->first_link = (uint32_t)link;
     tally->stale = !tally->settled;
 }

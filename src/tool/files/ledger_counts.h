@@ -32,7 +32,7 @@ struct ledger_counts {
     /* The rest is private. */
     struct packed figures; /* by tally */
     uint32_t *tally_by_id; /* from first_site; an index plus one, or 0 */
-    struct ledger_link *links;
+    struct ledger_counter_link *links;
     struct ledger_spans unused; /* what is left of each record of counters */
     size_t tally_capacity, id_count, link_count, link_capacity;
     size_t records_seen;

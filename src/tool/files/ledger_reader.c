@@ -1,6 +1,7 @@
 #include "files/ledger_reader.h"
 
 #include "base/memory.h"
+#include "files/ledger_chains.h"
 #include "files/ledger_code.h"
 #include "files/ledger_counts.h"
 #include "files/ledger_regions.h"
@@ -23,6 +24,7 @@ struct reader {
     struct ledger_map map;
     struct ledger_code_list code;
     struct ledger_stacks stacks;
+    struct ledger_chains chains;
 
     uint32_t tags[LEDGER_MAX_TAGS]; /* the profile's number for each id; 0 if it has no record */
     char *copy;                     /* of the record that is being decoded */
@@ -125,8 +127,9 @@ static bool decode_tag(struct reader *reader, const void *copy)
 
     if (record->id == 0 || record->id >= LEDGER_MAX_TAGS)
         return input_damaged(reader->input, "a tag's id is out of range");
-    uint32_t tag = profile_add_tag(reader->profile,
-                                   &(struct profile_tag){record->name, record->is_arena != 0});
+    uint32_t tag = profile_add_tag(
+        reader->profile, &(struct profile_tag){record->name, record->kind != LEDGER_TAG_PLAIN,
+                                               record->kind >= LEDGER_TAG_POOL});
 
     if (reader->tags[record->id] != 0 && reader->tags[record->id] != tag)
         return input_damaged(reader->input, "two tags have the same id");
@@ -144,11 +147,26 @@ static bool decode_code(struct reader *reader, const void *copy)
     return true;
 }
 
-/* Each of these types ends in a text. */
+static bool decode_runtime(struct reader *reader, const void *copy)
+{
+    return ledger_chains_add_runtime(&reader->chains, copy);
+}
+
+static bool decode_line(struct reader *reader, const void *copy)
+{
+    return ledger_chains_add_line(&reader->chains, copy, reader->copy_size);
+}
+
+static bool decode_link(struct reader *reader, const void *copy)
+{
+    return ledger_chains_add_link(&reader->chains, copy);
+}
+
 static bool decode_all(struct reader *reader, enum ledger_type type,
                        bool (*decode)(struct reader *reader, const void *copy))
 {
     size_t text = ledger_view_least_size(type);
+    bool ends_in_text = type != LEDGER_RUNTIME && type != LEDGER_LINK;
 
     for (size_t i = 0; i < reader->view.records.count; i++) {
         struct ledger_span span = reader->view.records.items[i];
@@ -158,7 +176,7 @@ static bool decode_all(struct reader *reader, enum ledger_type type,
 
         const char *copy = copy_record(reader, &span);
 
-        if (memchr(copy + text, '\0', span.size - text) == NULL)
+        if (ends_in_text && memchr(copy + text, '\0', span.size - text) == NULL)
             return input_damaged(reader->input, "a text has no end");
         if (!decode(reader, copy))
             return false;
@@ -202,14 +220,17 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
         return true; /* such as the catch-all site, which is recorded before it is needed */
 
     const void *record = copy_record(reader, &span);
+    enum ledger_chain_end chain_end;
 
-    if (!ledger_stacks_decode(&reader->stacks, record, span.size, &stack))
+    if (!ledger_stacks_decode(&reader->stacks, record, span.size, &stack) ||
+        !ledger_chains_weave(&reader->chains, &stack, &chain_end))
         return false;
     if (stack.tag >= LEDGER_MAX_TAGS || (stack.tag != 0 && reader->tags[stack.tag] == 0) ||
         stack.end >= LEDGER_END_COUNT)
         return input_damaged(reader->input, "a site has an impossible tag or end");
     site.tag = reader->tags[stack.tag];
-    site.end = stack.end;
+    site.end = (uint8_t)stack.end;
+    site.chain_end = (uint8_t)chain_end;
     site.location_count = stack.location_count;
     if (stack.generated_count == 0)
         return keep_site(reader, tally, &site);
@@ -232,6 +253,9 @@ static bool read_records(void *context)
         !decode_all(reader, LEDGER_MODULE, decode_module) ||
         !decode_all(reader, LEDGER_SYMBOL, decode_symbol) ||
         !decode_all(reader, LEDGER_CODE, decode_code) ||
+        !decode_all(reader, LEDGER_RUNTIME, decode_runtime) ||
+        !decode_all(reader, LEDGER_LINE, decode_line) ||
+        !decode_all(reader, LEDGER_LINK, decode_link) ||
         !ledger_stacks_read_calls(&reader->stacks, &reader->view))
         return false;
     for (size_t i = 0; i < reader->counts.tally_count; i++) {
@@ -328,6 +352,7 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent,
     reader->counts = (struct ledger_counts){
         .view = &reader->view, .version = header.version, .first_site = header.first_site};
     reader->stacks = (struct ledger_stacks){input, profile, .version = header.version};
+    reader->chains.stacks = &reader->stacks;
     reader->map.view = &reader->view;
     reader->code.generated.read_map = context->read_map;
     bool done = ledger_view_read(&reader->view, read_records, reader);
@@ -337,6 +362,7 @@ bool ledger_reader_load(const struct input *input, enum load_extent extent,
     ledger_regions_free(&reader->map);
     ledger_code_free(&reader->code);
     ledger_stacks_free(&reader->stacks);
+    ledger_chains_free(&reader->chains);
     free(reader->copy);
     free(reader);
     return done && verdicts_load(input, profile);

@@ -48,8 +48,6 @@ bool ledger_stacks_read_calls(struct ledger_stacks *stacks, const struct ledger_
         struct ledger_step step = {call->callee, call->number, call->caller,        0,
                                    PROFILE_NONE, call->module, call->is_exact != 0, call->address};
 
-        if (call->language != 0)
-            return input_damaged(stacks->input, "a frame is of no known language");
         if (step.module != 0 && ledger_stacks_placement(stacks, step.module) == NULL)
             return input_damaged(stacks->input, "a frame belongs to no module");
         ARRAY_APPEND(stacks->steps, stacks->step_count, stacks->step_capacity, step);
@@ -115,7 +113,9 @@ static bool decode_route(struct ledger_stacks *stacks, const struct ledger_site 
     struct ledger_step *step = NULL;
 
     stack->tag = site->tag;
-    stack->end = site->end;
+    stack->end = site->end % LEDGER_END_HAS_CHAIN;
+    if ((site->end & LEDGER_END_HAS_CHAIN) && reader.next < reader.end)
+        stack->chain = *reader.next++;
     for (uint64_t number; (number = route_read(&reader)) != 0;) {
         if ((step = find_step(stacks, step, number)) == NULL)
             return input_damaged(stacks->input, "a stack has a call that was not recorded");
@@ -176,7 +176,7 @@ static bool decode_words(struct ledger_stacks *stacks, const struct ledger_1_sit
 bool ledger_stacks_decode(struct ledger_stacks *stacks, const void *record, uint32_t size,
                           struct ledger_stack *stack)
 {
-    stack->location_count = stack->generated_count = 0;
+    stack->chain = stack->location_count = stack->generated_count = 0;
     return stacks->version == 1 ? decode_words(stacks, record, size, stack)
                                 : decode_route(stacks, record, size, stack);
 }

@@ -27,7 +27,8 @@ struct ledger_stacks {
 /* What a site's record says, apart from its figures. */
 struct ledger_stack {
     uint32_t tag, end; /* not checked */
-    uint32_t locations[LEDGER_MAX_DEPTH];
+    uint64_t chain;    /* likewise */
+    uint32_t locations[PROFILE_MAX_STACK];
     struct ledger_code_frame generated[LEDGER_MAX_DEPTH]; /* whose locations are still missing */
     uint32_t location_count, generated_count;
 };

@@ -1,6 +1,7 @@
 #include "files/ledger_view.h"
 
 #include "base/array.h"
+#include "format/ledger_runtimes.h"
 #include "proc/recovery.h"
 
 #include <setjmp.h>
@@ -19,6 +20,9 @@ static const size_t least_sizes[] = {
     [LEDGER_REGIONS] = sizeof(struct ledger_regions),
     [LEDGER_CODE] = offsetof(struct ledger_code, name),
     [LEDGER_CALL] = sizeof(struct ledger_call),
+    [LEDGER_RUNTIME] = sizeof(struct ledger_runtime),
+    [LEDGER_LINE] = offsetof(struct ledger_line, text),
+    [LEDGER_LINK] = sizeof(struct ledger_link),
 };
 
 static struct {

@@ -31,7 +31,7 @@ static void put_amount(struct buffer *buffer, struct profile_amount amount)
     put(buffer, amount.blocks);
 }
 
-static void put_frames(struct buffer *buffer, enum ledger_end end, const uint32_t *locations,
+static void put_frames(struct buffer *buffer, uint32_t end, const uint32_t *locations,
                        uint32_t count)
 {
     put(buffer, end);
@@ -94,7 +94,7 @@ static void put_module(struct buffer *buffer, const struct profile_module *modul
 static void put_location(struct buffer *buffer, const struct profile_location *location)
 {
     put(buffer, location->module == PROFILE_NONE ? 0 : location->module + 1);
-    put(buffer, location->exact);
+    put(buffer, location->exact + 2U * location->language);
     put(buffer, location->offset);
     /* The bias, which repeats and so compresses. */
     put(buffer, location->address - location->offset);
@@ -119,7 +119,8 @@ static void put_site(struct buffer *buffer, const struct profile *profile, size_
 
     put(buffer, site->kind);
     put(buffer, site->tag);
-    put_frames(buffer, site->end, site->locations, site->location_count);
+    put_frames(buffer, site->end + SNAPSHOT_CHAIN_END_UNIT * (uint32_t)site->chain_end,
+               site->locations, site->location_count);
     put_amount(buffer, figures.live);
     put_amount(buffer, figures.allocated);
     if (site->kind == LEDGER_KIND_HEAP)
@@ -138,7 +139,7 @@ static void put_stack(struct buffer *buffer, const struct profile_stack *stack)
 static void put_tag(struct buffer *buffer, const struct profile_tag *tag)
 {
     put_text(buffer, tag->name);
-    put(buffer, tag->is_arena);
+    put(buffer, tag->is_pool ? LEDGER_TAG_POOL : tag->is_arena);
 }
 
 static void put_region(struct buffer *buffer, const struct profile_region *region)

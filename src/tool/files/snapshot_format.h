@@ -60,6 +60,9 @@ enum { SNAPSHOT_INLINED = 1 << 0, SNAPSHOT_HAS_FUNCTION_OFFSET = 1 << 1 };
 /* A frame's signature lies above those flags, in bits that older readers ignore. */
 enum { SNAPSHOT_SIGNATURE_SHIFT = 2 };
 
+/* A site's end is that of its native frames, plus that of its chain in this unit. */
+enum { SNAPSHOT_CHAIN_END_UNIT = 16 };
+
 enum snapshot_peak { SNAPSHOT_NO_PEAK, SNAPSHOT_TOTAL_PEAK, SNAPSHOT_PEAK_BY_SITE };
 
 struct snapshot_header {

@@ -170,7 +170,10 @@ static void take_location(struct cursor *cursor, struct profile *profile)
     uint32_t module = take_below(cursor, profile->module_count + 1);
 
     location.module = module == 0 ? PROFILE_NONE : module - 1;
-    location.exact = take_below(cursor, 2);
+    uint32_t form = take_below(cursor, (size_t)2 * LEDGER_LANGUAGE_COUNT);
+
+    location.exact = form % 2;
+    location.language = (uint8_t)(form / 2);
     location.offset = take(cursor);
     location.address = location.offset + take(cursor);
     location.frame_count = take_below(cursor, PROFILE_MAX_FRAMES + 1);
@@ -179,20 +182,18 @@ static void take_location(struct cursor *cursor, struct profile *profile)
     require(cursor, !cursor->bad && profile_add_location(profile, &location) == index);
 }
 
-/* `locations` has room for LEDGER_MAX_DEPTH. Returns their number. */
+/* `locations` has room for PROFILE_MAX_STACK. Returns their number. */
 static uint32_t take_frames(struct cursor *cursor, const struct profile *profile,
-                            enum ledger_end *end, uint32_t *locations)
+                            uint32_t *locations)
 {
-    *end = take_below(cursor, LEDGER_END_COUNT);
-
-    uint32_t count = take_below(cursor, LEDGER_MAX_DEPTH + 1);
+    uint32_t count = take_below(cursor, PROFILE_MAX_STACK + 1);
 
     for (uint32_t i = 0; i < count; i++)
         locations[i] = take_below(cursor, profile->location_count);
     return count;
 }
 
-/* Takes what sites of all kinds have. `stack` has room for LEDGER_MAX_DEPTH. */
+/* Takes what sites of all kinds have. `stack` has room for PROFILE_MAX_STACK. */
 static struct profile_site take_any_site(struct cursor *cursor, const struct profile *profile,
                                          uint32_t *stack, struct profile_figures *figures)
 {
@@ -200,7 +201,13 @@ static struct profile_site take_any_site(struct cursor *cursor, const struct pro
 
     site.kind = take_below(cursor, LEDGER_KIND_CAPTURE);
     site.tag = take_below(cursor, profile->tag_count + 1);
-    site.location_count = take_frames(cursor, profile, &site.end, stack);
+
+    uint32_t ends = take_below(cursor, (size_t)SNAPSHOT_CHAIN_END_UNIT * LEDGER_CHAIN_END_COUNT);
+
+    require(cursor, ends % SNAPSHOT_CHAIN_END_UNIT < LEDGER_END_COUNT);
+    site.end = (uint8_t)(ends % SNAPSHOT_CHAIN_END_UNIT);
+    site.chain_end = (uint8_t)(ends / SNAPSHOT_CHAIN_END_UNIT);
+    site.location_count = take_frames(cursor, profile, stack);
     figures->live = take_amount(cursor);
     figures->allocated = take_amount(cursor);
     return site;
@@ -208,7 +215,7 @@ static struct profile_site take_any_site(struct cursor *cursor, const struct pro
 
 static void take_site(struct cursor *cursor, struct profile *profile)
 {
-    uint32_t stack[LEDGER_MAX_DEPTH];
+    uint32_t stack[PROFILE_MAX_STACK];
     struct profile_figures figures = {0};
     struct profile_site site = take_any_site(cursor, profile, stack, &figures);
     size_t index = profile->site_count;
@@ -222,7 +229,7 @@ static void take_site(struct cursor *cursor, struct profile *profile)
 
 static void take_other_site(struct cursor *cursor, struct profile *profile)
 {
-    uint32_t stack[LEDGER_MAX_DEPTH];
+    uint32_t stack[PROFILE_MAX_STACK];
     struct profile_figures figures = {0};
     struct profile_site site = take_any_site(cursor, profile, stack, &figures);
     size_t index = profile->other_site_count;
@@ -239,12 +246,13 @@ static void take_other_site(struct cursor *cursor, struct profile *profile)
 
 static void take_stack(struct cursor *cursor, struct profile *profile)
 {
-    uint32_t locations[LEDGER_MAX_DEPTH];
+    uint32_t locations[PROFILE_MAX_STACK];
     struct profile_stack stack = {.locations = locations};
 
     stack.process = take_below(cursor, profile->process_count);
     stack.id = take_word(cursor);
-    stack.location_count = take_frames(cursor, profile, &stack.end, locations);
+    stack.end = take_below(cursor, LEDGER_END_COUNT);
+    stack.location_count = take_frames(cursor, profile, locations);
     if (!cursor->bad)
         profile_add_stack(profile, &stack);
 }
@@ -253,8 +261,10 @@ static void take_tag(struct cursor *cursor, struct profile *profile)
 {
     struct profile_tag tag = {.name = take_text(cursor)};
     size_t number = profile->tag_count + 1;
+    uint32_t kind = take_below(cursor, LEDGER_TAG_POOL + 1);
 
-    tag.is_arena = take_below(cursor, 2);
+    tag.is_arena = kind != LEDGER_TAG_PLAIN;
+    tag.is_pool = kind == LEDGER_TAG_POOL;
     require(cursor, !cursor->bad && tag.name != NULL && profile_add_tag(profile, &tag) == number);
 }
 

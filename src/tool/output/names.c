@@ -20,6 +20,13 @@ const struct statistics_name names_of_ends[LEDGER_END_COUNT] = {
     [LEDGER_END_NO_ROOM] = {"no_room", "no room to record it"},
 };
 
+const struct statistics_name names_of_languages[LEDGER_LANGUAGE_COUNT] = {
+    [LEDGER_NATIVE] = {NULL, "generated code"},
+    [LEDGER_PYTHON] = {"python", "Python"},
+    [LEDGER_JAVA] = {"java", "Java"},
+    [LEDGER_GO] = {"go", "Go"},
+};
+
 const struct names_state names_of_states[PROFILE_STATE_COUNT] = {
     [PROFILE_RUNNING] = {"running", "running", "still running"},
     [PROFILE_EXITED] = {"exited", "exited", "exited"},

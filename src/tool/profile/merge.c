@@ -59,7 +59,7 @@ struct translation {
 };
 
 static const uint32_t *translate(const struct translation *translation, const uint32_t *locations,
-                                 uint32_t count, uint32_t room[LEDGER_MAX_DEPTH])
+                                 uint32_t count, uint32_t room[PROFILE_MAX_STACK])
 {
     for (uint32_t i = 0; i < count; i++)
         room[i] = translation->locations[locations[i]];
@@ -71,7 +71,7 @@ static uint32_t add_site(struct profile *sum, const struct profile *part, size_t
 {
     struct profile_site site = *profile_any_site(part, index);
     struct profile_figures figures = profile_figures_of(part, index);
-    uint32_t stack[LEDGER_MAX_DEPTH];
+    uint32_t stack[PROFILE_MAX_STACK];
 
     site.locations = translate(translation, site.locations, site.location_count, stack);
     site.tag = translation->tags[site.tag];
@@ -138,7 +138,7 @@ static void add_sites(struct profile *sum, const struct profile *part, bool with
         .with_peak = with_peak && sum->peak.sites_at_peak_known,
     };
     uint32_t first_process = (uint32_t)(sum->process_count - part->process_count),
-             room[LEDGER_MAX_DEPTH];
+             room[PROFILE_MAX_STACK];
 
     for (size_t i = 0; i < part->tag_count; i++)
         translation.tags[i + 1] = profile_add_tag(sum, &part->tags[i]);
@@ -277,7 +277,7 @@ void merge_place(struct profile *sum, const struct profile *part, const bool *wa
 {
     uint32_t *modules = memory_allocate(part->module_count, sizeof *modules);
     uint32_t *known = memory_allocate(part->location_count, sizeof *known); /* index + 1 */
-    uint32_t stack[LEDGER_MAX_DEPTH];
+    uint32_t stack[PROFILE_MAX_STACK];
 
     for (size_t i = 0; i < part->site_count + part->other_site_count; i++) {
         if (!wanted[i])

@@ -124,7 +124,8 @@ uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
 
     if (index == profile->tag_count)
         ARRAY_APPEND(profile->tags, profile->tag_count, profile->tables->tag_capacity,
-                     (struct profile_tag){key.name, tag->is_arena});
+                     (struct profile_tag){key.name, tag->is_arena, false});
+    profile->tags[index].is_pool |= tag->is_pool;
     return index + 1;
 }
 
@@ -255,6 +256,21 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
     return index;
 }
 
+uint32_t profile_add_line(struct profile *profile, enum ledger_language language,
+                          const struct profile_frame *frame)
+{
+    uint64_t hash = hash_number(hash_number(language, frame->line), frame->inlined);
+
+    hash = hash_number(hash_text(hash, frame->function != NULL ? frame->function : ""), 0);
+    hash = hash_text(hash, frame->file != NULL ? frame->file : "");
+    return profile_add_location(profile,
+                                &(struct profile_location){.module = PROFILE_NONE,
+                                                           .offset = hash | PROFILE_NAMED_BIT,
+                                                           .frames = frame,
+                                                           .frame_count = 1,
+                                                           .language = (uint8_t)language});
+}
+
 struct profile_figures profile_sum_totals(const struct profile *profile)
 {
     struct profile_figures sum = profile->total;
@@ -269,7 +285,7 @@ static bool is_same_site(const void *value, const void *sites, uint32_t number)
     const struct profile_site *a = value, *b = (const struct profile_site *)sites + number;
 
     return a->tag == b->tag && a->kind == b->kind && a->end == b->end &&
-           a->location_count == b->location_count &&
+           a->chain_end == b->chain_end && a->location_count == b->location_count &&
            (a->location_count == 0 ||
             memcmp(a->locations, b->locations, a->location_count * sizeof *a->locations) == 0);
 }
@@ -277,7 +293,7 @@ static bool is_same_site(const void *value, const void *sites, uint32_t number)
 uint32_t profile_number_site(struct lookup *numbers, const struct profile_site *sites,
                              struct profile_site *site, struct arena *arena)
 {
-    assert(site->location_count <= LEDGER_MAX_DEPTH);
+    assert(site->location_count <= PROFILE_MAX_STACK);
 
     size_t size = site->location_count * sizeof *site->locations, count = numbers->count;
     uint64_t seed =

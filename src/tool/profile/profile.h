@@ -7,7 +7,7 @@
 #define NMT_PROFILE_PROFILE_H
 
 #include "base/intern.h"
-#include "format/ledger.h"
+#include "format/ledger_runtimes.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,7 +16,10 @@
 /* An index that refers to nothing. */
 #define PROFILE_NONE INTERN_NONE
 
-enum { PROFILE_MAX_FRAMES = 64 /* at one location */ };
+enum {
+    PROFILE_MAX_FRAMES = 64,                                /* at one location */
+    PROFILE_MAX_STACK = LEDGER_MAX_DEPTH + LEDGER_MAX_CHAIN /* locations */
+};
 
 /* Snapshots store these numbers. */
 enum profile_state {
@@ -92,7 +95,7 @@ struct profile_module {
     uint32_t build_id_size;
     uint64_t file_size, file_mtime_ns;
 
-    uint32_t flags; /* enum ledger_module_flag */
+    uint32_t flags; /* enum ledger_module_flag, and profile_runtime_flag */
     /* A running process, as we would name it, that mapped the file at [start, end) and may be able
      * to supply it; 0 if there is none. Not stored in snapshots. */
     int pid;
@@ -103,6 +106,13 @@ struct profile_module {
     /* Why names are missing, as a clause to follow the path; NULL if none is. */
     const char *problem;
 };
+
+/* That a module is a language's runtime, and whether its frames were read. Snapshots store it. */
+static inline uint32_t profile_runtime_flag(enum ledger_language language,
+                                            enum ledger_runtime_state state)
+{
+    return UINT32_C(1) << (4 * language + state);
+}
 
 /* What debug information says of a function's type. Snapshots store these bits. */
 enum profile_signature {
@@ -123,6 +133,9 @@ struct profile_frame {
     uint64_t function_offset;
 };
 
+/* In an offset that stands for a name. */
+#define PROFILE_NAMED_BIT (UINT64_C(1) << 63)
+
 struct profile_location {
     /* The key. For generated code the module is PROFILE_NONE, and the offset is the address or, if
      * the code has a name, stands for that name (generated.h). */
@@ -135,6 +148,7 @@ struct profile_location {
      * even if nothing is known of it. */
     const struct profile_frame *frames;
     uint32_t frame_count;
+    uint8_t language; /* enum ledger_language. Native, unless it came from a runtime's chain */
 };
 
 /* Of mappings and stacks, `live` is the reserved bytes and the count of mappings or threads, and
@@ -149,19 +163,21 @@ struct profile_figures {
     double live_variance, allocated_variance; /* of the bytes, if sampled; see estimate.h */
 };
 
-/* Both fields are the key. */
+/* The first two fields are the key. */
 struct profile_tag {
     const char *name;
     bool is_arena; /* its heap and mapping sites are the memory of arenas */
+    bool is_pool;  /* of a runtime's objects; no part of the key */
 };
 
 /* All of it is the key. The profile keeps the figures apart; see profile_figures_of. */
 struct profile_site {
     const uint32_t *locations; /* innermost first */
-    uint32_t location_count;   /* at most LEDGER_MAX_DEPTH; may be 0 */
+    uint32_t location_count;   /* at most PROFILE_MAX_STACK; may be 0 */
     uint32_t tag;              /* 0 for none; see profile_tag_of */
     enum ledger_kind kind;
-    enum ledger_end end;
+    uint8_t end;       /* enum ledger_end, of the native frames */
+    uint8_t chain_end; /* enum ledger_chain_end, of the others */
 };
 
 /* A stack that the program interned. It is no site, and has no figures. */
@@ -255,6 +271,9 @@ void profile_name_location(struct profile *profile, uint32_t location,
  */
 uint32_t profile_add_module(struct profile *profile, const struct profile_module *module);
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location);
+/* Likewise, for a runtime's frame that is known by its names alone. */
+uint32_t profile_add_line(struct profile *profile, enum ledger_language language,
+                          const struct profile_frame *frame);
 /* Adds the figures to the equal site's and to the total. The index is in `sites` or `other_sites`,
  * by the kind. Returns PROFILE_NONE, and changes nothing, if the sum of all totals would overflow.
  */

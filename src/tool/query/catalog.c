@@ -53,7 +53,7 @@ void catalog_add(struct catalog *catalog, const struct profile *source, size_t c
                  uint32_t *stacks)
 {
     uint32_t *known = memory_allocate(source->location_count, sizeof *known); /* index + 1 */
-    uint32_t locations[LEDGER_MAX_DEPTH];
+    uint32_t locations[PROFILE_MAX_STACK];
 
     for (size_t i = 0; i < count; i++) {
         struct profile_site site = *profile_any_site(source, i);

@@ -69,6 +69,7 @@ static struct frame resolve(struct stacks *stacks, uint32_t location, uint32_t f
         .address = place->address,
         .calls = arena_copy(&stacks->arena, calls, count * sizeof *calls),
         .call_count = count,
+        .language = place->language,
         .is_whole_function = is_whole_function,
     };
 }

@@ -17,6 +17,7 @@ struct frame {
     uint64_t offset, address;
     const struct profile_frame *calls; /* innermost first; all but the last are inlined */
     size_t call_count;
+    enum ledger_language language;
     bool is_whole_function; /* stands for every place in its one call's function */
 };
 

@@ -14,7 +14,6 @@ enum {
 };
 
 /* Sets the key of a named location apart from any address. */
-#define NAMED_BIT (UINT64_C(1) << 63)
 
 struct generated_place {
     uint64_t start, end;
@@ -152,7 +151,7 @@ uint32_t generated_add_location(struct profile *profile, const struct generated_
     }
     *end = '\0';
     location.exact = false;
-    location.offset = hash_text(0, name) | NAMED_BIT;
+    location.offset = hash_text(0, name) | PROFILE_NAMED_BIT;
     location.frames = &(struct profile_frame){.function = name};
     location.frame_count = 1;
     return profile_add_location(profile, &location);

@@ -234,7 +234,6 @@ static void names_damage_to_routes(void **state)
     assert_refused_with(sample.calls[1].record.type, LEDGER_PENDING, "not recorded");
     assert_refused_with(sample.calls[0].number, 2, "same number");
     assert_refused_with(sample.calls[0].module, 2, "no module");
-    assert_refused_with(sample.calls[0].language, 1, "no known language");
 }
 
 static void limits_the_depth(void **state)

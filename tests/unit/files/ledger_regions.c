@@ -217,7 +217,7 @@ static void sums_tags_by_name_and_keeps_each_map(void **state)
     struct profile *sum = profile_create();
 
     (void)state;
-    profile_add_tag(sum, &(struct profile_tag){"pool", true});
+    profile_add_tag(sum, &(struct profile_tag){"pool", .is_arena = true});
     builder_text(&builder, LEDGER_TEXT_LIMIT, "cache:1M");
     load();
     assert_true(merge_add(sum, profile, &error) && merge_add(sum, profile, &error));

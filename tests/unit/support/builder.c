@@ -192,7 +192,7 @@ struct ledger_tag *builder_tag(struct builder *builder, uint32_t id, const char 
     struct ledger_tag *record = builder_reserve(builder, sizeof *record + strlen(name) + 1);
 
     record->id = id;
-    record->is_arena = is_arena;
+    record->kind = is_arena ? LEDGER_TAG_ARENA : LEDGER_TAG_PLAIN;
     strcpy(record->name, name);
     record->record.type = LEDGER_TAG;
     return record;

@@ -170,7 +170,7 @@ static void put_statistics(struct json_writer *json, const struct statistics *st
     }
     json_end(json);
     json_begin_lines(json, "depths");
-    for (size_t depth = 0; depth <= LEDGER_MAX_DEPTH; depth++) {
+    for (size_t depth = 0; depth <= PROFILE_MAX_STACK; depth++) {
         if (statistics->by_depth[depth].sites > 0) {
             json_begin_object(json, NULL);
             json_put_number(json, "depth", depth);

@@ -105,6 +105,7 @@ void json_put_call(struct json_writer *json, const char *key, struct stack_call 
     json_put_text(json, "file", named->file);
     json_put_if(json, "line", named->line != 0, named->line);
     json_put_flag(json, "inlined", named->inlined);
+    json_put_text(json, "language", names_of_languages[frame->language].key);
     json_end(json);
 }
 

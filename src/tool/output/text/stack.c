@@ -15,7 +15,7 @@ enum { TOP_CALLS = 10 };
 static void format_call(FILE *out, const struct frame *frame, const struct profile_frame *call,
                         bool full_names)
 {
-    if (!frame->is_whole_function)
+    if (!frame->is_whole_function && (frame->path != NULL || frame->language == LEDGER_NATIVE))
         fprintf(out, "[0x%016" PRIx64 "] ", frame->address);
     if (call->function != NULL) {
         char *name = names_of_function(call->function, full_names);
@@ -26,7 +26,8 @@ static void format_call(FILE *out, const struct frame *frame, const struct profi
             fprintf(out, "+0x%" PRIx64, call->function_offset);
         fputs(" in ", out);
     }
-    printable_write(out, frame->path != NULL ? basename(frame->path) : "generated code");
+    printable_write(out, frame->path != NULL ? basename(frame->path)
+                                             : names_of_languages[frame->language].label);
     if (call->function == NULL)
         fprintf(out, "+0x%" PRIx64, frame->offset);
     if (call->file != NULL) {

@@ -37,7 +37,7 @@ void text_statistics(const struct text_page *page, const struct statistics *stat
         write_stacks(out, statistics->by_end[end]);
     }
     fprintf(out, "\n%-*s  %12s %14s\n", LABEL_WIDTH, "Stack depth:", "stacks", "allocations");
-    for (size_t depth = 0; depth <= LEDGER_MAX_DEPTH; depth++) {
+    for (size_t depth = 0; depth <= PROFILE_MAX_STACK; depth++) {
         if (statistics->by_depth[depth].sites > 0) {
             fprintf(out, "  %-*zu", LABEL_WIDTH, depth);
             write_stacks(out, statistics->by_depth[depth]);

@@ -1,0 +1,124 @@
+#include "track/runtimes.h"
+
+#include "sys/cpu.h"
+#include "sys/readable.h"
+#include "sys/recycler.h"
+#include "track/ledger_writer.h"
+#include "track/modules.h"
+#include "unwind/cfi.h"
+
+struct loaded_runtime runtimes[LEDGER_LANGUAGE_COUNT];
+_Atomic bool runtimes_are_read;
+bool (*runtimes_on_first_run[LEDGER_LANGUAGE_COUNT])(const struct runtime_host *);
+
+static unsigned wanted;
+
+static const char *look(const struct runtime_host *host, uintptr_t address, size_t size)
+{
+    (void)host;
+    return readable_is(address, size) ? (const char *)address : NULL;
+}
+
+/* An executable may hold the copy of a library's variable that is really used. */
+static uintptr_t find_symbol(const struct runtime_host *host, const char *name)
+{
+    const struct link_map *map = elf_image_first_map();
+    const ElfW(Sym) *symbol = elf_image_symbol(map, name);
+
+    if (symbol == NULL || ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT) {
+        map = elf_image_map_at(((const struct loaded_runtime *)host)->marker);
+        symbol = elf_image_symbol(map, name);
+    }
+    return symbol == NULL ? 0 : map->l_addr + symbol->st_value;
+}
+
+/* The compiler may have moved the loop's rare paths to a part that has no exported name. Its entry
+ * in .eh_frame is the next, and unlike a function it has a frame from its first instruction on. */
+static NOINLINE void find_loop(const struct elf_image *image, uintptr_t marker,
+                               struct ledger_loop loops[2])
+{
+    struct fde fde;
+
+    if (!fde_find(image, marker, &fde))
+        return;
+    loops[0] = (struct ledger_loop){fde.start, fde.end};
+    if (!fde_next(image, &fde))
+        return;
+
+    union rule rule = cfi_compile(&fde, fde.start);
+
+    if (rule.kind == RULE_DIRECT &&
+        (rule.base_register != CPU_STACK_REGISTER || rule.offset_words > CPU_RETURN_SLOT))
+        loops[1] = (struct ledger_loop){fde.start, fde.end};
+}
+
+static void open_runtime(const struct runtime *runtime, object_id object, uintptr_t marker)
+{
+    struct loaded_runtime *loaded = &runtimes[runtime->language];
+    object_id earlier = load_relaxed(&loaded->claim);
+
+    /* The first of each language keeps its place for as long as it is loaded. */
+    if ((earlier != object && load_relaxed(&objects_loaded[earlier])) ||
+        !atomic_compare_exchange_strong(&loaded->claim, &earlier, object))
+        return;
+    if (loaded->state == NULL)
+        loaded->state = pages_take(&recycler_pool, runtime->state_size);
+
+    struct ledger_runtime *record =
+        loaded->state == NULL ? NULL : ledger_writer_append(sizeof *record);
+
+    store_release(&loaded->object, 0);
+    if (record == NULL)
+        return;
+    loaded->host = (struct runtime_host){look, find_symbol, .is_inside = true};
+    loaded->runtime = runtime;
+    loaded->marker = marker;
+    store_relaxed(&loaded->has_run, false);
+    record->module = object;
+    record->language = (uint16_t)runtime->language;
+    record->state = (uint16_t)runtime->open(loaded->state, &loaded->host);
+    if (runtime->marker_is_loop)
+        find_loop(&objects[object]->image, marker, record->loops);
+    ledger_writer_publish(&record->record, LEDGER_RUNTIME);
+    if (record->state == LEDGER_RUNTIME_READ) {
+        store_release(&loaded->object, object);
+        store_release(&runtimes_are_read, true);
+    }
+}
+
+void runtimes_notice(object_id object)
+{
+    if (wanted == 0 || load_relaxed(&objects[object]->is_noticed) ||
+        atomic_exchange(&objects[object]->is_noticed, true))
+        return;
+    for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {
+        const struct runtime *runtime = runtime_table[language];
+        void *marker = runtime == NULL || !(wanted >> language & 1)
+                           ? NULL
+                           : elf_image_function(objects[object]->image.map, runtime->marker);
+
+        if (marker != NULL)
+            open_runtime(runtime, object, (uintptr_t)marker);
+    }
+}
+
+/* A forked child goes on with its parent's, though no stack of its own may reach them for long. */
+void runtimes_start(unsigned languages)
+{
+    static char path[LEDGER_MAX_TEXT];
+    uintptr_t markers[LEDGER_LANGUAGE_COUNT];
+
+    wanted = languages;
+    store_relaxed(&runtimes_are_read, false);
+    for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {
+        markers[language] = runtimes[language].marker;
+        runtimes[language].object = runtimes[language].claim = 0;
+    }
+    for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {
+        object_id object;
+
+        if (markers[language] != 0 && objects_find(markers[language], &object) == OBJECTS_FOUND &&
+            modules_record(object, markers[language], path))
+            runtimes_notice(object);
+    }
+}

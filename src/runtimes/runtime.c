@@ -1,0 +1,7 @@
+#include "runtimes/runtime.h"
+
+#include "runtimes/python/python.h"
+
+const struct runtime *const runtime_table[LEDGER_LANGUAGE_COUNT] = {
+    [LEDGER_PYTHON] = &python_runtime,
+};

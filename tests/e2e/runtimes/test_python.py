@@ -1,0 +1,119 @@
+"""Python's frames and objects, against Python's own account of them."""
+import collections
+import json
+
+import pytest
+
+from harness import TESTS, detail, functions, nmt, run
+from languages import DEBIAN_PYTHON, PYTHONS, fetched, lines
+
+STACKS = TESTS / "programs/runtimes/stacks.py"
+OBJECTS = TESTS / "programs/runtimes/objects.py"
+
+
+def tracked(mode, *command, flags=(), shown=(), **options):
+    result = nmt("run", "--quiet", "--python", mode, *flags, "-o", "out", "--", *command, **options)
+    return result.stdout, detail("out", "--show-hidden", *shown)
+
+
+@pytest.mark.parametrize("mode", ["frames", "exact"])
+@pytest.mark.parametrize("python", PYTHONS)
+def test_stacks_equal_tracebacks(python, mode):
+    output, report = tracked(mode, python, STACKS, 7, 150, shown=["--top", 400])
+    expected, found = collections.Counter(), collections.Counter()
+    for line in output.splitlines():
+        for size, stack in json.loads(line).items():
+            expected[json.dumps(stack)] += int(size)
+    for site in report["sites"]:
+        if site["live_bytes"] > 1_000_000:
+            found[json.dumps(lines(site, "python"))] += site["live_bytes"]
+
+    assert len(expected) > 150 and found == expected
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_frames_lie_between_the_native_ones_that_ran_them(python):
+    _, report = tracked("frames", python, STACKS, 3, 60, flags=["--depth", 256])
+    callbacks = 0
+    for site in report["sites"]:
+        names = [name for name, frame in zip(functions(site), site["frames"])
+                 if frame["language"] or name == "qsort_r"]
+        if site["live_bytes"] > 1_000_000 and "by_callback" in names:
+            for index in (index for index, name in enumerate(names) if name == "by_callback"):
+                assert names[index - 2:index] == ["<lambda>", "qsort_r"]
+            callbacks += 1
+    assert callbacks > 5
+
+
+def test_frames_use_none_of_the_native_depth():
+    _, report = tracked("frames", DEBIAN_PYTHON, STACKS, 1, 0, flags=["--depth", 2])
+    [site, *_] = report["sites"]
+    assert [frame["language"] for frame in site["frames"]] == [None] * 2 + ["python"] * 5
+
+
+def bytes_by_line(report):
+    held = collections.Counter()
+    for site in report["sites"] + report["arena_sites"]:
+        for _, file, line in lines(site, "python")[:1]:
+            held[str(line)] += site["live_bytes"] * (file == str(OBJECTS))
+    return held
+
+
+@pytest.mark.parametrize("mode, tolerance", [("exact", 0.05), ("sampled", 0.5)])
+@pytest.mark.parametrize("python", PYTHONS)
+def test_bytes_by_line_equal_those_of_tracemalloc(python, mode, tolerance):
+    expected = json.loads(run(python, OBJECTS, "trace").stdout)
+    large = {line: size for line, size in expected.items() if size > 1_000_000}
+    found = bytes_by_line(tracked(mode, python, OBJECTS, flags=["--sample-seed", 1])[1])
+
+    assert len(large) >= 5
+    assert {line: found[line] for line in large} == pytest.approx(large, rel=tolerance)
+
+
+@pytest.mark.parametrize("python", PYTHONS[-2:])
+def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python):
+    program = "kept = {}\nfor number in range(9000):\n    [number] * 2\n    kept[number] = []"
+    held = collections.Counter()
+    for site in tracked("exact", python, "-S", "-c", program)[1]["arena_sites"]:
+        for _, file, line in lines(site, "python")[:1]:
+            held[file, line] += site["live_blocks"]
+    assert held["<string>", 4] >= 9000 and held["<string>", 3] < 5
+
+
+def test_objects_change_no_total():
+    def totals(mode):
+        report = tracked(mode, DEBIAN_PYTHON, "-S", OBJECTS, env={"PYTHONHASHSEED": 0})[1]
+        has_frames = any(lines(site, "python") for site in report["sites"])
+        return report["total"]["allocated_blocks"], has_frames, bool(report["arena_sites"])
+
+    blocks = pytest.approx(totals("off")[0], abs=2)  # the pool's index depends on its addresses
+    assert [totals(mode) for mode in ("off", "frames", "sampled", "exact")] == [
+        (blocks, False, False), (blocks, True, False), (blocks, True, True), (blocks, True, True)]
+
+
+def test_objects_on_the_heap_are_counted_once():
+    report = tracked("exact", DEBIAN_PYTHON, OBJECTS, env={"PYTHONMALLOC": "malloc"})[1]
+    assert report["arena_sites"] == [] and bytes_by_line(report)["10"] > 3_000_000
+
+
+def test_code_that_is_made_again_and_again_fills_no_ledger():
+    def ledger_bytes(count):
+        tracked("exact", DEBIAN_PYTHON, "-c", f"for _ in range({count}): eval('bytes(900)')")
+        return json.loads(nmt("statistics", "out", "--format", "json").stdout)["memory"]
+
+    assert ledger_bytes(20_000)["ledger_bytes"] < 1.2 * ledger_bytes(2000)["ledger_bytes"]
+
+
+def test_names_outlive_their_code_and_a_kill():
+    program = ("import os\nexec('def gone(): return bytearray(7_000_000)')\nkept = gone()\n"
+               "del gone\nos.kill(os.getpid(), 9)")
+    report = tracked("frames", DEBIAN_PYTHON, "-c", program, status=137)[1]
+    assert lines(report["sites"][0], "python") == [["gone", "<string>", 1],
+                                                   ["<module>", "<string>", 3]]
+
+
+@pytest.mark.parametrize("python", [fetched("python-freethreading-3.14", "python3")])
+def test_an_unknown_build_keeps_its_native_frames(python):
+    output, report = tracked("exact", python, STACKS, 1, 5)
+    assert len(output.splitlines()) == 2 and report["arena_sites"] == []
+    assert report["sites"] and not any(lines(site, "python") for site in report["sites"])
