@@ -2,7 +2,10 @@
 
 BENCH_PROGRAMS := $(patsubst tests/workloads/%.c,$(BUILD)/bench/%,$(wildcard tests/workloads/*.c))
 
-.PHONY: bench bench-leaks
+.PHONY: bench bench-leaks setup-bench
+
+setup-bench: setup-full
+	@$(MAKE) --no-print-directory $(BUILD)/runtimes/memray-1
 
 $(BUILD)/bench/%: tests/workloads/%.c
 	@mkdir -p $(@D)

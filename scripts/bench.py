@@ -2,13 +2,15 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import exits, leaks, memory, overhead, printer, redis, report, scale, steady
+from benchmarks import (exits, leaks, memory, overhead, printer, python, redis, report, scale,
+                        steady)
 from benchmarks.harness import ROOT, Options, require
 from benchmarks.workloads import WORKLOADS
 
 PARTS = {
     "overhead": overhead.main,
     "memory": memory.main,
+    "python": python.main,
     "report": report.main,
     "printer": printer.main,
     "redis": redis.main,

@@ -49,8 +49,12 @@ def best(rounds: Rounds, tool: str) -> float:
             min(samples[UNTRACKED].seconds for samples in rounds))
 
 
-def added_share(rounds: Rounds) -> str:
-    ours, theirs = (best(rounds, tool) - 1 for tool in ("nmt", "heaptrack"))
+def cell(rounds: Rounds, tool: str) -> str:
+    return f"{best(rounds, tool):.2f}x; {spread(ratios(rounds, tool))}"
+
+
+def added_share(rounds: Rounds, tool: str, rival: str) -> str:
+    ours, theirs = best(rounds, tool) - 1, best(rounds, rival) - 1
     return f"{ours / theirs:.0%}" if theirs > 0 else "unknown"
 
 
@@ -65,9 +69,8 @@ def main(options: Options) -> None:
     for name in options.workloads or WORKLOADS:
         rounds = measure_rounds(options, WORKLOADS[name])
         print_row(name, f"{median(samples[UNTRACKED].seconds for samples in rounds):.2f} s",
-                  *(f"{best(rounds, tool):.2f}x; {spread(ratios(rounds, tool))}"
-                    for tool in options.tools),
-                  *([added_share(rounds)] if has_both else []))
+                  *(cell(rounds, tool) for tool in options.tools),
+                  *([added_share(rounds, "nmt", "heaptrack")] if has_both else []))
         if name in REAL:
             real[name] = rounds
     if real:

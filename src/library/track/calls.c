@@ -54,8 +54,10 @@ struct known_call calls_find(uint32_t callee, struct walk_frame caller, bool is_
     uint32_t origin = origin_of(callee, is_exact);
     union entry entry = {table_get(&calls.by_call, key_of_call(origin, caller))};
 
-    return entry.origin == origin ? (struct known_call){entry.number, entry.caller}
-                                  : (struct known_call){0};
+    if (entry.bits == 0 || entry.origin != origin)
+        return (struct known_call){0};
+    runtimes_notice(caller.object); /* which may have been loaded again */
+    return (struct known_call){entry.number, entry.caller};
 }
 
 /* The frame's id, or 0 if it is new and does not fit. */
@@ -97,8 +99,7 @@ static NOINLINE struct known_call add(uint32_t callee, struct walk_frame frame, 
                             .caller = caller % LEDGER_MAX_FRAMES,
                             .number = record->number % LEDGER_MAX_CALLERS}
                   .bits);
-    if (frame.object != 0)
-        runtimes_notice(frame.object);
+    runtimes_notice(frame.object);
     return (struct known_call){record->number, caller};
 }
 

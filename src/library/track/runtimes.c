@@ -88,7 +88,7 @@ static void open_runtime(const struct runtime *runtime, object_id object, uintpt
 
 void runtimes_notice(object_id object)
 {
-    if (wanted == 0 || load_relaxed(&objects[object]->is_noticed) ||
+    if (wanted == 0 || object == 0 || load_relaxed(&objects[object]->is_noticed) ||
         atomic_exchange(&objects[object]->is_noticed, true))
         return;
     for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {

@@ -27,7 +27,7 @@ extern INTERNAL bool (*runtimes_on_first_run[LEDGER_LANGUAGE_COUNT])(const struc
 /* For a new ledger. `languages` has a bit for each that is to be read. */
 void runtimes_start(unsigned languages);
 
-/* Call with the object of each new call, once the ledger has it. */
+/* Call with each object that a stack passes through, or 0, once the ledger has it. */
 void runtimes_notice(object_id object);
 
 static inline bool runtimes_is_usable(const struct loaded_runtime *loaded)

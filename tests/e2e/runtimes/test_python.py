@@ -1,10 +1,11 @@
 """Python's frames and objects, against Python's own account of them."""
 import collections
 import json
+import sysconfig
 
 import pytest
 
-from harness import TESTS, detail, functions, nmt, run
+from harness import TESTS, build, detail, functions, nmt, preloaded, run
 from languages import DEBIAN_PYTHON, PYTHONS, fetched, lines
 
 STACKS = TESTS / "programs/runtimes/stacks.py"
@@ -64,7 +65,8 @@ def bytes_by_line(report):
 def test_bytes_by_line_equal_those_of_tracemalloc(python, mode, tolerance):
     expected = json.loads(run(python, OBJECTS, "trace").stdout)
     large = {line: size for line, size in expected.items() if size > 1_000_000}
-    found = bytes_by_line(tracked(mode, python, OBJECTS, flags=["--sample-seed", 1])[1])
+    found = bytes_by_line(tracked(mode, python, OBJECTS, flags=["--sample-seed", 1],
+                                  shown=["--filter", "fill"])[1])
 
     assert len(large) >= 5
     assert {line: found[line] for line in large} == pytest.approx(large, rel=tolerance)
@@ -72,7 +74,8 @@ def test_bytes_by_line_equal_those_of_tracemalloc(python, mode, tolerance):
 
 @pytest.mark.parametrize("python", PYTHONS[-2:])
 def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python):
-    program = "kept = {}\nfor number in range(9000):\n    [number] * 2\n    kept[number] = []"
+    program = ("kept = {}\nfor number in range(9000):\n    [number] * 2\n    kept[number] = []\n"
+               "import os; os._exit(0)")
     held = collections.Counter()
     for site in tracked("exact", python, "-S", "-c", program)[1]["arena_sites"]:
         for _, file, line in lines(site, "python")[:1]:
@@ -82,7 +85,8 @@ def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python):
 
 def test_objects_change_no_total():
     def totals(mode):
-        report = tracked(mode, DEBIAN_PYTHON, "-S", OBJECTS, env={"PYTHONHASHSEED": 0})[1]
+        report = tracked(mode, DEBIAN_PYTHON, "-S", OBJECTS, env={"PYTHONHASHSEED": 0},
+                         shown=["--top", 9])[1]
         has_frames = any(lines(site, "python") for site in report["sites"])
         return report["total"]["allocated_blocks"], has_frames, bool(report["arena_sites"])
 
@@ -92,7 +96,8 @@ def test_objects_change_no_total():
 
 
 def test_objects_on_the_heap_are_counted_once():
-    report = tracked("exact", DEBIAN_PYTHON, OBJECTS, env={"PYTHONMALLOC": "malloc"})[1]
+    report = tracked("exact", DEBIAN_PYTHON, OBJECTS, env={"PYTHONMALLOC": "malloc"},
+                     shown=["--filter", "fill"])[1]
     assert report["arena_sites"] == [] and bytes_by_line(report)["10"] > 3_000_000
 
 
@@ -117,3 +122,25 @@ def test_an_unknown_build_keeps_its_native_frames(python):
     output, report = tracked("exact", python, STACKS, 1, 5)
     assert len(output.splitlines()) == 2 and report["arena_sites"] == []
     assert report["sites"] and not any(lines(site, "python") for site in report["sites"])
+
+
+def test_a_library_that_is_started_ended_and_loaded_again():
+    report = tracked("sampled", build("programs/runtimes/embedder.c"),
+                     sysconfig.get_config_var("INSTSONAME"),
+                     shown=["--sort", "allocated", "--filter", "turn*"])[1]
+    assert {site["allocated_bytes"]: lines(site, "python")[0][0] for site in report["sites"]} == {
+        1_000_000 + turn: f"turn{turn}" for turn in range(6)}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_daemon_threads_may_allocate_while_python_ends(python):
+    program = """import ctypes, threading, time, zlib
+def work():
+    while True:
+        ctypes.CDLL(None).malloc(1)
+        zlib.compress(bytes(9000))
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.02)"""
+    for _ in range(5):
+        preloaded(python, "-c", program, env={"NMT_PYTHON": "exact", "NMT_AT_EXIT": "raw"})
