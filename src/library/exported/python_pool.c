@@ -213,6 +213,7 @@ static bool wrap(const struct runtime_host *host)
         return true;
     if (!has_lock())
         return false;
+    pool.samples.countdown = 0; /* so that forked workers draw differently */
     if (name() == NULL || strcmp(name(), "pymalloc") != 0)
         return true;
     pool.mean = config.settings.python == SETTINGS_PYTHON_EXACT ? 0 : LEDGER_POOL_SAMPLE_BYTES;
