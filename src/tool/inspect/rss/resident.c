@@ -9,6 +9,7 @@ struct census {
     struct spans *certain;
     uint64_t certain_bytes, shared_file_bytes;
     struct spans doubtful; /* shared through fork, or the zero page */
+    struct spans away;     /* swapped out, or being moved by the kernel */
 };
 
 static void count_page(void *context, uint64_t page, uint64_t entry)
@@ -17,8 +18,10 @@ static void count_page(void *context, uint64_t page, uint64_t entry)
     /* Some kernels call the huge zero page a file's. */
     bool is_file = (entry & REMOTE_FILE) && !census->is_anonymous;
 
-    if (!(entry & REMOTE_PRESENT))
+    if (!(entry & REMOTE_PRESENT)) {
+        spans_add(&census->away, page, page + ARCH_PAGE);
         return;
+    }
     if (!is_file && !(entry & REMOTE_EXCLUSIVE)) {
         spans_add(&census->doubtful, page, page + ARCH_PAGE);
         return;
@@ -60,6 +63,21 @@ static bool is_safe_to_read(const struct maps_entry *entry)
     return !entry->shared && strncmp(entry->name, "/dev/", strlen("/dev/")) != 0;
 }
 
+/* A page that the kernel is moving, as it does to compact memory or split a huge page, seems
+ * swapped out but counts as resident. Returns the bytes that cannot be told from those in swap. */
+static uint64_t add_moving(struct census *census, const struct maps_entry *entry)
+{
+    uint64_t away = spans_bytes(&census->away);
+    uint64_t missing =
+        excess(entry->resident, census->certain_bytes + spans_bytes(&census->doubtful));
+    uint64_t moving = MIN(missing, excess(away, entry->swapped));
+
+    for (size_t i = 0; i < census->away.count && moving == away; i++)
+        spans_add(census->certain, census->away.items[i].start, census->away.items[i].end);
+    spans_free(&census->away);
+    return moving == away ? 0 : moving;
+}
+
 static uint64_t add_mapping(struct spans *pages, const struct remote *remote,
                             const struct maps_entry *entry)
 {
@@ -81,6 +99,7 @@ static uint64_t add_mapping(struct spans *pages, const struct remote *remote,
         else if (unplaced > 0 && is_safe_to_read(entry))
             unplaced = excess(unplaced, add_unless_zeros(pages, remote, span));
     }
+    unplaced += add_moving(&census, entry);
     spans_free(&census.doubtful);
     return unplaced;
 }
