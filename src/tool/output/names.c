@@ -70,7 +70,9 @@ char *names_of_place(struct stack_call call, bool is_full)
     FILE *out = buffer_open(&buffer);
 
     printable_write(out, is_full ? named->function : brief);
-    fputs(strstr(brief, "()") == NULL ? "()" : "", out);
+    /* Python's <module> and <lambda> are not called by that name. */
+    if (strstr(brief, "()") == NULL && !(*brief == '<' && strchr(brief, ':') == NULL))
+        fputs("()", out);
     if (named->file != NULL && named->line != 0) {
         fputs(" at ", out);
         printable_write(out, basename(named->file));

@@ -59,6 +59,11 @@ static const char *library_words[] = {
     "printf$",
 };
 
+/* A lambda's copy constructor, as the demangler and gcc's debug files call it. */
+static const char *lambda_copies[] = {
+    "}::*({lambda(*} const&)$", "::$_*::$_*($_* const&)$", "{unnamed type}::<lambda>$",
+};
+
 /* clang-format on */
 
 /* The function's own name, without its namespaces, its class, and what follows it. */
@@ -173,6 +178,8 @@ enum plumbing plumbing_of(const struct profile_frame *call, const char *brief, b
 
     if (wrappers_include(call->function))
         return PLUMBING_ALLOCATOR;
+    if (pattern_any_matches(PATTERNS(lambda_copies), call->function))
+        return PLUMBING_HELPER;
     if (words->count == 0 || COUNT(purposes) > 0)
         return PLUMBING_NONE;
     if (is_allocator(call, words))

@@ -71,6 +71,12 @@ def test_one_line_of_cxx_is_one_site(compiler, level):
     assert detail("out", "--group", "owner", "--own", "shop::")["sites"][0]["live_blocks"] >= 400
 
 
+@pytest.mark.parametrize("compiler, level", [("c++", "-O0"), ("c++", "-O2"), ("clang++", "-O0")])
+def test_the_copy_of_a_lambda_belongs_to_the_line_that_made_it(compiler, level):
+    report = detail(track(build("programs/owners/captured.cc", level, compiler=compiler)))
+    assert [(report["sites"][0]["owner"]["line"], "")] == marked("captured.cc", "owner")
+
+
 def test_cxx_without_debug_information():
     report = detail(track(build("programs/owners/spread.cc", "-O0", "-g0")), "--filter", "record")
     assert {name.split("<")[0] for name in owners(report, "function")} == {"shop::History"}
