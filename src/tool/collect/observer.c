@@ -51,6 +51,16 @@ static uint64_t gap_of(uint64_t rss_bytes, const struct record_totals *totals)
     return rss_bytes - MIN(rss_bytes, heap);
 }
 
+/* Whether blocks that were counted at the earlier moment, but not resident, have been filled. */
+static bool has_filled(const struct record_process *process, size_t earlier, size_t last)
+{
+    uint64_t heap = process->totals[earlier].heap_bytes, rss = process->rss_bytes[earlier];
+    uint64_t now = process->totals[last].heap_bytes;
+
+    return heap > rss &&
+           process->rss_bytes[last] > rss + (now - MIN(now, heap)) + MAX(LEAST_GAP_BYTES, rss / 4);
+}
+
 /* Resident pages are read only where RSS has moved well away from the heap since the last time. */
 static bool wants_measuring(const struct observer *observer, const struct profile *profile)
 {
@@ -70,7 +80,8 @@ static bool wants_measuring(const struct observer *observer, const struct profil
                           ? gap_of(process->rss_bytes[measured], &process->totals[measured])
                           : 0;
 
-    return gap > before + MAX(LEAST_GAP_BYTES, before / 4) || gap + LEAST_GAP_BYTES < before / 2;
+    return gap > before + MAX(LEAST_GAP_BYTES, before / 4) || gap + LEAST_GAP_BYTES < before / 2 ||
+           has_filled(process, measured, last);
 }
 
 static void look_at(struct observer *observer, const struct ledgers_file *file)

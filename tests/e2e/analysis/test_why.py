@@ -131,6 +131,26 @@ def test_survivors_that_pin_freed_heap():
     assert first["bytes"] == pytest.approx(12 * MB, 0.1)
 
 
+def test_freed_heap_that_stayed_resident_is_told_of_a_process_that_has_ended():
+    Path("out").mkdir()
+    with playing("only_survivors", 100, milliseconds=-1,
+                 env=os.environ | {"NMT_OUTPUT": "out"}) as process:
+        take_steps(process, 6)
+        process.stdin.close()
+        process.wait()
+    report = why("out")
+    assert report["processes"][0]["state"] == "exited"
+    first = report["findings"][0]
+    assert (first["kind"], first["bytes"]) == ("fragmented", pytest.approx(60 * MB, 0.1))
+
+
+@needs_ptrace
+def test_run_tells_of_a_block_that_is_being_filled():
+    text = nmt("run", "-o", "out", "--", program_of("table"), "table", 3000).stderr
+    check_text(text, "table")
+    assert re.search(r"^1\. .* allocated 256 MB that is being filled", text, re.MULTILINE)
+
+
 @needs_ptrace
 def test_an_allocator_that_fills_a_counted_mapping():
     with playing("pool", 190, milliseconds=-1) as process:

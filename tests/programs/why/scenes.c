@@ -252,18 +252,28 @@ static STEP void maps(long tick)
     sink = touched(mmap(NULL, 64 * KB, PROT_WRITE, flags, -1, 0), 64 * KB); /* maps */
 }
 
+/* They pin 12 MB for each 20 of PERIOD. */
 static STEP void survivors(long tick)
 {
-    static void *passing[4096];
+    static void *passing[MANY];
+    const long count = 4096 * (period / 20);
 
     if (tick != -1)
         return;
-    for (int i = 0; i < 4096; i++) {
+    for (int i = 0; i < count; i++) {
         passing[i] = touched(malloc(3 * KB), 3 * KB);
         cache[SLOTS + i] = malloc(40); /* survivors */
     }
-    for (int i = 0; i < 4096; i++)
+    for (int i = 0; i < count; i++)
         free(passing[i]);
+}
+
+/* With no reservation that could be what is resident. */
+static STEP void only_survivors(long tick)
+{
+    if (tick == -1)
+        munmap(sink, 512 * MB);
+    survivors(tick);
 }
 
 /* An allocator of its own, which hands out PERIOD ticks' worth of one mapping, at 256 KB a tick. */
@@ -275,6 +285,17 @@ static STEP void pool(long tick)
         region = mmap(NULL, 256 * MB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* pool */
     else if (tick < period)
         touched(region + tick * 256 * KB, 256 * KB);
+}
+
+/* One block, which is counted whole from the start. */
+static STEP void table(long tick)
+{
+    static char *rows;
+
+    if (tick == -1)
+        rows = calloc(256, MB); /* table */
+    else if (tick < 1024)
+        touched(rows + tick * 256 * KB, 256 * KB);
 }
 
 static STEP void raw(long tick)
@@ -361,12 +382,14 @@ static const struct scene {
     void (*step)(long tick);
     int sets_up; /* it is called with -1 first */
 } scenes[] = {
-    SCENE(level, 0),     SCENE(wrapped, 0),  SCENE(slow, 0),          SCENE(bursts, 0),
-    SCENE(appends, 0),   SCENE(sawtooth, 0), SCENE(fills, 0),         SCENE(saturates, 0),
-    SCENE(replaces, 0),  SCENE(unjoined, 0), SCENE(leak_and_fill, 0), SCENE(maps, 0),
-    SCENE(survivors, 1), SCENE(pool, 1),     SCENE(raw, 0),           SCENE(workers, 0),
-    SCENE(shared, 1),    SCENE(late, 0),     SCENE(drains, 1),        SCENE(layered, 1),
-    SCENE(migrates, 1),
+    SCENE(level, 0),     SCENE(wrapped, 0),        SCENE(slow, 0),
+    SCENE(bursts, 0),    SCENE(appends, 0),        SCENE(sawtooth, 0),
+    SCENE(fills, 0),     SCENE(saturates, 0),      SCENE(replaces, 0),
+    SCENE(unjoined, 0),  SCENE(leak_and_fill, 0),  SCENE(maps, 0),
+    SCENE(survivors, 1), SCENE(pool, 1),           SCENE(raw, 0),
+    SCENE(workers, 0),   SCENE(shared, 1),         SCENE(late, 0),
+    SCENE(drains, 1),    SCENE(layered, 1),        SCENE(migrates, 1),
+    SCENE(table, 1),     SCENE(only_survivors, 1),
 };
 
 int main(int argc, char **argv)

@@ -218,6 +218,24 @@ static void a_cache_that_has_filled_never_grows(void **state)
     NEVER_GROWS(saturating, 100, 500, 500);
 }
 
+/* RSS, as under jemalloc: most came at the start, and the rest comes in a few small steps. */
+static void the_start_is_no_part_of_the_rate_of_bursts(void **state)
+{
+    static const uint64_t start[] = {9000, 13900, 15300, 16100, 16600, 17100, 17500, 17900};
+    static struct record_process process = {.moment_count = WATCH_LOOKS};
+    uint64_t series[WATCH_LOOKS];
+
+    (void)state;
+    for (size_t look = 0; look < WATCH_LOOKS; look++) {
+        process.ns[look] = (look + 1) * TICKS / WATCH_LOOKS * TICK_NS;
+        series[look] = KB * (look < 8 ? start[look] : look < 46 ? 18200 : 18600);
+    }
+
+    double hours = (double)record_span_ns(&process) / 3.6e12;
+
+    assert_true(course_of(&process, series, NULL, 0).bytes_per_hour * hours <= 2600 * KB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +243,7 @@ int main(void)
         cmocka_unit_test(what_is_level_never_grows),
         cmocka_unit_test(a_sawtooth_never_grows_once_it_has_fallen),
         cmocka_unit_test(a_cache_that_has_filled_never_grows),
+        cmocka_unit_test(the_start_is_no_part_of_the_rate_of_bursts),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,7 +36,8 @@ struct view {
 struct steps {
     size_t count;
     double first_ns, last_ns, longest_pause_ns, last_bytes, least_bytes;
-    double settled_ns; /* of the first that is no part of the program's start; else 0 */
+    double settled_ns;    /* of the first that is no part of the program's start; else 0 */
+    double settled_bytes; /* of that one and those after it */
 };
 
 /* A buffer that is being replaced by a larger one is in no figure for a moment. */
@@ -87,6 +88,7 @@ static struct steps steps_of(const struct view *view, double least_bytes)
             steps.settled_ns = ns;
         steps.last_ns = ns;
         steps.last_bytes = view->floor[i] - level;
+        steps.settled_bytes += steps.settled_ns > 0 ? steps.last_bytes : 0;
         steps.least_bytes = fmin(steps.least_bytes, steps.last_bytes);
         level = view->floor[i];
     }
@@ -236,7 +238,8 @@ static struct course judge(struct view *view, uint64_t sample_bytes)
     bool is_late = growth.pattern == GROWTH_RECENT && steps.first_ns > view->length / 4;
 
     if (rate == 0 && view->count >= GROWTH_MIN_INSTANTS && comes_in_bursts(view, &steps)) {
-        rate = view->rise / hours;
+        /* What the program took as it started is no burst. */
+        rate = (steps.settled_bytes < view->rise / 2 ? steps.settled_bytes : view->rise) / hours;
         is_late = steps.first_ns > fmax(view->length / 4, PAUSE_MARGIN * steps.longest_pause_ns);
     }
     if (rate == 0 && !view->has_marks && steps.count >= MANY_STEPS && rises_under_spikes(view))

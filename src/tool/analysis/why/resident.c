@@ -2,6 +2,8 @@
  * stays resident, and growth that no site accounts for. */
 #include "analysis/why/findings.h"
 
+#include "analysis/growth.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -119,19 +121,31 @@ static uint64_t rise_in(const struct record_process *record, enum record_place p
                            record->measurements[0].places[place]);
 }
 
-/* With no measurement: RSS that is above all that is counted, and that the heap once took. */
-static void estimate_free_heap(struct findings *findings, const struct record_process *record)
+/* RSS that is above all that is counted, and that the heap once took; 0 if that is little. */
+static uint64_t free_heap_at(const struct record_process *record, size_t moment)
 {
-    if (record->moment_count == 0)
-        return;
-
-    const struct record_totals *totals = &record->totals[record->moment_count - 1];
-    uint64_t rss_bytes = record->rss_bytes[record->moment_count - 1];
+    const struct record_totals *totals = &record->totals[moment];
+    uint64_t rss_bytes = record->rss_bytes[moment];
     uint64_t counted = (uint64_t)footprint_of(totals) + totals->mapped_bytes + totals->file_bytes;
     uint64_t bytes = MIN(findings_excess(rss_bytes, counted),
                          findings_excess(totals->peak_bytes, totals->heap_bytes));
 
-    if (bytes >= MAX(4 * LEAST_FREE_HEAP, rss_bytes / 3))
+    return bytes >= MAX(4 * LEAST_FREE_HEAP, rss_bytes / 3) ? bytes : 0;
+}
+
+/* With no measurement. Any process may free much as it ends, so of one that has ended only what
+ * stayed for the second half of the time counts. */
+static void estimate_free_heap(struct findings *findings, const struct record_process *record)
+{
+    size_t moment = record->moment_count;
+    uint64_t bytes = UINT64_MAX;
+
+    if (moment < (record->has_ended ? GROWTH_MIN_INSTANTS : 1))
+        return;
+    do
+        bytes = MIN(bytes, free_heap_at(record, moment - 1));
+    while (record->has_ended && record->ns[--moment] - record->ns[0] > record_span_ns(record) / 2);
+    if (bytes > 0)
         findings_charge(findings, WHY_PINS, record, NULL, bytes)->is_guess = true;
 }
 
@@ -143,7 +157,7 @@ void fragmented_find(struct findings *findings, struct findings_process *process
     double rate = risen >= MAX(least_of(process), LEAST_FREE_RISE) ? rate_of(process, risen) : 0;
     uint64_t rest = free_bytes;
 
-    if (!process->is_measured && !record->has_ended)
+    if (!process->is_measured)
         estimate_free_heap(findings, record);
     if (rate == 0 && free_bytes < MAX(LEAST_FREE_HEAP, last->rss_bytes / 8))
         return;

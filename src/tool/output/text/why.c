@@ -277,7 +277,7 @@ static void write_headline(const struct answer *answer)
 static void write_verdict(const struct answer *answer)
 {
     const struct why *why = answer->why;
-    bool any_grows = why->bytes_per_hour > 0, any_rose = why->any_rose || why->rss_risen_bytes > 0;
+    bool any_grows = why->bytes_per_hour > 0, any_rose = why->any_rose;
     FILE *out = answer->out;
 
     for (size_t i = 0; i < why->listed_count; i++) {
@@ -300,9 +300,9 @@ static void write_verdict(const struct answer *answer)
         fputs(", nmt could not see everything, so there may be more; see the notes.\n", out);
     else if (why->omitted_count > 0)
         fputs(", these weighed most.\n", out);
-    else if (!any_grows && any_rose)
+    else if (!any_grows && (any_rose || why->rss_risen_bytes > 0))
         fputs(", memory rose, but no line was seen to keep growing.\n", out);
-    else if (why->any_rose || why->young_count > 0)
+    else if (any_rose || why->young_count > 0)
         fprintf(out, ", no %sline was seen to keep growing.\n", any_grows ? "other " : "");
     else
         fprintf(out, ", all %s%s level.\n", any_grows ? "else " : "",
