@@ -12,6 +12,8 @@ TEST_TIDY_FLAGS := $(INCLUDES) -Itests -Itests/unit -Wall -Wextra -Wno-unknown-a
 TIDY_FLAGS = $(PROJECT_FLAGS)
 $(BUILD)/lint/tests/%.c.ok: TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE= $(TEST_TIDY_FLAGS)
 $(BUILD)/lint/tests/%.cc.ok: TIDY_FLAGS = -std=gnu++17 -fsized-deallocation $(TEST_TIDY_FLAGS)
+$(BUILD)/lint/tests/programs/runtimes/java_stacks.c.ok: TEST_TIDY_FLAGS += \
+	$(addprefix -isystem/usr/lib/jvm/default-java/,include include/linux)
 
 .PHONY: format lint lint-format lint-includes lint-python lint-shell lint-tidy
 lint: lint-format lint-includes lint-python lint-shell lint-tidy

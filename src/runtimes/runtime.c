@@ -1,7 +1,9 @@
 #include "runtimes/runtime.h"
 
+#include "runtimes/java/java.h"
 #include "runtimes/python/python.h"
 
 const struct runtime *const runtime_table[LEDGER_LANGUAGE_COUNT] = {
     [LEDGER_PYTHON] = &python_runtime,
+    [LEDGER_JAVA] = &java_runtime,
 };

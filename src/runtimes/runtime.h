@@ -56,6 +56,8 @@ struct runtime {
     bool marker_is_loop; /* as in struct ledger_runtime */
     size_t state_size;
 
+    /* If set, `open` must wait until this is true, as for the module's constructors. */
+    bool (*is_ready)(const struct runtime_host *host);
     /* The runtime may not have started yet. A forked child calls it again, on the same state. */
     enum ledger_runtime_state (*open)(void *state, const struct runtime_host *host);
     /* Appends to an empty stack. LEDGER_NO_CHAIN if the thread runs none of its frames. */

@@ -15,6 +15,8 @@ def fetched(name, program):
 
 PYTHONS = [pytest.param(DEBIAN_PYTHON, id="debian"),
            *(fetched(f"python-3.{minor}", "python3") for minor in (9, 10, 12, 13, 14))]
+JAVAS = [pytest.param("/usr/bin/java", id="debian", marks=pytest.mark.full),
+         *(fetched(f"openjdk-{major}", "java") for major in (21, 25))]
 
 
 def lines(site, language):

@@ -8,7 +8,7 @@
     X(__sigsetjmp) X(bcmp) X(getauxval) X(memchr) X(memcmp) X(memcpy) X(memmem) X(memmove)         \
     X(mempcpy) X(memset) X(pthread_attr_destroy) X(pthread_attr_getdetachstate)                    \
     X(pthread_attr_getguardsize) X(pthread_attr_getstack) X(pthread_attr_getstacksize)             \
-    X(pthread_attr_init) X(pthread_mutex_consistent) X(pthread_mutex_init)                         \
+    X(pthread_attr_init) X(pthread_getspecific) X(pthread_mutex_consistent) X(pthread_mutex_init)  \
     X(pthread_mutex_trylock) X(pthread_mutexattr_init) X(pthread_mutexattr_setrobust)              \
     X(pthread_self) X(stpcpy) X(strchr) X(strcmp) X(strcpy) X(strcspn) X(strlen) X(strncmp)        \
     X(strnlen) X(strpbrk) X(strrchr) X(strspn) X(strstr)

@@ -52,11 +52,23 @@ static NOINLINE void find_loop(const struct elf_image *image, uintptr_t marker,
         loops[1] = (struct ledger_loop){fde.start, fde.end};
 }
 
+static NOINLINE bool is_ready(const struct runtime *runtime, uintptr_t marker)
+{
+    struct loaded_runtime trial = {.host = {look, find_symbol, .is_inside = true},
+                                   .marker = marker};
+
+    return runtime->is_ready == NULL || runtime->is_ready(&trial.host);
+}
+
 static void open_runtime(const struct runtime *runtime, object_id object, uintptr_t marker)
 {
     struct loaded_runtime *loaded = &runtimes[runtime->language];
     object_id earlier = load_relaxed(&loaded->claim);
 
+    if (!is_ready(runtime, marker)) {
+        store_relaxed(&objects[object]->is_noticed, false); /* so its next new call tries again */
+        return;
+    }
     /* The first of each language keeps its place for as long as it is loaded. */
     if ((earlier != object && load_relaxed(&objects_loaded[earlier])) ||
         !atomic_compare_exchange_strong(&loaded->claim, &earlier, object))
