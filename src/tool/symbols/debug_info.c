@@ -241,3 +241,10 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, const char 
     frames[count++] = frame;
     return count;
 }
+
+const char *debug_info_folder_of(struct debug_info *info, uint64_t address)
+{
+    const struct range *found = ranges_find(&info->unit_ranges, address);
+
+    return found != NULL ? text_of(&((struct unit *)found->value)->die, DW_AT_comp_dir) : NULL;
+}

@@ -21,4 +21,7 @@ void debug_info_close(struct debug_info *info);
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, const char *function,
                           uint64_t *start, struct profile_frame frames[PROFILE_MAX_FRAMES]);
 
+/* The folder in which the code at the address was compiled; NULL if it is not known. */
+const char *debug_info_folder_of(struct debug_info *info, uint64_t address);
+
 #endif

@@ -100,6 +100,13 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
     return count;
 }
 
+const char *symbols_folder_of(struct symbols *symbols, uint64_t offset)
+{
+    if (symbols->info == NULL)
+        load(symbols);
+    return debug_info_folder_of(symbols->info, offset - 1);
+}
+
 static const char *missing_file_problem(const struct symbols *symbols)
 {
     const struct profile_module *source = &symbols->source;

@@ -19,6 +19,9 @@ void symbols_close(struct symbols *symbols);
 size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
                        struct profile_frame frames[PROFILE_MAX_FRAMES]);
 
+/* The folder to which file names at that return address are relative; NULL if it is not known. */
+const char *symbols_folder_of(struct symbols *symbols, uint64_t offset);
+
 /* Why some of the addresses resolved so far have no function name, and what would help, as a clause
  * to follow the module's path: "has no symbols; install its debug package". NULL if all have one.
  */

@@ -226,9 +226,10 @@ def test_without_a_debuggers_rights_growth_is_still_found():
         with started(*tracked("bare", program, "wrapped", tools=folder), env=os.environ | settings,
                      **options) as process:
             text = run(folder / "nmt", "why", process.stdout.readline().strip(), "--for", "1s",
-                       env=settings, **options).stdout
+                       "--scan", env=settings, **options).stdout
     assert "1. wrapped() at scenes.c" in text and "more each" in text
     assert re.search("Note: fragmentation, .* are left out: .*not dumpable", text)
+    assert "lost blocks are left out: a scan takes a debugger's rights" in text
     assert "could not see everything" in text
 
 
@@ -275,6 +276,20 @@ def test_commands_can_be_pasted_and_source_lines_stay_text():
         assert "slow+0x" in run("bash", "-c", f"{shlex.quote(str(NMT))} {command}").stdout
     os.utime(source, (source.stat().st_mtime + 3600,) * 2)
     assert why("out")["findings"][0]["source"] is None
+
+
+@pytest.mark.parametrize("command", [
+    "cc scenes.c", "cc ../src/scenes.c", "cc -gdwarf-4 scenes.c", "clang ./scenes.c"])
+def test_the_source_line_of_a_file_that_was_named_from_the_folder_of_the_build(command):
+    Path("src").mkdir()
+    shutil.copy(TESTS / "programs/why/scenes.c", "src")
+    run(*command.split(), "-g", "-o", "../built", cwd="src")
+    # Another file of that name, in the folder that nmt is run from.
+    Path("scenes.c").write_text("decoy\n" * 1000)
+    os.utime("scenes.c", (0, 0))
+    with playing("wrapped", program=["./built"], milliseconds=-1) as process:
+        take_steps(process, 6)
+    check_text(nmt("why", "out").stdout, "wrapped")
 
 
 def test_bad_input_is_refused():

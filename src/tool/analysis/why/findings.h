@@ -83,9 +83,9 @@ void lost_find(struct findings *findings);
 void callers_join(struct findings *findings);
 void callers_find(struct findings *findings, struct why_finding *finding);
 
-/* source.c. NULL unless the file is here, and no newer than the module that was built from it. */
-const char *source_line_of(const struct profile *profile, struct stack_call call,
-                           struct arena *arena);
+/* source.c. Gives each listed finding its source line, if the file is here and no newer than the
+ * module that was built from it. */
+void source_find(struct findings *findings);
 
 /* The most of RSS that blocks usually take, with headers, rounding and the tracker's cells. */
 static inline double findings_footprint(uint64_t bytes, uint64_t blocks)

@@ -2,15 +2,22 @@
 #include "analysis/why/findings.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "symbols/locate.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_LINE_BYTES = 120, MAX_FILE_BYTES = 64 << 20 };
+
+struct reader {
+    const struct profile_module *module;
+    struct symbols *symbols;
+};
 
 /* When the very build that was loaded was written; 0 if it is not here. */
 static uint64_t built_ns_of(const struct profile_module *module)
@@ -52,31 +59,67 @@ static const char *read_line(FILE *file, uint32_t line, struct arena *arena)
     return size > 0 ? arena_string(arena, text) : NULL;
 }
 
-const char *source_line_of(const struct profile *profile, struct stack_call call,
-                           struct arena *arena)
+/* NULL unless the file is here, and was not written after `built_ns`. */
+static const char *line_of(const char *path, uint32_t line, uint64_t built_ns, struct arena *arena)
 {
-    const struct profile_frame *named = call.frame != NULL ? &call.frame->calls[call.index] : NULL;
     const char *text = NULL;
     struct stat status;
 
-    if (named == NULL || named->file == NULL || named->file[0] != '/' || named->line == 0 ||
-        call.frame->module == PROFILE_NONE)
-        return NULL;
-
-    uint64_t built_ns = built_ns_of(&profile->modules[call.frame->module]);
-
     /* Opening a device may have effects, so the path is looked at first. */
-    if (stat(named->file, &status) != 0 || !is_older_file(&status, built_ns))
+    if (stat(path, &status) != 0 || !is_older_file(&status, built_ns))
         return NULL;
 
-    int descriptor = open(named->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     FILE *file = descriptor >= 0 ? fdopen(descriptor, "r") : NULL;
 
     if (file != NULL && fstat(descriptor, &status) == 0 && is_older_file(&status, built_ns))
-        text = read_line(file, named->line, arena);
+        text = read_line(file, line, arena);
     if (file != NULL)
         fclose(file);
     else if (descriptor >= 0)
         close(descriptor);
     return text;
+}
+
+/* A file is named as the compiler was given it, which is mostly from the folder of the build. That
+ * takes the module's debug information, so the last module stays open. NULL if it is not known. */
+static char *path_of(struct reader *reader, const struct profile_module *module,
+                     const struct why_finding *finding, const char *file)
+{
+    if (file[0] == '/')
+        return memory_format("%s", file);
+    if (finding->owner_kind != OWNER_USER)
+        return NULL;
+    if (reader->module != module) {
+        symbols_close(reader->symbols);
+        *reader = (struct reader){module, symbols_open(module)};
+    }
+
+    const char *folder = symbols_folder_of(reader->symbols, finding->owner.frame->offset);
+
+    return folder != NULL && folder[0] == '/' ? memory_format("%s/%s", folder, file) : NULL;
+}
+
+void source_find(struct findings *findings)
+{
+    struct why *why = findings->why;
+    struct reader reader = {0};
+
+    for (size_t i = 0; i < why->listed_count; i++) {
+        struct why_finding *finding = &why->findings[i];
+        const struct frame *frame = finding->owner.frame;
+        const struct profile_frame *call =
+            frame != NULL ? &frame->calls[finding->owner.index] : NULL;
+
+        if (call == NULL || call->file == NULL || call->line == 0 || frame->module == PROFILE_NONE)
+            continue;
+
+        const struct profile_module *module = &findings->table->profile->modules[frame->module];
+        char *path = path_of(&reader, module, finding, call->file);
+
+        if (path != NULL)
+            finding->source = line_of(path, call->line, built_ns_of(module), &why->arena);
+        free(path);
+    }
+    symbols_close(reader.symbols);
 }

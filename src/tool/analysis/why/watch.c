@@ -329,6 +329,10 @@ static void scan(struct watch *watch, struct member *member)
         member->profile = profile;
     } else if (process.ledger >= 0) {
         omit(watch, UNSCANNED, error.message);
+    } else {
+        omit(watch, UNSCANNED,
+             process.cause == EACCES || process.cause == EPERM ? "a scan takes a debugger's rights"
+                                                               : "a process ended before the scan");
     }
     process_close(&process);
 }

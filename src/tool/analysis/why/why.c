@@ -309,11 +309,9 @@ static void rank(struct findings *findings)
     }
     ARRAY_SORT(why->findings, why->count, compare_findings);
     choose(why);
-    for (struct why_finding *finding = why->findings; finding < why->findings + why->listed_count;
-         finding++) {
-        callers_find(findings, finding);
-        finding->source = source_line_of(findings->table->profile, finding->owner, &why->arena);
-    }
+    for (size_t i = 0; i < why->listed_count; i++)
+        callers_find(findings, &why->findings[i]);
+    source_find(findings);
 }
 
 static void take_notes(struct why *why)
