@@ -187,7 +187,7 @@ const struct settings settings_defaults = {
     .ledger_dir = FILE_NAMES_DEFAULT_LEDGER_DIR,
     .level = SETTINGS_DETAIL,
     .depth = 32,
-    .python = SETTINGS_PYTHON_OFF,
+    .python = SETTINGS_PYTHON_SAMPLED,
     .has_java_frames = true,
     .at_exit = SETTINGS_REPORT,
     .keep = {.count = 1000, .bytes = 256 << 20, .age_ns = SETTINGS_UNBOUNDED},

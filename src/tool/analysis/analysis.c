@@ -26,6 +26,21 @@ static void note_base(struct notes *notes, const struct table *table)
                   before, now, MIN(before, now));
 }
 
+static void note_gap(struct notes *notes, const struct table *table)
+{
+    struct languages_gap gap = languages_gap_between(table->profile, table->base);
+
+    for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {
+        if (gap.frames >> language & 1)
+            notes_add(notes, NOTE_DIFFERENT_FRAMES,
+                      "only one side has %s frames, so stacks are compared without them",
+                      languages_names[language]);
+    }
+    if (gap.has_pool && (gap.frames >> LEDGER_PYTHON & 1) == 0)
+        notes_add(notes, NOTE_DIFFERENT_FRAMES,
+                  "only one side counted the objects in Python's pool, so they are left out");
+}
+
 /* Whether the profile has another build of the module, and not this one. */
 static bool has_other_build(const struct profile *profile, const struct profile_module *module)
 {
@@ -71,8 +86,10 @@ struct analysis *analysis_begin(const struct profile *profile, const struct quer
     notes_add_profile(notes, profile);
     if (table->base != NULL)
         note_base(notes, table);
-    if (table->base != NULL && table->has_stacks)
+    if (table->base != NULL && table->has_stacks) {
+        note_gap(notes, table);
         note_rebuilt(notes, table);
+    }
     if (table->focus.filter.count > 0)
         notes_add(notes, NOTE_FILTERED,
                   "every figure but the peak and RSS is of the stacks that match --filter; the "

@@ -27,6 +27,7 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(FORKED,                  "forked",                  SURE,   SURE)                            \
     X(LOST_INHERITED_MAPPINGS, "lost_inherited_mappings", SURE,   SURE)                            \
     X(PERF_MAP_REFUSED,        "perf_map_refused",        SURE,   SURE)                            \
+    X(UNKNOWN_RUNTIME,         "unknown_runtime",         SURE,   SURE)                            \
     X(SUMMARY_LEVEL,           "summary_level",           SURE,   SURE)                            \
     X(LOST_AT_EXEC,            "lost_at_exec",            UNSURE, UNSURE)                          \
     X(MISSING_REPORTS,         "missing_reports",         UNSURE, UNSURE)                          \
@@ -43,6 +44,7 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(REFUSED_AT_LIMIT,        "refused_at_limit",        SURE,   SURE)                            \
     X(CHANGING_MAPPINGS,       "changing_mappings",       SURE,   SURE)                            \
     X(DIFFERENT_DEPTHS,        "different_depths",        SURE,   SURE)                            \
+    X(DIFFERENT_FRAMES,        "different_frames",        SURE,   SURE)                            \
     X(DIFFERENT_BUILDS,        "different_builds",        SURE,   SURE)                            \
     X(ENDED_PROCESSES,         "ended_processes",         SURE,   SURE)                            \
     X(FILTERED,                "filtered",                SURE,   SURE)                            \
@@ -79,7 +81,7 @@ struct note {
 static inline bool notes_changes_no_figure(enum note_id id)
 {
     return id == NOTE_UNNAMED_FRAMES || id == NOTE_PERF_MAP_REFUSED || id == NOTE_DROPPED_NAMES ||
-           id == NOTE_UNUSED_SUPPRESSION;
+           id == NOTE_UNUSED_SUPPRESSION || id == NOTE_UNKNOWN_RUNTIME;
 }
 
 /* Zeroed, there are none. */

@@ -110,6 +110,25 @@ static void note_flags(struct notes *notes, const struct profile *profile)
     }
 }
 
+static void note_runtimes(struct notes *notes, const struct profile *profile)
+{
+    static const char *const problems[LEDGER_RUNTIME_STATE_COUNT] = {
+        [LEDGER_RUNTIME_UNKNOWN_VERSION] = "version", [LEDGER_RUNTIME_UNKNOWN_BUILD] = "build"};
+
+    for (size_t i = 0; i < profile->module_count; i++) {
+        for (unsigned language = LEDGER_NATIVE + 1; language < LEDGER_LANGUAGE_COUNT; language++) {
+            for (unsigned state = 0; state < LEDGER_RUNTIME_STATE_COUNT; state++) {
+                if (problems[state] != NULL &&
+                    (profile->modules[i].flags & profile_runtime_flag(language, state)) != 0)
+                    notes_add(notes, NOTE_UNKNOWN_RUNTIME,
+                              "%s has a %s of %s that nmt cannot read, so its stacks have native "
+                              "frames only",
+                              profile->modules[i].path, problems[state], languages_names[language]);
+            }
+        }
+    }
+}
+
 static bool is_lost_at_exec(const struct profile_process *process)
 {
     return process->state == PROFILE_LOST_AT_EXEC;
@@ -208,6 +227,7 @@ void notes_add_profile(struct notes *notes, const struct profile *profile)
                   "nothing was tracked: the program allocated nothing, or not through the malloc "
                   "family");
     note_flags(notes, profile);
+    note_runtimes(notes, profile);
     note_lost_at_exec(notes, profile);
     note_no_room(notes, profile);
     note_events(notes, profile);

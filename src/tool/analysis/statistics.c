@@ -108,11 +108,12 @@ void statistics_add(struct analysis *analysis, struct statistics_cache frame_cac
     for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++) {
         const struct profile_site *site = profile_any_site(profile, i);
         uint64_t blocks = profile_figures_of(profile, i).allocated.blocks;
+        unsigned end = languages_end_of(profile, site);
 
         statistics->by_depth[site->location_count].sites++;
         statistics->by_depth[site->location_count].allocated_blocks += blocks;
-        statistics->by_end[site->end].sites++;
-        statistics->by_end[site->end].allocated_blocks += blocks;
+        statistics->by_end[end].sites++;
+        statistics->by_end[end].allocated_blocks += blocks;
     }
     analysis->statistics = statistics;
 }

@@ -29,7 +29,7 @@ struct statistics_stacks {
 struct statistics {
     struct statistics_section sections[STATISTICS_SECTIONS];
     struct statistics_stacks by_depth[PROFILE_MAX_STACK + 1];
-    struct statistics_stacks by_end[LEDGER_END_COUNT];
+    struct statistics_stacks by_end[LANGUAGES_END_COUNT];
 };
 
 struct statistics_cache {

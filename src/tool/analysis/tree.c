@@ -98,11 +98,12 @@ static void add_row(struct builder *builder, const struct row *row)
     struct owner owner = owner_of(sites->stacks->owners, stack);
 
     add_sum(&builder->items[0].node.sum, node.sum);
-    if (stack->end != LEDGER_END_COMPLETE && stack->location_count > 0) {
+    if (languages_end_of(sites->stacks->profile, stack) != LEDGER_END_COMPLETE &&
+        stack->location_count > 0) {
         node.label = "[stack truncated]";
         at = descend(builder, at, 0, node);
     }
-    for (uint32_t i = stack->location_count; i-- > start.location;) {
+    for (uint32_t i = start.end; i-- > start.location;) {
         const struct frame *frame = stacks_frame_at(sites->stacks, stack->locations[i]);
         uint32_t first = i == start.location ? start.call : 0;
 

@@ -51,7 +51,7 @@ static const struct flag run_flags[] = {
     {"sample", 0, "SIZE", "Estimate, from one sample in SIZE bytes (NMT_SAMPLE; default off)"},
     {"sample-seed", 0, "N", "Make the samples repeatable (NMT_SAMPLE_SEED)"},
     {"depth", 0, "N", "Frames kept for each stack, 1 to 256 (NMT_DEPTH; default 32)"},
-    {"python", 0, "WHAT", "off, frames, sampled or exact (NMT_PYTHON; default off)"},
+    {"python", 0, "WHAT", "off, frames, sampled or exact (NMT_PYTHON; sampled)"},
     {"java", 0, "WHAT", "off or frames (NMT_JAVA; default frames)"},
     {"at-exit", 0, "WHAT", "report, leaks to scan too, or raw ledgers (NMT_AT_EXIT; report)"},
     {"ledger-dir", 0, "DIR", "Where live ledgers are kept (NMT_LEDGER_DIR; default /dev/shm)"},

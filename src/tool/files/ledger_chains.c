@@ -56,7 +56,7 @@ bool ledger_chains_add_line(struct ledger_chains *chains, const struct ledger_li
     chains->locations = memory_grow_zeroed(chains->locations, &chains->location_count,
                                            record->id + 1, sizeof *chains->locations);
 
-    struct profile_frame frame = {.function = record->text[0] != '\0' ? record->text : NULL,
+    struct profile_frame frame = {.function = record->text[0] != '\0' ? record->text : "[unknown]",
                                   .file = file[0] != '\0' ? file : NULL,
                                   .line = record->line,
                                   .inlined = record->is_inlined != 0};
@@ -103,6 +103,13 @@ static bool is_in_loop(const struct ledger_chains *chains, uint32_t location)
     return false;
 }
 
+static bool is_java(const struct ledger_chains *chains, uint64_t link)
+{
+    return link < chains->link_count && chains->links[link].caller != 0 &&
+           chains->links[link].location != PROFILE_NONE &&
+           chains->stacks->profile->locations[chains->links[link].location].language == LEDGER_JAVA;
+}
+
 /* Appends the frames from `link` on, up to an entry unless `takes_all`. Returns the next link. */
 static uint64_t append_frames(const struct ledger_chains *chains, uint64_t link, bool takes_all,
                               struct ledger_stack *stack, size_t *left)
@@ -134,7 +141,9 @@ bool ledger_chains_weave(const struct ledger_chains *chains, struct ledger_stack
     memcpy(native, stack->locations, count * sizeof *native);
     stack->location_count = 0;
     for (uint32_t i = 0, generated = 0; i < count; i++) {
-        if (is_in_loop(chains, native[i]))
+        bool enters_code = native[i] == PROFILE_NONE && (i == 0 || native[i - 1] != PROFILE_NONE);
+
+        if (is_in_loop(chains, native[i]) || (enters_code && is_java(chains, link)))
             link = append_frames(chains, link, false, stack, &left);
         if (native[i] == PROFILE_NONE)
             stack->generated[generated++].depth = stack->location_count;

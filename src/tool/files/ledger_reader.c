@@ -129,7 +129,8 @@ static bool decode_tag(struct reader *reader, const void *copy)
         return input_damaged(reader->input, "a tag's id is out of range");
     uint32_t tag = profile_add_tag(
         reader->profile, &(struct profile_tag){record->name, record->kind != LEDGER_TAG_PLAIN,
-                                               record->kind >= LEDGER_TAG_POOL});
+                                               record->kind >= LEDGER_TAG_POOL,
+                                               record->kind == LEDGER_TAG_SAMPLED_POOL});
 
     if (reader->tags[record->id] != 0 && reader->tags[record->id] != tag)
         return input_damaged(reader->input, "two tags have the same id");
@@ -197,8 +198,9 @@ static bool keep_site(struct reader *reader, struct ledger_tally *tally,
 
     if (!ledger_regions_have_kind(site->kind))
         figures = ledger_counts_figures(&reader->counts, tally);
-    if (site->kind == LEDGER_KIND_HEAP)
-        estimate_set_variances(&figures, reader->process.sample_bytes);
+    estimate_set_variances(&figures, site->kind == LEDGER_KIND_HEAP
+                                         ? reader->process.sample_bytes
+                                         : estimate_pool_rate_of(reader->profile, site));
 
     uint32_t index = profile_add_site(reader->profile, site, &figures);
 
@@ -232,6 +234,12 @@ static bool decode_site(struct reader *reader, struct ledger_tally *tally)
     site.end = (uint8_t)stack.end;
     site.chain_end = (uint8_t)chain_end;
     site.location_count = stack.location_count;
+    /* Any object may be the one for which a pool needs more memory, so its stack tells nothing. */
+    if (site.kind == LEDGER_KIND_MAPPING && profile_is_in_pool(reader->profile, &site) &&
+        site.location_count > 0 && stack.locations[0] != PROFILE_NONE) {
+        site = (struct profile_site){stack.locations, 1, site.tag, .kind = site.kind};
+        stack.generated_count = 0;
+    }
     if (stack.generated_count == 0)
         return keep_site(reader, tally, &site);
     ledger_code_add_site(&reader->code,

@@ -139,7 +139,10 @@ static void put_stack(struct buffer *buffer, const struct profile_stack *stack)
 static void put_tag(struct buffer *buffer, const struct profile_tag *tag)
 {
     put_text(buffer, tag->name);
-    put(buffer, tag->is_pool ? LEDGER_TAG_POOL : tag->is_arena);
+    if (tag->is_pool)
+        put(buffer, tag->is_sampled ? LEDGER_TAG_SAMPLED_POOL : LEDGER_TAG_POOL);
+    else
+        put(buffer, tag->is_arena);
 }
 
 static void put_region(struct buffer *buffer, const struct profile_region *region)
@@ -268,7 +271,7 @@ static void put_content(struct buffer *buffer, const struct profile *profile, en
     SECTION(SNAPSHOT_SITES, profile->site_count, put_site(buffer, profile, i));
     SECTION(SNAPSHOT_VERDICTS, profile->site_count,
             put_verdict(buffer, i, profile_figures_of(profile, i)));
-    SECTION(SNAPSHOT_DEVIATIONS, profile->site_count,
+    SECTION(SNAPSHOT_DEVIATIONS, profile->site_count + profile->other_site_count,
             put_deviations(buffer, i, profile_figures_of(profile, i)));
     SECTION(SNAPSHOT_OTHER_SITES, profile->other_site_count,
             put_site(buffer, profile, profile->site_count + i));
@@ -305,10 +308,24 @@ static bool put_section(struct buffer *file, enum snapshot_tag tag, const struct
     return true;
 }
 
+/* The lowest that can hold the profile, so that an earlier nmt reads all that it can. */
+static uint32_t version_for(const struct profile *profile)
+{
+    bool is_new = false;
+
+    for (size_t i = 0; i < profile->location_count; i++)
+        is_new |= profile->locations[i].language != LEDGER_NATIVE;
+    for (size_t i = 0; i < profile->site_count + profile->other_site_count; i++)
+        is_new |= profile_any_site(profile, i)->chain_end != LEDGER_NO_CHAIN;
+    for (size_t i = 0; i < profile->tag_count; i++)
+        is_new |= profile->tags[i].is_pool;
+    return is_new ? SNAPSHOT_VERSION : 1;
+}
+
 static bool put_file(struct buffer *file, const struct profile *profile)
 {
     static const enum snapshot_tag order[] = SNAPSHOT_ORDER;
-    struct snapshot_header header = {.magic = SNAPSHOT_MAGIC, .version = SNAPSHOT_VERSION};
+    struct snapshot_header header = {.magic = SNAPSHOT_MAGIC, .version = version_for(profile)};
     struct buffer content = {0};
     bool fits = profile->process_count <= SNAPSHOT_MAX_PROCESSES;
 

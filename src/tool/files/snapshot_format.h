@@ -14,7 +14,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the headers are store
 #define SNAPSHOT_MAGIC UINT64_C(0x50414e53544d4e89) /* "\x89NMTSNAP" */
 
 enum {
-    SNAPSHOT_VERSION = 1,
+    SNAPSHOT_VERSION = 2,           /* 1 is still written for a profile with no chain and no pool */
     SNAPSHOT_MAX_CONTENT = 1 << 30, /* of a section, compressed or not */
     SNAPSHOT_MAX_SECTIONS = 256,
     SNAPSHOT_MAX_PROCESSES = 1 << 20,

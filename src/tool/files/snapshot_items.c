@@ -261,10 +261,11 @@ static void take_tag(struct cursor *cursor, struct profile *profile)
 {
     struct profile_tag tag = {.name = take_text(cursor)};
     size_t number = profile->tag_count + 1;
-    uint32_t kind = take_below(cursor, LEDGER_TAG_POOL + 1);
+    uint32_t kind = take_below(cursor, LEDGER_TAG_SAMPLED_POOL + 1);
 
     tag.is_arena = kind != LEDGER_TAG_PLAIN;
-    tag.is_pool = kind == LEDGER_TAG_POOL;
+    tag.is_pool = kind >= LEDGER_TAG_POOL;
+    tag.is_sampled = kind == LEDGER_TAG_SAMPLED_POOL;
     require(cursor, !cursor->bad && tag.name != NULL && profile_add_tag(profile, &tag) == number);
 }
 
@@ -401,17 +402,19 @@ static void take_rate(struct cursor *cursor, struct profile *profile)
 
 static void take_deviations(struct cursor *cursor, struct profile *profile)
 {
-    uint32_t index = take_below(cursor, profile->site_count);
+    uint32_t index = take_below(cursor, profile->site_count + profile->other_site_count);
     double live = (double)take(cursor), allocated = (double)take(cursor);
     struct profile_figures more = {.live_variance = live * live,
                                    .allocated_variance = allocated * allocated};
 
     if (cursor->bad)
         return;
-    amount_add_figures(&profile->total, &more);
 
+    enum ledger_kind kind = profile_any_site(profile, index)->kind;
     struct profile_figures figures = profile_figures_of(profile, index);
 
+    amount_add_figures(kind == LEDGER_KIND_HEAP ? &profile->total : &profile->other_totals[kind],
+                       &more);
     amount_add_figures(&figures, &more);
     profile_set_figures(profile, index, &figures);
 }

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static_assert(LEDGER_END_COUNT == 7 && PROFILE_STATE_COUNT == 6, "each needs a name below");
+static_assert(LANGUAGES_END_COUNT == 11 && PROFILE_STATE_COUNT == 6, "each needs a name below");
 
-const struct statistics_name names_of_ends[LEDGER_END_COUNT] = {
+const struct statistics_name names_of_ends[LANGUAGES_END_COUNT] = {
     [LEDGER_END_COMPLETE] = {"complete", "complete"},
     [LEDGER_END_DEPTH] = {"depth", "deeper than NMT_DEPTH"},
     [LEDGER_END_NO_MODULE] = {"generated_code", "called from generated code"},
@@ -18,6 +18,11 @@ const struct statistics_name names_of_ends[LEDGER_END_COUNT] = {
     [LEDGER_END_UNSUPPORTED_RULE] = {"unsupported_rule", "unsupported unwind rule"},
     [LEDGER_END_BAD_STACK] = {"bad_stack", "unreadable stack"},
     [LEDGER_END_NO_ROOM] = {"no_room", "no room to record it"},
+    [LANGUAGES_END(LEDGER_CHAIN_DEPTH)] = {"runtime_depth", "over 256 runtime frames"},
+    [LANGUAGES_END(LEDGER_CHAIN_UNREADABLE)] = {"runtime_unreadable", "unreadable runtime frame"},
+    [LANGUAGES_END(LEDGER_CHAIN_UNKNOWN_FRAME)] = {"runtime_unknown_frame",
+                                                   "unknown runtime frame"},
+    [LANGUAGES_END(LEDGER_CHAIN_NO_ROOM)] = {"runtime_no_room", "no room for runtime frames"},
 };
 
 const struct statistics_name names_of_languages[LEDGER_LANGUAGE_COUNT] = {
@@ -49,10 +54,15 @@ char *names_of_call(const struct frame *frame, size_t call)
     return buffer_close(&buffer);
 }
 
-char *names_of_function(const char *function, bool is_full)
+char *names_of_function(const struct frame *frame, size_t call, bool is_full)
 {
-    char *shortened = is_full ? NULL : short_name_of(function);
-    char *name = printable_copy(is_full ? function : shortened);
+    const char *function = frame->calls[call].function;
+
+    if (is_full || function == NULL || frame->language != LEDGER_NATIVE)
+        return names_of_call(frame, call);
+
+    char *shortened = short_name_of(function);
+    char *name = printable_copy(shortened);
 
     free(shortened);
     return name;
@@ -66,7 +76,7 @@ char *names_of_place(struct stack_call call, bool is_full)
     if (named->function == NULL)
         return names_of_call(call.frame, call.index);
 
-    char *brief = short_name_without_parameters(named->function);
+    char *brief = stacks_brief_name(call.frame, named);
     FILE *out = buffer_open(&buffer);
 
     printable_write(out, is_full ? named->function : brief);
@@ -80,6 +90,9 @@ char *names_of_place(struct stack_call call, bool is_full)
     } else if (call.frame->path != NULL) {
         fputs(" in ", out);
         printable_write(out, basename(call.frame->path));
+    } else if (call.frame->language != LEDGER_NATIVE && named->file != NULL) {
+        fputs(" in ", out);
+        printable_write(out, basename(named->file));
     }
     free(brief);
     return buffer_close(&buffer);

@@ -5,7 +5,7 @@
 #include "analysis/statistics.h"
 
 /* Why a stack has no more frames. */
-extern const struct statistics_name names_of_ends[LEDGER_END_COUNT];
+extern const struct statistics_name names_of_ends[LANGUAGES_END_COUNT];
 /* The label says where a frame is that has no module. */
 extern const struct statistics_name names_of_languages[LEDGER_LANGUAGE_COUNT];
 
@@ -20,7 +20,7 @@ extern const struct names_state {
 char *names_of_call(const struct frame *frame, size_t call);
 
 /* A function as text reports show it, and as printable_write gives it. The caller frees it. */
-char *names_of_function(const char *function, bool is_full);
+char *names_of_function(const struct frame *frame, size_t call, bool is_full);
 
 /* For a sentence: "record() at history.cc:12", or "record() in server" with no line, or as
  * names_of_call with no name. It is printable, and the caller frees it. */

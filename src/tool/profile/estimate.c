@@ -14,6 +14,14 @@ uint64_t estimate_rate_of(const struct profile *profile)
     return rate;
 }
 
+uint64_t estimate_pool_rate_of(const struct profile *profile, const struct profile_site *site)
+{
+    return site->kind == LEDGER_KIND_ARENA_BLOCK && site->tag != 0 &&
+                   profile_tag_of(profile, site->tag)->is_sampled
+               ? LEDGER_POOL_SAMPLE_BYTES
+               : 0;
+}
+
 static double variance_of(struct profile_amount amount, uint64_t rate)
 {
     if (rate == 0 || amount.blocks == 0)

@@ -14,6 +14,9 @@ struct estimate {
 /* The coarsest rate among the processes; 0 if all are exact, or for NULL. */
 uint64_t estimate_rate_of(const struct profile *profile);
 
+/* That of a site in a runtime's pool, which has a rate of its own; else 0. */
+uint64_t estimate_pool_rate_of(const struct profile *profile, const struct profile_site *site);
+
 /* For what one process counted at one site. Each variance is the square of a whole number. */
 void estimate_set_variances(struct profile_figures *figures, uint64_t rate);
 

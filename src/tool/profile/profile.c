@@ -124,8 +124,9 @@ uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
 
     if (index == profile->tag_count)
         ARRAY_APPEND(profile->tags, profile->tag_count, profile->tables->tag_capacity,
-                     (struct profile_tag){key.name, tag->is_arena, false});
+                     (struct profile_tag){key.name, .is_arena = tag->is_arena});
     profile->tags[index].is_pool |= tag->is_pool;
+    profile->tags[index].is_sampled |= tag->is_sampled;
     return index + 1;
 }
 

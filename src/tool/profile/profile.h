@@ -166,8 +166,9 @@ struct profile_figures {
 /* The first two fields are the key. */
 struct profile_tag {
     const char *name;
-    bool is_arena; /* its heap and mapping sites are the memory of arenas */
-    bool is_pool;  /* of a runtime's objects; no part of the key */
+    bool is_arena;   /* its heap and mapping sites are the memory of arenas */
+    bool is_pool;    /* of a runtime's objects */
+    bool is_sampled; /* that pool's blocks are estimates, with LEDGER_POOL_SAMPLE_BYTES */
 };
 
 /* All of it is the key. The profile keeps the figures apart; see profile_figures_of. */
@@ -267,8 +268,8 @@ void profile_name_location(struct profile *profile, uint32_t location,
                            const struct profile_frame *frames, size_t count);
 
 /* Each returns the index of the item with an equal key, which is a copy if there was none. An
- * existing item gains what it lacked: a module its pid, problem and exports, a location its names.
- */
+ * existing item gains what it lacked: a module its flags, pid, problem and exports, a location its
+ * names. */
 uint32_t profile_add_module(struct profile *profile, const struct profile_module *module);
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location);
 /* Likewise, for a runtime's frame that is known by its names alone. */
@@ -292,6 +293,12 @@ uint32_t profile_add_tag(struct profile *profile, const struct profile_tag *tag)
 static inline const struct profile_tag *profile_tag_of(const struct profile *profile, uint32_t tag)
 {
     return tag == 0 ? NULL : &profile->tags[tag - 1];
+}
+
+static inline bool profile_is_in_pool(const struct profile *profile,
+                                      const struct profile_site *site)
+{
+    return site->tag != 0 && profile_tag_of(profile, site->tag)->is_pool;
 }
 
 /* Numbers `other_sites` on from the end of `sites`. */

@@ -21,6 +21,7 @@ static uint32_t add_module(struct catalog *catalog, const struct profile_module 
 
     if (index == catalog->profile->module_count)
         profile_add_module(catalog->profile, module);
+    catalog->profile->modules[index].flags |= module->flags;
     return index;
 }
 
@@ -49,29 +50,81 @@ static uint32_t add_location(struct catalog *catalog, const struct profile *sour
     return index;
 }
 
+/* Without the tag, a pool's mappings cannot be told from the interpreter's others. Which stack
+ * makes one is chance, so they all get this one location. */
+static uint32_t add_pool_location(struct catalog *catalog, const struct profile_module *module)
+{
+    return profile_add_location(
+        catalog->profile,
+        &(struct profile_location){add_module(catalog, module),
+                                   .frames = &(struct profile_frame){.function = "[object pool]"},
+                                   .frame_count = 1});
+}
+
+/* The interpreter, if it made the mapping itself. */
+static const struct profile_module *pool_module_of(const struct profile *source,
+                                                   const struct profile_site *site)
+{
+    uint32_t module = site->kind == LEDGER_KIND_MAPPING && site->location_count > 0
+                          ? source->locations[site->locations[0]].module
+                          : PROFILE_NONE;
+
+    if (module == PROFILE_NONE || (site->tag != 0 && !profile_is_in_pool(source, site)))
+        return NULL;
+    return languages_has_python(&source->modules[module]) ? &source->modules[module] : NULL;
+}
+
+/* Moves the site's locations to `room`, as those of the catalog. `known` has each one's index + 1.
+ */
+static void take_locations(struct catalog *catalog, const struct profile *source,
+                           struct profile_site *site, uint32_t *known, uint32_t *room)
+{
+    uint32_t count = 0, native_count = 0;
+
+    for (size_t i = 0; i < site->location_count; i++) {
+        uint32_t location = site->locations[i];
+        unsigned language = source->locations[location].language;
+
+        if (language == LEDGER_NATIVE ? ++native_count > catalog->depth
+                                      : (catalog->gap.frames >> language & 1) != 0)
+            continue;
+        if (known[location] == 0)
+            known[location] = add_location(catalog, source, location) + 1;
+        room[count++] = known[location] - 1;
+    }
+    if (native_count > catalog->depth)
+        site->end = LEDGER_END_DEPTH;
+    site->locations = room;
+    site->location_count = count;
+    if (catalog->gap.frames != 0 && languages_of_site(catalog->profile, site) == 0)
+        site->chain_end = LEDGER_NO_CHAIN;
+}
+
 void catalog_add(struct catalog *catalog, const struct profile *source, size_t count,
                  uint32_t *stacks)
 {
-    uint32_t *known = memory_allocate(source->location_count, sizeof *known); /* index + 1 */
-    uint32_t locations[PROFILE_MAX_STACK];
+    uint32_t *known = memory_allocate(source->location_count, sizeof *known);
+    uint32_t room[PROFILE_MAX_STACK];
 
     for (size_t i = 0; i < count; i++) {
         struct profile_site site = *profile_any_site(source, i);
+        const struct profile_module *pool =
+            catalog->gap.has_pool ? pool_module_of(source, &site) : NULL;
 
-        if (site.location_count > catalog->depth) {
-            site.location_count = catalog->depth;
-            site.end = LEDGER_END_DEPTH;
+        if (catalog->gap.has_pool && profile_is_in_pool(source, &site)) {
+            stacks[i] = PROFILE_NONE;
+            site.tag = 0;
+            if (site.kind == LEDGER_KIND_ARENA_BLOCK)
+                continue;
         }
-        for (size_t j = 0; j < site.location_count; j++) {
-            uint32_t location = site.locations[j];
-
-            if (known[location] == 0)
-                known[location] = add_location(catalog, source, location) + 1;
-            locations[j] = known[location] - 1;
+        if (pool != NULL) {
+            room[0] = add_pool_location(catalog, pool);
+            site = (struct profile_site){room, 1, .kind = site.kind};
+        } else {
+            take_locations(catalog, source, &site, known, room);
         }
         if (site.tag != 0)
             site.tag = profile_add_tag(catalog->profile, profile_tag_of(source, site.tag));
-        site.locations = locations;
         stacks[i] = profile_number_site(&catalog->numbers, catalog->stacks, &site,
                                         &catalog->profile->arena);
         if (stacks[i] == catalog->count)

@@ -17,15 +17,18 @@ const char *category_of(const struct profile *profile, const struct profile_site
 {
     const char *innermost = NULL;
     uint32_t passed = PROFILE_NONE;
+    bool has_native = false;
 
     if (site->kind == LEDGER_KIND_STACK)
         return "Thread";
     if (site->tag != 0)
         return profile_tag_of(profile, site->tag)->name;
     for (size_t i = 0; i < site->location_count; i++) {
-        uint32_t module = profile->locations[site->locations[i]].module;
+        const struct profile_location *place = &profile->locations[site->locations[i]];
+        uint32_t module = place->module;
 
-        if (module == PROFILE_NONE || module == passed)
+        has_native |= place->language == LEDGER_NATIVE;
+        if (place->language != LEDGER_NATIVE || module == PROFILE_NONE || module == passed)
             continue;
         passed = module;
 
@@ -38,5 +41,5 @@ const char *category_of(const struct profile *profile, const struct profile_site
     }
     if (innermost != NULL)
         return innermost;
-    return site->location_count > 0 ? "[generated code]" : "[no stack]";
+    return has_native ? "[generated code]" : "[no stack]";
 }

@@ -53,6 +53,12 @@ const struct column columns[COLUMN_COUNT] = {
                                 ERROR_OF(allocated)},
     [COLUMN_CHANGE_ERROR] = {"live_change_error_bytes", BYTES(COLUMNS_SAMPLED_DIFF),
                              ERROR_OF(change)},
+    [COLUMN_POOL_LIVE_ERROR] = {"live_error_bytes", BYTES(COLUMNS_POOL | COLUMNS_POOL_LIVE),
+                                ERROR_OF(pool_live)},
+    [COLUMN_POOL_ALLOCATED_ERROR] = {"allocated_error_bytes", BYTES(COLUMNS_POOL),
+                                     ERROR_OF(pool_allocated)},
+    [COLUMN_POOL_CHANGE_ERROR] = {"live_change_error_bytes", BYTES(COLUMNS_POOL_DIFF),
+                                  ERROR_OF(pool_change)},
     [COLUMN_AT_PEAK_BYTES] = {"at_peak_bytes", BYTES(COLUMNS_PEAK), AT_PEAK(bytes)},
     [COLUMN_AT_PEAK_BLOCKS] = {"at_peak_blocks", BLOCKS(COLUMNS_PEAK), AT_PEAK(blocks)},
 

@@ -21,6 +21,9 @@ enum column_set {
     COLUMNS_TOP = 1 << 11,
     COLUMNS_RESERVED = 1 << 12, /* of the heap and the mappings together */
     COLUMNS_MAPPED_TREND = 1 << 13,
+    COLUMNS_POOL = 1 << 14, /* of arena blocks, some of which are sampled */
+    COLUMNS_POOL_DIFF = 1 << 15,
+    COLUMNS_POOL_LIVE = 1 << 16, /* where only the live figures are shown */
 };
 
 enum column_unit {

@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "format/runtime.h"
+#include "profile/languages.h"
 #include "query/category.h"
+#include "query/interpreters.h"
 #include "query/wrappers.h"
 #include "symbols/short_name.h"
 
@@ -14,7 +17,8 @@ enum { MAX_INSIDES = 2 };
 struct verdict {
     bool is_known;
     bool matches_filter;
-    bool is_nameless, is_copier;
+    bool is_nameless, is_copier, is_in_libc;
+    uint8_t serves;  /* enum ledger_language */
     bool is_wrapper; /* by default, in all its calls */
     uint8_t call_count, hidden_calls;
     uint16_t rule;        /* the first rule for categories that matches; their count if none does */
@@ -77,6 +81,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
 {
     const struct focus *focus = judge->focus;
     uint32_t index = judge->profile->locations[location].module;
+    bool is_native = judge->profile->locations[location].language == LEDGER_NATIVE;
     const struct profile_module *module =
         index != PROFILE_NONE ? &judge->profile->modules[index] : NULL;
     const char *module_name = module != NULL ? basename(module->path) : NULL;
@@ -91,27 +96,32 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         .is_known = true,
         .matches_filter = pattern_any_matches(focus->filter, module_name),
         .is_nameless = outermost == NULL && module != NULL,
-        .is_copier = outermost != NULL && wrappers_may_call(outermost),
+        .is_copier = is_native && outermost != NULL && wrappers_may_call(outermost),
+        .is_in_libc = module != NULL && runtime_is_libc(module_name),
+        .serves = (uint8_t)(is_native ? interpreters_served_by(module, &calls[count - 1])
+                                      : LEDGER_NATIVE),
         .is_wrapper = true,
         .call_count = (uint8_t)count,
         .suppression = first_suppression(&focus->suppressions, module, calls, count),
-        .rule =
-            (uint16_t)category_rules_match(&focus->categories, library, focus->categories.count),
+        .rule = (uint16_t)category_rules_match(&focus->categories, is_native ? library : NULL,
+                                               focus->categories.count),
     };
 
     for (size_t i = 0; i < count; i++) {
         const char *function = calls[i].function;
 
-        verdict.rule = (uint16_t)category_rules_match(&focus->categories, function, verdict.rule);
+        verdict.rule = (uint16_t)category_rules_match(&focus->categories,
+                                                      is_native ? function : NULL, verdict.rule);
         verdict.matches_filter |= focus_matches_function(focus->filter, function) ||
                                   pattern_any_matches(focus->filter, calls[i].file);
         if (verdict.hidden_calls < i)
             continue;
 
-        bool is_wrapper = function != NULL && wrappers_include(function);
+        bool is_wrapper = is_native && function != NULL && wrappers_include(function);
 
         verdict.is_wrapper &= is_wrapper;
-        if (is_wrapper || hides_module || focus_matches_function(focus->hide, function))
+        if (is_wrapper || hides_module || focus_matches_function(focus->hide, function) ||
+            (!is_native && pattern_any_matches(focus->hide, calls[i].file)))
             verdict.hidden_calls++;
     }
     return verdict;
@@ -194,16 +204,51 @@ static bool is_inside_wrapper(struct focus_judge *judge, const struct profile_si
     return false;
 }
 
+enum ledger_language focus_served_by(struct focus_judge *judge, uint32_t location)
+{
+    return verdict_of(judge, location).serves;
+}
+
+/* The depth often ends before the code in libc that started the interpreter. Without that code, a
+ * stack reads the same either way. */
+static uint32_t end_of(struct focus_judge *judge, const struct profile_site *site,
+                       struct focus_start start)
+{
+    uint32_t end = site->location_count;
+
+    while (start.languages != 0 &&
+           (focus_skips(judge, start, site->locations[end - 1]) ||
+            verdict_of(judge, site->locations[end - 1]).is_in_libc) &&
+           end > 1)
+        end--;
+    return end;
+}
+
 struct focus_start focus_start_of(struct focus_judge *judge, const struct profile_site *site)
 {
-    uint32_t hidden = 0;
+    struct focus_start start = {.end = site->location_count};
 
-    for (uint32_t i = 0; i < site->location_count && !judge->focus->show_hidden; i++) {
-        struct verdict verdict = verdict_of(judge, site->locations[i]);
+    if (judge->focus->show_hidden)
+        return start;
+    start.languages = languages_of_site(judge->profile, site);
+    start.end = end_of(judge, site, start);
 
-        if (verdict.hidden_calls < verdict.call_count && !is_inside_wrapper(judge, site, i))
-            return (struct focus_start){i, verdict.hidden_calls, hidden + verdict.hidden_calls};
-        hidden += verdict.call_count;
+    struct focus_start whole = start;
+
+    for (; start.location < start.end; start.location++) {
+        uint32_t location = site->locations[start.location];
+        struct verdict verdict = verdict_of(judge, location);
+
+        if (verdict.hidden_calls < verdict.call_count && !focus_skips(judge, start, location) &&
+            !is_inside_wrapper(judge, site, start.location)) {
+            start.call = verdict.hidden_calls;
+            start.hidden_count += verdict.hidden_calls;
+            return start;
+        }
+        start.hidden_count += verdict.call_count;
     }
-    return (struct focus_start){0};
+    while (whole.location + 1 < whole.end &&
+           focus_skips(judge, whole, site->locations[whole.location]))
+        whole.hidden_count += verdict_of(judge, site->locations[whole.location++]).call_count;
+    return whole;
 }

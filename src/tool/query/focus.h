@@ -28,11 +28,13 @@ struct focus {
 /* Whether a pattern matches the name in full, or as text reports shorten it. NULL matches none. */
 bool focus_matches_function(struct patterns patterns, const char *function);
 
-/* Where a stack begins to be shown. */
+/* Where a stack begins to be shown, and what else is hidden of one with a runtime's frames. */
 struct focus_start {
     uint32_t location;     /* how many of its locations are hidden whole */
     uint32_t call;         /* how many inlined calls of the next one are hidden */
     uint32_t hidden_count; /* of calls in all */
+    uint32_t end;          /* of the locations that are shown */
+    unsigned languages;    /* whose machinery is hidden; see focus_skips */
 };
 
 /* Applies a focus to the sites of one profile, which may grow meanwhile. Each location is named and
@@ -54,7 +56,17 @@ size_t focus_suppression_of(struct focus_judge *judge, const struct profile_site
  * matches. */
 const char *focus_category_of(struct focus_judge *judge, const struct profile_site *site);
 
-/* Only leading frames are hidden. A stack that would lose them all loses none. */
+/* Only leading wrappers are hidden. A stack that would lose all its frames loses none of those. */
 struct focus_start focus_start_of(struct focus_judge *judge, const struct profile_site *site);
+
+/* As interpreters_served_by, and LEDGER_NATIVE for a frame that is not native. */
+enum ledger_language focus_served_by(struct focus_judge *judge, uint32_t location);
+
+/* Whether a location between the start and the end is hidden, since it only runs others. */
+static inline bool focus_skips(struct focus_judge *judge, struct focus_start start,
+                               uint32_t location)
+{
+    return start.languages != 0 && (start.languages >> focus_served_by(judge, location) & 1) != 0;
+}
 
 #endif

@@ -1,6 +1,7 @@
 #include "query/owner.h"
 
 #include "base/memory.h"
+#include "query/interpreters.h"
 #include "query/origin.h"
 #include "query/plumbing.h"
 #include "symbols/short_name.h"
@@ -13,18 +14,20 @@ enum { MAX_INSIDES = 3 };
 
 /* A stack's owner is its innermost call of the highest rank. */
 enum rank {
-    RANK_RUNTIME, /* or hidden */
-    RANK_NAMELESS,
+    RANK_RUNTIME,  /* or hidden */
+    RANK_NAMELESS, /* or in the standard library of Python, Java or Go */
     RANK_PLUMBING,
     RANK_INSTALLED,
+    RANK_UNFILED,
     RANK_USER,
     RANK_OWN_PLACE, /* --own names its file or module */
     RANK_OWN_FUNCTION,
 };
 
 struct verdict {
-    uint8_t rank;     /* enum rank, if it is not plumbing */
-    uint8_t plumbing; /* enum plumbing */
+    uint8_t rank;      /* enum rank, if it is not plumbing */
+    uint8_t plumbing;  /* enum plumbing */
+    bool is_machinery; /* of another language */
 };
 
 struct verdicts {
@@ -101,17 +104,44 @@ static struct verdict examine(const struct focus *focus, const struct profile_mo
     return verdict;
 }
 
+/* Such a language has no allocator for the user to wrap, so nothing is taken for plumbing. */
+static struct verdict examine_foreign(const struct focus *focus, enum ledger_language language,
+                                      const struct profile_frame *call)
+{
+    static const uint8_t ranks[] = {[INTERPRETERS_STANDARD] = RANK_NAMELESS,
+                                    [INTERPRETERS_INSTALLED] = RANK_INSTALLED,
+                                    [INTERPRETERS_UNFILED] = RANK_UNFILED,
+                                    [INTERPRETERS_USER] = RANK_USER};
+
+    if (call->function == NULL || pattern_any_matches(focus->hide, call->function) ||
+        pattern_any_matches(focus->hide, call->file))
+        return (struct verdict){.rank = RANK_RUNTIME};
+    if (pattern_any_matches(focus->own, call->function))
+        return (struct verdict){.rank = RANK_OWN_FUNCTION};
+    if (pattern_any_matches(focus->own, call->file))
+        return (struct verdict){.rank = RANK_OWN_PLACE};
+    return (struct verdict){.rank = ranks[interpreters_author_of(language, call)]};
+}
+
 __attribute__((cold)) static void examine_location(struct owner_judge *judge, uint32_t location)
 {
-    uint32_t module = judge->profile->locations[location].module;
+    const struct profile_location *place = &judge->profile->locations[location];
+    const struct profile_module *module =
+        place->module != PROFILE_NONE ? &judge->profile->modules[place->module] : NULL;
     struct profile_frame calls[PROFILE_MAX_FRAMES];
     size_t count = symbolize_resolve(judge->symbolizer, location, calls);
     struct verdict *verdicts = arena_allocate(&judge->arena, count * sizeof *verdicts);
 
-    for (size_t i = 0; i < count; i++)
-        verdicts[i] =
-            examine(judge->focus, module != PROFILE_NONE ? &judge->profile->modules[module] : NULL,
-                    &calls[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (place->language != LEDGER_NATIVE) {
+            verdicts[i] = examine_foreign(judge->focus, place->language, &calls[i]);
+            continue;
+        }
+        verdicts[i] = examine(judge->focus, module, &calls[i]);
+        verdicts[i].is_machinery =
+            verdicts[i].rank < RANK_OWN_PLACE &&
+            interpreters_served_by(module, &calls[count - 1]) != LEDGER_NATIVE;
+    }
     judge->locations = memory_grow_zeroed(judge->locations, &judge->capacity, (size_t)location + 1,
                                           sizeof *judge->locations);
     judge->locations[location] = (struct verdicts){verdicts, (uint32_t)count};
@@ -127,7 +157,11 @@ static inline struct verdicts verdicts_at(struct owner_judge *judge, uint32_t lo
 static inline struct verdict verdict_at(struct owner_judge *judge, const struct profile_site *site,
                                         struct owner_call at)
 {
-    return verdicts_at(judge, site->locations[at.index]).calls[at.call];
+    struct verdict verdict = verdicts_at(judge, site->locations[at.index]).calls[at.call];
+
+    return verdict.is_machinery && site->chain_end != LEDGER_NO_CHAIN
+               ? (struct verdict){.rank = RANK_RUNTIME}
+               : verdict;
 }
 
 static inline bool step(struct owner_judge *judge, const struct profile_site *site,
@@ -145,6 +179,8 @@ static bool is_plumbing(struct owner_judge *judge, const struct profile_site *si
 
     if (verdict.plumbing != PLUMBING_NONE)
         return true;
+    if (judge->profile->locations[site->locations[at.index]].language != LEDGER_NATIVE)
+        return false;
     for (int i = 0; i < MAX_INSIDES && step(judge, site, &at); i++) {
         struct verdict caller = verdict_at(judge, site, at);
 
@@ -176,7 +212,7 @@ struct owner owner_of(struct owner_judge *judge, const struct profile_site *site
     }
     if (best >= RANK_PLUMBING)
         owner.kind =
-            verdict_at(judge, site, owner.at).rank >= RANK_USER ? OWNER_USER : OWNER_INSTALLED;
+            verdict_at(judge, site, owner.at).rank >= RANK_UNFILED ? OWNER_USER : OWNER_INSTALLED;
     return owner;
 }
 

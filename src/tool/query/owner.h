@@ -1,5 +1,6 @@
 /* Finds whose line a stack is. Its owner is the innermost call in the user's own code that is no
- * allocator wrapper. Where there is none, it is the innermost named call outside the runtimes.
+ * allocator wrapper. Where there is none, it is the innermost named call outside the runtimes. An
+ * interpreter is a runtime in the stacks that have its language's frames.
  *
  * Each call is judged by what a snapshot keeps of it, and never by a figure. So a stack has the
  * same owner in every report. */

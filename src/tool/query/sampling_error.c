@@ -42,3 +42,28 @@ uint64_t sampling_error_of_change(const struct sampling *sampling, const struct 
     return estimate_error(sides.before.variance + sides.now.variance,
                           MAX(sampling->rate, sampling->base_rate));
 }
+
+/* A side that has no sample of a site may still hold some of it. */
+struct sampling sampling_of_pool(const struct sampling *heap, const struct measures *measures)
+{
+    const struct profile_figures *before = &measures->before, *now = &measures->now;
+    bool is_sampled = now->allocated_variance > 0, was_sampled = before->allocated_variance > 0;
+
+    return (struct sampling){
+        is_sampled || (was_sampled && now->allocated.blocks == 0) ? LEDGER_POOL_SAMPLE_BYTES : 0,
+        was_sampled || (is_sampled && before->allocated.blocks == 0) ? LEDGER_POOL_SAMPLE_BYTES : 0,
+        heap->shares_samples};
+}
+
+#define ERROR_OF_POOL(what)                                                                        \
+    uint64_t sampling_error_of_pool_##what(const struct sampling *heap,                            \
+                                           const struct measures *measures)                        \
+    {                                                                                              \
+        struct sampling pool = sampling_of_pool(heap, measures);                                   \
+                                                                                                   \
+        return sampling_error_of_##what(&pool, measures);                                          \
+    }
+
+ERROR_OF_POOL(live)
+ERROR_OF_POOL(allocated)
+ERROR_OF_POOL(change)

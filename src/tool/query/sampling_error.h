@@ -31,4 +31,12 @@ uint64_t sampling_error_of_allocated(const struct sampling *sampling,
 /* Of the change in live bytes, in a diff. */
 uint64_t sampling_error_of_change(const struct sampling *sampling, const struct measures *measures);
 
+/* The same for arena blocks. Those of a runtime's pool may be sampled, whatever the heap is. */
+struct sampling sampling_of_pool(const struct sampling *heap, const struct measures *measures);
+uint64_t sampling_error_of_pool_live(const struct sampling *heap, const struct measures *measures);
+uint64_t sampling_error_of_pool_allocated(const struct sampling *heap,
+                                          const struct measures *measures);
+uint64_t sampling_error_of_pool_change(const struct sampling *heap,
+                                       const struct measures *measures);
+
 #endif

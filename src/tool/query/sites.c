@@ -4,7 +4,7 @@
 #include "format/runtime.h"
 #include "profile/module_hash.h"
 #include "query/category.h"
-#include "symbols/short_name.h"
+#include "query/wrappers.h"
 
 #include <stdlib.h>
 
@@ -15,6 +15,7 @@ enum { MARKER_ADDRESS = 0, MARKER_NAME = 1 };
 struct walk {
     struct sites *sites;
     const uint32_t *location, *end;
+    struct focus_start start;
     uint32_t call;
     uint64_t key, last_call;
 };
@@ -45,6 +46,11 @@ void sites_open_by_name(struct sites *sites, const struct focus *focus, uint32_t
     *sites = (struct sites){.is_by_name = true, .catalog = {profile_create(), .depth = depth}};
     sites->stacks = stacks_open(sites->catalog.profile, focus);
     sites->catalog.symbolizer = sites->stacks->symbolizer;
+}
+
+void sites_leave_out(struct sites *sites, struct languages_gap gap)
+{
+    sites->catalog.gap = gap;
 }
 
 void sites_close(struct sites *sites)
@@ -99,11 +105,14 @@ static uint64_t key_by_address(const struct sites *sites, const struct profile_s
                                const char *category, const uint64_t *hashes)
 {
     struct focus_start start = focus_start_of(sites->stacks->judge, stack);
-    uint64_t key = hash_number(begin_key(sites, stack, category, start.call), stack->end);
+    uint64_t key = hash_number(begin_key(sites, stack, category, start.call),
+                               languages_end_of(sites->stacks->profile, stack));
 
-    for (uint32_t i = start.location; i < stack->location_count; i++) {
+    for (uint32_t i = start.location; i < start.end; i++) {
         uint64_t hash = hashes[stack->locations[i]];
 
+        if (focus_skips(sites->stacks->judge, start, stack->locations[i]))
+            continue;
         if (hash != MARKER_ADDRESS || i == start.location ||
             hashes[stack->locations[i - 1]] != MARKER_ADDRESS)
             key = hash_number(key, hash);
@@ -112,10 +121,16 @@ static uint64_t key_by_address(const struct sites *sites, const struct profile_s
 }
 
 static uint64_t hash_call(const struct sites *sites, const struct frame *frame,
-                          const char *function)
+                          const struct profile_frame *call)
 {
+    const char *function = call->function;
+
+    if (frame->path == NULL && function == NULL)
+        return MARKER_NAME;
+    if (frame->path == NULL && frame->language != LEDGER_NATIVE && call->file != NULL)
+        return hash_text(hash_number(hash_text(0, basename(call->file)), 0), function);
     if (frame->path == NULL)
-        return function != NULL ? hash_text(0, function) : MARKER_NAME;
+        return hash_text(0, function);
 
     const char *name = module_names_get(&sites->modules, basename(frame->path));
     const struct profile *profile = sites->stacks->profile;
@@ -123,6 +138,20 @@ static uint64_t hash_call(const struct sites *sites, const struct frame *frame,
     if (function == NULL)
         return hash_number(hash_module(&profile->modules[frame->module], name), frame->offset);
     return hash_text(hash_number(hash_text(0, name), 0), function);
+}
+
+/* Whether the frame may differ when Python's allocator is wrapped. Calls that the compiler had
+ * inlined are then made, from other places in the function. */
+static bool is_near_pool(const struct sites *sites, const struct frame *frame)
+{
+    static const char *insides[] = {"^pymalloc_", "^allocate_from_new_pool", "^new_arena",
+                                    "^arena_map_"};
+    const char *function = frame->calls[frame->call_count - 1].function;
+
+    return sites->catalog.gap.has_pool && frame->path != NULL &&
+           languages_has_python(&sites->stacks->profile->modules[frame->module]) &&
+           (function == NULL || wrappers_include(function) ||
+            pattern_any_matches(PATTERNS(insides), function));
 }
 
 __attribute__((cold)) static void hash_names(struct sites *sites, uint32_t location)
@@ -136,9 +165,10 @@ __attribute__((cold)) static void hash_names(struct sites *sites, uint32_t locat
 
     names->count = (uint32_t)frame->call_count;
     names->is_in_libc = frame->path != NULL && runtime_is_libc(basename(frame->path));
+    names->is_near_pool = is_near_pool(sites, frame);
     names->hashes = arena_allocate(&sites->arena, names->count * sizeof *names->hashes);
     for (size_t i = 0; i < names->count; i++)
-        names->hashes[i] = hash_call(sites, frame, frame->calls[i].function);
+        names->hashes[i] = hash_call(sites, frame, &frame->calls[i]);
 }
 
 static inline const struct sites_names *names_at(struct sites *sites, uint32_t location)
@@ -156,17 +186,18 @@ uint64_t sites_key_of_call(struct sites *sites, uint32_t location, uint32_t call
 /* How many locations lie inside the code that starts a program or a thread. That code is in every
  * stack and often has no names, so with it no site would match under another build of libc. */
 static uint32_t count_own_locations(struct sites *sites, const struct profile_site *stack,
-                                    uint32_t hidden)
+                                    struct focus_start start)
 {
-    uint32_t count = stack->location_count;
+    uint32_t count = start.end, hidden = start.location;
 
     /* The outermost frame is the program's _start, which calls libc. */
-    if (stack->end == LEDGER_END_COMPLETE && count > 1 &&
+    if (stack->end == LEDGER_END_COMPLETE && count > 1 && count == stack->location_count &&
+        sites->stacks->profile->locations[stack->locations[count - 1]].language == LEDGER_NATIVE &&
         names_at(sites, stack->locations[count - 2])->is_in_libc)
         count--;
     while (count > hidden && names_at(sites, stack->locations[count - 1])->is_in_libc)
         count--;
-    return count > hidden ? count : stack->location_count;
+    return count > hidden ? count : start.end;
 }
 
 static struct walk walk_begin(struct sites *sites, const struct profile_site *stack,
@@ -179,10 +210,23 @@ static struct walk walk_begin(struct sites *sites, const struct profile_site *st
         struct focus_start start = focus_start_of(sites->stacks->judge, stack);
 
         walk.location = stack->locations + start.location;
-        walk.end = stack->locations + count_own_locations(sites, stack, start.location);
+        walk.end = stack->locations + count_own_locations(sites, stack, start);
+        walk.start = start;
         walk.call = start.call;
+        for (; walk.location + 1 < walk.end && names_at(sites, *walk.location)->is_near_pool;
+             walk.location++)
+            walk.call = 0;
     }
     return walk;
+}
+
+static inline void walk_on(struct walk *walk)
+{
+    walk->call = 0;
+    do
+        walk->location++;
+    while (walk->location != walk->end &&
+           focus_skips(walk->sites->stacks->judge, walk->start, *walk->location));
 }
 
 static inline bool walk_next(struct walk *walk)
@@ -199,8 +243,7 @@ static inline bool walk_next(struct walk *walk)
     if (walk->sites->stacks->focus->group == FOCUS_BY_FUNCTION) {
         walk->location = walk->end;
     } else if (++walk->call == names->count) {
-        walk->location++;
-        walk->call = 0;
+        walk_on(walk);
     }
     return true;
 }
@@ -217,7 +260,7 @@ const struct sites_call *sites_calls_of(struct sites *sites, uint32_t stack, siz
 
     struct sites_call *calls = arena_allocate(arena, most * sizeof *calls);
 
-    for (*count = 0; walk.location != walk.end; walk.location++, walk.call = 0) {
+    for (*count = 0; walk.location != walk.end; walk_on(&walk)) {
         const char *path = stacks_frame_at(sites->stacks, *walk.location)->path;
         const struct sites_names *names = names_at(sites, *walk.location);
         bool is_rebuilt = path != NULL && module_names_is_rebuilt(&sites->modules, basename(path));
@@ -229,9 +272,10 @@ const struct sites_call *sites_calls_of(struct sites *sites, uint32_t stack, siz
 }
 
 /* All instances of a template have one line. */
-static uint64_t hash_line(const struct profile_frame *call, uint64_t module)
+static uint64_t hash_line(const struct frame *frame, const struct profile_frame *call,
+                          uint64_t module)
 {
-    char *name = short_name_without_parameters(call->function);
+    char *name = stacks_brief_name(frame, call);
     uint64_t hash = hash_text(hash_text(module, name), basename(call->file));
 
     free(name);
@@ -254,7 +298,7 @@ static uint64_t key_by_owner(struct sites *sites, const struct profile_site *sta
                      module_names_is_rebuilt(&sites->modules, basename(frame->path));
 
     if (!has_moved && call->function != NULL && call->file != NULL)
-        return hash_line(call, key);
+        return hash_line(frame, call, key);
     return hash_number(key, sites_key_of_call(sites, stack->locations[at.index], at.call));
 }
 
@@ -269,9 +313,14 @@ static const char *category_of_stack(struct sites *sites, const struct profile_s
         return category;
 
     struct owner owner = owner_of(stacks->owners, stack);
-    const char *path = owner.kind != OWNER_NONE
-                           ? stacks_frame_at(stacks, stack->locations[owner.at.index])->path
-                           : NULL;
+
+    if (owner.kind == OWNER_NONE)
+        return category;
+
+    const struct frame *frame = stacks_frame_at(stacks, stack->locations[owner.at.index]);
+    const char *path = frame->path == NULL && frame->language != LEDGER_NATIVE
+                           ? frame->calls[owner.at.call].file
+                           : frame->path;
 
     return path != NULL ? basename(path) : category;
 }
@@ -320,7 +369,7 @@ static uint32_t site_of(struct sites *sites, uint32_t number, const uint64_t *ad
                                     : key_by_address(sites, stack, category, address_hashes);
     uint32_t site = add_site(sites, id, category);
 
-    sites->items[site].is_truncated |= stack->end == LEDGER_END_DEPTH;
+    sites->items[site].is_truncated |= sites_is_cut(stack);
     return site;
 }
 

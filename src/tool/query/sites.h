@@ -4,8 +4,9 @@
  * By address, stacks of one profile are a site if their visible addresses are equal.
  *
  * By name, a site is known by its category, and by the module's base name and the function of each
- * visible call; a call with no name, by its module's build and its offset. So it stays the same
- * under ASLR, on another machine and after a rebuild, and any number of profiles can be placed.
+ * visible call; a call with no name, by its module's build and its offset. The source file stands
+ * for the module of a Python or Java frame. So a site stays the same under ASLR,
+ * on another machine and after a rebuild, and any number of profiles can be placed.
  * What is needed of each is copied, so it may be freed at once. module_names.h says how a module's
  * name is read. By owner, a site is known by the owner's function and line alone.
  *
@@ -41,11 +42,18 @@ struct sites {
     struct sites_names {
         uint64_t *hashes; /* of each call */
         uint32_t count;   /* 0 until it is needed */
-        bool is_in_libc;
+        bool is_in_libc, is_near_pool;
     } * names; /* by location */
     size_t capacity, stack_capacity, name_capacity;
     struct arena arena;
 };
+
+/* Whether a limit on depth took the stack's outermost frames. */
+static inline bool sites_is_cut(const struct profile_site *stack)
+{
+    return stack->chain_end == LEDGER_CHAIN_DEPTH ||
+           (stack->chain_end != LEDGER_CHAIN_COMPLETE && stack->end == LEDGER_END_DEPTH);
+}
 
 /* The smallest NMT_DEPTH among the profile's processes, or SITES_NO_STACKS. */
 uint32_t sites_depth_of(const struct profile *profile);
@@ -54,10 +62,12 @@ uint32_t sites_depth_of(const struct profile *profile);
 void sites_open_by_address(struct sites *sites, const struct focus *focus,
                            const struct profile *profile);
 void sites_open_by_name(struct sites *sites, const struct focus *focus, uint32_t depth);
+/* For sites by name, before any is placed. */
+void sites_leave_out(struct sites *sites, struct languages_gap gap);
 void sites_close(struct sites *sites);
 
 /* Places the first `count` of a profile's sites, as profile_any_site numbers them, and returns the
- * number of each one's stack. The caller frees the result. */
+ * number of each one's stack, or PROFILE_NONE if it is left out. The caller frees the result. */
 uint32_t *sites_place(struct sites *sites, const struct profile *profile, size_t count);
 
 /* Its locations are in `stacks->profile`. Good until the next sites_place. */

@@ -1,6 +1,7 @@
 #include "query/stacks.h"
 
 #include "base/memory.h"
+#include "symbols/short_name.h"
 
 #include <stdlib.h>
 
@@ -35,6 +36,12 @@ void stacks_close(struct stacks *stacks)
     free((void *)stacks->entries);
     free(stacks->lacks_names);
     free(stacks);
+}
+
+char *stacks_brief_name(const struct frame *frame, const struct profile_frame *call)
+{
+    return frame->language == LEDGER_NATIVE ? short_name_without_parameters(call->function)
+                                            : memory_format("%s", call->function);
 }
 
 bool stacks_is_marker(const struct stacks *stacks, uint32_t location)
@@ -156,7 +163,6 @@ void stacks_show(struct stacks *stacks, const struct profile_site *recorded, siz
 {
     enum focus_group group = stacks->focus->group;
     struct focus_start start = focus_start_of(stacks->judge, recorded);
-    uint32_t end = recorded->location_count;
     bool follows_marker = false;
     /* A category has no one owner, and finding any would read symbols. */
     struct owner owner =
@@ -166,16 +172,18 @@ void stacks_show(struct stacks *stacks, const struct profile_site *recorded, siz
     shown->owner =
         owner.kind != OWNER_NONE ? call_at(stacks, recorded, owner.at) : (struct stack_call){0};
     if (group == FOCUS_BY_OWNER)
-        start = (struct focus_start){.location = owner.at.index, .call = owner.at.call};
-    if (group != FOCUS_BY_STACK && end > 0)
-        end = start.location + (group != FOCUS_BY_LIBRARY);
-    shown->end = group == FOCUS_BY_STACK ? recorded->end : LEDGER_END_COMPLETE;
+        start = (struct focus_start){owner.at.index, owner.at.call, .end = start.end};
+    if (group != FOCUS_BY_STACK && start.end > 0)
+        start.end = start.location + (group != FOCUS_BY_LIBRARY);
+    shown->end =
+        group == FOCUS_BY_STACK ? languages_end_of(stacks->profile, recorded) : LEDGER_END_COMPLETE;
     shown->hidden_count = stacks->focus->hides_inlined ? start.location : start.hidden_count;
     shown->count = shown->omitted_count = 0;
-    for (uint32_t i = start.location; i < end; i++, start.call = 0) {
+    for (uint32_t i = start.location; i < start.end; i++, start.call = 0) {
         bool is_marker = stacks_is_marker(stacks, recorded->locations[i]);
 
-        if (is_marker && follows_marker)
+        if ((is_marker && follows_marker) ||
+            focus_skips(stacks->judge, start, recorded->locations[i]))
             continue;
         follows_marker = is_marker;
         if (shown->count < most)

@@ -6,6 +6,7 @@
 #ifndef NMT_QUERY_STACKS_H
 #define NMT_QUERY_STACKS_H
 
+#include "profile/languages.h"
 #include "profile/thread_dump.h"
 #include "query/owner.h"
 
@@ -34,7 +35,7 @@ struct stack {
     struct stack_call owner;
     enum owner_kind owner_kind;
 
-    enum ledger_end end;
+    unsigned end;         /* as languages_end_of gives it */
     size_t hidden_count;  /* of calls before the frames */
     size_t omitted_count; /* of frames after them */
     size_t count;
@@ -70,6 +71,9 @@ void stacks_show(struct stacks *stacks, const struct profile_site *recorded, siz
 /* The named calls outside the runtimes that led to the owner, innermost first. Returns how many. */
 size_t stacks_callers(struct stacks *stacks, const struct profile_site *recorded,
                       struct stack_call callers[STACK_MAX_CALLERS]);
+
+/* A named call's function, without the arguments of C++ and Rust. The caller frees it. */
+char *stacks_brief_name(const struct frame *frame, const struct profile_frame *call);
 
 /* Whether the location is generated code with no name. */
 bool stacks_is_marker(const struct stacks *stacks, uint32_t location);

@@ -125,6 +125,9 @@ static struct sides sides_of(const struct stack_sums *sums, uint32_t stack)
 static void add_to_stack(struct stack_sums *sums, uint32_t stack, struct profile_figures figures,
                          bool is_before)
 {
+    if (stack == PROFILE_NONE)
+        return;
+
     struct sides sides = sides_of(sums, stack);
 
     if (sums->slot_by_stack[stack] == 0)
@@ -233,6 +236,8 @@ static void open_sites(struct table *table, const struct profile *profile,
         sites_open_by_name(&table->sites, &table->focus, LEDGER_MAX_DEPTH);
     else
         sites_open_by_address(&table->sites, &table->focus, profile);
+    if (query->base != NULL)
+        sites_leave_out(&table->sites, languages_gap_between(profile, query->base));
 }
 
 struct table *table_create(const struct profile *profile, const struct query *query)
@@ -260,6 +265,9 @@ struct table *table_create(const struct profile *profile, const struct query *qu
     open_sites(table, profile, query);
     if (!query->is_series)
         table_count(table, profile);
+    if (table_is_estimate(table, &table->usage.parts[USAGE_ARENA_BLOCKS]))
+        table->lists[TABLE_ARENA_BLOCKS].columns |=
+            COLUMNS_POOL | (base != NULL ? COLUMNS_POOL_DIFF : 0);
     return table;
 }
 
@@ -280,7 +288,8 @@ void table_free(struct table *table)
 
 struct row *table_row_of(const struct table *table, size_t site)
 {
-    uint32_t number = table->sites.site_by_stack[table->stack_by_site[site]];
+    uint32_t stack = table->stack_by_site[site];
+    uint32_t number = stack != PROFILE_NONE ? table->sites.site_by_stack[stack] : PROFILE_NONE;
 
     return number != PROFILE_NONE ? &table->rows[number] : NULL;
 }

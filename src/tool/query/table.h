@@ -131,6 +131,13 @@ static inline bool table_shows(const struct table *table, enum table_list_id lis
     return (columns[id].sets & table->lists[list].columns) != 0;
 }
 
+/* Of arena blocks: whether some are those of a sampled pool. */
+static inline bool table_is_estimate(const struct table *table, const struct measures *measures)
+{
+    return table_value(table, measures, COLUMN_POOL_LIVE_ERROR) != 0 ||
+           table_before(table, measures, COLUMN_POOL_LIVE_ERROR) != 0;
+}
+
 static inline enum column_id table_order(const struct table *table)
 {
     return table->lists[TABLE_HEAP].listing.order;

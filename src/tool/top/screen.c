@@ -139,9 +139,7 @@ static void write_name(FILE *out, const struct top_screen *screen, const struct 
         printable_write(out, row->category);
     for (size_t i = 0; i < stack.count; i++) {
         for (size_t call = 0; call < stack.frames[i]->call_count; call++) {
-            const char *function = stack.frames[i]->calls[call].function;
-            char *name = function != NULL ? names_of_function(function, screen->full_names)
-                                          : names_of_call(stack.frames[i], call);
+            char *name = names_of_function(stack.frames[i], call, screen->full_names);
 
             fprintf(out, "%s%s", i > 0 || call > 0 ? " < " : "", name);
             free(name);

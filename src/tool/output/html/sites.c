@@ -28,7 +28,7 @@ struct writer {
 
 struct entry {
     const struct row *row;
-    enum ledger_end end;
+    unsigned end;
     size_t rank, call_count;
     uint32_t *calls; /* outermost first */
 };
@@ -138,7 +138,9 @@ static void put_call(struct writer *writer, const struct call *call)
     snprintf(offset, sizeof offset, "%" PRIx64, frame->offset);
     json_begin_array(writer->json, NULL);
     put_text_number(writer, named->function);
-    put_text_number(writer, frame->path);
+    put_text_number(writer, frame->path == NULL && frame->language != LEDGER_NATIVE
+                                ? names_of_languages[frame->language].label
+                                : frame->path);
     put_text_number(writer, named->file);
     json_put_number(writer->json, NULL, named->line);
     json_put_number(writer->json, NULL, named->inlined);
@@ -161,7 +163,7 @@ void html_put_sites(struct json_writer *json, const struct table *table)
         put_call(&writer, writer.calls.keys[i].bytes);
     json_end(json);
     json_begin_lines(json, "ends");
-    for (size_t end = 0; end < LEDGER_END_COUNT; end++)
+    for (size_t end = 0; end < LANGUAGES_END_COUNT; end++)
         json_put_text(json, NULL, end != LEDGER_END_COMPLETE ? names_of_ends[end].label : NULL);
     json_end(json);
     json_begin_lines(json, "texts");

@@ -84,6 +84,8 @@ static void put_usage(struct json_writer *json, const struct table *table,
         json_begin_object(json, keys[part]);
         json_put_columns(json, table, &usage->parts[part],
                          usage_is_mapped(part) ? COLUMNS_MAPPED : COLUMNS_LIVE);
+        if (part == USAGE_ARENA_BLOCKS && table_is_estimate(table, &usage->parts[part]))
+            json_put_columns(json, table, &usage->parts[part], COLUMNS_POOL_LIVE);
         json_end(json);
     }
     json_end(json);
@@ -164,7 +166,7 @@ static void put_statistics(struct json_writer *json, const struct statistics *st
         json_end(json);
     }
     json_begin_object(json, "truncated");
-    for (size_t end = LEDGER_END_COMPLETE + 1; end < LEDGER_END_COUNT; end++) {
+    for (size_t end = LEDGER_END_COMPLETE + 1; end < LANGUAGES_END_COUNT; end++) {
         json_begin_object(json, names_of_ends[end].key);
         put_stack_counts(json, statistics->by_end[end]);
     }

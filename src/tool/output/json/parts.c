@@ -189,7 +189,9 @@ void json_put_site(struct json_writer *json, struct printer *printer, struct tab
     json_put_name(json, "id", names_of_key(row->id).text);
     json_put_name(json, "site", names_of_key(table_site_key(table, row)).text);
     json_put_text(json, "category", row->category);
-    if (row->part != USAGE_ARENA_BLOCKS)
+    if (row->part == USAGE_ARENA_BLOCKS)
+        json_put_flag(json, "estimated", table_is_estimate(table, &measures));
+    else
         json_put_flag(json, "arena",
                       row->part == USAGE_ARENA_MALLOC || row->part == USAGE_ARENA_MMAP);
     if (usage_is_mapped(row->part))

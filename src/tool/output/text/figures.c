@@ -85,15 +85,12 @@ void text_page_columns(const struct text_page *page, enum table_list_id list,
     }
 }
 
-void text_page_error(const struct text_page *page, const struct measures *measures)
+static void write_error(const struct text_page *page, const struct measures *measures,
+                        enum column_id of_live, enum column_id of_change)
 {
     const struct table *table = page->table;
-
-    if (!sampling_applies(&table->sampling))
-        return;
-
-    uint64_t live = table_value(table, measures, COLUMN_LIVE_ERROR);
-    uint64_t change = table->base != NULL ? table_value(table, measures, COLUMN_CHANGE_ERROR) : 0;
+    uint64_t live = table_value(table, measures, of_live);
+    uint64_t change = table->base != NULL ? table_value(table, measures, of_change) : 0;
 
     fputs(" (", page->out);
     if (live != 0)
@@ -102,6 +99,18 @@ void text_page_error(const struct text_page *page, const struct measures *measur
         fprintf(page->out, "%schange ±%s", live != 0 ? ", " : "",
                 scale_format_bound(change, page->scale).text);
     fputc(')', page->out);
+}
+
+void text_page_error(const struct text_page *page, const struct measures *measures)
+{
+    if (sampling_applies(&page->table->sampling))
+        write_error(page, measures, COLUMN_LIVE_ERROR, COLUMN_CHANGE_ERROR);
+}
+
+void text_page_pool_error(const struct text_page *page, const struct measures *measures)
+{
+    if (table_is_estimate(page->table, measures))
+        write_error(page, measures, COLUMN_POOL_LIVE_ERROR, COLUMN_POOL_CHANGE_ERROR);
 }
 
 void text_page_allocated(const struct text_page *page, const char *label,

@@ -71,6 +71,7 @@ void text_page_columns(const struct text_page *page, enum table_list_id list,
 
 /* " (estimate ±3KB, change ±4KB)", or nothing if the table is exact. */
 void text_page_error(const struct text_page *page, const struct measures *measures);
+void text_page_pool_error(const struct text_page *page, const struct measures *measures);
 
 /* As text_page_amount for what was allocated in all, with its error. */
 void text_page_allocated(const struct text_page *page, const char *label,

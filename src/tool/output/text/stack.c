@@ -18,7 +18,7 @@ static void format_call(FILE *out, const struct frame *frame, const struct profi
     if (!frame->is_whole_function && (frame->path != NULL || frame->language == LEDGER_NATIVE))
         fprintf(out, "[0x%016" PRIx64 "] ", frame->address);
     if (call->function != NULL) {
-        char *name = names_of_function(call->function, full_names);
+        char *name = names_of_function(frame, (size_t)(call - frame->calls), full_names);
 
         fputs(name, out);
         free(name);

@@ -32,7 +32,7 @@ void text_statistics(const struct text_page *page, const struct statistics *stat
     for (size_t i = 0; i < STATISTICS_SECTIONS; i++)
         write_section(page, &statistics->sections[i]);
     fprintf(out, "%-*s  %12s %14s\n", LABEL_WIDTH, "Truncated walks:", "stacks", "allocations");
-    for (size_t end = LEDGER_END_COMPLETE + 1; end < LEDGER_END_COUNT; end++) {
+    for (size_t end = LEDGER_END_COMPLETE + 1; end < LANGUAGES_END_COUNT; end++) {
         fprintf(out, "  %-*s", LABEL_WIDTH, names_of_ends[end].label);
         write_stacks(out, statistics->by_end[end]);
     }

@@ -49,7 +49,9 @@ static void write_arena_total(const struct text_page *page)
         return;
     text_page_bytes(page, "       of those, arenas: ", before, now);
     text_page_amount(page, " (in use: ", &parts[USAGE_ARENA_BLOCKS], COLUMN_LIVE_BYTES);
-    fputs(")\n", page->out);
+    fputc(')', page->out);
+    text_page_pool_error(page, &parts[USAGE_ARENA_BLOCKS]);
+    fputc('\n', page->out);
 }
 
 static void write_rss(const struct text_page *page)
@@ -112,6 +114,8 @@ static void write_part(const struct text_page *page, const struct measures *meas
     else
         text_page_amount(page, text_page_labels[part], measures, COLUMN_LIVE_BYTES);
     fputc(')', page->out);
+    if (part == USAGE_ARENA_BLOCKS)
+        text_page_pool_error(page, measures);
     if (usage_is_heap(part))
         text_page_remarks(page, measures);
     else

@@ -27,6 +27,7 @@ static void write_site(const struct text_page *page, const struct row *row,
     if (usage_is_heap(row->part)) {
         text_page_remarks(page, measures);
     } else {
+        text_page_pool_error(page, measures);
         text_page_columns(page, table_list_of(row), measures, " (", ")");
         fputc('\n', out);
     }
