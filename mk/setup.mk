@@ -2,7 +2,7 @@
 
 # From conda-forge, each as PACKAGE-VERSION, for tests/e2e/languages.py.
 RUNTIMES := $(addprefix python-,3.9 3.10 3.12 3.13 3.14 freethreading-3.14)
-RUNTIMES += openjdk-21 openjdk-25
+RUNTIMES += openjdk-21 openjdk-25 go-nocgo-1.26
 
 .PHONY: setup setup-build setup-full
 

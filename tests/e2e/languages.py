@@ -1,7 +1,9 @@
 """The interpreters and virtual machines that `make setup-full` fetches."""
+from pathlib import Path
+
 import pytest
 
-from harness import BUILD
+from harness import BUILD, TESTS, run
 
 DEBIAN_PYTHON = "/usr/bin/python3"
 
@@ -17,6 +19,23 @@ PYTHONS = [pytest.param(DEBIAN_PYTHON, id="debian"),
            *(fetched(f"python-3.{minor}", "python3") for minor in (9, 10, 12, 13, 14))]
 JAVAS = [pytest.param("/usr/bin/java", id="debian", marks=pytest.mark.full),
          *(fetched(f"openjdk-{major}", "java") for major in (21, 25))]
+GOS = [pytest.param("go", id="debian", marks=pytest.mark.full), fetched("go-nocgo-1.26", "go")]
+
+
+def build_go(go, *flags, source="."):
+    """Builds programs/runtimes/cgo, or one file, in the working folder."""
+    program = Path("program").resolve()
+    run(go, "build", "-buildvcs=false", *flags, "-o", program, source, timeout=600,
+        cwd=TESTS / "programs/runtimes/cgo",
+        env={"GOCACHE": BUILD / "go-cache", "CGO_ENABLED": "1", "CC": "gcc"})
+    return program
+
+
+def written_in_go(stack):
+    """Of `lines`, those in the program's own files, without the wrappers that Go adds."""
+    return [[function, file, line] for function, file, line in stack
+            if file.startswith(str(TESTS))
+            and function not in ("main.run.gowrap1", "main.run.func2")]
 
 
 def lines(site, language):

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/debug_info.h"
+#include "symbols/go_file.h"
 #include "symbols/locate.h"
 #include "symbols/symbol_table.h"
 #include "symbols/symbolize.h"
@@ -15,6 +16,7 @@ struct symbols {
     int module_error;
     bool has_all_symbols; /* not just the exported ones */
     struct symbol_table table;
+    struct go_table go;
     struct debug_info *info; /* NULL until the first address is resolved */
     bool missed_function, missed_inlined_call;
 };
@@ -62,6 +64,7 @@ static void load(struct symbols *symbols)
         locate_debug_file(&symbols->source, &symbols->module, &symbols->debug);
     }
     load_symbol_table(symbols);
+    go_file_read_table(&symbols->module, &symbols->go);
 
     locate_shared_file(&symbols->source, described, &symbols->shared);
     elf_file_read_dwarf(described);
@@ -86,7 +89,13 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
         load(symbols);
 
     const char *function = symbol_table_find(&symbols->table, address, &start);
-    size_t count = debug_info_resolve(symbols->info, address, function, &start, frames);
+    size_t count = go_table_resolve(&symbols->go, address, &start, frames);
+
+    if (count == 0)
+        count = debug_info_resolve(symbols->info, address, function, &start, frames);
+    else if (function != NULL)
+        frames[count - 1].function = function;
+
     struct profile_frame *last = &frames[count - 1];
 
     if (last->function == NULL) {

@@ -1,4 +1,4 @@
-/* Names addresses from ELF symbols and DWARF. A name is either right or absent.
+/* Names addresses from ELF symbols, DWARF and Go's table. A name is either right or absent.
  *
  * Strings that are returned live until symbols_close. They are the file's bytes, and may hold
  * anything but NUL. */

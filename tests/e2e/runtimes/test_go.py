@@ -1,0 +1,57 @@
+"""The goroutine behind a cgo call, against Go's own account of it."""
+import collections
+import json
+
+import pytest
+
+from harness import TESTS, detail, functions, nmt, run
+from languages import DEBIAN_PYTHON, GOS, build_go, lines, written_in_go
+
+STRINGS = TESTS / "programs/runtimes/cgo_strings.go"
+
+
+def tracked(*command):
+    output = nmt("run", "--quiet", "--python", "off", "-o", "out", "--", *command).stdout
+    return output, detail("out", "--show-hidden", "--top", 1000)
+
+
+@pytest.mark.parametrize("flag", ["-ldflags=", "-ldflags=-s -w", "-buildmode=pie",
+                                  "-buildmode=c-shared"])
+@pytest.mark.parametrize("go", GOS)
+def test_stacks_equal_those_of_go(go, flag):
+    command = [build_go(go, flag)]
+    if "buildmode" in flag:
+        run("strip", *command)
+    if "shared" in flag:
+        command = [DEBIAN_PYTHON, "-c", f"import ctypes; ctypes.CDLL('{command[0]}').run()"]
+    output, report = tracked(*command)
+    expected, found = collections.Counter({"[]": 99999}), collections.Counter()
+    for size, stack in map(json.loads, output.splitlines()):
+        expected[json.dumps(written_in_go(stack))] += size
+    for site in report["sites"]:
+        stack = lines(site, "go")
+        if site["live_bytes"] >= 99999 * site["live_blocks"] > 0 and (
+                stack or site["live_bytes"] == 99999):
+            found[json.dumps(written_in_go(stack))] += site["live_bytes"]
+            assert stack == [] or stack[-1][0].startswith(("runtime.goexit", "runtime.cgocallback"))
+    assert len(expected) > 15 and found == expected
+
+
+@pytest.mark.parametrize("go", GOS)
+def test_a_stripped_program_names_the_line_that_leaks(go):
+    _, report = tracked(build_go(go, "-ldflags=-s -w", source=STRINGS))
+    [site, *_] = report["sites"]
+    assert (site["live_bytes"], site["live_blocks"]) == (2000 * 4001, 2000)
+    assert written_in_go(lines(site, "go")) == [["main.leaky", str(STRINGS), 13],
+                                                ["main.main", str(STRINGS), 19]]
+    assert "runtime.asmcgocall" in functions(site)
+
+
+def test_an_unknown_runtime_keeps_its_native_frames(tmp_path):
+    (tmp_path / "other.c").write_text("""#include <stdlib.h>
+        void *_cgo_topofstack(void) { return malloc(50000); }
+        int main(void) { return _cgo_topofstack() == NULL; }""")
+    run("gcc", "-rdynamic", "-o", tmp_path / "other", tmp_path / "other.c")
+    _, report = tracked(tmp_path / "other")
+    [site, *_] = report["sites"]
+    assert functions(site)[:2] == ["_cgo_topofstack", "main"] and lines(site, "go") == []
