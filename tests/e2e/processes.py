@@ -18,6 +18,9 @@ AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 UNSHARE = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+needs_ptrace = pytest.mark.skipif(
+    os.geteuid() != 0 and YAMA.exists() and int(YAMA.read_text()) > 0, reason="Yama forbids it")
 both_ways = pytest.mark.parametrize("way", ["run", "bare"])
 
 

@@ -12,7 +12,8 @@ void threads_stack(const struct threads *threads, const struct threads_row *row,
 
     stacks_show(threads->stacks,
                 &(struct profile_site){task->locations, task->location_count,
-                                       .end = task->location_count > 0 ? (uint8_t)task->end : 0},
+                                       .end = task->location_count > 0 ? (uint8_t)task->end : 0,
+                                       .chain_end = (uint8_t)task->chain_end},
                 SIZE_MAX, stack);
 }
 

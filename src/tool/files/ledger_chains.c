@@ -2,16 +2,9 @@
 
 #include "base/array.h"
 
-/* In the offsets of a profile's module. */
-struct ledger_chain_loop {
-    uint32_t module;
-    uint64_t start, end;
-};
-
 struct ledger_chain_link {
-    uint32_t caller;   /* 0 if the id has no record */
-    uint32_t location; /* PROFILE_NONE for a bare mark */
-    bool is_entry;
+    uint32_t caller; /* 0 if the id has no record */
+    struct weave_frame frame;
 };
 
 static bool is_language(uint32_t language)
@@ -29,14 +22,7 @@ bool ledger_chains_add_runtime(struct ledger_chains *chains, const struct ledger
         return input_damaged(chains->stacks->input, "a runtime is of no known module or kind");
     chains->stacks->profile->modules[placement->module].flags |=
         profile_runtime_flag(record->language, record->state);
-    for (size_t i = 0; i < 2 && chains->loop_count < LEDGER_MAX_DEPTH; i++) {
-        struct ledger_loop loop = record->loops[i];
-
-        if (loop.start < loop.end)
-            ARRAY_APPEND(chains->loops, chains->loop_count, chains->loop_capacity,
-                         (struct ledger_chain_loop){placement->module, loop.start - placement->bias,
-                                                    loop.end - placement->bias});
-    }
+    weave_add_loops(&chains->loops, placement->module, placement->bias, record->loops);
     return true;
 }
 
@@ -81,75 +67,31 @@ bool ledger_chains_add_link(struct ledger_chains *chains, const struct ledger_li
     chains->links = memory_grow_zeroed(chains->links, &chains->link_count, record->id + 1,
                                        sizeof *chains->links);
     chains->links[record->id] = (struct ledger_chain_link){
-        record->caller, record->line == 0 ? PROFILE_NONE : chains->locations[record->line] - 1,
-        record->is_entry != 0};
+        record->caller,
+        {record->line == 0 ? PROFILE_NONE : chains->locations[record->line] - 1,
+         record->is_entry != 0}};
     return true;
-}
-
-static bool is_in_loop(const struct ledger_chains *chains, uint32_t location)
-{
-    if (location == PROFILE_NONE)
-        return false;
-
-    const struct profile_location *place = &chains->stacks->profile->locations[location];
-
-    for (size_t i = 0; i < chains->loop_count; i++) {
-        const struct ledger_chain_loop *loop = &chains->loops[i];
-
-        if (place->module == loop->module && place->offset > loop->start &&
-            place->offset <= loop->end)
-            return true;
-    }
-    return false;
-}
-
-static bool is_java(const struct ledger_chains *chains, uint64_t link)
-{
-    return link < chains->link_count && chains->links[link].caller != 0 &&
-           chains->links[link].location != PROFILE_NONE &&
-           chains->stacks->profile->locations[chains->links[link].location].language == LEDGER_JAVA;
-}
-
-/* Appends the frames from `link` on, up to an entry unless `takes_all`. Returns the next link. */
-static uint64_t append_frames(const struct ledger_chains *chains, uint64_t link, bool takes_all,
-                              struct ledger_stack *stack, size_t *left)
-{
-    while (link < chains->link_count && chains->links[link].caller != 0 && *left > 0) {
-        const struct ledger_chain_link *frame = &chains->links[link];
-
-        --*left;
-        if (frame->location != PROFILE_NONE)
-            stack->locations[stack->location_count++] = frame->location;
-        link = frame->caller;
-        if (frame->is_entry && !takes_all)
-            break;
-    }
-    return link;
 }
 
 bool ledger_chains_weave(const struct ledger_chains *chains, struct ledger_stack *stack,
                          enum ledger_chain_end *end)
 {
-    uint32_t native[LEDGER_MAX_DEPTH];
-    uint32_t count = stack->location_count;
+    struct weave_chain chain;
     uint64_t link = stack->chain;
-    size_t left = LEDGER_MAX_CHAIN;
 
     *end = LEDGER_NO_CHAIN;
     if (link == 0)
         return true;
-    memcpy(native, stack->locations, count * sizeof *native);
-    stack->location_count = 0;
-    for (uint32_t i = 0, generated = 0; i < count; i++) {
-        bool enters_code = native[i] == PROFILE_NONE && (i == 0 || native[i - 1] != PROFILE_NONE);
-
-        if (is_in_loop(chains, native[i]) || (enters_code && is_java(chains, link)))
-            link = append_frames(chains, link, false, stack, &left);
-        if (native[i] == PROFILE_NONE)
-            stack->generated[generated++].depth = stack->location_count;
-        stack->locations[stack->location_count++] = native[i];
+    for (chain.count = 0; link < chains->link_count && chains->links[link].caller != 0 &&
+                          chain.count < LEDGER_MAX_CHAIN;
+         link = chains->links[link].caller)
+        chain.frames[chain.count++] = chains->links[link].frame;
+    stack->location_count = weave_stack(&chains->loops, chains->stacks->profile, &chain,
+                                        stack->locations, stack->location_count);
+    for (uint32_t i = 0, generated = 0; i < stack->location_count; i++) {
+        if (stack->locations[i] == PROFILE_NONE)
+            stack->generated[generated++].depth = i;
     }
-    link = append_frames(chains, link, true, stack, &left);
     *end = (enum ledger_chain_end)link;
     return link < LEDGER_CHAIN_END_COUNT ||
            input_damaged(chains->stacks->input, "a stack has a frame that was not recorded");
@@ -157,7 +99,7 @@ bool ledger_chains_weave(const struct ledger_chains *chains, struct ledger_stack
 
 void ledger_chains_free(struct ledger_chains *chains)
 {
-    free(chains->loops);
+    free(chains->loops.items);
     free(chains->links);
     free(chains->locations);
 }

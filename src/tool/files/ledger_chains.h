@@ -4,15 +4,16 @@
 #define NMT_FILES_LEDGER_CHAINS_H
 
 #include "files/ledger_stacks.h"
+#include "profile/weave.h"
 
 struct ledger_chains {
     struct ledger_stacks *stacks;
 
     /* The rest is private. */
-    struct ledger_chain_loop *loops;
+    struct weave_loops loops;
     struct ledger_chain_link *links; /* by id */
     uint32_t *locations;             /* plus 1, by the id of their line */
-    size_t loop_count, loop_capacity, link_count, location_count;
+    size_t link_count, location_count;
 };
 
 /* Each takes a copy of a record. Add the runtimes, then the lines, and then the links. `size` is

@@ -27,6 +27,7 @@ struct thread_dump_task {
     uint32_t *locations; /* in the profile, innermost first */
     uint32_t location_count;
     enum ledger_end end;
+    enum ledger_chain_end chain_end;
 };
 
 struct thread_dump {

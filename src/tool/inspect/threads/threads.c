@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "inspect/threads/code_names.h"
 #include "inspect/threads/fibers.h"
+#include "inspect/threads/languages.h"
 #include "inspect/tracker.h"
 #include "proc/procfs.h"
 #include "proc/stop.h"
@@ -24,6 +25,7 @@ struct taking {
     struct remote remote;
     struct maps maps;
     struct elf_images images;
+    struct languages *languages;
     struct process process; /* its ledger is -1 if there is none to use */
     uint64_t newest_fiber;  /* 0 if there is no list */
     uint64_t serial_offset;
@@ -104,6 +106,8 @@ static bool take_threads(struct taking *taking, const struct stop *stop, struct 
 
         struct stack_pointers pointers = unwinder_walk_thread(unwinder, registers, thread);
 
+        languages_add_frames(taking->languages, unwinder->peek, held->registers.thread_pointer,
+                             thread);
         fibers_note_thread(fibers, thread, read_serial(taking, held), &pointers);
     }
     fibers_end_threads(fibers, has_late_thread);
@@ -265,9 +269,12 @@ bool threads_take(struct thread_dump *dump, const struct threads_request *reques
 
     if (is_taken) {
         find_fibers(&taking);
+        taking.languages =
+            languages_open(&taking.remote, &taking.maps, &taking.images, dump->profile);
         is_taken =
             stop_visit(request->pid, request->timeout_ns, visit, &taking, &dump->pause_ns, error) &&
             keep_wanted(dump, request, error);
+        languages_close(taking.languages);
     }
     if (is_taken) {
         code_names_apply(dump, taking.process.ledger);

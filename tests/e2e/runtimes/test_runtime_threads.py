@@ -1,0 +1,86 @@
+"""`nmt threads` with a runtime's frames, against the runtime's own account of them."""
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import TESTS, functions, nmt
+from languages import DEBIAN_PYTHON, GOS, PYTHONS, build_go, fetched, lines, written_in_go
+from processes import eventually, needs_ptrace, started, tracked
+
+WAITERS = TESTS / "programs/runtimes/waiters.py"
+READ = "0"
+
+pytestmark = needs_ptrace
+
+
+def is_reading(pid, tid):
+    return Path(f"/proc/{pid}/task/{tid}/syscall").read_text().split()[0] == READ
+
+
+def threads_of(pid):
+    report = json.loads(nmt("threads", pid, "--format", "json", "--show-hidden",
+                            "--timeout", "60s").stdout)
+    return {thread["tid"]: thread for thread in report["threads"]}
+
+
+def python_threads(*command, meanwhile=lambda: None):
+    """What Python says of its threads, and what nmt does."""
+    with started(*command, WAITERS) as process:
+        expected = {int(tid): stack for tid, stack in json.loads(process.stdout.readline()).items()}
+        eventually(lambda: all(is_reading(process.pid, tid) for tid in expected))
+        meanwhile()
+        return expected, threads_of(process.pid)
+
+
+def python_lines(threads):
+    return {tid: lines(thread, "python") for tid, thread in threads.items()}
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_python_stacks_equal_tracebacks(python):
+    expected, threads = python_threads(python)
+    assert len(expected) == 5 and python_lines(threads) == expected
+
+    [names] = [[name for name, frame in zip(functions(thread), thread["frames"])
+                if frame["language"] or name == "qsort_r"]
+               for thread in threads.values() if "by_callback" in functions(thread)]
+    assert names[:4] == ["wait", "<lambda>", "qsort_r", "by_callback"]
+    for thread in threads.values():
+        assert thread["frames"][0]["language"] is None and thread["frames"][-1]["language"] is None
+
+
+def test_a_tracked_python():
+    expected, threads = python_threads(*tracked("bare", DEBIAN_PYTHON))
+    assert python_lines(threads) == expected
+
+
+def test_a_python_whose_file_is_gone():
+    copy = Path(shutil.copy(DEBIAN_PYTHON, "python3")).resolve()
+    expected, threads = python_threads(copy, meanwhile=copy.unlink)
+    assert python_lines(threads) == expected
+
+
+@pytest.mark.parametrize("python", [fetched("python-freethreading-3.14", "python3")])
+def test_an_unknown_python_keeps_its_native_frames(python):
+    expected, threads = python_threads(python)
+    assert python_lines(threads) == {tid: [] for tid in expected}
+    assert all("_PyEval_EvalFrameDefault" in functions(thread) for thread in threads.values())
+
+
+@pytest.mark.parametrize("flag", ["-ldflags=", "-ldflags=-s -w"])
+@pytest.mark.parametrize("go", GOS)
+def test_a_goroutine_that_waits_in_c(go, flag):
+    with started(build_go(go, flag), "wait") as process:
+        _, expected = json.loads(process.stdout.readline())
+        [tid] = eventually(lambda: [
+            int(task.name) for task in Path(f"/proc/{process.pid}/task").iterdir()
+            if is_reading(process.pid, task.name)])
+        threads = threads_of(process.pid)
+    waiter = threads.pop(tid)
+    assert len(written_in_go(expected)) == 2
+    assert written_in_go(lines(waiter, "go")) == written_in_go(expected)
+    assert functions(waiter)[functions(waiter).index("runtime.cgocall") - 1].startswith(
+        "runtime.asmcgocall")
+    assert not any(lines(thread, "go") for thread in threads.values())
