@@ -54,8 +54,9 @@ static uintptr_t offset_from(uintptr_t base, const struct java_blob *blob, uintp
 static uintptr_t address_in(const struct java_facts *facts, const struct java_blob *blob,
                             uintptr_t member)
 {
-    return facts->version.has_tables_apart ? offset_from(blob->address, blob, member)
-                                           : RUNTIME_FIELD(uintptr_t, blob->header, member);
+    return facts->version.tables != JAVA_TABLES_WITHIN
+               ? offset_from(blob->address, blob, member)
+               : RUNTIME_FIELD(uintptr_t, blob->header, member);
 }
 
 bool java_code_find(const struct java_facts *facts, const struct runtime_host *host,
@@ -128,26 +129,41 @@ static uint32_t find_scope(const struct java_facts *facts, const struct runtime_
     return 0;
 }
 
+static void find_methods(const struct java_facts *facts, const struct java_blob *blob,
+                         struct java_scopes *scopes)
+{
+    if (facts->version.tables == JAVA_TABLES_WITHIN) {
+        scopes->methods = offset_from(blob->address, blob, facts->compiled.methods);
+        scopes->methods_end = scopes->table;
+    } else if (facts->version.tables == JAVA_SCOPES_APART) {
+        scopes->methods = address_in(facts, blob, facts->blob.code_end) +
+                          RUNTIME_FIELD(uint16_t, blob->header, facts->compiled.methods);
+        scopes->methods_end = address_in(facts, blob, facts->blob.whole_size);
+    } else {
+        uintptr_t changing = RUNTIME_FIELD(uintptr_t, blob->header, facts->compiled.changing);
+
+        scopes->methods = offset_from(changing, blob, facts->compiled.methods);
+        scopes->methods_end = offset_from(changing, blob, facts->compiled.changing_size);
+    }
+}
+
 bool java_scopes_find(const struct java_facts *facts, const struct runtime_host *host,
                       const struct java_blob *blob, uintptr_t pc, struct java_scopes *scopes)
 {
     uintptr_t places, places_end;
 
-    if (facts->version.has_tables_apart) {
+    if (facts->version.tables == JAVA_TABLES_WITHIN) {
+        scopes->table = address_in(facts, blob, facts->compiled.scopes);
+        places = scopes->table_end = offset_from(blob->address, blob, facts->compiled.places);
+        places_end = offset_from(blob->address, blob, facts->compiled.places_end);
+    } else {
         uintptr_t fixed = RUNTIME_FIELD(uintptr_t, blob->header, facts->compiled.fixed);
-        uintptr_t changing = RUNTIME_FIELD(uintptr_t, blob->header, facts->compiled.changing);
 
         places = offset_from(fixed, blob, facts->compiled.places);
         scopes->table = places_end = offset_from(fixed, blob, facts->compiled.scopes);
         scopes->table_end = offset_from(fixed, blob, facts->compiled.fixed_size);
-        scopes->methods = offset_from(changing, blob, facts->compiled.methods);
-        scopes->methods_end = offset_from(changing, blob, facts->compiled.changing_size);
-    } else {
-        scopes->methods = offset_from(blob->address, blob, facts->compiled.methods);
-        scopes->table = scopes->methods_end = address_in(facts, blob, facts->compiled.scopes);
-        places = scopes->table_end = offset_from(blob->address, blob, facts->compiled.places);
-        places_end = offset_from(blob->address, blob, facts->compiled.places_end);
     }
+    find_methods(facts, blob, scopes);
     scopes->next = find_scope(facts, host, places, places_end, (intptr_t)(pc - blob->code));
     return scopes->next != 0;
 }

@@ -7,8 +7,9 @@
 struct java_version {
     uint8_t major;
     uint8_t lowest_byte; /* of those that a packed number is written in */
-    /* A compiled method has offsets for addresses, and its tables lie outside the code cache. */
-    bool has_tables_apart;
+    /* A compiled method's scopes left the code cache, and then its list of methods too. With the
+     * first, its header's addresses became offsets. */
+    enum { JAVA_TABLES_WITHIN, JAVA_SCOPES_APART, JAVA_METHODS_APART } tables;
     bool has_continuations;
     uint16_t hidden_flag; /* among a ConstMethod's flags; 0 if the tables name one of Method's */
 };
@@ -34,7 +35,7 @@ struct java_facts {
         uintptr_t list, count, items, memory, map, shift, start, end, block_size, block_is_used;
     } heap;
     struct {
-        uintptr_t size, header_size, frame_words, code_start, code_end;
+        uintptr_t size, whole_size, header_size, frame_words, code_start, code_end;
         uintptr_t kind, upcall_kind, upcall_size, upcall_data;
     } blob;
     struct {

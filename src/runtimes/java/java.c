@@ -19,8 +19,11 @@ static enum ledger_runtime_state open_java(void *state, const struct runtime_hos
 {
     struct java *java = state;
 
-    java->has_code = false;
-    java->key = 0;
+    /* A forked child has its parent's JVM, and perhaps no thread by which to find the key again. */
+    if (java->has_code &&
+        runtime_word(host, java->facts.call_stub_return) == java->code.call_stub_return)
+        return LEDGER_RUNTIME_READ;
+    memset(java, 0, sizeof *java);
     return java_facts_read(&java->facts, host);
 }
 

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.full
 
 
 def tracked(java, source, *arguments, flags=(), java_flags=(), **options):
-    run(Path(java).with_name("javac"), "-d", ".", PROGRAMS / f"{source}.java")
+    run(Path(java).with_name("javac"), "-d", ".", "-sourcepath", PROGRAMS,
+        PROGRAMS / f"{source}.java")
     return nmt("run", "--quiet", *flags, "-o", "out", "--", java, *java_flags, source, *arguments,
                **options).stdout
 
@@ -72,6 +73,11 @@ def test_stacks_equal_those_of_getStackTrace(java):
 def test_a_virtual_thread_has_none_of_its_carriers_frames(java):
     calls, whole = check_stacks(tracked(java, "Stacks", native_library(), 20_000, 0, "virtual"))
     assert whole > calls / 2
+
+
+@pytest.mark.parametrize("java", JAVAS[-1:])
+def test_stacks_pass_through_foreign_functions(java):
+    assert check_stacks(tracked(java, "Foreign", native_library(), 20_000)) == (20_000, 20_000)
 
 
 @pytest.mark.parametrize("java", JAVAS[-1:])

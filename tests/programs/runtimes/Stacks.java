@@ -16,7 +16,7 @@ public class Stacks {
     static final int THREADS = 3, PATHS = 300, ROUND = 500;
     static final Map<List<StackTraceElement>, long[]> seen = new HashMap<>();
     static final AtomicLong calls = new AtomicLong();
-    static final MethodHandle HANDLE = findStep();
+    static final MethodHandle HANDLE = findQuietly();
     static final byte[] PLUGIN = bytesOf("Stacks$Plugin");
     static volatile LongConsumer plugin;
     static volatile Object garbage;
@@ -147,9 +147,9 @@ public class Stacks {
         }
     }
 
-    static MethodHandle findStep() {
+    static MethodHandle findQuietly() {
         try {
-            return MethodHandles.lookup().findStatic(Stacks.class, "step",
+            return MethodHandles.lookup().findStatic(Stacks.class, "quietly",
                                                      MethodType.methodType(void.class, long.class));
         } catch (ReflectiveOperationException error) {
             throw new AssertionError(error);
@@ -199,7 +199,10 @@ public class Stacks {
                 result.get();
             threads.shutdown();
         }
+        print();
+    }
 
+    static void print() throws Exception {
         StringBuilder out = new StringBuilder();
 
         seen.forEach((trace, sums) -> {
