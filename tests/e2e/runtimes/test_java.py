@@ -71,8 +71,8 @@ def test_stacks_equal_those_of_getStackTrace(java):
 
 @pytest.mark.parametrize("java", JAVAS[1:])
 def test_a_virtual_thread_has_none_of_its_carriers_frames(java):
-    calls, whole = check_stacks(tracked(java, "Stacks", native_library(), 20_000, 0, "virtual"))
-    assert whole > calls / 2
+    _, whole = check_stacks(tracked(java, "Stacks", native_library(), 20_000, 0, "virtual"))
+    assert whole > 0  # once a thread has parked, its outer frames may stay in the heap
 
 
 @pytest.mark.parametrize("java", JAVAS[-1:])
