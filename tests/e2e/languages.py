@@ -41,3 +41,10 @@ def written_in_go(stack):
 def lines(site, language):
     return [[frame["function"], frame["file"], frame["line"]] for frame in site["frames"]
             if frame["language"] == language]
+
+
+def marked(path, mark):
+    """The number of the one line that ends with the mark as a comment."""
+    [line] = [number for number, text in enumerate(path.read_text().splitlines(), 1)
+              if text.endswith((f"# {mark}", f"/* {mark} */"))]
+    return line

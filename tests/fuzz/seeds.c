@@ -40,6 +40,8 @@ static void write_ledgers(void)
     builder_add_mappings(&builder);
     write_seed("ledger", builder.header, builder.header->used);
     write_seed("ledger", builder.header, builder.header->used + 1);
+    builder_add_chains(&builder);
+    write_seed("ledger", builder.header, builder.header->used);
     builder_close(&builder);
     builder_version = 1;
     builder_sample(&builder);
@@ -48,10 +50,9 @@ static void write_ledgers(void)
     builder_version = LEDGER_VERSION;
 }
 
-static void write_snapshots(void)
+static void write_snapshots(struct profile *profile)
 {
     static const uint32_t order[] = SNAPSHOT_ORDER;
-    struct profile *profile = files_sample_with_mappings();
     size_t size;
     char *snapshot = files_snapshot(profile, &size);
     FILE *stream = create("sections");
@@ -78,7 +79,8 @@ int main(void)
     char name[FILE_NAMES_MAX];
 
     write_ledgers();
-    write_snapshots();
+    write_snapshots(files_sample_with_mappings());
+    write_snapshots(files_sample_with_chains());
     for (size_t i = 0; i < sizeof values / sizeof *values; i++)
         write_text("settings", values[i]);
     file_names_format_ledger(name,

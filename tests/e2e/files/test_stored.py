@@ -1,12 +1,14 @@
-"""Files that earlier versions wrote, of tests/stored/sample.c, open whole. Never regenerate one:
-a new format version adds its own."""
+"""Files that earlier versions wrote, of the samples in tests/stored, open whole. Never regenerate
+one: a new format version adds its own."""
 import json
 
 import pytest
 
 from harness import TESTS, detail, held_by, nmt
+from languages import lines
 
-SNAPSHOTS = sorted((TESTS / "stored").glob("snapshot-*.nmt"))
+SNAPSHOTS = [TESTS / "stored/snapshot-1.nmt"]
+PYTHON_SNAPSHOT = TESTS / "stored/snapshot-2.nmt"  # of sample.py
 LEDGERS = sorted((TESTS / "stored").glob("ledger-*.nmt"))
 
 
@@ -45,3 +47,15 @@ def test_names_and_verdicts(file):
         whole["sites"][0]["frames"][0].items()
     status, leaks = report("leaks", file)
     assert (status, leaks["total"]["lost_bytes"]) == (1, 7000)
+
+
+def test_frames_of_python_and_its_pool():
+    assert PYTHON_SNAPSHOT.read_bytes()[8] == 2
+    whole = detail(PYTHON_SNAPSHOT)
+    block, objects = whole["sites"][0], whole["arena_sites"][0]
+    assert (block["live_bytes"], lines(block, "python")) == (
+        5_000_001, [["keep", "/tmp/sample.py", 6], ["<module>", "/tmp/sample.py", 11]])
+    assert (objects["owner"]["line"], objects["estimated"]) == (10, True)
+    assert abs(objects["live_bytes"] - 50_000 * 233) < objects["live_error_bytes"] < 2_500_000
+    assert whole["mmap_sites"][0]["category"] == "Python objects"
+    nmt("diff", PYTHON_SNAPSHOT, PYTHON_SNAPSHOT, "--fail-over", "0", "--with-mappings")

@@ -137,10 +137,10 @@ static uint16_t module_at(const struct builder *builder, const uint16_t *modules
 
 /* Each frame is new, and the numbers have gaps. */
 static void *site_of_route(struct builder *builder, const uint64_t *addresses,
-                           const uint16_t *modules)
+                           const uint16_t *modules, uint64_t chain)
 {
-    uint64_t words[2 * LEDGER_MAX_DEPTH];
-    struct route_writer writer = route_begin(words);
+    uint64_t words[2 * LEDGER_MAX_DEPTH] = {chain};
+    struct route_writer writer = route_begin(words + (chain != 0));
     uint32_t callee = 0;
 
     for (const uint64_t *address = addresses; *address != 0; address++) {
@@ -169,8 +169,9 @@ static void *site_of_route(struct builder *builder, const uint64_t *addresses,
 struct ledger_site *builder_site(struct builder *builder, uint32_t id, const uint64_t *addresses,
                                  const uint16_t *modules)
 {
-    struct ledger_site *record = (builder->header->version == 1 ? site_of_words : site_of_route)(
-        builder, addresses, modules);
+    struct ledger_site *record = builder->header->version == 1
+                                     ? site_of_words(builder, addresses, modules)
+                                     : site_of_route(builder, addresses, modules, 0);
 
     record->id = id;
     record->record.type = LEDGER_SITE;
@@ -229,6 +230,59 @@ struct ledger_region *builder_add_mappings(struct builder *builder)
     slots[3] = (struct ledger_region){0x11000, 0x19000, 2, 11, stack | committed};
     slots[4] = (struct ledger_region){0x50000, 0x60000, 3, 0, LEDGER_REGION_ALLOCATOR | committed};
     return slots;
+}
+
+static struct ledger_line *add_line(struct builder *builder, uint32_t id, const char *function)
+{
+    struct ledger_line *record =
+        builder_reserve(builder, sizeof *record + strlen(function) + 1 + sizeof "app.py");
+
+    record->id = id;
+    record->line = 10 * id;
+    record->language = LEDGER_PYTHON;
+    strcpy(stpcpy(record->text, function) + 1, "app.py");
+    record->record.type = LEDGER_LINE;
+    return record;
+}
+
+struct builder_chains builder_add_chains(struct builder *builder)
+{
+    static const char *const functions[] = {"<module>", "outer", "inner"};
+    static const uint8_t kinds[] = {LEDGER_KIND_HEAP, LEDGER_KIND_ARENA_BLOCK, LEDGER_KIND_MAPPING};
+    struct builder_chains chains = {.runtime = builder_reserve(builder, sizeof *chains.runtime)};
+
+    chains.runtime->module = 1;
+    chains.runtime->language = LEDGER_PYTHON;
+    chains.runtime->loops[0] = (struct ledger_loop){0x400800, 0x400900};
+    chains.runtime->record.type = LEDGER_RUNTIME;
+    for (uint32_t i = 0; i < 3; i++) {
+        chains.lines[i] = add_line(builder, i + 1, functions[i]);
+
+        struct ledger_link *link = chains.links[i] = builder_reserve(builder, sizeof *link);
+
+        link->id = LEDGER_FIRST_LINK + i;
+        link->caller = i == 0 ? LEDGER_CHAIN_COMPLETE : link->id - 1;
+        link->line = i + 1;
+        link->is_entry = i == 1;
+        link->record.type = LEDGER_LINK;
+    }
+    builder_tag(builder, 9, "objects", 1)->kind = LEDGER_TAG_SAMPLED_POOL;
+    for (uint32_t i = 0; i < 3; i++) {
+        struct ledger_site *site = chains.sites[i] =
+            site_of_route(builder, (uint64_t[]){0x400700, 0x400810, 0x400600, 0},
+                          (uint16_t[]){1, 0}, LEDGER_FIRST_LINK + 2);
+
+        site->id = 20 + i;
+        site->kind = kinds[i];
+        site->tag = i > 0 ? 9 : 0;
+        site->end = LEDGER_END_HAS_CHAIN + LEDGER_END_DEPTH;
+        site->record.type = LEDGER_SITE;
+    }
+    chains.sites[0]->allocated = (struct ledger_pair){2000, 2};
+    chains.sites[1]->allocated = (struct ledger_pair){131072, 2048};
+    *builder_regions(builder, 1) =
+        (struct ledger_region){0x100000, 0x200000, 9, 22, LEDGER_REGION_COMMITTED};
+    return chains;
 }
 
 struct builder_sample builder_sample(struct builder *builder)

@@ -3,7 +3,7 @@
 #ifndef NMT_TESTS_BUILDER_H
 #define NMT_TESTS_BUILDER_H
 
-#include "format/ledger.h"
+#include "format/ledger_runtimes.h"
 
 #include <pthread.h>
 #include <stddef.h>
@@ -65,5 +65,19 @@ struct builder_sample builder_sample(struct builder *builder);
  * with its guard, in slots 2 and 3; and 300 bytes of the arena's blocks. Slot 4 is the allocator's,
  * and three more are free. Returns the slots. */
 struct ledger_region *builder_add_mappings(struct builder *builder);
+
+/* What builder_add_chains wrote. */
+struct builder_chains {
+    struct ledger_runtime *runtime;
+    struct ledger_line *lines[3];
+    struct ledger_link *links[3];
+    struct ledger_site *sites[3];
+};
+
+/* Makes the sample's program an interpreter whose loop is at 0x400800 to 0x400900. Adds the chain
+ * inner, outer (an entry) and <module>, the sampled pool 9, and sites 20 to 22, which all have that
+ * chain and the frames 0x400700, 0x400810 and 0x400600: 2000 bytes of heap, 131,072 of the pool's
+ * blocks, and a mapping of the pool. */
+struct builder_chains builder_add_chains(struct builder *builder);
 
 #endif

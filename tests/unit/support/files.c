@@ -119,7 +119,7 @@ char *files_get_section(const char *snapshot, uint32_t tag, size_t *size)
     return content;
 }
 
-static struct profile *load_sample(bool with_mappings)
+static struct profile *load_sample(bool with_mappings, bool with_chains)
 {
     const struct profile_frame inner[] = {
         {.function = "make_state", .file = "deflate.c", .line = 12, .inlined = true},
@@ -131,6 +131,8 @@ static struct profile *load_sample(bool with_mappings)
     builder_sample(&builder);
     if (with_mappings)
         builder_add_mappings(&builder);
+    if (with_chains)
+        builder_add_chains(&builder);
     struct profile *profile = load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error);
 
     files_require(profile != NULL);
@@ -143,10 +145,15 @@ static struct profile *load_sample(bool with_mappings)
 
 struct profile *files_sample(void)
 {
-    return load_sample(false);
+    return load_sample(false, false);
 }
 
 struct profile *files_sample_with_mappings(void)
 {
-    return load_sample(true);
+    return load_sample(true, false);
+}
+
+struct profile *files_sample_with_chains(void)
+{
+    return load_sample(true, true);
 }

@@ -40,5 +40,7 @@ char *files_get_section(const char *snapshot, uint32_t tag, size_t *size);
 struct profile *files_sample(void);
 /* The same, after builder_add_mappings. */
 struct profile *files_sample_with_mappings(void);
+/* And after builder_add_chains too. */
+struct profile *files_sample_with_chains(void);
 
 #endif

@@ -74,6 +74,8 @@ static void put_data(struct json_writer *json, const struct analysis *analysis, 
     json_put_if(
         json, "liveError", sampling_applies(&table->sampling),
         table_value(table, &table->total, base != NULL ? COLUMN_CHANGE_ERROR : COLUMN_LIVE_ERROR));
+    json_put_flag(json, "arenasAreEstimates",
+                  table_shows(table, TABLE_ARENA_BLOCKS, COLUMN_POOL_LIVE_ERROR));
     json_put_if(json, "rss", rss_bytes != 0, rss_bytes);
     put_heading(json, table, scale);
     json_put_notes(json, &analysis->notes);

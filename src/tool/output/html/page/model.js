@@ -117,6 +117,7 @@ const lists =
 
 function offeredMeasures() {
   const {heap, mappings, arenas} = lists;
+  const estimated = data.arenasAreEstimates ? ' (estimated)' : '';
   const bytes = (list, key, title, column) => ({list, key, title, column, format: formatBytes});
   const count = (list, key, title, column) => ({list, key, title, column, format: formatCount});
   return [
@@ -129,8 +130,8 @@ function offeredMeasures() {
     bytes(mappings, 'committed', 'Committed mappings', 'Committed'),
     bytes(mappings, 'live', 'Reserved mappings', 'Reserved'),
     count(mappings, 'blocks', 'Count of mappings', 'Count'),
-    bytes(arenas, 'live', 'Arena bytes in use', 'Live'),
-    count(arenas, 'blocks', 'Arena blocks in use', 'Blocks'),
+    bytes(arenas, 'live', `Arena bytes in use${estimated}`, 'Live'),
+    count(arenas, 'blocks', `Arena blocks in use${estimated}`, 'Blocks'),
   ].filter(measure => measure && (measure.list === heap || measure.list.length > 0));
 }
 
