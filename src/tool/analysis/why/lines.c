@@ -99,6 +99,9 @@ uint32_t findings_line_of(struct findings *findings, const struct row *row)
 /* In other languages, one line gets blocks of many sizes through the standard library. */
 static bool is_c_with_size(struct stack_call owner)
 {
+    if (owner.frame == NULL)
+        return false;
+
     const struct profile_frame *call = &owner.frame->calls[owner.index];
 
     return (call->signature & PROFILE_TAKES_SIZE) != 0 && call->function != NULL &&
