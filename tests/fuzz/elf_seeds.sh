@@ -3,6 +3,7 @@
 # which is the input itself (fuzz.h).
 set -euo pipefail
 cp "$(dirname "$0")/../programs/names/calls.c" "$1"
+cp "$(dirname "$0")/corpus/go_table/go-1.20" "$1/go_table/module"
 cd "$1"
 
 # Small, and with no path of this machine in it.
@@ -23,6 +24,8 @@ objcopy --remove-section=.note.gnu.build-id elf_file/debug-link elf_file/checksu
 objcopy -O binary --only-section=.note.gnu.build-id sample note
 { printf 'sample\0' && tail -c 20 note; } >shared-link
 objcopy --add-section .gnu_debugaltlink=shared-link elf_file/dwarf-5 elf_file/shared-link
+objcopy --add-section .noptrdata=go_table/module --set-section-flags .noptrdata=alloc \
+    --change-section-address .noptrdata=0x10000 sample elf_file/go 2>/dev/null # it is in no segment
 
 cp sample symtab/library
 objcopy --strip-all sample elf_headers/library
