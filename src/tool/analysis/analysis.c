@@ -1,5 +1,6 @@
 #include "analysis/analysis.h"
 
+#include "analysis/hints.h"
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "base/printable.h"
@@ -84,6 +85,7 @@ struct analysis *analysis_begin(const struct profile *profile, const struct quer
     analysis->suppressed = arena_allocate(&analysis->arena, table->focus.suppressions.count *
                                                                 sizeof *analysis->suppressed);
     notes_add_profile(notes, profile);
+    hints_add_notes(notes, profile);
     if (table->base != NULL)
         note_base(notes, table);
     if (table->base != NULL && table->has_stacks) {

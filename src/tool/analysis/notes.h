@@ -28,6 +28,7 @@ enum note_doubt { NOTE_SURE, NOTE_UNSURE, NOTE_UNSURE_OF_MAPPINGS /* under --wit
     X(LOST_INHERITED_MAPPINGS, "lost_inherited_mappings", SURE,   SURE)                            \
     X(PERF_MAP_REFUSED,        "perf_map_refused",        SURE,   SURE)                            \
     X(UNKNOWN_RUNTIME,         "unknown_runtime",         SURE,   SURE)                            \
+    X(RUNTIME_SETTING,         "runtime_setting",         SURE,   SURE)                            \
     X(SUMMARY_LEVEL,           "summary_level",           SURE,   SURE)                            \
     X(LOST_AT_EXEC,            "lost_at_exec",            UNSURE, UNSURE)                          \
     X(MISSING_REPORTS,         "missing_reports",         UNSURE, UNSURE)                          \
@@ -81,7 +82,8 @@ struct note {
 static inline bool notes_changes_no_figure(enum note_id id)
 {
     return id == NOTE_UNNAMED_FRAMES || id == NOTE_PERF_MAP_REFUSED || id == NOTE_DROPPED_NAMES ||
-           id == NOTE_UNUSED_SUPPRESSION || id == NOTE_UNKNOWN_RUNTIME;
+           id == NOTE_UNUSED_SUPPRESSION || id == NOTE_UNKNOWN_RUNTIME ||
+           id == NOTE_RUNTIME_SETTING;
 }
 
 /* Zeroed, there are none. */
@@ -110,6 +112,9 @@ __attribute__((format(printf, 4, 5))) void notes_add_about(struct notes *notes, 
 
 /* All that the profile itself lacks, whatever is asked of it. */
 void notes_add_profile(struct notes *notes, const struct profile *profile);
+
+/* Of those, the runtimes whose frames cannot be read. */
+void notes_add_runtimes(struct notes *notes, const struct profile *profile);
 
 /* What the live heap of a sum, and that of `base` unless it is NULL, has from ended workers. */
 void notes_add_ended(struct notes *notes, const struct profile *profile,

@@ -110,7 +110,7 @@ static void note_flags(struct notes *notes, const struct profile *profile)
     }
 }
 
-static void note_runtimes(struct notes *notes, const struct profile *profile)
+void notes_add_runtimes(struct notes *notes, const struct profile *profile)
 {
     static const char *const problems[LEDGER_RUNTIME_STATE_COUNT] = {
         [LEDGER_RUNTIME_UNKNOWN_VERSION] = "version", [LEDGER_RUNTIME_UNKNOWN_BUILD] = "build"};
@@ -227,7 +227,7 @@ void notes_add_profile(struct notes *notes, const struct profile *profile)
                   "nothing was tracked: the program allocated nothing, or not through the malloc "
                   "family");
     note_flags(notes, profile);
-    note_runtimes(notes, profile);
+    notes_add_runtimes(notes, profile);
     note_lost_at_exec(notes, profile);
     note_no_room(notes, profile);
     note_events(notes, profile);

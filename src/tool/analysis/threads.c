@@ -70,6 +70,7 @@ void threads_open(struct threads *threads, const struct thread_dump *dump,
                   "/tmp/perf-%" PRIu32 ".map was not used: it is unreadable, too large, another "
                   "user's, or older than the process",
                   dump->profile->processes[0].pid);
+    notes_add_runtimes(&threads->notes, dump->profile);
     notes_add_unnamed(&threads->notes, threads->stacks, NULL);
 }
 

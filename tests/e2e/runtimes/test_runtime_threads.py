@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, functions, nmt
-from languages import DEBIAN_PYTHON, GOS, PYTHONS, build_go, fetched, lines, written_in_go
+from harness import TESTS, functions, nmt, note_codes, run
+from languages import DEBIAN_PYTHON, GOS, JAVAS, PYTHONS, build_go, fetched, lines, written_in_go
 from processes import eventually, needs_ptrace, started, tracked
 
 WAITERS = TESTS / "programs/runtimes/waiters.py"
@@ -22,6 +22,8 @@ def is_reading(pid, tid):
 def threads_of(pid):
     report = json.loads(nmt("threads", pid, "--format", "json", "--show-hidden",
                             "--timeout", "60s").stdout)
+    is_unknown = "freethreading" in Path(f"/proc/{pid}/cmdline").read_text()
+    assert ("unknown_runtime" in note_codes(report)) == is_unknown
     return {thread["tid"]: thread for thread in report["threads"]}
 
 
@@ -84,3 +86,17 @@ def test_a_goroutine_that_waits_in_c(go, flag):
     assert functions(waiter)[functions(waiter).index("runtime.cgocall") - 1].startswith(
         "runtime.asmcgocall")
     assert not any(lines(thread, "go") for thread in threads.values())
+
+
+@pytest.mark.parametrize("java", JAVAS)
+def test_java_stacks_equal_those_of_getStackTrace(java):
+    run(Path(java).with_name("javac"), "-d", ".", TESTS / "programs/runtimes/Waiters.java")
+    with started(java, "Waiters") as process:
+        expected = {}
+        for _ in range(3):
+            name, *frames = process.stdout.readline().rstrip().split("\t")
+            expected[name] = frames
+        found = {thread["name"]: [f"{function} {file} {line or 0}"
+                                  for function, file, line in lines(thread, "java")]
+                 for thread in threads_of(process.pid).values() if thread["name"] in expected}
+    assert found == expected and all(len(frames) > 5 for frames in found.values())
