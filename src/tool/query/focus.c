@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "format/runtime.h"
 #include "profile/languages.h"
 #include "query/category.h"
 #include "query/interpreters.h"
@@ -17,7 +16,7 @@ enum { MAX_INSIDES = 2 };
 struct verdict {
     bool is_known;
     bool matches_filter;
-    bool is_nameless, is_copier, is_in_libc;
+    bool is_nameless, is_copier, is_starter;
     uint8_t serves;  /* enum ledger_language */
     bool is_wrapper; /* by default, in all its calls */
     uint8_t call_count, hidden_calls;
@@ -97,7 +96,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
         .matches_filter = pattern_any_matches(focus->filter, module_name),
         .is_nameless = outermost == NULL && module != NULL,
         .is_copier = is_native && outermost != NULL && wrappers_may_call(outermost),
-        .is_in_libc = module != NULL && runtime_is_libc(module_name),
+        .is_starter = interpreters_is_starter(module),
         .serves = (uint8_t)(is_native ? interpreters_served_by(module, &calls[count - 1])
                                       : LEDGER_NATIVE),
         .is_wrapper = true,
@@ -209,7 +208,7 @@ enum ledger_language focus_served_by(struct focus_judge *judge, uint32_t locatio
     return verdict_of(judge, location).serves;
 }
 
-/* The depth often ends before the code in libc that started the interpreter. Without that code, a
+/* The native frames may or may not reach the code that started the runtime. Without that code, a
  * stack reads the same either way. */
 static uint32_t end_of(struct focus_judge *judge, const struct profile_site *site,
                        struct focus_start start)
@@ -218,7 +217,7 @@ static uint32_t end_of(struct focus_judge *judge, const struct profile_site *sit
 
     while (start.languages != 0 &&
            (focus_skips(judge, start, site->locations[end - 1]) ||
-            verdict_of(judge, site->locations[end - 1]).is_in_libc) &&
+            verdict_of(judge, site->locations[end - 1]).is_starter) &&
            end > 1)
         end--;
     return end;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/pattern.h"
+#include "format/runtime.h"
 #include "profile/languages.h"
 
 #include <ctype.h>
@@ -71,6 +72,14 @@ enum ledger_language interpreters_served_by(const struct profile_module *module,
                    (languages_has_python(module) && is_plainly_python(outermost))
                ? LEDGER_PYTHON
                : LEDGER_NATIVE;
+}
+
+bool interpreters_is_starter(const struct profile_module *module)
+{
+    static const char *launchers[] = {"/libjvm.so$", "/libjli.so$"};
+
+    return module != NULL && (runtime_is_libc(basename(module->path)) ||
+                              pattern_any_matches(PATTERNS(launchers), module->path));
 }
 
 static enum interpreters_author author_of_python(const char *file)

@@ -11,6 +11,9 @@
 enum ledger_language interpreters_served_by(const struct profile_module *module,
                                             const struct profile_frame *outermost);
 
+/* Whether the module, outside all of a stack's other frames, only started its thread. */
+bool interpreters_is_starter(const struct profile_module *module);
+
 enum interpreters_author {
     INTERPRETERS_STANDARD,
     INTERPRETERS_INSTALLED,

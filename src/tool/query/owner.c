@@ -90,6 +90,12 @@ static struct verdict examine(const struct focus *focus, const struct profile_mo
 
     char *brief = short_name_without_parameters(call->function);
     enum origin origin = origin_of(path, call, brief);
+
+    /* Go's own stacks are unwound as native ones. */
+    if (pattern_matches(".go$", call->file) &&
+        interpreters_author_of(LEDGER_GO, call) == INTERPRETERS_STANDARD)
+        origin = ORIGIN_RUNTIME;
+
     struct verdict verdict = {.rank = ranks[origin]};
 
     if (origin != ORIGIN_RUNTIME)

@@ -78,6 +78,14 @@ static uint64_t begin_key(const struct sites *sites, const struct profile_site *
                        category_is_arena(sites->stacks->profile, stack));
 }
 
+/* A method is the same whether or not it has been inlined yet. */
+static uint64_t hash_named_line(const struct profile_frame *line)
+{
+    uint64_t hash = hash_text(line->line, line->function != NULL ? line->function : "");
+
+    return hash_text(hash_number(hash, 0), line->file != NULL ? line->file : "");
+}
+
 /* A hash for each location. The caller frees them. */
 static uint64_t *hash_addresses(const struct stacks *stacks)
 {
@@ -93,6 +101,8 @@ static uint64_t *hash_addresses(const struct stacks *stacks)
         if (place->module != PROFILE_NONE)
             hashes[i] =
                 hash_number(hash_number(modules[place->module], place->offset), place->exact) | 1;
+        else if (place->language != LEDGER_NATIVE && place->frame_count > 0)
+            hashes[i] = hash_named_line(place->frames) | 1;
         else
             hashes[i] =
                 stacks_is_marker(stacks, i) ? MARKER_ADDRESS : hash_number(0, place->offset) | 1;
