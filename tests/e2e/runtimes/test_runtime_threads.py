@@ -10,13 +10,14 @@ from languages import DEBIAN_PYTHON, GOS, JAVAS, PYTHONS, build_go, fetched, lin
 from processes import eventually, needs_ptrace, started, tracked
 
 WAITERS = TESTS / "programs/runtimes/waiters.py"
-READ = "0"
+READ, PAUSE = "0", "34"
 
 pytestmark = needs_ptrace
 
 
-def is_reading(pid, tid):
-    return Path(f"/proc/{pid}/task/{tid}/syscall").read_text().split()[0] == READ
+def threads_in(pid, system_call):
+    return {int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()
+            if (task / "syscall").read_text().split()[0] == system_call}
 
 
 def threads_of(pid):
@@ -31,7 +32,7 @@ def python_threads(*command, meanwhile=lambda: None):
     """What Python says of its threads, and what nmt does."""
     with started(*command, WAITERS) as process:
         expected = {int(tid): stack for tid, stack in json.loads(process.stdout.readline()).items()}
-        eventually(lambda: all(is_reading(process.pid, tid) for tid in expected))
+        eventually(lambda: threads_in(process.pid, READ) == set(expected))
         meanwhile()
         return expected, threads_of(process.pid)
 
@@ -76,9 +77,7 @@ def test_an_unknown_python_keeps_its_native_frames(python):
 def test_a_goroutine_that_waits_in_c(go, flag):
     with started(build_go(go, flag), "wait") as process:
         _, expected = json.loads(process.stdout.readline())
-        [tid] = eventually(lambda: [
-            int(task.name) for task in Path(f"/proc/{process.pid}/task").iterdir()
-            if is_reading(process.pid, task.name)])
+        [tid] = eventually(lambda: threads_in(process.pid, READ))
         threads = threads_of(process.pid)
     waiter = threads.pop(tid)
     assert len(written_in_go(expected)) == 2
@@ -100,3 +99,13 @@ def test_java_stacks_equal_those_of_getStackTrace(java):
                                   for function, file, line in lines(thread, "java")]
                  for thread in threads_of(process.pid).values() if thread["name"] in expected}
     assert found == expected and all(len(frames) > 5 for frames in found.values())
+
+
+@pytest.mark.parametrize("go", GOS)
+def test_no_stale_frame_comes_between_c_and_the_goroutine(go):
+    with started(build_go(go, source=TESTS / "programs/runtimes/cgo_sleepers.go")) as process:
+        assert process.stdout.readline() == "ready\n"
+        eventually(lambda: len(threads_in(process.pid, PAUSE)) == 41)
+        stacks = [functions(thread) for thread in threads_of(process.pid).values()]
+    assert [names[names.index("runtime.cgocall") - 1] for names in stacks
+            if "runtime.cgocall" in names] == ["runtime.asmcgocall.abi0"] * 41

@@ -56,7 +56,7 @@ static const char *look(const struct runtime_host *host, uintptr_t address, size
     uint64_t start = arch_page_down(address);
     struct copied_page *page;
 
-    if (size > MAX_LOOK || maps_find(all->peek->maps, address) == NULL)
+    if (size > MAX_LOOK)
         return NULL;
     if (address - start + size > ARCH_PAGE) {
         char *view = arena_allocate(&all->views, size);

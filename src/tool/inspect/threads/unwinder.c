@@ -3,8 +3,9 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { LARGEST_FRAME = 1 << 20 };
+enum { LARGEST_FRAME = 1 << 20, GO_SWITCH_WITHIN = 48 };
 
 struct unwinder_place {
     UT_hash_handle hh;
@@ -27,6 +28,20 @@ static bool is_executable(const struct unwinder *unwinder, uint64_t address)
     return entry != NULL && entry->executable;
 }
 
+/* Go's unwind rules do not tell that asmcgocall has moved the stack pointer, so they would take a
+ * stale word for its return address. It is known by what it does after its call. */
+static bool is_go_switch(const struct unwinder *unwinder, const struct elf_image *image,
+                         uint64_t return_address)
+{
+    static const char restore[] = {0x48, (char)0x89, (char)0xf4}; /* mov %rsi, %rsp */
+    char code[GO_SWITCH_WITHIN];
+
+    return unwinder->profile->modules[image->module].flags &
+               profile_runtime_flag(LEDGER_GO, LEDGER_RUNTIME_READ) &&
+           peek_read(unwinder->peek, return_address, code, sizeof code) &&
+           memmem(code, sizeof code, restore, sizeof restore) != NULL;
+}
+
 static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint64_t pc, bool exact)
 {
     /* glibc's trampoline has no size, and so no name. These are gdb's words. */
@@ -37,7 +52,8 @@ static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint6
 
     place->is_generated = image == NULL;
     if (image != NULL) {
-        place->rules = elf_images_rules_at(image, address);
+        if (exact || !is_go_switch(unwinder, image, pc))
+            place->rules = elf_images_rules_at(image, address);
         place->is_fiber_start = arch_is_fiber_start(unwinder->peek, pc);
         if (place->rules != NULL)
             dwarf_frame_info(place->rules, NULL, NULL, &place->is_signal_return);
