@@ -50,6 +50,8 @@ size_t symbolize_resolve(struct symbolizer *symbolizer, uint32_t location,
         (void *)symbolizer->modules, &symbolizer->count, place->module + 1, sizeof(void *));
     if (symbolizer->modules[place->module] == NULL)
         symbolizer->modules[place->module] = symbols_open(module);
+    if (place->language == LEDGER_GO && !place->exact)
+        return symbols_resolve_go(symbolizer->modules[place->module], place->offset, frames);
     return symbols_resolve(symbolizer->modules[place->module], place->offset, place->exact, frames);
 }
 

@@ -78,8 +78,8 @@ static void load(struct symbols *symbols)
     elf_file_detach(&symbols->shared);
 }
 
-size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
-                       struct profile_frame frames[PROFILE_MAX_FRAMES])
+static size_t resolve(struct symbols *symbols, uint64_t offset, bool exact, bool is_go,
+                      struct profile_frame frames[PROFILE_MAX_FRAMES])
 {
     /* What follows a call may belong to another line, or to another function. */
     uint64_t address = exact ? offset : offset - 1;
@@ -89,7 +89,9 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
         load(symbols);
 
     const char *function = symbol_table_find(&symbols->table, address, &start);
-    size_t count = go_table_resolve(&symbols->go, address, &start, frames);
+    /* More calls in a native frame that has a name would part its site from a stored baseline's. */
+    size_t count =
+        is_go || function == NULL ? go_table_resolve(&symbols->go, address, &start, frames) : 0;
 
     if (count == 0)
         count = debug_info_resolve(symbols->info, address, function, &start, frames);
@@ -114,6 +116,18 @@ const char *symbols_folder_of(struct symbols *symbols, uint64_t offset)
     if (symbols->info == NULL)
         load(symbols);
     return debug_info_folder_of(symbols->info, offset - 1);
+}
+
+size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
+                       struct profile_frame frames[PROFILE_MAX_FRAMES])
+{
+    return resolve(symbols, offset, exact, false, frames);
+}
+
+size_t symbols_resolve_go(struct symbols *symbols, uint64_t offset,
+                          struct profile_frame frames[PROFILE_MAX_FRAMES])
+{
+    return resolve(symbols, offset, false, true, frames);
 }
 
 static const char *missing_file_problem(const struct symbols *symbols)

@@ -22,6 +22,10 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t offset, bool exact,
 /* The folder to which file names at that return address are relative; NULL if it is not known. */
 const char *symbols_folder_of(struct symbols *symbols, uint64_t offset);
 
+/* The same, for a return address on a goroutine's stack. It prefers Go's own table. */
+size_t symbols_resolve_go(struct symbols *symbols, uint64_t offset,
+                          struct profile_frame frames[PROFILE_MAX_FRAMES]);
+
 /* Why some of the addresses resolved so far have no function name, and what would help, as a clause
  * to follow the module's path: "has no symbols; install its debug package". NULL if all have one.
  */

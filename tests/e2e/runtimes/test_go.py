@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import TESTS, detail, functions, nmt, run
+from harness import TESTS, detail, functions, nmt, note_codes, run
 from languages import DEBIAN_PYTHON, GOS, build_go, lines, written_in_go
 
 STRINGS = TESTS / "programs/runtimes/cgo_strings.go"
@@ -15,7 +15,7 @@ def tracked(*command):
     return output, detail("out", "--show-hidden", "--top", 1000)
 
 
-@pytest.mark.parametrize("flag", ["-ldflags=", "-ldflags=-s -w", "-buildmode=pie",
+@pytest.mark.parametrize("flag", ["-ldflags=", "-ldflags=-w", "-ldflags=-s -w", "-buildmode=pie",
                                   "-buildmode=c-shared"])
 @pytest.mark.parametrize("go", GOS)
 def test_stacks_equal_those_of_go(go, flag):
@@ -47,6 +47,15 @@ def test_a_stripped_program_names_the_line_that_leaks(go):
     assert "runtime.asmcgocall" in functions(site)
 
 
+@pytest.mark.parametrize("go", GOS)
+def test_native_frames_with_symbols_gain_no_calls(go):
+    """They would no longer match those in a stored baseline."""
+    _, report = tracked(build_go(go, "-ldflags=-w", source=STRINGS))
+    frames = [frame for site in report["mmap_sites"] for frame in site["frames"]
+              if frame["function"] and frame["function"].startswith("runtime.")]
+    assert len(frames) > 20 and not any(frame["inlined"] for frame in frames)
+
+
 def test_an_unknown_runtime_keeps_its_native_frames(tmp_path):
     (tmp_path / "other.c").write_text("""#include <stdlib.h>
         void *_cgo_topofstack(void) { return malloc(50000); }
@@ -55,3 +64,4 @@ def test_an_unknown_runtime_keeps_its_native_frames(tmp_path):
     _, report = tracked(tmp_path / "other")
     [site, *_] = report["sites"]
     assert functions(site)[:2] == ["_cgo_topofstack", "main"] and lines(site, "go") == []
+    assert "unknown_runtime" in note_codes(report)
