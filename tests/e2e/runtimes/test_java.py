@@ -64,7 +64,7 @@ def test_stacks_equal_those_of_getStackTrace(java):
     calls, whole = check_stacks(tracked(java, "Stacks", native_library(), 100_000, 0,
                                         java_flags=[LOG]))
 
-    assert calls == 100_000 and whole >= 99_900
+    assert calls == whole == 100_000
     for event in r" 4 +Stacks::step", r"%.* Stacks::loop", "made not entrant", "unloading class":
         assert count(event) > 0
 
@@ -87,7 +87,7 @@ def test_unloading_and_a_small_code_cache_do_no_harm(java):
                      timeout=CHURN_SECONDS + 300)
     calls, whole = check_stacks(output)
 
-    assert whole >= 0.999 * calls and count("unloading class") > 100
+    assert whole == calls and count("unloading class") > 100
 
 
 @pytest.mark.parametrize("java", JAVAS)

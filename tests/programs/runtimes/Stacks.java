@@ -3,9 +3,7 @@
 // Reaches a native allocation by seeded paths, while the JVM compiles, deoptimizes, collects and
 // unloads. Prints each stack that Thread.getStackTrace gave, with its calls and bytes.
 import java.io.InputStream;
-import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
+import java.lang.invoke.*;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
 import java.util.concurrent.*;
@@ -16,7 +14,8 @@ public class Stacks {
     static final int THREADS = 3, PATHS = 300, ROUND = 500;
     static final Map<List<StackTraceElement>, long[]> seen = new HashMap<>();
     static final AtomicLong calls = new AtomicLong();
-    static final MethodHandle HANDLE = findQuietly();
+    static final MutableCallSite SITE = new MutableCallSite(findQuietly());
+    static final MethodHandle HANDLE = SITE.dynamicInvoker();
     static final byte[] PLUGIN = bytesOf("Stacks$Plugin");
     static volatile LongConsumer plugin;
     static volatile Object garbage;
@@ -29,6 +28,8 @@ public class Stacks {
     static void leaf() {
         int size = 1 + ThreadLocalRandom.current().nextInt(1000);
 
+        if (calls.get() % 4000 == 3999) // which deoptimizes frames that are on the stack
+            SITE.setTarget(findQuietly());
         allocate(note(Thread.currentThread().getStackTrace(), size));
     }
 
@@ -165,7 +166,7 @@ public class Stacks {
     }
 
     static Void round(int number) throws Exception {
-        Random random = new Random(number);
+        SplittableRandom random = new SplittableRandom(number);
 
         plugin = new Loader().load(random.nextInt(4));
         if (number % 4 == 0)
