@@ -7,6 +7,7 @@
 #include "query/wrappers.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* What nameless generated code stands for, in each kind of key. */
 enum { MARKER_ADDRESS = 0, MARKER_NAME = 1 };
@@ -150,18 +151,24 @@ static uint64_t hash_call(const struct sites *sites, const struct frame *frame,
     return hash_text(hash_number(hash_text(0, name), 0), function);
 }
 
-/* Whether the frame may differ when Python's allocator is wrapped. Calls that the compiler had
- * inlined are then made, from other places in the function. */
-static bool is_near_pool(const struct sites *sites, const struct frame *frame)
+/* How many of the frame's calls may differ when Python's allocator is wrapped. Calls that the
+ * compiler had inlined are then made, from other places in the function. */
+static uint32_t count_pool_calls(const struct sites *sites, const struct frame *frame)
 {
     static const char *insides[] = {"^pymalloc_", "^allocate_from_new_pool", "^new_arena",
                                     "^arena_map_"};
-    const char *function = frame->calls[frame->call_count - 1].function;
 
-    return sites->catalog.gap.has_pool && frame->path != NULL &&
-           languages_has_python(&sites->stacks->profile->modules[frame->module]) &&
-           (function == NULL || wrappers_include(function) ||
-            pattern_any_matches(PATTERNS(insides), function));
+    if (!sites->catalog.gap.has_pool || frame->path == NULL ||
+        !languages_has_python(&sites->stacks->profile->modules[frame->module]))
+        return 0;
+    for (uint32_t count = (uint32_t)frame->call_count; count > 0; count--) {
+        const char *function = frame->calls[count - 1].function;
+
+        if (function == NULL || wrappers_include(function) ||
+            pattern_any_matches(PATTERNS(insides), function))
+            return count;
+    }
+    return 0;
 }
 
 __attribute__((cold)) static void hash_names(struct sites *sites, uint32_t location)
@@ -175,7 +182,7 @@ __attribute__((cold)) static void hash_names(struct sites *sites, uint32_t locat
 
     names->count = (uint32_t)frame->call_count;
     names->is_in_libc = frame->path != NULL && runtime_is_libc(basename(frame->path));
-    names->is_near_pool = is_near_pool(sites, frame);
+    names->pool_calls = (uint8_t)count_pool_calls(sites, frame);
     names->hashes = arena_allocate(&sites->arena, names->count * sizeof *names->hashes);
     for (size_t i = 0; i < names->count; i++)
         names->hashes[i] = hash_call(sites, frame, &frame->calls[i]);
@@ -210,6 +217,20 @@ static uint32_t count_own_locations(struct sites *sites, const struct profile_si
     return count > hidden ? count : start.end;
 }
 
+static void walk_past_pool(struct walk *walk)
+{
+    for (;; walk->location++, walk->call = 0) {
+        const struct sites_names *names = names_at(walk->sites, *walk->location);
+
+        if (names->pool_calls < names->count) {
+            walk->call = MAX(walk->call, names->pool_calls);
+            return;
+        }
+        if (walk->location + 1 == walk->end)
+            return;
+    }
+}
+
 static struct walk walk_begin(struct sites *sites, const struct profile_site *stack,
                               const char *category)
 {
@@ -223,9 +244,8 @@ static struct walk walk_begin(struct sites *sites, const struct profile_site *st
         walk.end = stack->locations + count_own_locations(sites, stack, start);
         walk.start = start;
         walk.call = start.call;
-        for (; walk.location + 1 < walk.end && names_at(sites, *walk.location)->is_near_pool;
-             walk.location++)
-            walk.call = 0;
+        if (sites->catalog.gap.has_pool)
+            walk_past_pool(&walk);
     }
     return walk;
 }

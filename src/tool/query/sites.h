@@ -42,7 +42,8 @@ struct sites {
     struct sites_names {
         uint64_t *hashes; /* of each call */
         uint32_t count;   /* 0 until it is needed */
-        bool is_in_libc, is_near_pool;
+        uint8_t pool_calls;
+        bool is_in_libc;
     } * names; /* by location */
     size_t capacity, stack_capacity, name_capacity;
     struct arena arena;
