@@ -7,6 +7,7 @@
 enum {
     WORD = sizeof(uintptr_t),
     FRAME_RECORD = 2 * WORD, /* the caller's frame pointer, and the return address */
+    WINDOW = 2048,           /* of a stack that is looked at in one go */
 
     /* In every version. */
     G_STACK_LOW = 0,
@@ -102,16 +103,21 @@ static enum ledger_chain_end walk_call(struct go *go, const struct runtime_host 
                                        struct runtime_stack *stack)
 {
     size_t size = goroutine->call_size;
+    const char *window = NULL;
+    uintptr_t start = 0, end = 0; /* of what it shows */
 
     for (uintptr_t frame = goroutine->pointer;; size = FRAME_RECORD) {
         if (frame % WORD != 0 || frame < goroutine->pointer || goroutine->high - frame < size)
             return LEDGER_CHAIN_UNKNOWN_FRAME;
-
-        const char *view = host->look(host, frame, size);
-
-        if (view == NULL)
+        if (frame + size > end) {
+            start = frame;
+            end = goroutine->high - frame < WINDOW ? goroutine->high : frame + WINDOW;
+            window = host->look(host, start, end - start);
+        }
+        if (window == NULL)
             return LEDGER_CHAIN_UNREADABLE;
 
+        const char *view = window + (frame - start);
         uintptr_t address = RUNTIME_FIELD(uintptr_t, view, size - WORD);
 
         if (address == 0)

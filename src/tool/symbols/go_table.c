@@ -10,6 +10,7 @@ enum {
     MODULE_TEXT = 22,
     MODULE_WORDS = 41,
     SLICE = 3,
+    PARTS = 5,
 };
 
 /* Bytes of runtime.pcHeader and runtime._func. */
@@ -72,15 +73,15 @@ static bool open_module(struct go_table *table, const uint64_t module[MODULE_WOR
                         go_reader *read, const void *context)
 {
     struct go_bytes header = read(context, module[MODULE_HEADER]);
-    struct go_bytes *parts[] = {&table->names, &table->units, &table->files, &table->values,
-                                &table->functions};
+    struct go_bytes *parts[PARTS] = {&table->names, &table->units, &table->files, &table->values,
+                                     &table->functions};
     const struct go_format *format = NULL;
 
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
         if (number_at(header, 0) == formats[i].magic && number_at(header, HEADER_MACHINE) == X86_64)
             format = &formats[i];
     }
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+    for (size_t i = 0; i < PARTS; i++) {
         const uint64_t *slice = &module[MODULE_NAMES + SLICE * i];
         uint32_t offset = number_at(header, HEADER_PARTS + i * sizeof *module);
 

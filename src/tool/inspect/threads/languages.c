@@ -1,6 +1,6 @@
 #include "inspect/threads/languages.h"
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "inspect/threads/exports.h"
 #include "proc/procfs.h"
 #include "profile/weave.h"
@@ -9,18 +9,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { MAX_LOOK = 16 << 20 };
+enum { MAX_LOOK = 16 << 20, PAGE_BUCKETS = 4093 };
 
 struct copied_page {
-    UT_hash_handle hh;
     uint64_t start;
-    char bytes[ARCH_PAGE];
-};
-
-struct named_frame {
-    UT_hash_handle hh;
-    uint64_t key[3];
-    uint32_t location;
+    const char *bytes;
+    struct copied_page *next; /* in its bucket */
 };
 
 struct language {
@@ -31,7 +25,9 @@ struct language {
     uint64_t marker;
     uint32_t module;
     struct exports exports; /* only while it is opened */
-    struct named_frame *named;
+    struct intern frames;   /* those that have been named */
+    uint32_t *locations;    /* by their number */
+    size_t location_count, location_capacity;
     struct runtime_line line;
 };
 
@@ -45,16 +41,32 @@ struct languages {
 
     /* A runtime may go through its list of threads for each, so no page is read twice. */
     struct peek *peek;
-    struct copied_page *pages;
+    struct copied_page *pages[PAGE_BUCKETS];
     struct arena arena;
     struct arena views; /* of what lies on several pages */
 };
+
+static const char *copy_page(struct languages *all, uint64_t start)
+{
+    struct copied_page **bucket = &all->pages[start / ARCH_PAGE % PAGE_BUCKETS];
+
+    for (const struct copied_page *page = *bucket; page != NULL; page = page->next) {
+        if (page->start == start)
+            return page->bytes;
+    }
+
+    char *bytes = arena_allocate(&all->arena, ARCH_PAGE);
+    struct copied_page page = {start, peek_read(all->peek, start, bytes, ARCH_PAGE) ? bytes : NULL,
+                               *bucket};
+
+    *bucket = arena_copy(&all->arena, &page, sizeof page);
+    return page.bytes;
+}
 
 static const char *look(const struct runtime_host *host, uintptr_t address, size_t size)
 {
     struct languages *all = ((const struct language *)host)->all;
     uint64_t start = arch_page_down(address);
-    struct copied_page *page;
 
     if (size > MAX_LOOK)
         return NULL;
@@ -63,18 +75,10 @@ static const char *look(const struct runtime_host *host, uintptr_t address, size
 
         return peek_read(all->peek, address, view, size) ? view : NULL;
     }
-    HASH_FIND(hh, all->pages, &start, sizeof start, page);
-    if (page == NULL) {
-        char bytes[ARCH_PAGE];
 
-        if (!peek_read(all->peek, start, bytes, sizeof bytes))
-            return NULL;
-        page = arena_allocate(&all->arena, sizeof *page);
-        page->start = start;
-        memcpy(page->bytes, bytes, sizeof bytes);
-        HASH_ADD(hh, all->pages, start, sizeof start, page);
-    }
-    return page->bytes + (address - start);
+    const char *page = copy_page(all, start);
+
+    return page == NULL ? NULL : page + (address - start);
 }
 
 /* An executable may hold the copy of a library's variable that is really used. */
@@ -118,7 +122,7 @@ static void open_runtime(struct languages *all, const struct runtime *runtime,
 
 static void forget_memory(struct languages *all)
 {
-    HASH_CLEAR(hh, all->pages);
+    memset((void *)all->pages, 0, sizeof all->pages);
     arena_free(&all->arena);
     arena_free(&all->views);
     all->peek = NULL;
@@ -155,7 +159,8 @@ struct languages *languages_open(const struct remote *remote, const struct maps 
 void languages_close(struct languages *languages)
 {
     for (size_t i = 0; i < LEDGER_LANGUAGE_COUNT; i++) {
-        HASH_CLEAR(hh, languages->items[i].named);
+        intern_free(&languages->items[i].frames);
+        free(languages->items[i].locations);
         free(languages->items[i].state);
     }
     forget_memory(languages);
@@ -195,16 +200,12 @@ static uint32_t location_of(struct language *language, const struct runtime_fram
 {
     const uint64_t key[] = {frame->function, frame->version,
                             (uint64_t)frame->position << 1 | frame->is_inlined};
-    struct named_frame *named;
+    uint32_t number = intern_add(&language->frames, key, sizeof key);
 
-    HASH_FIND(hh, language->named, key, sizeof key, named);
-    if (named == NULL) {
-        named = arena_allocate(&language->all->arena, sizeof *named);
-        memcpy(named->key, key, sizeof key);
-        named->location = describe(language, frame);
-        HASH_ADD(hh, language->named, key, sizeof key, named);
-    }
-    return named->location;
+    if (number == language->location_count)
+        ARRAY_APPEND(language->locations, language->location_count, language->location_capacity,
+                     describe(language, frame));
+    return language->locations[number];
 }
 
 static enum ledger_chain_end read_chain(struct language *language, struct runtime_thread thread,
