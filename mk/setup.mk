@@ -2,6 +2,7 @@
 
 # From conda-forge, each as PACKAGE-VERSION, for tests/e2e/languages.py.
 RUNTIMES := $(addprefix python-,3.9 3.10 3.12 3.13 3.14 freethreading-3.14)
+RUNTIMES += python-data
 RUNTIMES += openjdk-21 openjdk-25 go-nocgo-1.26
 
 .PHONY: setup setup-build setup-full
@@ -25,6 +26,10 @@ $(BUILD)/glibc:
 # A newer mimalloc than Debian's, which exports its own strdup.
 $(BUILD)/mimalloc:
 	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels 'mimalloc>=3'
+
+$(BUILD)/runtimes/python-data:
+	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels \
+		python=3.13 numpy pandas pyarrow
 
 $(BUILD)/runtimes/%:
 	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels \

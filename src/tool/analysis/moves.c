@@ -44,7 +44,7 @@ static struct mover mover_of(struct table *table, const struct row *row,
                           bytes_of(row, own) - bytes_of(row, other),
                           .block_bytes = own->live.bytes / MAX(own->live.blocks, 1),
                           .tag = stack->tag,
-                          .is_cut = stack->end == LEDGER_END_DEPTH,
+                          .is_cut = sites_is_cut(stack),
                           .is_one_sided = is_unused(other)};
 
     mover.calls = sites_calls_of(&table->sites, row->example, &mover.call_count, arena);

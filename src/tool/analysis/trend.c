@@ -81,14 +81,15 @@ static bool read_series(struct trend *trend, struct replay *replay, const char *
 
 /* Series keep no block counts, so all blocks are taken to be small. */
 static void judge(struct trend *trend, struct trend_course *course, struct measures *measures,
-                  bool is_heap)
+                  uint64_t rate)
 {
-    uint64_t rate = is_heap ? trend->table->sampling.rate : 0, latest = course->series.latest;
+    uint64_t latest = course->series.latest;
     struct growth *growth = &course->growth;
 
     measures->now = (struct profile_figures){.live.bytes = latest,
                                              .committed_bytes = latest,
-                                             .live_variance = (double)latest * (double)rate};
+                                             .live_variance = (double)latest * (double)rate,
+                                             .allocated_variance = (double)rate * (double)rate};
     *growth = growth_judge(&course->series, &trend->clock);
     /* A sampled figure wanders as the blocks behind it are replaced, and may do so one way for
      * long. */
@@ -137,15 +138,17 @@ static void rank(struct trend *trend)
     struct table *table = trend->table;
     size_t changed[TABLE_LIST_COUNT] = {0}, most = table->lists[TABLE_HEAP].listing.max_rows;
     struct measures unused;
+    bool has_pool = false;
 
-    judge(trend, &trend->courses[TREND_HEAP], &table->total, true);
-    judge(trend, &trend->courses[TREND_MAPPED], &unused, false);
-    judge(trend, &trend->courses[TREND_RSS], &unused, false);
+    judge(trend, &trend->courses[TREND_HEAP], &table->total, table->sampling.rate);
+    judge(trend, &trend->courses[TREND_MAPPED], &unused, 0);
+    judge(trend, &trend->courses[TREND_RSS], &unused, 0);
     for (struct row *row = table->rows; row < table->rows + table->row_count; row++) {
         struct trend_course *course = &trend->courses[trend_series_of(trend, row)];
         struct measures measures = table_measures(table, row);
 
-        judge(trend, course, &measures, usage_is_heap(row->part));
+        judge(trend, course, &measures, table_rate_of(table, row));
+        has_pool |= row->part == USAGE_ARENA_BLOCKS && table_rate_of(table, row) != 0;
         table_set_measures(table, row, &measures);
         changed[table_list_of(row)] += course->growth.pattern != GROWTH_FLAT;
     }
@@ -155,6 +158,8 @@ static void rank(struct trend *trend)
         list->columns = id == TABLE_MAPPINGS ? COLUMNS_MAPPED_TREND : COLUMNS_TREND;
         if (id == TABLE_HEAP && table->sampling.rate != 0)
             list->columns |= COLUMNS_SAMPLED_TREND;
+        if (id == TABLE_ARENA_BLOCKS && has_pool)
+            list->columns |= COLUMNS_POOL_LIVE;
         list->listing.compare = compare_rows;
         list->listing.context = trend;
         if (list->listing.live_only)

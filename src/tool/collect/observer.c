@@ -84,6 +84,33 @@ static bool wants_measuring(const struct observer *observer, const struct profil
            has_filled(process, measured, last);
 }
 
+/* 0 if it is not known. */
+static uint64_t processor_ns_of(int pid)
+{
+    clockid_t clock;
+    struct timespec used;
+
+    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? clock_from_timespec(used)
+               : 0;
+}
+
+/* A parent that only waits often has the largest ledger, and would use up its workers' looks. */
+static bool repeat_if_idle(struct record *record, int pid, uint64_t processor_ns, uint64_t now_ns)
+{
+    for (size_t i = 0; i < record->count && processor_ns != 0; i++) {
+        struct record_process *process = record->processes[i];
+
+        if (process != NULL && !process->has_ended && process->pid == pid &&
+            process->processor_ns == processor_ns && process->moment_count > 0 &&
+            now_ns > record_last_ns(process)) {
+            record_repeat(record, process, now_ns);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void look_at(struct observer *observer, const struct ledgers_file *file)
 {
     uint64_t now_ns = now_of(observer);
@@ -96,13 +123,24 @@ static void look_at(struct observer *observer, const struct ledgers_file *file)
         return;
     }
 
+    struct record *record = observer->sweep->record;
+    uint64_t processor_ns = processor_ns_of(file->pid);
+
+    if (repeat_if_idle(record, file->pid, processor_ns, now_ns))
+        return;
+
     struct profile *profile = ledgers_load(&observer->sweep->ledgers, file, &error);
 
     if (profile != NULL && profile->processes[0].state == PROFILE_RUNNING &&
         sweep_chooses(observer->sweep, profile) &&
-        profile->processes[0].taken_ns > profile->processes[0].started_ns + LEAST_AGE_NS)
-        watch_look(observer->sweep->record, profile, file->pid, now_ns,
-                   wants_measuring(observer, profile), &error);
+        profile->processes[0].taken_ns > profile->processes[0].started_ns + LEAST_AGE_NS) {
+        bool measures = wants_measuring(observer, profile);
+
+        watch_look(record, profile, file->pid, now_ns, measures, &error);
+        /* The next look may find that it needs measuring. */
+        record_find(record, profile->processes)->processor_ns =
+            wants_measuring(observer, profile) && !measures ? 0 : processor_ns;
+    }
     profile_free(profile);
 }
 

@@ -49,9 +49,18 @@ void sites_open_by_name(struct sites *sites, const struct focus *focus, uint32_t
     sites->catalog.symbolizer = sites->stacks->symbolizer;
 }
 
-void sites_leave_out(struct sites *sites, struct languages_gap gap)
+void sites_compare(struct sites *sites, const struct profile *one, const struct profile *other)
 {
-    sites->catalog.gap = gap;
+    sites->catalog.gap = languages_gap_between(one, other);
+    sites->has_two_runs = one->process_count > 0 && other->process_count > 0 &&
+                          one->processes[0].run != other->processes[0].run;
+}
+
+/* Python and Java have no build to tell by. */
+static bool may_be_rebuilt(const struct sites *sites, const struct frame *frame)
+{
+    return frame->path != NULL ? module_names_is_rebuilt(&sites->modules, basename(frame->path))
+                               : frame->language != LEDGER_NATIVE && sites->has_two_runs;
 }
 
 void sites_close(struct sites *sites)
@@ -291,9 +300,8 @@ const struct sites_call *sites_calls_of(struct sites *sites, uint32_t stack, siz
     struct sites_call *calls = arena_allocate(arena, most * sizeof *calls);
 
     for (*count = 0; walk.location != walk.end; walk_on(&walk)) {
-        const char *path = stacks_frame_at(sites->stacks, *walk.location)->path;
         const struct sites_names *names = names_at(sites, *walk.location);
-        bool is_rebuilt = path != NULL && module_names_is_rebuilt(&sites->modules, basename(path));
+        bool is_rebuilt = may_be_rebuilt(sites, stacks_frame_at(sites->stacks, *walk.location));
 
         for (; walk.call < names->count; walk.call++)
             calls[(*count)++] = (struct sites_call){names->hashes[walk.call], is_rebuilt};
@@ -324,8 +332,7 @@ static uint64_t key_by_owner(struct sites *sites, const struct profile_site *sta
     struct owner_call at = owner_of(sites->stacks->owners, stack).at;
     const struct frame *frame = stacks_frame_at(sites->stacks, stack->locations[at.index]);
     const struct profile_frame *call = &frame->calls[at.call];
-    bool has_moved = spans_builds && frame->path != NULL &&
-                     module_names_is_rebuilt(&sites->modules, basename(frame->path));
+    bool has_moved = spans_builds && may_be_rebuilt(sites, frame);
 
     if (!has_moved && call->function != NULL && call->file != NULL)
         return hash_line(frame, call, key);

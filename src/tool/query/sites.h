@@ -36,6 +36,7 @@ struct sites {
     bool is_by_name;
 
     /* The rest is private. */
+    bool has_two_runs; /* between which a script may have been edited */
     struct catalog catalog;
     struct module_names modules;
     struct lookup ids;
@@ -63,8 +64,8 @@ uint32_t sites_depth_of(const struct profile *profile);
 void sites_open_by_address(struct sites *sites, const struct focus *focus,
                            const struct profile *profile);
 void sites_open_by_name(struct sites *sites, const struct focus *focus, uint32_t depth);
-/* For sites by name, before any is placed. */
-void sites_leave_out(struct sites *sites, struct languages_gap gap);
+/* For sites by name, before the two sides of a diff are placed. */
+void sites_compare(struct sites *sites, const struct profile *one, const struct profile *other);
 void sites_close(struct sites *sites);
 
 /* Places the first `count` of a profile's sites, as profile_any_site numbers them, and returns the

@@ -237,7 +237,7 @@ static void open_sites(struct table *table, const struct profile *profile,
     else
         sites_open_by_address(&table->sites, &table->focus, profile);
     if (query->base != NULL)
-        sites_leave_out(&table->sites, languages_gap_between(profile, query->base));
+        sites_compare(&table->sites, profile, query->base);
 }
 
 struct table *table_create(const struct profile *profile, const struct query *query)

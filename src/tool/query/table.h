@@ -138,6 +138,18 @@ static inline bool table_is_estimate(const struct table *table, const struct mea
            table_before(table, measures, COLUMN_POOL_LIVE_ERROR) != 0;
 }
 
+/* The mean bytes between the samples of the row; 0 if it is exact. */
+static inline uint64_t table_rate_of(const struct table *table, const struct row *row)
+{
+    const struct sites *sites = &table->sites;
+
+    if (usage_is_heap(row->part))
+        return table->sampling.rate;
+    return row->example != PROFILE_NONE
+               ? estimate_pool_rate_of(sites->stacks->profile, sites_stack(sites, row->example))
+               : 0;
+}
+
 static inline enum column_id table_order(const struct table *table)
 {
     return table->lists[TABLE_HEAP].listing.order;

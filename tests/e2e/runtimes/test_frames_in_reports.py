@@ -172,3 +172,19 @@ def test_generated_code_gives_way_to_java(java, flags):
     report = json.loads(nmt("diff", "off", "frames", "--filter", "inflate", "--fail-over", "64K",
                             "--format", "json").stdout)
     assert not any(lines(site, "java") for site in report["sites"])
+
+
+def test_the_gate_names_the_line(held):
+    text = nmt("diff", held, hold("new", "heap", "pool"), "--fail-over", "100K", "--with-mappings",
+               status=1).stderr
+    assert re.search(rf": <\w+> grew by .*, at holder.py:{marked(HOLDER, 'heap')}\b", text)
+    assert re.search(rf"Python objects grew .*, most at holder.py:{marked(HOLDER, 'pool')}\n", text)
+
+
+def test_an_edit_that_keeps_the_memory_passes_the_gate():
+    for name, text in ("old", "def keep(): return bytes(5_000_000)\nkept = keep()"), (
+            "new", "\ndef keep(): return bytes(5_000_000)\ndef via(): return keep()\nkept = via()"):
+        Path("app.py").write_text(f"import os\n{text}\nos._exit(0)")
+        nmt("run", "--quiet", "-o", name, "--", DEBIAN_PYTHON, "app.py")
+    for group in "stack", "owner":
+        nmt("diff", "old", "new", "--fail-over", "1M", "--group", group)

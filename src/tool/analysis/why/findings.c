@@ -15,7 +15,8 @@ static struct why_finding *open_finding(struct findings *findings, enum why_caus
 
         ARRAY_APPEND(why->findings, why->count, findings->capacity,
                      (struct why_finding){cause, own.memory, .place = RECORD_PLACE_COUNT,
-                                          .owner = own.owner, .owner_kind = own.owner_kind});
+                                          .owner = own.owner, .owner_kind = own.owner_kind,
+                                          .supply = own.supply});
     }
     return &why->findings[number];
 }
@@ -24,9 +25,14 @@ struct why_finding *findings_charge(struct findings *findings, enum why_cause ca
                                     const struct record_process *process, const struct row *row,
                                     uint64_t bytes)
 {
+    uint32_t line = row != NULL ? findings_line_of(findings, row) : PROFILE_NONE;
     struct why_finding *finding =
-        open_finding(findings, cause, row != NULL ? findings_line_of(findings, row) : PROFILE_NONE);
+        open_finding(findings, cause, row != NULL ? findings->lines[line].told_as : line);
 
+    if (row != NULL) {
+        finding->has_objects |= findings->lines[line].has_objects;
+        finding->is_estimate |= table_rate_of(findings->table, row) != 0;
+    }
     finding->bytes += bytes;
     if (row != NULL)
         ARRAY_APPEND(finding->members, finding->member_count, finding->member_capacity,

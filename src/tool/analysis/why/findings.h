@@ -10,6 +10,9 @@ struct findings_line {
     enum owner_kind owner_kind;
     enum ledger_kind memory;
     bool is_above_wrapper; /* `owner` is the first caller of its stacks' owner */
+    bool has_objects;      /* of a runtime's pool */
+    enum why_supply supply;
+    uint32_t told_as; /* the line whose findings it shares; mostly itself */
 };
 
 struct findings {
@@ -83,8 +86,13 @@ void lost_find(struct findings *findings);
 void callers_join(struct findings *findings);
 void callers_find(struct findings *findings, struct why_finding *finding);
 
+/* supplies.c. The second comes after all findings, and takes from a pool's mappings what its
+ * objects have told. */
+enum why_supply supplies_kind_of(const struct findings *findings, const struct profile_site *site);
+void supplies_settle(struct findings *findings);
+
 /* source.c. Gives each listed finding its source line, if the file is here and no newer than the
- * module that was built from it. */
+ * module that was built from it, or than the program that ran it. */
 void source_find(struct findings *findings);
 
 /* The most of RSS that blocks usually take, with headers, rounding and the tracker's cells. */

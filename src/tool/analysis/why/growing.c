@@ -28,8 +28,7 @@ static struct course course_of_sum(const struct record_process *process,
     }
     if (!has_changed)
         return (struct course){0};
-    return course_of(process, series, marks,
-                     sites->track->kind == LEDGER_KIND_HEAP ? process->sample_bytes : 0);
+    return course_of(process, series, marks, sites->track->sample_bytes);
 }
 
 static uint64_t rise_of(const struct record_process *process, const struct record_track *track,

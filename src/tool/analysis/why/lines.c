@@ -37,10 +37,16 @@ const struct row *findings_row_of(const struct findings *findings, const struct 
                                              findings->places[stacks->site_count + track->site]);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once, for objects */
 static uint32_t add_line(struct findings *findings, struct findings_line line, const char *category)
 {
     const struct frame *frame = line.owner.frame;
-    uint64_t key = hash_number(line.is_above_wrapper, line.memory);
+    uint64_t key = hash_number(hash_number(line.is_above_wrapper, line.has_objects), line.memory);
+    struct findings_line heap = {line.owner, line.owner_kind, LEDGER_KIND_HEAP,
+                                 .is_above_wrapper = line.is_above_wrapper};
+
+    /* Which of a line's objects are small enough for the pool is of no interest. */
+    line.told_as = line.has_objects ? add_line(findings, heap, category) : PROFILE_NONE;
 
     if (frame == NULL) {
         key = hash_text(key, category);
@@ -57,6 +63,7 @@ static uint32_t add_line(struct findings *findings, struct findings_line line, c
 
     uint32_t number = intern_add(&findings->line_keys, &key, sizeof key);
 
+    line.told_as = line.has_objects ? line.told_as : number;
     if (number == findings->line_count)
         ARRAY_APPEND(findings->lines, findings->line_count, findings->line_capacity, line);
     return number;
@@ -88,10 +95,16 @@ uint32_t findings_line_of(struct findings *findings, const struct row *row)
             stack.owner = (struct stack_call){
                 stacks_frame_at(sites->stacks, site->locations[at.index]), at.call};
         }
-        *line =
-            1 + add_line(findings,
-                         (struct findings_line){stack.owner, stack.owner_kind, site->kind, false},
-                         row->category);
+
+        struct findings_line found = {stack.owner, stack.owner_kind, site->kind,
+                                      .has_objects =
+                                          site->kind == LEDGER_KIND_ARENA_BLOCK &&
+                                          profile_is_in_pool(sites->stacks->profile, site),
+                                      .supply = supplies_kind_of(findings, site)};
+
+        if (found.supply != WHY_NO_SUPPLY)
+            found = (struct findings_line){.memory = site->kind, .supply = found.supply};
+        *line = 1 + add_line(findings, found, row->category);
     }
     return *line - 1;
 }

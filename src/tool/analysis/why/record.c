@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "profile/amount.h"
+#include "profile/estimate.h"
 #include "profile/merge.h"
 #include "profile/process_name.h"
 
@@ -92,6 +93,9 @@ static uint32_t *place_sites(struct record *record, struct record_process *proce
         if (places[i] == process->track_count)
             ARRAY_APPEND(process->tracks, process->track_count, process->track_capacity,
                          (struct record_track){key[0], site->kind,
+                                               site->kind == LEDGER_KIND_HEAP
+                                                   ? process->sample_bytes
+                                                   : estimate_pool_rate_of(profile, site),
                                                .marks[RECORD_FIRST] = mark_of(profile, i),
                                                .marks[RECORD_WATCHED] = mark_of(profile, i)});
     }
@@ -273,6 +277,21 @@ struct record_process *record_add(struct record *record, const struct record_loo
         take_residency(record, process, look, places);
     free(places);
     return process;
+}
+
+void record_repeat(struct record *record, struct record_process *process, uint64_t ns)
+{
+    if (process->moment_count == RECORD_MAX_MOMENTS)
+        drop_closest_moment(process);
+
+    size_t moment = process->moment_count++;
+
+    process->ns[moment] = ns;
+    process->rss_bytes[moment] = process->rss_bytes[moment - 1];
+    process->totals[moment] = process->totals[moment - 1];
+    for (size_t i = 0; i < process->track_count; i++)
+        extend_series(&process->tracks[i], moment);
+    record->last_ns = MAX(record->last_ns, ns);
 }
 
 static void free_process(struct record_process *process)

@@ -21,7 +21,8 @@ enum record_when { RECORD_FIRST, RECORD_WATCHED, RECORD_LAST, RECORD_WHEN_COUNT 
 struct record_track {
     uint32_t site; /* in the record's `stacks`: in `sites` or `other_sites`, by the kind */
     enum ledger_kind kind;
-    uint64_t *series; /* by moment; NULL while all are equal to `latest` */
+    uint64_t sample_bytes; /* 0 if its figures are exact */
+    uint64_t *series;      /* by moment; NULL while all are equal to `latest` */
     uint64_t latest;
     struct record_mark marks[RECORD_WHEN_COUNT];
 
@@ -58,6 +59,7 @@ struct record_process {
     const char *name; /* of its program, without the folder; equal names have one address */
     uint64_t started_ns, sample_bytes;
     uint64_t peak_bytes, held_bytes;
+    uint64_t processor_ns; /* that it had used before its last look, if the caller keeps that */
     bool has_ended, has_baseline;
 
     size_t moment_count;
@@ -112,6 +114,9 @@ struct record_process *record_find(const struct record *record,
 
 /* A sum of several processes counts as one. */
 struct record_process *record_add(struct record *record, const struct record_look *look);
+
+/* For a process that has not run since its last moment. */
+void record_repeat(struct record *record, struct record_process *process, uint64_t ns);
 
 /* For a process that has ended; `last` may be NULL, and so may `process` if it was never added. Of
  * those that lived for a small part of the time, only the largest few are kept. */

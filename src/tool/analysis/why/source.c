@@ -100,6 +100,19 @@ static char *path_of(struct reader *reader, const struct profile_module *module,
     return folder != NULL && folder[0] == '/' ? memory_format("%s/%s", folder, file) : NULL;
 }
 
+/* An interpreter reads a file when it pleases, so only one from before the start is sure to be the
+ * one that ran. A forked process may have its parent's, and then the result is 0. */
+static uint64_t start_ns_of(const struct profile *profile)
+{
+    const struct profile_process *first = profile->processes;
+
+    for (size_t i = 1; i < profile->process_count; i++) {
+        if (profile->processes[i].started_ns < first->started_ns)
+            first = &profile->processes[i];
+    }
+    return first->flags & LEDGER_FORKED ? 0 : first->started_ns;
+}
+
 void source_find(struct findings *findings)
 {
     struct why *why = findings->why;
@@ -111,7 +124,12 @@ void source_find(struct findings *findings)
         const struct profile_frame *call =
             frame != NULL ? &frame->calls[finding->owner.index] : NULL;
 
-        if (call == NULL || call->file == NULL || call->line == 0 || frame->module == PROFILE_NONE)
+        if (call == NULL || call->file == NULL || call->line == 0)
+            continue;
+        if (frame->language == LEDGER_PYTHON && call->file[0] == '/')
+            finding->source =
+                line_of(call->file, call->line, start_ns_of(findings->table->profile), &why->arena);
+        if (frame->module == PROFILE_NONE)
             continue;
 
         const struct profile_module *module = &findings->table->profile->modules[frame->module];

@@ -12,6 +12,8 @@
 
 enum {
     LISTED = 4,
+    LISTED_GROWING = 6,  /* of those that weigh one part... */
+    GROWING_SHARE = 50,  /* ...in so many of the first */
     LISTED_HOLDINGS = 3, /* or one, beside a problem */
     LEAST_RSS_RISE = 256 << 10,
     LEAST_RISE = 16 << 10, /* of a line that is no all-clear */
@@ -263,8 +265,9 @@ static bool is_worth_listing(const struct why *why, const struct why_finding *fi
 
     if (why->asked->top != 0 || finding == first)
         return why->listed_count < MAX(why->asked->top, 1);
-    if (why->listed_count == LISTED)
-        return false;
+    if (why->listed_count >= LISTED)
+        return why->listed_count < LISTED_GROWING && finding->bytes_per_hour > 0 &&
+               finding->weight >= first->weight / GROWING_SHARE;
     if (finding->tier != TIER_HELD)
         return finding->tier < first->tier || finding->weight >= first->weight / 1000 ||
                finding->cause == WHY_LOST || finding->bytes >= first->bytes;
@@ -302,6 +305,7 @@ static void rank(struct findings *findings)
 {
     struct why *why = findings->why;
 
+    supplies_settle(findings);
     callers_join(findings);
     for (size_t i = 0; i < why->count; i++) {
         order_members(&why->findings[i]);

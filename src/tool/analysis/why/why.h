@@ -22,6 +22,13 @@ enum why_cause {
     WHY_HOLDS,
 };
 
+/* Whose mappings a finding is of, if they are no line's. */
+enum why_supply {
+    WHY_NO_SUPPLY,
+    WHY_POOL,      /* a runtime's, whose objects are counted */
+    WHY_ALLOCATOR, /* one inside a library, whose blocks are not seen */
+};
+
 struct why_member {
     const struct row *row;
     uint64_t bytes;
@@ -39,8 +46,11 @@ struct why_finding {
     uint64_t resident_bytes; /* of `bytes` */
     double bytes_per_hour;
     bool knows_resident, is_recent, is_long, recurs, is_since_baseline;
-    bool is_bounded;         /* its rate cannot last: no more blocks come to pin the heap */
-    bool is_guess;           /* the owner is only the likeliest, or the bytes an estimate */
+    bool is_bounded;  /* its rate cannot last: no more blocks come to pin the heap */
+    bool is_guess;    /* the owner is only the likeliest, or the bytes an estimate */
+    bool has_objects; /* of a runtime's pool, which count with the line's heap */
+    bool is_estimate; /* some of its blocks were sampled */
+    enum why_supply supply;
     enum record_place place; /* of memory in no site; RECORD_PLACE_COUNT if unknown */
 
     const struct record_process *process; /* that has most of it; NULL if unknown */

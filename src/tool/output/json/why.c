@@ -39,6 +39,7 @@ static void put_finding(struct json_writer *json, struct table *table,
     json_put_name(json, "kind", finding->kind);
     json_put_number(json, "bytes", finding->bytes);
     put_rate(json, "bytes_per_hour", finding->bytes_per_hour);
+    json_put_flag(json, "estimated", finding->is_estimate);
     json_put_if(json, "pid", pid != 0, (uint64_t)pid);
     json_put_number(json, "process_count", finding->process_count);
     json_put_call(json, "owner",

@@ -1,8 +1,8 @@
 /* The command that follows a finding of `nmt why`, ready to be pasted into a shell. */
 #include "output/text/text.h"
 
+#include "base/memory.h"
 #include "base/printable.h"
-#include "symbols/short_name.h"
 
 #include <stdlib.h>
 
@@ -60,7 +60,12 @@ static void write_filter(FILE *out, struct stack_call owner)
     if (function == NULL || *function == '\0')
         return;
 
-    char *brief = short_name_without_parameters(function), *parameters = strstr(brief, "()");
+    const struct profile_frame *call = &owner.frame->calls[owner.index];
+    /* Every file has a <module>. */
+    char *brief = *function == '<' && owner.frame->language == LEDGER_PYTHON && call->file != NULL
+                      ? memory_format("%s", basename(call->file))
+                      : stacks_brief_name(owner.frame, call);
+    char *parameters = strstr(brief, "()");
 
     if (parameters != NULL && parameters > brief && parameters[2] == '\0')
         *parameters = '\0';
@@ -87,7 +92,8 @@ void text_write_next_step(FILE *out, const struct why *why, const struct why_fin
         if (cause == WHY_LOST)
             write_command(out, why, finding, "Through which calls?", "leaks");
         else if (is_live && cause == WHY_GROWS && finding->memory == LEDGER_KIND_HEAP &&
-                 why->analysis->leaks == NULL && finding->process->sample_bytes == 0)
+                 !finding->has_objects && why->analysis->leaks == NULL &&
+                 finding->process->sample_bytes == 0)
             write_command(out, why, finding, "Is it lost, or still in use?", "leaks");
         else
             write_command(out, why, finding, "Through which calls?", "detail");

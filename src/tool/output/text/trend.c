@@ -107,6 +107,8 @@ static void write_site(const struct text_page *page, const struct trend *trend,
         text_page_error(page, &measures);
     else
         fputs(kinds[row->part], out);
+    if (row->part == USAGE_ARENA_BLOCKS)
+        text_page_pool_error(page, &measures);
     fputs(" type=", out);
     printable_write(out, row->category);
     if (holder->pid != 0 && trend->latest->process_count > 1)

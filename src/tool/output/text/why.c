@@ -12,6 +12,8 @@
 
 #define SIZE(bytes) scale_in_words(bytes).text
 
+enum { NEXT_STEPS = 4 }; /* findings that get one, so that more still fit on a screen */
+
 struct answer {
     FILE *out;
     const struct printer *printer;
@@ -21,6 +23,12 @@ struct answer {
 static struct scale_rate rate_of(double bytes_per_hour)
 {
     return scale_rate_of((uint64_t)fmin(round(bytes_per_hour), (double)INT64_MAX));
+}
+
+/* A note says so if the whole heap is sampled. */
+static const char *about(const struct why_finding *finding)
+{
+    return finding->is_estimate && finding->has_objects ? "about " : "";
 }
 
 static void write_process(FILE *out, const struct record_process *process)
@@ -42,6 +50,8 @@ static void write_place(const struct answer *answer, struct stack_call call)
 
 static void write_owner(const struct answer *answer, const struct why_finding *finding)
 {
+    if (finding->supply != WHY_NO_SUPPLY)
+        fputs(finding->supply == WHY_POOL ? "the pool of " : "an allocator in ", answer->out);
     if (finding->owner.frame != NULL)
         write_place(answer, finding->owner);
     else if (finding->member_count > 0)
@@ -65,7 +75,7 @@ static void write_rate(FILE *out, const char *before, const struct why_finding *
     struct scale_rate rate = rate_of(finding->bytes_per_hour);
 
     if (finding->bytes_per_hour > 0)
-        fprintf(out, "%s%s more each %s%s", before, rate.amount.text, rate.period,
+        fprintf(out, "%s%s%s more each %s%s", before, about(finding), rate.amount.text, rate.period,
                 finding->is_recent ? " of late" : "");
 }
 
@@ -126,7 +136,12 @@ static void write_unseen(const struct answer *answer, const struct why_finding *
                                          : "%s of RSS is in no site",
             SIZE(finding->bytes));
     write_rate(out, ", ", finding);
-    if (finding->is_guess) {
+    if (finding->supply == WHY_ALLOCATOR) {
+        fputs(finding->is_guess ? "\n   It is likely in" : "\n   It is in", out);
+        fputs(" the mappings of ", out);
+        write_owner(answer, finding);
+        fputs(", whose blocks are not seen", out);
+    } else if (finding->is_guess) {
         fputs("\n   Only one mapping has that much resident, made by ", out);
         write_owner(answer, finding);
     } else if (finding->place != RECORD_PLACE_COUNT) {
@@ -184,7 +199,8 @@ static void write_holds(const struct answer *answer, const struct why_finding *f
     FILE *out = answer->out;
 
     write_owner(answer, finding);
-    fprintf(out, " %s %s in ", answer->why->has_ended ? "held" : "holds", SIZE(finding->bytes));
+    fprintf(out, " %s %s%s in ", answer->why->has_ended ? "held" : "holds", about(finding),
+            SIZE(finding->bytes));
     write_count(out, finding);
     fputs(answer->why->has_ended ? " at the end" : "", out);
     if (finding->knows_resident && finding->resident_bytes < finding->bytes / 4 * 3)
@@ -239,7 +255,8 @@ static void write_finding(const struct answer *answer, const struct why_finding 
         printable_line(out, "       %s", finding->source);
     write_callers(answer, finding);
     write_rise(out, finding);
-    text_write_next_step(out, why, finding);
+    if (why->asked->top != 0 || finding - why->findings < NEXT_STEPS)
+        text_write_next_step(out, why, finding);
     fputc('\n', out);
 }
 
