@@ -95,25 +95,44 @@ static uint64_t processor_ns_of(int pid)
                : 0;
 }
 
-/* A parent that only waits often has the largest ledger, and would use up its workers' looks. */
-static bool repeat_if_idle(struct record *record, int pid, uint64_t processor_ns, uint64_t now_ns)
+static struct record_process *find_running(const struct record *record, int pid)
 {
-    for (size_t i = 0; i < record->count && processor_ns != 0; i++) {
+    for (size_t i = record->count; i-- > 0;) {
         struct record_process *process = record->processes[i];
 
-        if (process != NULL && !process->has_ended && process->pid == pid &&
-            process->processor_ns == processor_ns && process->moment_count > 0 &&
-            now_ns > record_last_ns(process)) {
-            record_repeat(record, process, now_ns);
-            return true;
-        }
+        if (process != NULL && !process->has_ended && process->pid == pid)
+            return process->moment_count > 0 ? process : NULL;
     }
-    return false;
+    return NULL;
+}
+
+static uint64_t paid_off_at(const struct observer *observer, uint64_t spent_ns)
+{
+    return observer->began_ns + COST_SHARE * (spent_ns - MIN(spent_ns, FREE_COST_NS));
+}
+
+/* A parent that loads much and then only waits gets one more look, and no others while it waits. */
+static bool needs_look(struct observer *observer, struct record_process *process,
+                       uint64_t processor_ns, uint64_t now_ns)
+{
+    struct record_pace *pace = &process->pace;
+    bool falls_idle = processor_ns != 0 && processor_ns == pace->seen_ns && !pace->was_idle;
+
+    pace->seen_ns = processor_ns;
+    if (processor_ns != 0 && processor_ns == pace->looked_ns && now_ns > record_last_ns(process)) {
+        record_repeat(observer->sweep->record, process, now_ns);
+        return false;
+    }
+    if (now_ns >= paid_off_at(observer, pace->spent_ns))
+        return true;
+    pace->was_idle |= falls_idle;
+    return falls_idle;
 }
 
 static void look_at(struct observer *observer, const struct ledgers_file *file)
 {
-    uint64_t now_ns = now_of(observer);
+    struct record *record = observer->sweep->record;
+    uint64_t now_ns = now_of(observer), cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct error error;
 
     if (file->status != LEDGERS_RUNNING || file->pid == 0)
@@ -123,10 +142,10 @@ static void look_at(struct observer *observer, const struct ledgers_file *file)
         return;
     }
 
-    struct record *record = observer->sweep->record;
+    struct record_process *process = find_running(record, file->pid);
     uint64_t processor_ns = processor_ns_of(file->pid);
 
-    if (repeat_if_idle(record, file->pid, processor_ns, now_ns))
+    if (process != NULL && !needs_look(observer, process, processor_ns, now_ns))
         return;
 
     struct profile *profile = ledgers_load(&observer->sweep->ledgers, file, &error);
@@ -137,9 +156,12 @@ static void look_at(struct observer *observer, const struct ledgers_file *file)
         bool measures = wants_measuring(observer, profile);
 
         watch_look(record, profile, file->pid, now_ns, measures, &error);
-        /* The next look may find that it needs measuring. */
-        record_find(record, profile->processes)->processor_ns =
-            wants_measuring(observer, profile) && !measures ? 0 : processor_ns;
+        process = record_find(record, profile->processes);
+        /* This look may have shown that the next must measure. */
+        process->pace.looked_ns =
+            !measures && wants_measuring(observer, profile) ? 0 : processor_ns;
+        process->pace.spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
+        observer->most_spent_ns = MAX(observer->most_spent_ns, process->pace.spent_ns);
     }
     profile_free(profile);
 }
@@ -169,10 +191,9 @@ void observer_look(struct observer *observer)
     observer->spent_ns += cost_ns;
     observer->due_ns =
         now_ns + (uint64_t)((double)pause_ns * (0.7 + 0.6 * watch_jitter(++observer->round)));
+    /* The costliest process pays for itself, or its workers would never be looked at. */
     observer->due_ns =
-        MAX(observer->due_ns,
-            observer->began_ns +
-                COST_SHARE * (observer->spent_ns - MIN(observer->spent_ns, FREE_COST_NS)));
+        MAX(observer->due_ns, paid_off_at(observer, observer->spent_ns - observer->most_spent_ns));
 }
 
 void observer_answer(struct observer *observer, struct profile *sum, const char *target,

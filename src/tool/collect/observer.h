@@ -12,7 +12,7 @@ struct observer {
     size_t round;
     bool has_skipped; /* a running process */
     struct why_case asked;
-    uint64_t spent_ns; /* of the processor's time */
+    uint64_t spent_ns, most_spent_ns; /* of the processor's time */
 };
 
 /* From now on the sweep adds the processes that end to the observer's record. */

@@ -59,7 +59,12 @@ struct record_process {
     const char *name; /* of its program, without the folder; equal names have one address */
     uint64_t started_ns, sample_bytes;
     uint64_t peak_bytes, held_bytes;
-    uint64_t processor_ns; /* that it had used before its last look, if the caller keeps that */
+    /* For a caller that rations its looks. */
+    struct record_pace {
+        uint64_t looked_ns, seen_ns; /* its processor time, at the last look and the last round */
+        uint64_t spent_ns;           /* on looks at it */
+        bool was_idle;
+    } pace;
     bool has_ended, has_baseline;
 
     size_t moment_count;
