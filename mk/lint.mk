@@ -14,6 +14,8 @@ $(BUILD)/lint/tests/%.c.ok: TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE= $(TEST_TIDY_F
 $(BUILD)/lint/tests/%.cc.ok: TIDY_FLAGS = -std=gnu++17 -fsized-deallocation $(TEST_TIDY_FLAGS)
 $(BUILD)/lint/tests/programs/runtimes/java_stacks.c.ok: TEST_TIDY_FLAGS += \
 	$(addprefix -isystem/usr/lib/jvm/default-java/,include include/linux)
+$(addprefix $(BUILD)/lint/tests/programs/runtimes/,extension.c.ok linked.c.ok): TEST_TIDY_FLAGS += \
+	$(addprefix -isystem,$(wildcard /usr/include/python3*))
 
 .PHONY: format lint lint-format lint-includes lint-python lint-shell lint-tidy
 lint: lint-format lint-includes lint-python lint-shell lint-tidy

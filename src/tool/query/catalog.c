@@ -61,17 +61,16 @@ static uint32_t add_pool_location(struct catalog *catalog, const struct profile_
                                    .frame_count = 1});
 }
 
-/* The interpreter, if it made the mapping itself. */
-static const struct profile_module *pool_module_of(const struct profile *source,
-                                                   const struct profile_site *site)
+/* The interpreter, if it made the mapping itself; else PROFILE_NONE. */
+static uint32_t pool_module_of(const struct profile *source, const struct profile_site *site)
 {
     uint32_t module = site->kind == LEDGER_KIND_MAPPING && site->location_count > 0
                           ? source->locations[site->locations[0]].module
                           : PROFILE_NONE;
 
     if (module == PROFILE_NONE || (site->tag != 0 && !profile_is_in_pool(source, site)))
-        return NULL;
-    return languages_has_python(&source->modules[module]) ? &source->modules[module] : NULL;
+        return PROFILE_NONE;
+    return languages_has_python(&source->modules[module]) ? module : PROFILE_NONE;
 }
 
 /* Moves the site's locations to `room`, as those of the catalog. `known` has each one's index + 1.
@@ -108,8 +107,7 @@ void catalog_add(struct catalog *catalog, const struct profile *source, size_t c
 
     for (size_t i = 0; i < count; i++) {
         struct profile_site site = *profile_any_site(source, i);
-        const struct profile_module *pool =
-            catalog->gap.has_pool ? pool_module_of(source, &site) : NULL;
+        uint32_t pool = catalog->gap.has_pool ? pool_module_of(source, &site) : PROFILE_NONE;
 
         if (catalog->gap.has_pool && profile_is_in_pool(source, &site)) {
             stacks[i] = PROFILE_NONE;
@@ -117,8 +115,8 @@ void catalog_add(struct catalog *catalog, const struct profile *source, size_t c
             if (site.kind == LEDGER_KIND_ARENA_BLOCK)
                 continue;
         }
-        if (pool != NULL) {
-            room[0] = add_pool_location(catalog, pool);
+        if (pool != PROFILE_NONE) {
+            room[0] = add_pool_location(catalog, &source->modules[pool]);
             site = (struct profile_site){room, 1, .kind = site.kind};
         } else {
             take_locations(catalog, source, &site, known, room);

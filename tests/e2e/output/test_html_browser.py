@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from browser import requests_of, started_browser
-from harness import NMT, build, detail, nmt
+from harness import TESTS, NMT, build, detail, nmt
 from hostile import NASTY_SHOWN, hostile_run
 from processes import eventually, started
 from puppet import puppet
@@ -113,6 +113,13 @@ def test_measures(page, out):
     assert page.rows()[:2] == [("cache", "9,000"), ("leak", "3,000")]
     page.open("detail", "out/2.nmt", "--at-peak")
     assert page.rows()[0] == ("cache", "8.79 MB") and "Live" not in page.text("#measure")
+
+
+def test_frames_of_python_and_its_sampled_objects(page):
+    page.open("detail", TESTS / "stored/snapshot-2.nmt")
+    assert page.rows()[0][0] == "keep" and "sample.py:6" in page.text("#stack")
+    page.choose("measure", "Arena bytes in use (estimated)")
+    assert page.rows()[0][0] == "<listcomp>"
 
 
 def test_zoom_by_mouse_narrows_the_table(page, out):

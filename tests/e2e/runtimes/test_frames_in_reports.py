@@ -148,7 +148,7 @@ def test_exports_carry_the_frames(held):
     assert ["<module>", "malloc"] in [stack for stack, _ in folded(export("folded", held))]
     assert 'function="nested"' in export("prometheus", held)
     assert '"Python"' in export("html", held)
-    assert re.search(r"  <module> at holder.py:\d+\n", nmt("detail", held, "--tree").stdout)
+    assert "  <module> in holder.py\n" in nmt("detail", held, "--tree").stdout
 
 
 @pytest.mark.parametrize("python", [fetched("python-freethreading-3.14", "python3")])
