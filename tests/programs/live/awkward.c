@@ -25,6 +25,6 @@ int main(int argc, char **argv)
 
     if (argc != 2 || (strcmp(argv[1], "undumpable") == 0 && prctl(PR_SET_DUMPABLE, 0) != 0))
         return 1;
-    branch(strcmp(argv[1], "large") == 0 ? 14 : 0);
+    branch(strcmp(argv[1], "large") == 0 ? 15 : 0);
     return write(STDOUT_FILENO, "ready\n", 6) != 6 || read(STDIN_FILENO, &byte, 1) < 0;
 }
