@@ -52,8 +52,9 @@ struct runtime_line {
 /* Threads share `state`, which has `state_size` bytes and is zero before the first `open`. */
 struct runtime {
     enum ledger_language language;
-    const char *marker;  /* a function that the runtime's module exports */
-    bool marker_is_loop; /* as in struct ledger_runtime */
+    const char *marker;     /* a function that the runtime's module exports */
+    const char *old_marker; /* if set, that of versions which are too old to be read */
+    bool marker_is_loop;    /* as in struct ledger_runtime */
     size_t state_size;
 
     /* If set, `open` must wait until this is true, as for the module's constructors. */

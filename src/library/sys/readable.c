@@ -1,36 +1,43 @@
 #include "sys/readable.h"
 
+#include "sys/filter.h"
 #include "sys/sys.h"
 
-enum { SLOTS = 1 << 13 };
+_Atomic uintptr_t readable_pages[READABLE_SLOTS];
 
-static _Atomic uintptr_t known[SLOTS]; /* page numbers plus 1 */
 static _Atomic bool is_in_use;
 
 static NOINLINE bool ask(uintptr_t page)
 {
-    if (load_relaxed(&sys_confined) || !sys_readable(page * CPU_PAGE))
+    if (!FILTER_ALLOWS(SYS_rt_sigprocmask) || !sys_readable(page * CPU_PAGE))
         return false;
     store_relaxed(&is_in_use, true);
-    store_relaxed(&known[page % SLOTS], page + 1);
+    store_relaxed(&readable_pages[page % READABLE_SLOTS], page + 1);
     return true;
 }
 
-bool readable_is(uintptr_t address, size_t size)
+const char *readable_view_slow(uintptr_t address, size_t size)
 {
     if (address + size < address)
-        return false;
+        return NULL;
     for (uintptr_t page = address / CPU_PAGE; page * CPU_PAGE < address + size; page++) {
-        if (unlikely(load_relaxed(&known[page % SLOTS]) != page + 1) && !ask(page))
-            return false;
+        if (unlikely(load_relaxed(&readable_pages[page % READABLE_SLOTS]) != page + 1) &&
+            !ask(page))
+            return NULL;
     }
-    return true;
+    return (const char *)address;
 }
 
+/* Other pages that share a slot are kept, since we may not be able to ask about them again. */
 void readable_forget(uintptr_t start, uintptr_t end)
 {
+    uintptr_t first = start / CPU_PAGE;
     size_t count = load_relaxed(&is_in_use) ? (end - start) / CPU_PAGE : 0;
 
-    for (size_t i = 0; i < count && i < SLOTS; i++)
-        store_relaxed(&known[(start / CPU_PAGE + i) % SLOTS], 0);
+    for (size_t i = 0; i < count && i < READABLE_SLOTS; i++) {
+        _Atomic uintptr_t *slot = &readable_pages[(first + i) % READABLE_SLOTS];
+
+        if (load_relaxed(slot) - 1 - first < count)
+            store_relaxed(slot, 0);
+    }
 }

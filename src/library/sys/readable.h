@@ -4,12 +4,27 @@
 #ifndef NMT_SYS_READABLE_H
 #define NMT_SYS_READABLE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "sys/compiler.h"
+#include "sys/cpu.h"
 
-/* False too for a page that is new to us, under a seccomp filter. */
-bool readable_is(uintptr_t address, size_t size);
+enum { READABLE_SLOTS = 1 << 13 };
+
+/* Private. Page numbers plus 1. */
+extern INTERNAL _Atomic uintptr_t readable_pages[READABLE_SLOTS];
+
+const char *readable_view_slow(uintptr_t address, size_t size);
+
+/* The memory, or NULL. Also NULL for a page that is new to us, if a seccomp filter forbids asking.
+ */
+ALWAYS_INLINE const char *readable_view(uintptr_t address, size_t size)
+{
+    uintptr_t page = address / CPU_PAGE;
+
+    return likely(size <= CPU_PAGE - address % CPU_PAGE &&
+                  load_relaxed(&readable_pages[page % READABLE_SLOTS]) == page + 1)
+               ? (const char *)address
+               : readable_view_slow(address, size);
+}
 
 /* Call for pages that may no longer be readable. */
 void readable_forget(uintptr_t start, uintptr_t end);

@@ -16,7 +16,7 @@ static unsigned wanted;
 static const char *look(const struct runtime_host *host, uintptr_t address, size_t size)
 {
     (void)host;
-    return readable_is(address, size) ? (const char *)address : NULL;
+    return readable_view(address, size);
 }
 
 /* An executable may hold the copy of a library's variable that is really used. */
@@ -98,6 +98,15 @@ static void open_runtime(const struct runtime *runtime, object_id object, uintpt
     }
 }
 
+static void *find_marker(const struct runtime *runtime, const struct link_map *map)
+{
+    void *marker = elf_image_function(map, runtime->marker);
+
+    return marker != NULL || runtime->old_marker == NULL
+               ? marker
+               : elf_image_function(map, runtime->old_marker);
+}
+
 void runtimes_notice(object_id object)
 {
     if (wanted == 0 || object == 0 || load_relaxed(&objects[object]->is_noticed) ||
@@ -107,7 +116,7 @@ void runtimes_notice(object_id object)
         const struct runtime *runtime = runtime_table[language];
         void *marker = runtime == NULL || !(wanted >> language & 1)
                            ? NULL
-                           : elf_image_function(objects[object]->image.map, runtime->marker);
+                           : find_marker(runtime, objects[object]->image.map);
 
         if (marker != NULL)
             open_runtime(runtime, object, (uintptr_t)marker);

@@ -62,7 +62,8 @@ static bool read_line(const struct python_layout *layout, const struct runtime_h
                       struct runtime_line *line)
 {
     uintptr_t bytes = RUNTIME_FIELD(uintptr_t, code, layout->code.lines);
-    size_t size = runtime_word(host, bytes + PYTHON_OBJECT_LENGTH);
+    const char *head = host->look(host, bytes, PYTHON_BYTES_DATA);
+    size_t size = head == NULL ? SIZE_MAX : RUNTIME_FIELD(size_t, head, PYTHON_OBJECT_LENGTH);
     const char *table =
         size > LONGEST_TABLE ? NULL : host->look(host, bytes + PYTHON_BYTES_DATA, size);
     struct python_line_cursor start = {.line =

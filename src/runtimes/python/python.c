@@ -106,12 +106,13 @@ static enum ledger_runtime_state open_python(void *state, const struct runtime_h
     return LEDGER_RUNTIME_READ;
 }
 
-static uintptr_t first_frame(const struct python *python, const struct runtime_host *host,
-                             uintptr_t thread)
+/* Where the thread keeps the address of its innermost frame. */
+static uintptr_t frame_slot(const struct python *python, const struct runtime_host *host,
+                            uintptr_t thread)
 {
-    if (thread != 0 && python->layout->thread.cframe != 0)
+    if (python->layout->thread.cframe != 0)
         thread = runtime_word(host, thread + python->layout->thread.cframe);
-    return thread == 0 ? 0 : runtime_word(host, thread + python->layout->thread.frame);
+    return thread + python->layout->thread.frame;
 }
 
 /* A thread's id is its pthread_t, which is its pointer. The main interpreter comes last, and the
@@ -134,7 +135,7 @@ static uintptr_t find_thread(const struct python *python, const struct runtime_h
              thread != 0 && left > 0;
              thread = runtime_word(host, thread + PYTHON_THREAD_NEXT), left--) {
             if (runtime_word(host, thread + python->layout->thread.id) == pointer &&
-                first_frame(python, host, thread) != 0)
+                runtime_word(host, frame_slot(python, host, thread)) != 0)
                 found = thread;
         }
     }
@@ -203,9 +204,18 @@ static enum ledger_chain_end walk_python(void *state, const struct runtime_host 
                                          struct runtime_thread thread, struct runtime_stack *stack)
 {
     struct python *python = state;
-    uintptr_t address = first_frame(python, host,
-                                    host->is_inside ? own_thread(python)
-                                                    : find_thread(python, host, thread.pointer));
+    uintptr_t found =
+        host->is_inside ? own_thread(python) : find_thread(python, host, thread.pointer);
+
+    if (found == 0)
+        return LEDGER_NO_CHAIN;
+
+    const char *slot = host->look(host, frame_slot(python, host, found), sizeof found);
+
+    if (slot == NULL)
+        return LEDGER_CHAIN_UNREADABLE;
+
+    uintptr_t address = RUNTIME_FIELD(uintptr_t, slot, 0);
 
     for (size_t left = (size_t)4 * LEDGER_MAX_CHAIN; address != 0; left--) {
         const char *view = host->look(host, address, python->layout->frame.size);
@@ -230,6 +240,7 @@ static bool describe_python(void *state, const struct runtime_host *host,
 
 const struct runtime python_runtime = {.language = LEDGER_PYTHON,
                                        .marker = "_PyEval_EvalFrameDefault",
+                                       .old_marker = "PyEval_EvalFrameEx",
                                        .marker_is_loop = true,
                                        .state_size = sizeof(struct python),
                                        .open = open_python,
