@@ -43,6 +43,8 @@ static bool fill_ledger(void)
     struct ledger_header *header = ledger_writer_header;
     struct walk_extent extent = {.depth = config.settings.depth,
                                  .ends_at_category = flags & LEDGER_SUMMARY};
+    /* valgrind would complain of each page that we ask the kernel about. */
+    unsigned languages = config.is_under_valgrind ? 0 : settings_languages(&config.settings);
 
     header->run = name.run;
     header->started_ns = sys_now_ns();
@@ -67,7 +69,7 @@ static bool fill_ledger(void)
            ledger_writer_text(LEDGER_TEXT_EXECUTABLE, config.executable) &&
            ledger_writer_text(LEDGER_TEXT_COMMAND, config.command) &&
            ledger_writer_text(LEDGER_TEXT_ALLOCATOR, allocator_path()) &&
-           track_start(extent, &config.limits, settings_languages(&config.settings));
+           track_start(extent, &config.limits, languages);
 }
 
 /* Returns 0 or -errno. */
