@@ -29,8 +29,6 @@ struct supplier {
 static struct {
     struct allocator next; /* of both domains */
     struct supplier supplier;
-    /* Interpreters with locks of their own share it. A race loses a few bytes of one gap. */
-    struct sampler_stream samples;
     uint64_t mean;
     struct nmt_arena *arena;
     const void *newest; /* the block that was last counted, until an object is made in it */
@@ -38,13 +36,13 @@ static struct {
 
 ALWAYS_INLINE bool passes(size_t size)
 {
-    uint64_t left = *(volatile uint64_t *)&pool.samples.countdown;
+    uint64_t left = entry_thread.pool_samples.countdown;
 
     if (size - 1 >= LARGEST_OBJECT)
         return true;
     if (unlikely(size >= left))
         return false;
-    pool.samples.countdown = left - size;
+    entry_thread.pool_samples.countdown = left - size;
     return true;
 }
 
@@ -62,16 +60,16 @@ static void note(const void *block, int change)
 /* A block that came from malloc stays there, however small realloc makes it. */
 static void *count(void *block, size_t size, struct cpu_caller caller)
 {
-    if ((pool.mean != 0 && !sampler_takes_slow(&pool.samples, size, pool.mean)) || block == NULL ||
-        !entry_open() || shadow_has(block))
+    if ((pool.mean != 0 && !sampler_takes_slow(&entry_thread.pool_samples, size, pool.mean)) ||
+        block == NULL || !entry_open() || shadow_has(block))
         return block;
 
     struct block record = {entry_site(caller, LEDGER_KIND_ARENA_BLOCK, arenas_tag(pool.arena)), 0,
                            size};
 
-    note(block, 1);
     pool.newest = block;
-    arenas_allocated(pool.arena, block, sampler_weigh_at(record, pool.mean));
+    if (arenas_allocated(pool.arena, block, sampler_weigh_at(record, pool.mean)))
+        note(block, 1);
     return block;
 }
 
@@ -146,7 +144,8 @@ static NOINLINE int recount(const void *block)
         pool.newest = NULL;
     if (record.site != 0) {
         record.site = entry_site(CPU_CALLER(), LEDGER_KIND_ARENA_BLOCK, arenas_tag(pool.arena));
-        arenas_allocated(pool.arena, block, record);
+        if (!arenas_allocated(pool.arena, block, record))
+            note(block, -1);
     }
     return 0;
 }
@@ -213,7 +212,6 @@ static bool wrap(const struct runtime_host *host)
         return true;
     if (!has_lock())
         return false;
-    pool.samples.countdown = 0; /* so that forked workers draw differently */
     if (name() == NULL || strcmp(name(), "pymalloc") != 0)
         return true;
     pool.mean = config.settings.python == SETTINGS_PYTHON_EXACT ? 0 : LEDGER_POOL_SAMPLE_BYTES;

@@ -150,7 +150,7 @@ struct thread *entry_enter_slow(void)
     if (entry_thread.life != life || entry_thread.state == NULL) {
         entry_thread.state = threads_attach();
         if (entry_thread.life != life)
-            entry_thread.samples.countdown = 0;
+            entry_thread.samples.countdown = entry_thread.pool_samples.countdown = 0;
         entry_thread.life = life;
     }
 

@@ -27,7 +27,7 @@ enum { ENTRY_MAX_TAGS = 32 };
 struct entry_thread {
     uint64_t epoch_less_one; /* so that a new thread's zero matches no epoch */
     struct thread *state;
-    struct sampler_stream samples;
+    struct sampler_stream samples, pool_samples; /* of the heap, and of Python's objects */
     uint32_t life;   /* which process, in a line of forks, `state` belongs to */
     bool inside;     /* in the allocator or the tracker */
     bool is_exiting; /* its start routine is over, and its key destructors are running or done */

@@ -96,8 +96,10 @@ static void count_free(struct block block)
     count(&sites_record(block.site)->freed, block);
 }
 
-void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block)
+bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block block)
 {
+    bool is_added = false;
+
     enter(arena);
     /* The catch-all site is the heap's. */
     if (block.site == sites_first || (arena->count >= arena->capacity / 4 * 3 && !grow(arena))) {
@@ -105,14 +107,16 @@ void arenas_allocated(struct nmt_arena *arena, const void *address, struct block
     } else {
         struct entry *entry = find(arena, address);
 
-        if (entry->address != NULL)
-            count_free(entry->block);
-        else
+        is_added = entry->address == NULL;
+        if (is_added)
             arena->count++;
+        else
+            count_free(entry->block);
         *entry = (struct entry){address, block};
         count(&sites_record(block.site)->allocated, block);
     }
     lock_give(&arena->lock);
+    return is_added;
 }
 
 /* Moves later entries back, so that no search ends at the hole. */

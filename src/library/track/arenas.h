@@ -13,8 +13,8 @@ struct nmt_arena;
 struct nmt_arena *arenas_create(tag_id tag);
 tag_id arenas_tag(const struct nmt_arena *arena);
 
-/* A block that is reported twice counts as freed in between. */
-void arenas_allocated(struct nmt_arena *arena, const void *address, struct block block);
+/* A block that is reported twice counts as freed in between. True if the arena has one more. */
+bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block block);
 /* Returns the block, whose site is 0 if the arena had none there. */
 struct block arenas_freed(struct nmt_arena *arena, const void *address);
 void arenas_reset(struct nmt_arena *arena);

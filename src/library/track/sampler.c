@@ -50,7 +50,7 @@ bool sampler_takes_slow(struct sampler_stream *stream, size_t size, uint64_t mea
         draw_gap(stream, mean);
     }
 
-    uint64_t left = *(volatile uint64_t *)&stream->countdown; /* once, in case it is shared */
+    uint64_t left = stream->countdown;
 
     if (size < left) {
         stream->countdown = left - size;
