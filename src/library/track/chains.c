@@ -29,6 +29,15 @@ struct chain_memory {
 static const struct hints_shape shape = {
     .slot_size = sizeof(struct known_line), .first_bits = 6, .most_bits = 14, .misses_per_slot = 1};
 
+/* Recursion can make a new chain for each allocation. So as the links run out, a new chain keeps
+ * fewer frames, and code that first runs later still gets its line. */
+static const struct ration {
+    size_t frames;
+    uint32_t links; /* until there are so many */
+} rations[] = {{LEDGER_MAX_CHAIN, LEDGER_MAX_LINKS / 4 * 3},
+               {12, LEDGER_MAX_LINKS / 8 * 7},
+               {4, LEDGER_MAX_LINKS - LEDGER_FIRST_LINK}};
+
 static struct {
     struct table lines; /* by the hash of what they say, so that code made anew adds none */
     struct table links; /* by caller, line and mark */
@@ -137,12 +146,12 @@ static enum ledger_chain_end find_line(struct chain_memory *memory,
 }
 
 /* 0 if it is new and does not fit. */
-static chain_id intern_link(chain_id caller, uint32_t line, bool is_entry)
+static chain_id intern_link(chain_id caller, uint32_t line, bool is_entry, uint32_t most_links)
 {
     uint64_t key = (uint64_t)caller << 32 | line << 1 | is_entry;
     chain_id id = (chain_id)table_get(&chains.links, key);
 
-    if (likely(id != 0) || LEDGER_FIRST_LINK + load_relaxed(&chains.link_count) >= LEDGER_MAX_LINKS)
+    if (likely(id != 0) || load_relaxed(&chains.link_count) >= most_links)
         return id;
 
     struct ledger_link *record = ledger_writer_append(sizeof *record);
@@ -158,9 +167,10 @@ static chain_id intern_link(chain_id caller, uint32_t line, bool is_entry)
     return id;
 }
 
-/* A frame that cannot be named ends the chain, and those inside it begin another. */
+/* 0 if a link does not fit. A frame that cannot be named ends the chain, and those inside it begin
+ * another. */
 static chain_id intern_stack(struct chain_memory *memory, const struct loaded_runtime *loaded,
-                             enum ledger_chain_end end, char *path)
+                             enum ledger_chain_end end, uint32_t most_links, char *path)
 {
     const struct runtime_frame *frame = memory->stack.frames + memory->stack.count;
     size_t known = memory->end == end && memory->loaded == loaded ? memory->count : 0;
@@ -178,13 +188,32 @@ static chain_id intern_stack(struct chain_memory *memory, const struct loaded_ru
         uint32_t line;
         enum ledger_chain_end failure = find_line(memory, frame - 1, path, &line);
 
-        id = failure != LEDGER_NO_CHAIN ? failure : intern_link(id, line, frame[-1].is_entry);
-        id = id == 0 ? LEDGER_CHAIN_NO_ROOM : id;
+        id = failure != LEDGER_NO_CHAIN ? failure
+                                        : intern_link(id, line, frame[-1].is_entry, most_links);
+        if (id == 0)
+            break;
         memory->links[count].frame = frame[-1];
         memory->links[count].id = id;
     }
     memory->count = count;
     return id;
+}
+
+static chain_id intern_what_fits(struct chain_memory *memory, const struct loaded_runtime *loaded,
+                                 enum ledger_chain_end end, char *path)
+{
+    for (const struct ration *ration = rations; ration < rations + LENGTH(rations); ration++) {
+        if (memory->stack.count > ration->frames) {
+            memory->stack.count = ration->frames;
+            end = LEDGER_CHAIN_NO_ROOM;
+        }
+
+        chain_id id = intern_stack(memory, loaded, end, ration->links, path);
+
+        if (likely(id != 0))
+            return id;
+    }
+    return LEDGER_CHAIN_NO_ROOM;
 }
 
 static NOINLINE struct chain_memory *make_memory(void)
@@ -219,7 +248,7 @@ chain_id chains_identify(struct chain_memory **memory, char *path)
             continue;
         if (unlikely(!load_relaxed(&loaded->has_run)))
             note_run(loaded);
-        return intern_stack(*memory, loaded, end, path);
+        return intern_what_fits(*memory, loaded, end, path);
     }
     return LEDGER_NO_CHAIN;
 }

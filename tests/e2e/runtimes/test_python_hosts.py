@@ -57,3 +57,19 @@ os._exit(0)"""
     report = tracked(python, "-c", program, shown=["--filter", "fill"])
     held = sum(site["live_bytes"] for site in report["arena_sites"])
     assert held == pytest.approx(160_000_000, rel=0.13)  # six standard deviations
+
+
+@pytest.mark.full
+def test_recursion_leaves_room_for_later_lines():
+    program = """import os
+def split(depth):
+    if depth == 0:
+        return bytearray(600)
+    split(depth - 1)
+    split(depth - 1)
+def leak(): return bytearray(50_000_000)
+split(19)
+kept = leak()
+os._exit(0)"""
+    report = tracked(DEBIAN_PYTHON, "-c", program, shown=["--top", 1])
+    assert largest(report) == (["leak", "<module>"], False)
