@@ -19,6 +19,8 @@ struct runtime_host {
     /* The address of a symbol that the module exports, or 0. Only for `open`. */
     uintptr_t (*symbol)(const struct runtime_host *host, const char *name);
     bool is_inside; /* only then may the runtime's own functions be called */
+    /* Only inside. To be told when the runtime has ended and then started anew. */
+    void (*note_restart)(const struct runtime_host *host);
 };
 
 struct runtime_thread {

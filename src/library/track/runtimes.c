@@ -32,6 +32,11 @@ static uintptr_t find_symbol(const struct runtime_host *host, const char *name)
     return symbol == NULL ? 0 : map->l_addr + symbol->st_value;
 }
 
+static void note_restart(const struct runtime_host *host)
+{
+    store_release(&((struct loaded_runtime *)host)->has_run, false);
+}
+
 /* The compiler may have moved the loop's rare paths to a part that has no exported name. Its entry
  * in .eh_frame is the next, and unlike a function it has a frame from its first instruction on. */
 static NOINLINE void find_loop(const struct elf_image *image, uintptr_t marker,
@@ -82,7 +87,7 @@ static void open_runtime(const struct runtime *runtime, object_id object, uintpt
     store_release(&loaded->object, 0);
     if (record == NULL)
         return;
-    loaded->host = (struct runtime_host){look, find_symbol, .is_inside = true};
+    loaded->host = (struct runtime_host){look, find_symbol, .is_inside = true, note_restart};
     loaded->runtime = runtime;
     loaded->marker = marker;
     store_relaxed(&loaded->has_run, false);

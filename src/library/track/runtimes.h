@@ -21,7 +21,7 @@ extern INTERNAL struct loaded_runtime runtimes[LEDGER_LANGUAGE_COUNT];
 extern INTERNAL _Atomic bool runtimes_are_read;
 
 /* If set, called from within an allocation when a thread is first seen in that language's frames,
- * and again until it returns true. */
+ * and again until it returns true. Likewise after a fork, and when the runtime starts anew. */
 extern INTERNAL bool (*runtimes_on_first_run[LEDGER_LANGUAGE_COUNT])(const struct runtime_host *);
 
 /* For a new ledger. `languages` has a bit for each that is to be read. */

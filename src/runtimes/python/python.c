@@ -13,6 +13,7 @@ struct python {
     uintptr_t runtime, code_type;
 
     /* The rest is used only inside. */
+    const struct runtime_host *host;
     uintptr_t (*this_thread)(void);
     int (*is_finalizing)(void);
     destructor *destroy_code;
@@ -26,8 +27,11 @@ static struct python *inside;
 /* Python soon gives a code object's address to another. This also runs if Python starts anew. */
 static void note_dead_code(void *code)
 {
+    bool is_ending = inside->is_finalizing();
+
     atomic_fetch_add(&inside->versions[(uintptr_t)code % VERSIONS], 1);
-    atomic_store_explicit(&inside->has_ended, inside->is_finalizing(), memory_order_relaxed);
+    if (atomic_exchange(&inside->has_ended, is_ending) && !is_ending)
+        inside->host->note_restart(inside->host);
     inside->destroy_code(code);
 }
 
@@ -56,6 +60,7 @@ static bool enter(struct python *python, const struct runtime_host *host)
     if (python->destroy_code == NULL)
         python->destroy_code = *destructor_of_code(python);
     inside = python;
+    python->host = host;
     python->has_ended = false;
     watch_code(python);
     return true;

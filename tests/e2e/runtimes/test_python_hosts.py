@@ -73,3 +73,12 @@ kept = leak()
 os._exit(0)"""
     report = tracked(DEBIAN_PYTHON, "-c", program, shown=["--top", 1])
     assert largest(report) == (["leak", "<module>"], False)
+
+
+@pytest.mark.parametrize("python", [fetched("python-3.13", "python3")])
+def test_objects_are_counted_when_python_starts_anew(python):
+    report = tracked(build("programs/runtimes/embedder.c"),
+                     python.parent.parent / "lib/libpython3.13.so", flags=["--python", "exact"],
+                     shown=["--sort", "allocated", "--filter", "turn*"])
+    assert {lines(site, "python")[0][0] for site in report["arena_sites"]} == {
+        f"turn{turn}" for turn in range(6)}
