@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/pattern.h"
 #include "base/rule_file.h"
 
@@ -52,6 +53,42 @@ size_t suppressions_match(const struct suppressions *suppressions, const char *t
 {
     for (size_t i = 0; i < limit; i++) {
         if (pattern_matches(suppressions->rules[i].pattern, text))
+            return i;
+    }
+    return limit;
+}
+
+/* Whether the pattern, without the stars at its ends, spans the name or its last parts. */
+static bool names_all_of(const char *pattern, const char *name, const char *separators)
+{
+    pattern += strspn(pattern, "*");
+
+    size_t length = strlen(pattern);
+
+    while (length > 0 && strchr("*$", pattern[length - 1]) != NULL)
+        length--;
+
+    char *whole = memory_format("^%.*s$", (int)length, pattern);
+    bool matches = pattern_matches(whole, name);
+
+    while (!matches && name != NULL && (name = strpbrk(name, separators)) != NULL) {
+        matches = pattern_matches(whole, name) || pattern_matches(whole, name + 1);
+        name++;
+    }
+    free(whole);
+    return matches;
+}
+
+size_t suppressions_match_plainly(const struct suppressions *suppressions, const char *function,
+                                  const char *file, size_t limit)
+{
+    for (size_t i = 0; i < limit; i++) {
+        const char *pattern = suppressions->rules[i].pattern;
+
+        if ((pattern_matches(pattern, function) &&
+             (*pattern == '^' || names_all_of(pattern, function, ""))) ||
+            (pattern_matches(pattern, file) &&
+             (*pattern == '^' || names_all_of(pattern, file, "/"))))
             return i;
     }
     return limit;

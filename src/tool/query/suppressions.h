@@ -29,4 +29,10 @@ void suppressions_free(struct suppressions *suppressions);
 /* The index of the first rule below `limit` that matches the text, or else `limit`. */
 size_t suppressions_match(const struct suppressions *suppressions, const char *text, size_t limit);
 
+/* Likewise for a call in Python, Java or Go. A rule for native code, such as `load`, must not catch
+ * every import's `_find_and_load`. So a pattern counts only if it begins with ^, or spans the
+ * function or the last parts of the file's path. */
+size_t suppressions_match_plainly(const struct suppressions *suppressions, const char *function,
+                                  const char *file, size_t limit);
+
 #endif
