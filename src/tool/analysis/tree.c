@@ -32,6 +32,7 @@ static void add_sum(struct tree_sum *sum, struct tree_sum more)
     sum->now.blocks += more.now.blocks;
     sum->before.bytes += more.before.bytes;
     sum->before.blocks += more.before.blocks;
+    sum->is_estimate |= more.is_estimate;
 }
 
 static struct tree_sum sum_of(const struct table *table, const struct row *row)
@@ -46,7 +47,8 @@ static struct tree_sum sum_of(const struct table *table, const struct row *row)
     }
     return (struct tree_sum){
         {table_value(table, &measures, bytes), table_value(table, &measures, blocks)},
-        {table_before(table, &measures, bytes), table_before(table, &measures, blocks)}};
+        {table_before(table, &measures, bytes), table_before(table, &measures, blocks)},
+        row->part == USAGE_ARENA_BLOCKS && table_rate_of(table, row) != 0};
 }
 
 static struct change change_of(const struct builder *builder, struct tree_sum sum)

@@ -10,6 +10,7 @@
 
 struct tree_sum {
     struct profile_amount now, before;
+    bool is_estimate; /* it has objects of a sampled pool */
 };
 
 struct tree_node {

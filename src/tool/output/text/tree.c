@@ -19,6 +19,7 @@ static void write_sum(const struct text_page *page, struct tree_sum sum)
     fprintf(page->out, " #%" PRIu64, sum.now.blocks);
     if (page->table->base != NULL && blocks.size != 0)
         fprintf(page->out, " %c%" PRIu64, blocks.is_loss ? '-' : '+', blocks.size);
+    fputs(sum.is_estimate ? " (estimate)" : "", page->out);
 }
 
 static void write_call(const struct text_page *page, const struct tree_node *node)
