@@ -17,8 +17,7 @@ static bool matches(const struct table *table, const struct row *row, const char
         if (frame->path != NULL && pattern_matches(pattern, basename(frame->path)))
             return true;
         for (size_t j = 0; j < frame->call_count; j++) {
-            if (focus_matches_function((struct patterns){&pattern, 1}, frame->calls[j].function) ||
-                pattern_matches(pattern, frame->calls[j].file))
+            if (focus_matches_call((struct patterns){&pattern, 1}, &frame->calls[j]))
                 return true;
         }
     }

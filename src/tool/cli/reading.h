@@ -32,7 +32,7 @@
     {"hide", 0, "PATTERN", "Hide leading frames of this function or library too"},                 \
     {"show-hidden", 0, NULL, "Hide nothing, not even allocator wrappers"}
 #define READING_FILTER_FLAGS                                                                       \
-    {"filter", 0, "PATTERN", "Only stacks with this function, file or module"},                    \
+    {"filter", 0, "PATTERN", "Only stacks with this function, file, FILE:LINE or module"},         \
     {READING_SUPPRESSIONS}, {READING_CATEGORIES}
 #define READING_SELECTION_FLAGS                                                                    \
     {READING_ONLY}, {"running", 0, NULL, "Leave out processes that have ended"}

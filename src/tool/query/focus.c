@@ -1,5 +1,7 @@
 #include "query/focus.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,16 +66,49 @@ bool focus_matches_function(struct patterns patterns, const char *function)
 /* As in LeakSanitizer, a module is matched by its path. */
 static uint16_t first_suppression(const struct suppressions *suppressions,
                                   const struct profile_module *module,
-                                  const struct profile_frame *calls, size_t count)
+                                  const struct profile_frame *calls, size_t count, bool is_native)
 {
     size_t first =
         suppressions_match(suppressions, module != NULL ? module->path : NULL, suppressions->count);
 
     for (size_t i = 0; i < count; i++) {
-        first = suppressions_match(suppressions, calls[i].function, first);
-        first = suppressions_match(suppressions, calls[i].file, first);
+        const char *function = calls[i].function, *file = calls[i].file;
+
+        if (is_native) {
+            first = suppressions_match(suppressions, function, first);
+            first = suppressions_match(suppressions, file, first);
+        } else {
+            first = suppressions_match_plainly(suppressions, function, file, first);
+        }
     }
     return (uint16_t)first;
+}
+
+static bool matches_line(const char *pattern, const struct profile_frame *call)
+{
+    const char *colon = strrchr(pattern, ':');
+    char line[sizeof ":4294967295"];
+
+    if (colon == NULL || call->line == 0)
+        return false;
+    snprintf(line, sizeof line, ":%" PRIu32, call->line);
+    if (strcmp(colon, line) != 0)
+        return false;
+
+    char *file = memory_format("%.*s$", (int)(colon - pattern), pattern);
+    bool matches = pattern_matches(file, call->file);
+
+    free(file);
+    return matches;
+}
+
+bool focus_matches_call(struct patterns patterns, const struct profile_frame *call)
+{
+    for (size_t i = 0; i < patterns.count; i++) {
+        if (pattern_matches(patterns.items[i], call->file) || matches_line(patterns.items[i], call))
+            return true;
+    }
+    return focus_matches_function(patterns, call->function);
 }
 
 static struct verdict examine(const struct focus_judge *judge, uint32_t location)
@@ -101,7 +136,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
                                       : LEDGER_NATIVE),
         .is_wrapper = true,
         .call_count = (uint8_t)count,
-        .suppression = first_suppression(&focus->suppressions, module, calls, count),
+        .suppression = first_suppression(&focus->suppressions, module, calls, count, is_native),
         .rule = (uint16_t)category_rules_match(&focus->categories, is_native ? library : NULL,
                                                focus->categories.count),
     };
@@ -111,8 +146,7 @@ static struct verdict examine(const struct focus_judge *judge, uint32_t location
 
         verdict.rule = (uint16_t)category_rules_match(&focus->categories,
                                                       is_native ? function : NULL, verdict.rule);
-        verdict.matches_filter |= focus_matches_function(focus->filter, function) ||
-                                  pattern_any_matches(focus->filter, calls[i].file);
+        verdict.matches_filter |= focus_matches_call(focus->filter, &calls[i]);
         if (verdict.hidden_calls < i)
             continue;
 

@@ -28,6 +28,9 @@ struct focus {
 /* Whether a pattern matches the name in full, or as text reports shorten it. NULL matches none. */
 bool focus_matches_function(struct patterns patterns, const char *function);
 
+/* Whether a pattern matches the call's function or file, or is its FILE:LINE. */
+bool focus_matches_call(struct patterns patterns, const struct profile_frame *call);
+
 /* Where a stack begins to be shown, and what else is hidden of one with a runtime's frames. */
 struct focus_start {
     uint32_t location;     /* how many of its locations are hidden whole */

@@ -121,6 +121,24 @@ def test_patterns_match_functions_and_files(held):
         assert functions(site)[0] == first
 
 
+@pytest.mark.parametrize("pattern, hides", [
+    ("standard_b64", False), ("*standard_b64*", False), ("ard_b64encode$", False),
+    ("ase64.py", False), ("holder", False), ("standard_b64encode", True), ("^standard_", True),
+    ("standard_*encode$", True), ("runtimes/*.py", True), ("*/runtimes/holder.py", True)])
+def test_a_suppression_must_plainly_mean_a_runtimes_frame(held, pattern, hides):
+    Path("rules").write_text(f"leak:{pattern}\n")
+    sites = detail(held, "--suppressions", "rules")["sites"]
+    assert any("b64encode" in functions(site) for site in sites) != hides
+
+
+def test_a_filter_takes_a_line(held):
+    line = marked(HOLDER, "zlib")
+    report = detail(held, "--filter", f"holder.py:{line}")
+    assert report["sites"] and report["sites"] == owned(report, "zlib")
+    for pattern in f"holder.py:{line // 10}", f"holder.py:{line}0", f"holder:{line}":
+        assert not owned(detail(held, "--filter", pattern), "zlib")
+
+
 def test_sampled_objects_are_estimates_and_the_heap_is_not(held):
     report = detail(held)
     site = owned(report, "objects", "arena_sites")[0]
@@ -130,8 +148,12 @@ def test_sampled_objects_are_estimates_and_the_heap_is_not(held):
     assert "live_error_bytes" not in report["sites"][0]
     marks = [line for line in nmt("detail", held).stdout.splitlines() if "(estimate ±" in line]
     assert marks and all("in use" in line for line in marks)
+    others, objects = nmt("detail", held, "--tree").stdout.split("Arena blocks by caller")
+    assert "(estimate)" not in others
+    assert re.search(r"#\d+ \(estimate\)  work\(\)", objects)
 
     exact = hold("exact", flags=["--python", "exact"])
+    assert "estimate" not in nmt("detail", exact, "--tree").stdout
     assert not detail(exact)["arena_sites"][0]["estimated"]
     assert "estimate" not in nmt("detail", exact).stdout
     change = json.loads(nmt("diff", exact, held, "--format", "json").stdout)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/printable.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* As one word of a shell. One that a terminal would not show as it is gets bash's quotes. */
@@ -61,10 +62,11 @@ static void write_filter(FILE *out, struct stack_call owner)
         return;
 
     const struct profile_frame *call = &owner.frame->calls[owner.index];
-    /* Every file has a <module>. */
-    char *brief = *function == '<' && owner.frame->language == LEDGER_PYTHON && call->file != NULL
-                      ? memory_format("%s", basename(call->file))
-                      : stacks_brief_name(owner.frame, call);
+    /* Every file has a <module>, and many have a get. */
+    bool is_by_line =
+        owner.frame->language == LEDGER_PYTHON && call->file != NULL && call->line != 0;
+    char *brief = is_by_line ? memory_format("%s:%" PRIu32, basename(call->file), call->line)
+                             : stacks_brief_name(owner.frame, call);
     char *parameters = strstr(brief, "()");
 
     if (parameters != NULL && parameters > brief && parameters[2] == '\0')
