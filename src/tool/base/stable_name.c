@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MIN_HASH_DIGITS = 8 };
+enum { MIN_HASH_DIGITS = 8, CGO_HASH_DIGITS = 12 };
 
 #define DIGITS "0123456789"
 
@@ -55,4 +55,15 @@ void stable_name_cut_to_stem(char *name)
         *tag = '\0';
     for (char *at = name; *at != '\0'; at += *at != '\0')
         cut(at, version_length(at));
+}
+
+const char *stable_name_of_function(const char *function)
+{
+    const char *hash =
+        strncmp(function, "_cgo", strlen("_cgo")) == 0 ? strchr(function + 1, '_') : NULL;
+
+    return hash != NULL && strspn(hash + 1, DIGITS "abcdef") == CGO_HASH_DIGITS &&
+                   hash[1 + CGO_HASH_DIGITS] == '_'
+               ? hash + 1 + CGO_HASH_DIGITS
+               : function;
 }

@@ -1,6 +1,7 @@
 #include "query/sites.h"
 
 #include "base/array.h"
+#include "base/stable_name.h"
 #include "format/runtime.h"
 #include "profile/module_hash.h"
 #include "query/category.h"
@@ -157,7 +158,7 @@ static uint64_t hash_call(const struct sites *sites, const struct frame *frame,
 
     if (function == NULL)
         return hash_number(hash_module(&profile->modules[frame->module], name), frame->offset);
-    return hash_text(hash_number(hash_text(0, name), 0), function);
+    return hash_text(hash_number(hash_text(0, name), 0), stable_name_of_function(function));
 }
 
 /* How many of the frame's calls may differ when Python's allocator is wrapped. Calls that the

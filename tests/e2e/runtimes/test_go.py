@@ -47,6 +47,17 @@ def test_a_stripped_program_names_the_line_that_leaks(go):
     assert "runtime.asmcgocall" in functions(site)
 
 
+@pytest.mark.parametrize("go", GOS[:1])
+def test_an_edit_that_renames_the_stubs_passes_the_gate(go, tmp_path):
+    source, stubs = tmp_path / "edited.go", set()
+    for output in "before", "after":
+        source.write_text(f"{STRINGS.read_text()}// {output}\n")
+        nmt("run", "--quiet", "-o", output, "--", build_go(go, source=source))
+        stubs.add(functions(detail(output, "--show-hidden")["sites"][0])[0])
+    assert len(stubs) == 2
+    nmt("diff", "before", "after", "--fail-over", "1MB")
+
+
 @pytest.mark.parametrize("go", GOS)
 def test_native_frames_with_symbols_gain_no_calls(go):
     """They would no longer match those in a stored baseline."""
