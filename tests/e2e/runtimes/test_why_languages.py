@@ -1,6 +1,8 @@
 """nmt why and nmt trend name the user's own Python, Java or Go line."""
 import json
+import os
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from harness import TESTS, build, nmt, run
 from hunts import playing, take_steps
 from languages import DEBIAN_PYTHON, GOS, JAVAS, build_go, fetched, marked
+from processes import started, tracked
 
 PROGRAMS = TESTS / "programs/runtimes"
 SERVICE, EXTENSION = PROGRAMS / "service.py", PROGRAMS / "extension.c"
@@ -59,7 +62,9 @@ def test_the_pool_grows_by_the_line_that_keeps_objects():
     found = [finding for finding in findings() if finding["bytes_per_hour"]]
     assert {(finding["kind"], place(finding["owner"])) for finding in found} == {
         ("growing", ("objects.py", 14)), ("growing", ("objects.py", 15))}
-    assert re.search(r"\n1\. <module> at objects.py:15 keeps about ", nmt("why", "out").stdout)
+    text = nmt("why", "out").stdout
+    assert re.search(r"\n1\. <module> at objects.py:15 keeps about ", text)
+    assert " --filter objects.py:15\n" in text
     trend = json.loads(nmt("trend", "out", "--format", "json").stdout)
     assert any(site.get("live_error_bytes") and site["bytes_per_hour"]
                for site in trend["arena_sites"])
@@ -80,6 +85,33 @@ for step, _ in enumerate(sys.stdin):
     assert [finding for finding in findings() if finding["bytes_per_hour"]] == []
 
 
+def test_a_line_is_named_for_the_function_that_keeps_most():
+    Path("short.py").write_text("""import os
+def keep(kept=[bytearray(1000)]): kept.append(bytearray(9_000_000))
+keep()
+os._exit(0)
+""")
+    nmt("run", "--quiet", "-o", "out", "--", DEBIAN_PYTHON, "short.py")
+    assert "\n1. keep() at short.py:2 held " in nmt("why", "out").stdout
+
+
+def test_a_forked_worker_shows_its_source_unless_that_was_edited():
+    script = Path("forks.py")
+    script.write_text("""import os, sys
+if os.fork():
+    os.wait()
+else:
+    kept = bytearray(b"x" * 9_000_000)
+    print(os.getpid(), flush=True)
+    sys.stdin.read()
+""")
+    with started(*tracked("bare", DEBIAN_PYTHON, script)) as process:
+        nmt("baseline", int(process.stdout.readline()), "-o", "worker.nmt")
+    assert "       kept = bytearray(" in nmt("why", "worker.nmt").stdout
+    os.utime(script, (time.time() + 60,) * 2)
+    assert "kept = " not in nmt("why", "worker.nmt").stdout
+
+
 @pytest.mark.parametrize("java", JAVAS[:1])
 def test_both_leaking_methods_of_java(java):
     run(Path(java).with_name("javac"), "-d", ".", PROGRAMS / "Svc.java")
@@ -90,9 +122,11 @@ def test_both_leaking_methods_of_java(java):
     assert ("Svc.bufferLeaky", ("Svc.java", 5)) in owners
 
 
-@pytest.mark.parametrize("go", GOS[:1])
+@pytest.mark.parametrize("go", GOS)
 def test_the_leaking_function_of_go(go):
     nmt("run", "--quiet", "-o", "out", "--", build_go(go, source=PROGRAMS / "cgo_strings.go"))
-    [first, *_] = [finding for finding in findings() if finding["owner"]]
+    [first, *others] = findings("--top", 10)
+    assert [each["owner"] for each in others if each["kind"] == "mappings"] == [None, None]
+    assert ". Go's own heap in program held " in nmt("why", "out", "--top", 10).stdout
     assert (first["owner"]["function"], place(first["owner"])) == (
         "main.leaky", ("cgo_strings.go", 13))

@@ -135,10 +135,21 @@ void callers_join(struct findings *findings)
         head->owner = chain.calls[depth];
 }
 
+/* A line of Python may hold several functions: a lambda and what defines it, say. */
+static void name_by_largest(const struct findings *findings, struct why_finding *finding)
+{
+    struct stack_call largest = chain_of(findings, finding->members->row).calls[0];
+
+    if (finding->owner.frame->language == LEDGER_PYTHON && finding->other_owners == 0 &&
+        largest.frame != NULL && largest.frame->language == LEDGER_PYTHON)
+        finding->owner = largest;
+}
+
 void callers_find(struct findings *findings, struct why_finding *finding)
 {
     if (finding->member_count == 0 || finding->owner.frame == NULL)
         return;
+    name_by_largest(findings, finding);
 
     size_t most = finding->owner_kind == OWNER_USER ? USER_CALLERS : INSTALLED_CALLERS;
     const char *owner = function_of(finding->owner);

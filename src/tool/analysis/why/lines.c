@@ -49,7 +49,7 @@ static uint32_t add_line(struct findings *findings, struct findings_line line, c
     line.told_as = line.has_objects ? add_line(findings, heap, category) : PROFILE_NONE;
 
     if (frame == NULL) {
-        key = hash_text(key, category);
+        key = hash_text(hash_number(key, line.supply), category);
     } else {
         const struct profile_frame *call = &frame->calls[line.owner.index];
 

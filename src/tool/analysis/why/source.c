@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -101,7 +102,7 @@ static char *path_of(struct reader *reader, const struct profile_module *module,
 }
 
 /* An interpreter reads a file when it pleases, so only one from before the start is sure to be the
- * one that ran. A forked process may have its parent's, and then the result is 0. */
+ * one that ran. A forked process may have its parent's, so the start is that of the run. */
 static uint64_t start_ns_of(const struct profile *profile)
 {
     const struct profile_process *first = profile->processes;
@@ -110,7 +111,7 @@ static uint64_t start_ns_of(const struct profile *profile)
         if (profile->processes[i].started_ns < first->started_ns)
             first = &profile->processes[i];
     }
-    return first->flags & LEDGER_FORKED ? 0 : first->started_ns;
+    return first->flags & LEDGER_FORKED ? MIN(first->run, first->started_ns) : first->started_ns;
 }
 
 void source_find(struct findings *findings)

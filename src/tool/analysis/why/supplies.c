@@ -8,6 +8,27 @@ static bool hides_allocator(const struct profile_process *process)
     return (process->flags & LEDGER_BLIND_ALLOCATOR) != 0;
 }
 
+/* All of Go's memory comes through these functions, and their caller tells what it is for. */
+static enum why_supply kind_in_go(struct stacks *stacks, const struct profile_site *site)
+{
+    static const char *mappers[] = {"^runtime.sysAlloc", "^runtime.sysMap", "^runtime.sysReserve"};
+    enum why_supply supply = WHY_NO_SUPPLY;
+
+    for (size_t i = 0; i < site->location_count; i++) {
+        const struct frame *frame = stacks_frame_at(stacks, site->locations[i]);
+
+        for (size_t j = 0; j < frame->call_count; j++) {
+            const char *function = frame->calls[j].function;
+
+            if (pattern_any_matches(PATTERNS(mappers), function))
+                supply = WHY_GO_TABLES;
+            else if (supply != WHY_NO_SUPPLY)
+                return pattern_matches("^runtime.(*mheap).grow$", function) ? WHY_GO_HEAP : supply;
+        }
+    }
+    return supply;
+}
+
 enum why_supply supplies_kind_of(const struct findings *findings, const struct profile_site *site)
 {
     static const char *allocators[] = {"^mi_", "^_mi_", "^je_", "^_rjem_", "^tcmalloc::"};
@@ -17,6 +38,11 @@ enum why_supply supplies_kind_of(const struct findings *findings, const struct p
         return WHY_NO_SUPPLY;
     if (profile_is_in_pool(stacks->profile, site))
         return WHY_POOL;
+
+    enum why_supply in_go = kind_in_go(stacks, site);
+
+    if (in_go != WHY_NO_SUPPLY)
+        return in_go;
     /* In C, the owner is one who called that allocator. A line of Python may be far from it. */
     if (site->chain_end == LEDGER_NO_CHAIN ||
         notes_concerned(stacks->profile, hides_allocator).count == 0)

@@ -180,7 +180,7 @@ static double resident_share_of(const struct why *why, const struct why_finding 
         return 1;
     if (finding->knows_resident)
         resident = (double)finding->resident_bytes;
-    else if (finding->memory == LEDGER_KIND_STACK)
+    else if (finding->memory == LEDGER_KIND_STACK || finding->supply == WHY_GO_TABLES)
         resident = 0;
     else if (finding->memory == LEDGER_KIND_MAPPING)
         resident =

@@ -27,6 +27,8 @@ enum why_supply {
     WHY_NO_SUPPLY,
     WHY_POOL,      /* a runtime's, whose objects are counted */
     WHY_ALLOCATOR, /* one inside a library, whose blocks are not seen */
+    WHY_GO_HEAP,
+    WHY_GO_TABLES, /* all else of Go's runtime, which it maps far ahead of need */
 };
 
 struct why_member {

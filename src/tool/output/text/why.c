@@ -50,8 +50,13 @@ static void write_place(const struct answer *answer, struct stack_call call)
 
 static void write_owner(const struct answer *answer, const struct why_finding *finding)
 {
-    if (finding->supply != WHY_NO_SUPPLY)
-        fputs(finding->supply == WHY_POOL ? "the pool of " : "an allocator in ", answer->out);
+    static const char *const supplies[] = {[WHY_NO_SUPPLY] = "",
+                                           [WHY_POOL] = "the pool of ",
+                                           [WHY_ALLOCATOR] = "an allocator in ",
+                                           [WHY_GO_HEAP] = "Go's own heap in ",
+                                           [WHY_GO_TABLES] = "Go's bookkeeping in "};
+
+    fputs(supplies[finding->supply], answer->out);
     if (finding->owner.frame != NULL)
         write_place(answer, finding->owner);
     else if (finding->member_count > 0)
