@@ -80,8 +80,9 @@ char *names_of_place(struct stack_call call, bool is_full)
     FILE *out = buffer_open(&buffer);
 
     printable_write(out, is_full ? named->function : brief);
-    /* Python's <module> and <lambda> are not called by that name. */
-    if (strstr(brief, "()") == NULL && !(*brief == '<' && strchr(brief, ':') == NULL))
+    /* Python's <module> and <lambda> are not called by that name, and Node's end with a path. */
+    if (strstr(brief, "()") == NULL && !(*brief == '<' && strchr(brief, ':') == NULL) &&
+        !(call.frame->path == NULL && strchr(brief, '/') != NULL))
         fputs("()", out);
     if (named->file != NULL && named->line != 0) {
         fputs(" at ", out);

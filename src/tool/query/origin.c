@@ -72,6 +72,9 @@ static const char *shells[] = {
     "^std::_Function_handler<*{lambda(*>::_M_invoke(", "^std::_Function_handler<*::$_*>::_M_invoke(",
 };
 
+/* Node.js ends a function's name with its place, which for its own code begins with node:. */
+static const char *scripts[] = {" /*.js:", " /*.cjs:", " /*.mjs:", " /*.ts:", " file:///"};
+
 /* clang-format on */
 
 bool origin_is_runtime(const char *path)
@@ -143,6 +146,9 @@ enum origin origin_of(const char *path, const struct profile_frame *call, const 
                        is_in_conda_prefix(file, "/include/")
                    ? ORIGIN_INSTALLED
                    : ORIGIN_USER;
+    if (path == NULL && pattern_any_matches(PATTERNS(scripts), call->function))
+        return pattern_any_matches(PATTERNS(packages), call->function) ? ORIGIN_INSTALLED
+                                                                       : ORIGIN_USER;
     /* A compiler at run time names its own stubs as it does the user's functions. */
     return path == NULL || pattern_any_matches(PATTERNS(installed_namespaces), name)
                ? ORIGIN_INSTALLED

@@ -10,10 +10,10 @@ from harness import detail, functions, nmt, note_codes
 pytestmark = pytest.mark.full
 
 # Each is killed, since it would free everything at its exit.
-NODE = ["node", "-e", """const kept = [];
+NODE = """const kept = [];
     function hoard() { kept.push(Buffer.alloc(10000, 1)); }
-    for (let i = 0; i < +process.argv[1]; i++) hoard();
-    process.kill(process.pid, 'SIGKILL');"""]
+    for (let i = 0; i < +process.argv[2]; i++) hoard();
+    process.kill(process.pid, 'SIGKILL');"""
 PHP = ["php", "-r", """for ($i = 0; $i < 40 * $argv[1]; $i++) $kept[] = str_repeat("x", 100) . $i;
     posix_kill(getmypid(), 9);"""]
 
@@ -40,8 +40,10 @@ def test_node():
     def names_it(report):
         return any("hoard" in (name or "") for name in functions(report["sites"][0]))
 
-    before, after = with_the_setting(NODE)
+    Path("hoard.js").write_text(NODE)
+    before, after = with_the_setting(["node", "hoard.js"])
     assert names_it(after) and not names_it(before)
+    assert re.fullmatch(r"\w+:hoard /.*/hoard.js:2:\d+", after["sites"][0]["owner"]["function"])
 
 
 def test_php():
