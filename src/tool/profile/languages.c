@@ -106,7 +106,7 @@ static bool reads(const struct profile *profile, enum ledger_language language)
     return false;
 }
 
-static bool has_pool(const struct profile *profile)
+bool languages_has_pool(const struct profile *profile)
 {
     for (size_t i = 0; i < profile->tag_count; i++) {
         if (profile->tags[i].is_pool)
@@ -124,7 +124,8 @@ static void add_gap(struct languages_gap *gap, const struct profile *richer,
                 !has_namesake(poorer, &richer->modules[i]))
                 continue;
             gap->frames |= reads(poorer, language) ? 0 : 1U << language;
-            gap->has_pool |= language == LEDGER_PYTHON && has_pool(richer) && !has_pool(poorer);
+            gap->has_pool |= language == LEDGER_PYTHON && languages_has_pool(richer) &&
+                             !languages_has_pool(poorer);
         }
     }
 }

@@ -24,6 +24,9 @@ bool languages_is_python(const struct profile_module *module);
 /* Likewise, or Python is known to be linked into it. */
 bool languages_has_python(const struct profile_module *module);
 
+/* Whether Python's objects were counted. */
+bool languages_has_pool(const struct profile *profile);
+
 /* What two profiles must leave out to be compared, because one of them did not record it. */
 struct languages_gap {
     unsigned frames;

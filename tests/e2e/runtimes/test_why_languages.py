@@ -95,6 +95,11 @@ os._exit(0)
     assert "\n1. keep() at short.py:2 held " in nmt("why", "out").stdout
 
 
+def test_no_function_is_blamed_for_the_start_of_the_pool():
+    nmt("run", "--quiet", "-o", "out", "--", DEBIAN_PYTHON, "-c", "pass")
+    assert {each["owner"] for each in findings("--top", 10) if each["kind"] == "mappings"} == {None}
+
+
 def test_a_forked_worker_shows_its_source_unless_that_was_edited():
     script = Path("forks.py")
     script.write_text("""import os, sys

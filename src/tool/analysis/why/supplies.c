@@ -8,6 +8,16 @@ static bool hides_allocator(const struct profile_process *process)
     return (process->flags & LEDGER_BLIND_ALLOCATOR) != 0;
 }
 
+/* Python maps the start of its pool before its objects can be counted, and before any line runs. */
+static bool begins_pool(const struct profile *profile, const struct profile_site *site)
+{
+    uint32_t module =
+        site->location_count > 0 ? profile->locations[site->locations[0]].module : PROFILE_NONE;
+
+    return site->chain_end == LEDGER_NO_CHAIN && site->tag == 0 && module != PROFILE_NONE &&
+           languages_is_python(&profile->modules[module]) && languages_has_pool(profile);
+}
+
 /* All of Go's memory comes through these functions, and their caller tells what it is for. */
 static enum why_supply kind_in_go(struct stacks *stacks, const struct profile_site *site)
 {
@@ -36,7 +46,7 @@ enum why_supply supplies_kind_of(const struct findings *findings, const struct p
 
     if (site->kind != LEDGER_KIND_MAPPING)
         return WHY_NO_SUPPLY;
-    if (profile_is_in_pool(stacks->profile, site))
+    if (profile_is_in_pool(stacks->profile, site) || begins_pool(stacks->profile, site))
         return WHY_POOL;
 
     enum why_supply in_go = kind_in_go(stacks, site);
