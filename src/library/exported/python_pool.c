@@ -103,11 +103,14 @@ static void *pool_calloc(void *context, size_t items, size_t size)
 
 static NOINLINE void *realloc_counted(void *context, void *old, size_t size, bool is_passing)
 {
+    uint64_t gap = entry_thread.samples.countdown;
     void *block = pool.next.realloc(context, old, size);
+    /* A sampled heap knows few of its blocks, but each one moves its countdown. */
+    bool is_on_heap = entry_thread.samples.countdown != gap;
 
     if (block != NULL)
         count_free(old);
-    return is_passing ? block : count(block, size, CPU_CALLER());
+    return is_passing || is_on_heap ? block : count(block, size, CPU_CALLER());
 }
 
 static void *pool_realloc(void *context, void *old, size_t size)

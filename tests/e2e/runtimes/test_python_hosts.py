@@ -82,3 +82,15 @@ def test_objects_are_counted_when_python_starts_anew(python):
                      shown=["--sort", "allocated", "--filter", "turn*"])
     assert {lines(site, "python")[0][0] for site in report["arena_sites"]} == {
         f"turn{turn}" for turn in range(6)}
+
+
+def test_a_shrunk_block_of_a_sampled_heap_is_not_also_an_object():
+    program = """import os
+def shrink(buffer): del buffer[100:]
+kept = [bytearray(2000) for _ in range(9000)]
+list(map(shrink, kept))
+os._exit(0)"""
+    report = tracked(DEBIAN_PYTHON, "-c", program, shown=["--filter", "shrink"],
+                     flags=["--python", "exact", "--sample", "16K"])
+    assert sum(site["live_blocks"] for site in report["arena_sites"]) < 100
+    assert sum(site["live_blocks"] for site in report["sites"]) > 1000
