@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS, build, nmt, run
-from hunts import playing, take_steps
+from hunts import advance, playing, take_steps
 from languages import DEBIAN_PYTHON, GOS, JAVAS, build_go, fetched, marked
 from processes import started, tracked
 
@@ -83,6 +83,20 @@ for step, _ in enumerate(sys.stdin):
     with playing("churn", program=("NMT_SAMPLE_SEED=1", DEBIAN_PYTHON, "churn.py")) as process:
         take_steps(process, 16)
     assert [finding for finding in findings() if finding["bytes_per_hour"]] == []
+
+
+@pytest.mark.parametrize("mode, ending", [
+    ("sampled", ", as far as sampled objects show; "), ("exact", ".\n")])
+def test_an_all_clear_says_that_objects_were_sampled(mode, ending):
+    script = """import os, sys
+print(os.getpid(), flush=True)
+for _ in sys.stdin:
+    print("done", flush=True)
+"""
+    with playing("idle", program=(f"NMT_PYTHON={mode}", DEBIAN_PYTHON, "-c", script)) as process:
+        advance(process, 20)
+        take_steps(process, 8)
+    assert f" level{ending}" in nmt("why", "out").stdout
 
 
 def test_a_line_is_named_for_the_function_that_keeps_most():

@@ -295,6 +295,16 @@ static void write_headline(const struct answer *answer)
     fputs(".\n\n", out);
 }
 
+/* A slow leak of objects may fill the pool's gaps, and move neither the samples nor RSS. */
+static const char *limit_of_samples(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->tag_count; i++) {
+        if (profile->tags[i].is_sampled)
+            return ", as far as sampled objects show; `nmt run --python exact` counts each";
+    }
+    return "";
+}
+
 /* Says no more than was seen. */
 static void write_verdict(const struct answer *answer)
 {
@@ -327,8 +337,8 @@ static void write_verdict(const struct answer *answer)
     else if (any_rose || why->young_count > 0)
         fprintf(out, ", no %sline was seen to keep growing.\n", any_grows ? "other " : "");
     else
-        fprintf(out, ", all %s%s level.\n", any_grows ? "else " : "",
-                why->has_ended ? "was" : "is");
+        fprintf(out, ", all %s%s level%s.\n", any_grows ? "else " : "",
+                why->has_ended ? "was" : "is", limit_of_samples(why->analysis->table->profile));
 }
 
 static void write_passers(const struct answer *answer)
