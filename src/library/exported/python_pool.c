@@ -75,7 +75,7 @@ static void *count(void *block, size_t size, struct cpu_caller caller)
 
 static void count_free(const void *block)
 {
-    if (block != NULL && entry_open() && arenas_freed(pool.arena, block).site != 0)
+    if (block != NULL && entry_open() && arenas_freed(pool.arena, block))
         note(block, -1);
 }
 
@@ -141,7 +141,7 @@ static NOINLINE int recount(const void *block)
 {
     bool is_new = block == pool.newest;
     struct block record =
-        is_new || !entry_open() ? (struct block){0} : arenas_freed(pool.arena, block);
+        is_new || !entry_open() ? (struct block){0} : arenas_take_back(pool.arena, block);
 
     if (is_new)
         pool.newest = NULL;

@@ -134,7 +134,7 @@ static void remove_at(struct nmt_arena *arena, size_t hole)
     arena->count--;
 }
 
-struct block arenas_freed(struct nmt_arena *arena, const void *address)
+static struct block take(struct nmt_arena *arena, const void *address)
 {
     enter(arena);
 
@@ -142,10 +142,29 @@ struct block arenas_freed(struct nmt_arena *arena, const void *address)
     struct block block = {0};
 
     if (entry != NULL && entry->address != NULL) {
-        count_free(block = entry->block);
+        block = entry->block;
         remove_at(arena, (size_t)(entry - arena->entries));
     }
     lock_give(&arena->lock);
+    return block;
+}
+
+bool arenas_freed(struct nmt_arena *arena, const void *address)
+{
+    struct block block = take(arena, address);
+
+    if (block.site != 0)
+        count_free(block);
+    return block.site != 0;
+}
+
+struct block arenas_take_back(struct nmt_arena *arena, const void *address)
+{
+    struct block block = take(arena, address);
+    uint64_t blocks = (uint64_t)block.extra_weight + 1;
+
+    if (block.site != 0)
+        cpu_add_pair(&sites_record(block.site)->allocated, -block.size * blocks, -blocks);
     return block;
 }
 

@@ -15,8 +15,10 @@ tag_id arenas_tag(const struct nmt_arena *arena);
 
 /* A block that is reported twice counts as freed in between. True if the arena has one more. */
 bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block block);
-/* Returns the block, whose site is 0 if the arena had none there. */
-struct block arenas_freed(struct nmt_arena *arena, const void *address);
+/* False if the arena had no block there. */
+bool arenas_freed(struct nmt_arena *arena, const void *address);
+/* As if it had never been allocated. Returns the block, whose site is 0 if there was none. */
+struct block arenas_take_back(struct nmt_arena *arena, const void *address);
 void arenas_reset(struct nmt_arena *arena);
 void arenas_destroy(struct nmt_arena *arena);
 

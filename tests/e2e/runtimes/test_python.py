@@ -83,6 +83,13 @@ def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python):
     assert held["<string>", 4] >= 9000 and held["<string>", 3] < 5
 
 
+@pytest.mark.parametrize("python", PYTHONS)
+def test_an_object_from_a_free_list_is_no_allocation(python):
+    program = "for _ in [0] * 50_000: kept = []"
+    sites = tracked("exact", python, "-S", "-c", program)[1]["arena_sites"]
+    assert 0 < sum(site["allocated_blocks"] for site in sites) < 30_000
+
+
 def test_objects_change_no_total():
     def totals(mode):
         report = tracked(mode, DEBIAN_PYTHON, "-S", OBJECTS, env={"PYTHONHASHSEED": 0},

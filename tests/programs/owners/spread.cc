@@ -5,7 +5,8 @@
 #include <vector>
 
 // NOLINTBEGIN(misc-non-private-member-variables-in-classes)
-namespace shop {
+namespace shop
+{
 struct Row {
     std::string name;
     std::vector<int> values;
