@@ -63,6 +63,7 @@ static void *count(void *block, size_t size, struct cpu_caller caller)
     if ((pool.mean != 0 && !sampler_takes_slow(&entry_thread.pool_samples, size, pool.mean)) ||
         block == NULL || !entry_open() || shadow_has(block))
         return block;
+    arenas_expect(pool.arena, block);
 
     struct block record = {entry_site(caller, LEDGER_KIND_ARENA_BLOCK, arenas_tag(pool.arena)), 0,
                            size};

@@ -5,6 +5,8 @@
 #include "sys/recycler.h"
 #include "track/ledger_writer.h"
 
+#include <sys/single_threaded.h>
+
 enum { FIRST_CAPACITY = 16 };
 
 struct entry {
@@ -48,12 +50,33 @@ static void enter(struct nmt_arena *arena)
         arena->entries = NULL;
         store_release(&arena->owner, sites_first);
     }
-    lock_take(&arena->lock);
+    if (!__libc_single_threaded)
+        lock_take(&arena->lock);
 }
 
-static size_t home(const struct nmt_arena *arena, const void *address)
+static void leave(struct nmt_arena *arena)
 {
-    return (hash_spread((uintptr_t)address) >> 32) & (arena->capacity - 1);
+    if (load_relaxed(&arena->lock.state) != 0)
+        lock_give(&arena->lock);
+}
+
+/* Neighbours come and go together, so a few of them share their part of the table. */
+static size_t home(const struct nmt_arena *arena, const void *block)
+{
+    enum { NEIGHBOURHOOD = 256, ALIGNMENT = 16, USUAL_SIZE = 64 };
+    uintptr_t address = (uintptr_t)block;
+    uintptr_t within = address % NEIGHBOURHOOD;
+
+    return ((hash_spread(address - within + within % ALIGNMENT) >> 32) + within / USUAL_SIZE) &
+           (arena->capacity - 1);
+}
+
+void arenas_expect(const struct nmt_arena *arena, const void *address)
+{
+    const struct entry *entry = arena->entries + home(arena, address);
+
+    __builtin_prefetch(entry, 1);
+    __builtin_prefetch(entry + 3, 1);
 }
 
 static struct entry *find(const struct nmt_arena *arena, const void *address)
@@ -88,7 +111,10 @@ static void count(struct ledger_pair *pair, struct block block)
 {
     uint64_t blocks = (uint64_t)block.extra_weight + 1;
 
-    cpu_add_pair(pair, block.size * blocks, blocks);
+    if (__libc_single_threaded)
+        pair_add(pair, block.size * blocks, blocks);
+    else
+        cpu_add_pair(pair, block.size * blocks, blocks);
 }
 
 static void count_free(struct block block)
@@ -102,7 +128,7 @@ bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block
 
     enter(arena);
     /* The catch-all site is the heap's. */
-    if (block.site == sites_first || (arena->count >= arena->capacity / 4 * 3 && !grow(arena))) {
+    if (block.site == sites_first || (arena->count >= arena->capacity / 8 * 5 && !grow(arena))) {
         ledger_writer_count(LEDGER_DROPPED_ARENA_BLOCKS, 1);
     } else {
         struct entry *entry = find(arena, address);
@@ -115,7 +141,7 @@ bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block
         *entry = (struct entry){address, block};
         count(&sites_record(block.site)->allocated, block);
     }
-    lock_give(&arena->lock);
+    leave(arena);
     return is_added;
 }
 
@@ -145,7 +171,7 @@ static struct block take(struct nmt_arena *arena, const void *address)
         block = entry->block;
         remove_at(arena, (size_t)(entry - arena->entries));
     }
-    lock_give(&arena->lock);
+    leave(arena);
     return block;
 }
 
@@ -178,7 +204,7 @@ void arenas_reset(struct nmt_arena *arena)
     recycler_give(arena->entries, arena->capacity * sizeof *arena->entries);
     arena->entries = NULL;
     arena->count = arena->capacity = 0;
-    lock_give(&arena->lock);
+    leave(arena);
 }
 
 void arenas_destroy(struct nmt_arena *arena)

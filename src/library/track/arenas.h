@@ -13,6 +13,9 @@ struct nmt_arena;
 struct nmt_arena *arenas_create(tag_id tag);
 tag_id arenas_tag(const struct nmt_arena *arena);
 
+/* Only saves time, if there is other work to do before the block is reported. Takes no lock. */
+void arenas_expect(const struct nmt_arena *arena, const void *address);
+
 /* A block that is reported twice counts as freed in between. True if the arena has one more. */
 bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block block);
 /* False if the arena had no block there. */
