@@ -72,8 +72,10 @@ def test_bytes_by_line_equal_those_of_tracemalloc(python, mode, tolerance):
     assert {line: found[line] for line in large} == pytest.approx(large, rel=tolerance)
 
 
-@pytest.mark.parametrize("python", PYTHONS[-2:])
-def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python):
+@pytest.mark.parametrize("python", PYTHONS)
+def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python, request):
+    if run(python, "-c", "import sys; print(sys.version_info < (3, 13))").stdout == "True\n":
+        request.applymarker(pytest.mark.xfail(strict=True, reason="it does not tell of reuse"))
     program = ("kept = {}\nfor number in range(9000):\n    [number] * 2\n    kept[number] = []\n"
                "import os; os._exit(0)")
     held = collections.Counter()
