@@ -14,9 +14,11 @@ struct Order {
     std::shared_ptr<Order> peer;
 };
 
-struct Shop {
+class Shop
+{
     std::unordered_map<std::string, std::vector<std::shared_ptr<Order>>> by_user;
 
+  public:
     __attribute__((noinline)) void add(int number)
     {
         auto order = std::make_shared<Order>(); // order

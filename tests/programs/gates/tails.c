@@ -26,11 +26,13 @@ APART static struct table *make_table(void)
     return malloc(1 << 18);
 }
 
+#if defined LEAK || defined REPLACE
 APART static void load_twice(void)
 {
     load(1 << 17);
     kept = NULL;
 }
+#endif
 
 int main(void)
 {

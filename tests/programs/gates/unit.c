@@ -2,6 +2,10 @@
  * unless LEAK is defined. */
 #include <stdlib.h>
 
+#ifndef KILOBYTES
+#define KILOBYTES 100
+#endif
+
 static void *volatile kept, *volatile scratch;
 
 __attribute__((noipa)) static void use_scratch(size_t kilobytes)

@@ -13,7 +13,7 @@ __attribute__((noinline)) void subscribe(std::vector<std::function<size_t()>> &c
 
 int main()
 {
-    auto callbacks = new std::vector<std::function<size_t()>>;
+    auto *callbacks = new std::vector<std::function<size_t()>>;
 
     for (int i = 0; i < 100; i++)
         subscribe(*callbacks);
