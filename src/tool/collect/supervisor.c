@@ -1,5 +1,6 @@
 #include "collect/supervisor.h"
 
+#include "analysis/launchers.h"
 #include "analysis/leaks.h"
 #include "base/clock.h"
 #include "base/complain.h"
@@ -212,6 +213,12 @@ static enum leaks_verdict print_leaks(const struct watch *watch)
     if (analysis != NULL) {
         report_print(stderr, analysis, &options);
         verdict = analysis->leaks->verdict;
+        if (verdict == LEAKS_FOUND && watch->sweep.chosen == NULL &&
+            launchers_lost_all(analysis->table)) {
+            complain("the system's shell or perl lost these itself, so they fail no gate unless "
+                     "--only names it");
+            verdict = analysis->leaks->is_unsure ? LEAKS_UNSURE : LEAKS_NONE;
+        }
         if (verdict == LEAKS_FOUND && watch->sweep.chosen == NULL &&
             has_several_programs(watch->sweep.sum))
             complain("if a shell or a build tool lost these, name your own programs with --only");

@@ -176,6 +176,22 @@ def test_the_leak_gate_passes_over_launchers(launcher):
     assert "use_scratch" in gate("test_a", 7)
 
 
+@pytest.mark.parametrize("launcher", [
+    ["bash", "-c", 'f() { ./test_a; }; for i in a b; do f $i | cat; done; x=$(/bin/echo hi)'],
+    ["perl", "-e", "system './test_a'"],
+], ids=lambda launcher: launcher[0])
+def test_what_a_launcher_loses_itself_fails_no_gate(launcher):
+    def gate(*command, status):
+        return nmt("run", "--error-exitcode", 7, "-o", "out", *command, status=status).stderr
+
+    install("test_a", 100)
+    assert "lost these itself" in gate("--", *launcher, status=0)
+    gate("--only", launcher[0], "--", *launcher, status=7)
+    gate("--", shutil.copy(shutil.which(launcher[0]), "./own_build"), *launcher[1:], status=7)
+    install("test_a", 100, "-DLEAK")
+    assert "lost these itself" not in gate("--", *launcher, status=7)
+
+
 def test_why_and_trend_select_too():
     install("test_a", 9000, "-DLEAK")
     program = build("programs/gates/forking.c")
