@@ -1,14 +1,9 @@
 /* A runtime's frames in a ledger: where they go in a stack, and how damage is refused. */
 #include "files/snapshot_format.h"
 #include "profile/languages.h"
-#include "support/builder.h"
-#include "support/checks.h"
-#include "support/files.h"
+#include "support/loading.h"
 
-static struct builder builder;
 static struct builder_chains chains;
-static struct profile *profile;
-static struct error error;
 
 static int set_up(void **state)
 {
@@ -16,24 +11,6 @@ static int set_up(void **state)
     builder_sample(&builder);
     chains = builder_add_chains(&builder);
     return 0;
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    builder_close(&builder);
-    profile_free(profile);
-    profile = NULL;
-    return 0;
-}
-
-static bool try_load(void)
-{
-    profile_free(profile);
-    profile = load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error);
-    if (profile != NULL)
-        files_check(profile);
-    return profile != NULL;
 }
 
 /* Of the heap site that has the chain. One with generated code comes after it. */

@@ -1,47 +1,18 @@
 /* Ledgers at rest: what they mean, and how they are refused. */
 #include "format/ledger_1.h"
 #include "format/stamp.h"
-#include "support/builder.h"
-#include "support/checks.h"
-#include "support/files.h"
+#include "support/loading.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct builder builder;
 static struct builder_sample sample;
-static struct profile *profile;
-static struct error error;
 
 static int set_up(void **state)
 {
     (void)state;
     sample = builder_sample(&builder);
     return 0;
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    builder_close(&builder);
-    profile_free(profile);
-    profile = NULL;
-    return 0;
-}
-
-static void load(void)
-{
-    profile_free(profile);
-    profile = load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error);
-    assert_string_equal(profile == NULL ? error.message : "", "");
-    files_check(profile);
-}
-
-static void assert_refused(const char *cause)
-{
-    assert_null(load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error));
-    assert_contains(error.message, "sample");
-    assert_contains(error.message, cause);
 }
 
 static void assert_location(size_t site, size_t frame, uint32_t module, uint64_t offset, bool exact)

@@ -1,9 +1,7 @@
 /* Regions, tags and the sites outside the heap: from a ledger, through sums and snapshots. */
 #include "proc/procfs.h"
 #include "profile/merge.h"
-#include "support/builder.h"
-#include "support/checks.h"
-#include "support/files.h"
+#include "support/loading.h"
 
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -11,11 +9,8 @@
 
 #define PAGES(count) ((uint64_t)(count)*4096)
 
-static struct builder builder;
 static struct builder_sample sample;
 static struct ledger_region *slots;
-static struct profile *profile;
-static struct error error;
 
 static int set_up(void **state)
 {
@@ -23,29 +18,6 @@ static int set_up(void **state)
     sample = builder_sample(&builder);
     slots = builder_add_mappings(&builder);
     return 0;
-}
-
-static int tear_down(void **state)
-{
-    (void)state;
-    builder_close(&builder);
-    profile_free(profile);
-    profile = NULL;
-    return 0;
-}
-
-static void load(void)
-{
-    profile_free(profile);
-    profile = load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error);
-    assert_string_equal(profile == NULL ? error.message : "", "");
-    files_check(profile);
-}
-
-static void assert_refused(const char *cause)
-{
-    assert_null(load_descriptor(builder.descriptor, "sample", LOAD_ALL, &error));
-    assert_contains(error.message, cause);
 }
 
 static void keeps_each_kind_apart_from_the_heap(void **state)
