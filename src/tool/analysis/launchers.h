@@ -3,10 +3,10 @@
 #ifndef NMT_ANALYSIS_LAUNCHERS_H
 #define NMT_ANALYSIS_LAUNCHERS_H
 
-#include "query/table.h"
+#include "analysis/leaks.h"
 
-/* Whether each stack that lost a block, and that no suppression hides, lies wholly in such a
- * program and in libc. One frame in a module that it loaded makes this false. */
-bool launchers_lost_all(const struct table *table);
+/* The verdict on a run in which no program was chosen. It is no leak if each stack that lost a
+ * block lies wholly in such a program and in libc. Says so, or else points to --only. */
+enum leaks_verdict launchers_judge(const struct analysis *analysis);
 
 #endif

@@ -191,17 +191,6 @@ static bool choose(struct sweep *sweep, struct error *error)
     return true;
 }
 
-static bool has_several_programs(const struct profile *sum)
-{
-    for (size_t i = 1; i < sum->process_count; i++) {
-        const char *one = sum->processes[i - 1].executable, *next = sum->processes[i].executable;
-
-        if (one != NULL && next != NULL && strcmp(one, next) != 0)
-            return true;
-    }
-    return false;
-}
-
 static enum leaks_verdict print_leaks(const struct watch *watch)
 {
     struct report_options options = {.kind = REPORT_BRIEF_LEAKS,
@@ -212,16 +201,8 @@ static enum leaks_verdict print_leaks(const struct watch *watch)
 
     if (analysis != NULL) {
         report_print(stderr, analysis, &options);
-        verdict = analysis->leaks->verdict;
-        if (verdict == LEAKS_FOUND && watch->sweep.chosen == NULL &&
-            launchers_lost_all(analysis->table)) {
-            complain("the system's shell or perl lost these itself, so they fail no gate unless "
-                     "--only names it");
-            verdict = analysis->leaks->is_unsure ? LEAKS_UNSURE : LEAKS_NONE;
-        }
-        if (verdict == LEAKS_FOUND && watch->sweep.chosen == NULL &&
-            has_several_programs(watch->sweep.sum))
-            complain("if a shell or a build tool lost these, name your own programs with --only");
+        verdict =
+            watch->sweep.chosen != NULL ? analysis->leaks->verdict : launchers_judge(analysis);
     } else {
         complain("%s", error.message);
     }
