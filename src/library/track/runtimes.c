@@ -132,19 +132,17 @@ void runtimes_notice(object_id object)
 void runtimes_start(unsigned languages)
 {
     static char path[LEDGER_MAX_TEXT];
-    uintptr_t markers[LEDGER_LANGUAGE_COUNT];
 
     wanted = languages;
     store_relaxed(&runtimes_are_read, false);
-    for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {
-        markers[language] = runtimes[language].marker;
+    for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++)
         runtimes[language].object = runtimes[language].claim = 0;
-    }
     for (unsigned language = 0; language < LEDGER_LANGUAGE_COUNT; language++) {
+        uintptr_t marker = runtimes[language].marker;
         object_id object;
 
-        if (markers[language] != 0 && objects_find(markers[language], &object) == OBJECTS_FOUND &&
-            modules_record(object, markers[language], path))
+        if (marker != 0 && objects_find(marker, &object) == OBJECTS_FOUND &&
+            modules_record(object, marker, path))
             runtimes_notice(object);
     }
 }
