@@ -42,13 +42,11 @@ bool ledger_chains_add_line(struct ledger_chains *chains, const struct ledger_li
     chains->locations = memory_grow_zeroed(chains->locations, &chains->location_count,
                                            record->id + 1, sizeof *chains->locations);
 
-    struct profile_frame frame = {.function = record->text[0] != '\0' ? record->text : "[unknown]",
-                                  .file = file[0] != '\0' ? file : NULL,
-                                  .line = record->line,
+    struct profile_frame frame = {record->text, file, record->line,
                                   .inlined = record->is_inlined != 0};
     uint32_t location =
         placement == NULL
-            ? profile_add_line(profile, record->language, &frame)
+            ? profile_add_line(profile, record->language, frame)
             : profile_add_location(profile,
                                    &(struct profile_location){
                                        placement->module, false, record->address - placement->bias,

@@ -127,10 +127,9 @@ static bool decode_tag(struct reader *reader, const void *copy)
 
     if (record->id == 0 || record->id >= LEDGER_MAX_TAGS)
         return input_damaged(reader->input, "a tag's id is out of range");
-    uint32_t tag = profile_add_tag(
-        reader->profile, &(struct profile_tag){record->name, record->kind != LEDGER_TAG_PLAIN,
-                                               record->kind >= LEDGER_TAG_POOL,
-                                               record->kind == LEDGER_TAG_SAMPLED_POOL});
+
+    struct profile_tag described = profile_tag_from(record->name, record->kind);
+    uint32_t tag = profile_add_tag(reader->profile, &described);
 
     if (reader->tags[record->id] != 0 && reader->tags[record->id] != tag)
         return input_damaged(reader->input, "two tags have the same id");

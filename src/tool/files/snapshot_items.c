@@ -259,13 +259,11 @@ static void take_stack(struct cursor *cursor, struct profile *profile)
 
 static void take_tag(struct cursor *cursor, struct profile *profile)
 {
-    struct profile_tag tag = {.name = take_text(cursor)};
+    const char *name = take_text(cursor);
+    struct profile_tag tag =
+        profile_tag_from(name, take_below(cursor, LEDGER_TAG_SAMPLED_POOL + 1));
     size_t number = profile->tag_count + 1;
-    uint32_t kind = take_below(cursor, LEDGER_TAG_SAMPLED_POOL + 1);
 
-    tag.is_arena = kind != LEDGER_TAG_PLAIN;
-    tag.is_pool = kind >= LEDGER_TAG_POOL;
-    tag.is_sampled = kind == LEDGER_TAG_SAMPLED_POOL;
     require(cursor, !cursor->bad && tag.name != NULL && profile_add_tag(profile, &tag) == number);
 }
 

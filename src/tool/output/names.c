@@ -25,13 +25,6 @@ const struct statistics_name names_of_ends[LANGUAGES_END_COUNT] = {
     [LANGUAGES_END(LEDGER_CHAIN_NO_ROOM)] = {"runtime_no_room", "no room for runtime frames"},
 };
 
-const struct statistics_name names_of_languages[LEDGER_LANGUAGE_COUNT] = {
-    [LEDGER_NATIVE] = {NULL, "generated code"},
-    [LEDGER_PYTHON] = {"python", "Python"},
-    [LEDGER_JAVA] = {"java", "Java"},
-    [LEDGER_GO] = {"go", "Go"},
-};
-
 const struct names_state names_of_states[PROFILE_STATE_COUNT] = {
     [PROFILE_RUNNING] = {"running", "running", "still running"},
     [PROFILE_EXITED] = {"exited", "exited", "exited"},

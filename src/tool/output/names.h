@@ -6,8 +6,6 @@
 
 /* Why a stack has no more frames. */
 extern const struct statistics_name names_of_ends[LANGUAGES_END_COUNT];
-/* The label says where a frame is that has no module. */
-extern const struct statistics_name names_of_languages[LEDGER_LANGUAGE_COUNT];
 
 extern const struct names_state {
     const char *key;    /* in JSON */

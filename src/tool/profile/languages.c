@@ -5,8 +5,10 @@
 
 #include <stdlib.h>
 
-const char *const languages_names[LEDGER_LANGUAGE_COUNT] = {
-    [LEDGER_PYTHON] = "Python", [LEDGER_JAVA] = "Java", [LEDGER_GO] = "Go"};
+const char *const languages_names[LEDGER_LANGUAGE_COUNT] = {[LEDGER_NATIVE] = "generated code",
+                                                            [LEDGER_PYTHON] = "Python",
+                                                            [LEDGER_JAVA] = "Java",
+                                                            [LEDGER_GO] = "Go"};
 
 static bool is_runtime_of(const struct profile_module *module, enum ledger_language language)
 {

@@ -5,6 +5,7 @@
 
 #include "profile/profile.h"
 
+/* Each also says where a frame is that has no module. */
 extern const char *const languages_names[LEDGER_LANGUAGE_COUNT];
 
 /* Why a stack has no more frames: an enum ledger_end, or one of these for a chain that failed. */

@@ -258,16 +258,17 @@ uint32_t profile_add_location(struct profile *profile, const struct profile_loca
 }
 
 uint32_t profile_add_line(struct profile *profile, enum ledger_language language,
-                          const struct profile_frame *frame)
+                          struct profile_frame frame)
 {
-    uint64_t hash = hash_number(hash_number(language, frame->line), frame->inlined);
+    uint64_t hash = hash_number(hash_number(language, frame.line), frame.inlined);
 
-    hash = hash_number(hash_text(hash, frame->function != NULL ? frame->function : ""), 0);
-    hash = hash_text(hash, frame->file != NULL ? frame->file : "");
+    frame.function = frame.function[0] != '\0' ? frame.function : "[unknown]";
+    hash = hash_text(hash_number(hash_text(hash, frame.function), 0), frame.file);
+    frame.file = frame.file[0] != '\0' ? frame.file : NULL;
     return profile_add_location(profile,
                                 &(struct profile_location){.module = PROFILE_NONE,
                                                            .offset = hash | PROFILE_NAMED_BIT,
-                                                           .frames = frame,
+                                                           .frames = &frame,
                                                            .frame_count = 1,
                                                            .language = (uint8_t)language});
 }

@@ -171,6 +171,12 @@ struct profile_tag {
     bool is_sampled; /* that pool's blocks are estimates, with LEDGER_POOL_SAMPLE_BYTES */
 };
 
+static inline struct profile_tag profile_tag_from(const char *name, enum ledger_tag_kind kind)
+{
+    return (struct profile_tag){name, kind != LEDGER_TAG_PLAIN, kind >= LEDGER_TAG_POOL,
+                                kind == LEDGER_TAG_SAMPLED_POOL};
+}
+
 /* All of it is the key. The profile keeps the figures apart; see profile_figures_of. */
 struct profile_site {
     const uint32_t *locations; /* innermost first */
@@ -272,9 +278,10 @@ void profile_name_location(struct profile *profile, uint32_t location,
  * names. */
 uint32_t profile_add_module(struct profile *profile, const struct profile_module *module);
 uint32_t profile_add_location(struct profile *profile, const struct profile_location *location);
-/* Likewise, for a runtime's frame that is known by its names alone. */
+/* Likewise, for a runtime's frame that is known by its names alone. One that is unknown is empty.
+ */
 uint32_t profile_add_line(struct profile *profile, enum ledger_language language,
-                          const struct profile_frame *frame);
+                          struct profile_frame frame);
 /* Adds the figures to the equal site's and to the total. The index is in `sites` or `other_sites`,
  * by the kind. Returns PROFILE_NONE, and changes nothing, if the sum of all totals would overflow.
  */

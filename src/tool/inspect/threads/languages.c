@@ -180,11 +180,9 @@ static uint32_t describe(struct language *language, const struct runtime_frame *
     if (!runtime->describe(language->state, &language->host, frame, line))
         return PROFILE_NONE;
     if (line->address == 0)
-        return profile_add_line(
-            profile, runtime->language,
-            &(struct profile_frame){line->function[0] != '\0' ? line->function : "[unknown]",
-                                    line->file[0] != '\0' ? line->file : NULL, line->line,
-                                    .inlined = frame->is_inlined});
+        return profile_add_line(profile, runtime->language,
+                                (struct profile_frame){line->function, line->file, line->line,
+                                                       .inlined = frame->is_inlined});
 
     const struct elf_image *image = elf_images_find(language->all->images, line->address - 1);
 

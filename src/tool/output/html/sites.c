@@ -139,7 +139,7 @@ static void put_call(struct writer *writer, const struct call *call)
     json_begin_array(writer->json, NULL);
     put_text_number(writer, named->function);
     put_text_number(writer, frame->path == NULL && frame->language != LEDGER_NATIVE
-                                ? names_of_languages[frame->language].label
+                                ? languages_names[frame->language]
                                 : frame->path);
     put_text_number(writer, named->file);
     json_put_number(writer->json, NULL, named->line);

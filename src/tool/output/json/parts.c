@@ -89,6 +89,8 @@ void json_put_processes(struct json_writer *json, const char *key, const struct 
 
 void json_put_call(struct json_writer *json, const char *key, struct stack_call call)
 {
+    static const char *const languages[LEDGER_LANGUAGE_COUNT] = {
+        [LEDGER_PYTHON] = "python", [LEDGER_JAVA] = "java", [LEDGER_GO] = "go"};
     const struct frame *frame = call.frame;
 
     if (frame == NULL) {
@@ -105,7 +107,7 @@ void json_put_call(struct json_writer *json, const char *key, struct stack_call 
     json_put_text(json, "file", named->file);
     json_put_if(json, "line", named->line != 0, named->line);
     json_put_flag(json, "inlined", named->inlined);
-    json_put_text(json, "language", names_of_languages[frame->language].key);
+    json_put_text(json, "language", languages[frame->language]);
     json_end(json);
 }
 

@@ -26,8 +26,8 @@ static void format_call(FILE *out, const struct frame *frame, const struct profi
             fprintf(out, "+0x%" PRIx64, call->function_offset);
         fputs(" in ", out);
     }
-    printable_write(out, frame->path != NULL ? basename(frame->path)
-                                             : names_of_languages[frame->language].label);
+    printable_write(out,
+                    frame->path != NULL ? basename(frame->path) : languages_names[frame->language]);
     if (call->function == NULL)
         fprintf(out, "+0x%" PRIx64, frame->offset);
     if (call->file != NULL) {
