@@ -17,6 +17,10 @@ $(BUILD)/lint/tests/programs/runtimes/java_stacks.c.ok: TEST_TIDY_FLAGS += \
 $(addprefix $(BUILD)/lint/tests/programs/runtimes/,extension.c.ok linked.c.ok): TEST_TIDY_FLAGS += \
 	$(addprefix -isystem,$(wildcard /usr/include/python3*))
 
+# A processor's file is checked as that processor's compiler sees it.
+cpu_of = $(filter $(CPUS),$(foreach cpu,$(CPUS),$(if $(findstring _$(cpu).,$(1)),$(cpu))))
+tidy_target = $(patsubst %,--target=%-linux-gnu,$(call cpu_of,$(1)))
+
 .PHONY: format lint lint-format lint-includes lint-python lint-scripts lint-shell lint-tidy
 lint: lint-format lint-includes lint-python lint-scripts lint-shell lint-tidy
 
@@ -49,6 +53,6 @@ lint-tidy: $(COMPILED_FILES:%=$(BUILD)/lint/%.ok)
 $(BUILD)/lint/%.ok: % $(TIDY_SETTINGS)
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
-	@$(CC) $(TIDY_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
+	@clang $(call tidy_target,$<) $(TIDY_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(call tidy_target,$<) $(TIDY_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 	@touch $@
