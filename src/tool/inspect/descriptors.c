@@ -18,8 +18,8 @@ uint64_t descriptors_stack_start(const struct arch_descriptor *descriptor)
     for (size_t i = 0; i + 1 < sizeof descriptor->rest / ARCH_WORD; i++) {
         uint64_t start = descriptor->rest[i], size = descriptor->rest[i + 1];
 
-        if (start != 0 && (start | size) % ARCH_PAGE == 0 && start < descriptor->self &&
-            start + size - descriptor->self <= 2 * ARCH_PAGE)
+        if (start != 0 && (start | size) % arch_page() == 0 && start < descriptor->self &&
+            start + size - descriptor->self <= 2 * arch_page())
             return start;
     }
     return 0;

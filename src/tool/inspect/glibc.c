@@ -9,8 +9,7 @@
 enum {
     BIN_COUNT = 127,
     TOP_TRIES = 100,
-    SCATTERED = 2, /* among an arena's flags */
-    HUGE_PAGE = 2 << 20,
+    SCATTERED = 2,          /* among an arena's flags */
     IN_HUGE_PAGES = 1,      /* from 2.43, in the offset of an mmapped chunk */
     LARGEST_DATA = 1 << 20, /* libc's is a few pages */
     LARGEST_BSS = 64 << 10,
@@ -41,7 +40,7 @@ uint64_t glibc_usable_size(const struct blocks_item *block, uint64_t size_and_fl
 
     /* pvalloc rounds up to a page, and 2.42's cache of large chunks to nearly double. */
     if ((size_and_flags & GLIBC_MMAPPED) || size < GLIBC_SMALLEST_CHUNK ||
-        size % GLIBC_ALIGNMENT != 0 || usable - block->size >= 2 * ARCH_PAGE + block->size)
+        size % GLIBC_ALIGNMENT != 0 || usable - block->size >= 2 * arch_page() + block->size)
         return 0;
     return usable;
 }
@@ -53,14 +52,16 @@ struct span glibc_own_mapping(const struct blocks_item *block, struct glibc_chun
     uint64_t end = chunk + glibc_size(header.size_and_flags);
     /* What is left over from aligning is less than twice the alignment. That does not bound the
      * offset, which realloc keeps when it moves the mapping to any other page. */
-    uint64_t slack = 2 * ((block->address & -block->address) + ARCH_PAGE);
+    uint64_t slack = 2 * ((block->address & -block->address) + arch_page());
+    uint64_t huge_page = arch_page() / ARCH_WORD * arch_page(); /* what one page table maps */
 
     /* From 2.43 the size leaves room for another header. */
-    if ((end + sizeof header) % ARCH_PAGE == 0)
+    if (arch_page_offset(end + sizeof header) == 0)
         end += sizeof header;
     if ((header.size_and_flags & GLIBC_FLAGS) != GLIBC_MMAPPED ||
-        ((chunk - offset) | end) % ARCH_PAGE != 0 || offset >= chunk || end < blocks_end(block) ||
-        end - blocks_end(block) > slack + MAX(HUGE_PAGE, (uint64_t)block->size))
+        arch_page_offset((chunk - offset) | end) != 0 || offset >= chunk ||
+        end < blocks_end(block) ||
+        end - blocks_end(block) > slack + MAX(huge_page, (uint64_t)block->size))
         return (struct span){0};
     return (struct span){chunk - offset, end};
 }
@@ -116,7 +117,7 @@ static uint64_t find_top_end(const struct remote *remote, uint64_t body)
         if (remote_read(remote, body, &top, sizeof top) &&
             remote_read_if_touched(remote, top, &header, sizeof header) &&
             remote_read(remote, body, &again, sizeof again) && again == top &&
-            (top + glibc_size(header.size_and_flags)) % ARCH_PAGE == 0)
+            (top + glibc_size(header.size_and_flags)) % arch_page() == 0)
             return top + glibc_size(header.size_and_flags);
     }
     return 0;
@@ -134,7 +135,7 @@ static bool read_main_arena(const struct remote *remote, uint64_t address,
 
     uint64_t offset = measure_arena(remote, body.next), start = address - offset;
 
-    if (offset == 0 || (body.next != start && body.next % GLIBC_HEAP_ALIGNMENT >= ARCH_PAGE) ||
+    if (offset == 0 || (body.next != start && body.next % GLIBC_HEAP_ALIGNMENT >= arch_page()) ||
         !remote_read_if_touched(remote, start, &head, sizeof head))
         return false;
     *arena = (struct glibc_arena){.place = {start, address + sizeof body},
@@ -196,10 +197,10 @@ static bool read_heap_header(const struct remote *remote, uint64_t start,
 {
     return remote_read_if_touched(remote, start, header, sizeof *header) && header->size > 0 &&
            header->size <= header->accessible_size && header->accessible_size <= (start & -start) &&
-           (header->size | header->accessible_size) % ARCH_PAGE == 0 &&
+           (header->size | header->accessible_size) % arch_page() == 0 &&
            header->previous % GLIBC_HEAP_ALIGNMENT == 0 &&
            header->arena % GLIBC_HEAP_ALIGNMENT >= sizeof *header &&
-           header->arena % GLIBC_HEAP_ALIGNMENT < ARCH_PAGE;
+           header->arena % GLIBC_HEAP_ALIGNMENT < arch_page();
 }
 
 uint64_t glibc_arena_of(const struct remote *remote, uint64_t address)
@@ -223,7 +224,7 @@ bool glibc_read_heap(const struct remote *remote, uint64_t start, struct span *w
         return false;
 
     uint64_t offset = measure_arena(remote, header.arena);
-    uint64_t used = header.arena % ARCH_PAGE;
+    uint64_t used = header.arena % arch_page();
 
     if (arch_page_down(header.arena) == start)
         used += offset + sizeof(struct arena_body);

@@ -141,7 +141,7 @@ static struct span extent_of(struct heaps *heaps, const struct remote *remote,
     struct glibc_chunk header;
 
     /* Such a block is at the first place in a page that has its alignment. */
-    if (powerof2(block->address % ARCH_PAGE)) {
+    if (powerof2(arch_page_offset(block->address))) {
         if (!glibc_read_header(remote, block, &header))
             return (struct span){block->address, blocks_end(block)};
         mapping = glibc_own_mapping(block, header);

@@ -23,7 +23,7 @@ static struct glibc_chunk header_at(struct search *search, uint64_t chunk)
 /* Whether the top or two fences end just below the address. */
 static bool ends_row(struct search *search, uint64_t address)
 {
-    return address % ARCH_PAGE == 0 &&
+    return address % arch_page() == 0 &&
            (spans_contain(search->top_ends, address) ||
             (glibc_size(header_at(search, address - GLIBC_FENCE).size_and_flags) == GLIBC_FENCE &&
              glibc_size(header_at(search, address - 2 * GLIBC_FENCE).size_and_flags) ==
@@ -33,7 +33,7 @@ static bool ends_row(struct search *search, uint64_t address)
 /* For a row whose chunks cannot be followed, because a thread is changing one. */
 static uint64_t search_end(struct search *search, uint64_t chunk, uint64_t limit)
 {
-    for (uint64_t end = arch_page_down(chunk) + ARCH_PAGE; end <= limit; end += ARCH_PAGE) {
+    for (uint64_t end = arch_page_down(chunk) + arch_page(); end <= limit; end += arch_page()) {
         if (ends_row(search, end))
             return end;
     }
@@ -74,7 +74,7 @@ static uint64_t try_page(struct glibc_rows *rows, struct search *search, uint64_
     uint64_t end = follow_row(search, page, limit);
 
     if (end == 0)
-        return page + ARCH_PAGE;
+        return page + arch_page();
     ARRAY_PUSH(rows, (struct span){page, end});
     return end;
 }

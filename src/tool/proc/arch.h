@@ -7,10 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/user.h>
+#include <unistd.h>
 
 #ifdef __x86_64__
 enum {
-    ARCH_PAGE = 4096,
     ARCH_ADDRESS_BITS = 47,
     ARCH_RED_ZONE =
         128, /* below the stack pointer, where a function that calls nothing keeps data */
@@ -41,7 +41,7 @@ struct arch_descriptor {
 #error "nmt supports x86-64 only"
 #endif
 
-enum { ARCH_WORD = sizeof(uint64_t) };
+enum { ARCH_WORD = sizeof(uint64_t), ARCH_SMALLEST_PAGE = 4 << 10, ARCH_LARGEST_PAGE = 64 << 10 };
 
 /* A thread that ptrace holds. */
 struct arch_thread {
@@ -66,14 +66,25 @@ static inline void registers_set(struct registers *registers, int number, uint64
     registers->known |= 1U << number;
 }
 
+/* The kernel chooses it, for all of its processes. */
+static inline uint64_t arch_page(void)
+{
+    return (uint64_t)getpagesize();
+}
+
+static inline uint64_t arch_page_offset(uint64_t address)
+{
+    return address & (arch_page() - 1);
+}
+
 static inline uint64_t arch_page_down(uint64_t address)
 {
-    return address / ARCH_PAGE * ARCH_PAGE;
+    return address - arch_page_offset(address);
 }
 
 static inline uint64_t arch_page_up(uint64_t address)
 {
-    return arch_page_down(address + ARCH_PAGE - 1);
+    return arch_page_down(address + arch_page() - 1);
 }
 
 /* For its tracer. The second reads the floating-point and vector registers, and returns how many

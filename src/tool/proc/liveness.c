@@ -69,16 +69,16 @@ static bool mappings_keep_locks(int descriptor)
  * and the kernel may have reclaimed an idle process's page. */
 static bool is_header_shared(int descriptor)
 {
-    void *page = mmap(NULL, ARCH_PAGE, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
+    void *page = mmap(NULL, arch_page(), PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
     int pagemap = open(procfs_path(PROCFS_SELF, "pagemap").text, O_RDONLY | O_CLOEXEC);
-    off_t place = (off_t)((uintptr_t)page / ARCH_PAGE * sizeof(uint64_t));
+    off_t place = (off_t)((uintptr_t)page / arch_page() * sizeof(uint64_t));
     uint64_t entry = 0;
     bool is_read = page != MAP_FAILED && pread(pagemap, &entry, sizeof entry, place) > 0;
 
     if (pagemap >= 0)
         close(pagemap);
     if (page != MAP_FAILED)
-        munmap(page, ARCH_PAGE);
+        munmap(page, arch_page());
     return is_read && (entry & (REMOTE_PRESENT | REMOTE_EXCLUSIVE)) == REMOTE_PRESENT;
 }
 

@@ -11,7 +11,7 @@ enum { PAGE_COUNT = 61 };
 
 struct peek_page {
     uint64_t start; /* 0 if it holds nothing */
-    uint8_t bytes[ARCH_PAGE];
+    uint8_t bytes[ARCH_SMALLEST_PAGE];
 };
 
 void peek_open(struct peek *peek, const struct remote *remote, const struct maps *maps)
@@ -27,7 +27,7 @@ void peek_close(struct peek *peek)
 
 static const struct peek_page *page_at(struct peek *peek, uint64_t start)
 {
-    struct peek_page *page = &peek->pages[start / ARCH_PAGE % PAGE_COUNT];
+    struct peek_page *page = &peek->pages[start / ARCH_SMALLEST_PAGE % PAGE_COUNT];
 
     if (start == 0 || page->start != start) {
         const struct maps_entry *entry = maps_find(peek->maps, start);
@@ -44,9 +44,9 @@ static const struct peek_page *page_at(struct peek *peek, uint64_t start)
 bool peek_read(struct peek *peek, uint64_t address, void *buffer, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        const struct peek_page *page = page_at(peek, arch_page_down(address + done));
-        size_t skipped = (address + done) % ARCH_PAGE;
-        size_t part = MIN(size - done, ARCH_PAGE - skipped);
+        size_t skipped = (address + done) % ARCH_SMALLEST_PAGE;
+        const struct peek_page *page = page_at(peek, address + done - skipped);
+        size_t part = MIN(size - done, ARCH_SMALLEST_PAGE - skipped);
 
         if (page == NULL)
             return false;

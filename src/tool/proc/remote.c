@@ -196,9 +196,9 @@ void remote_visit_pages(const struct remote *remote, struct span range,
                         void (*visit)(void *context, uint64_t page, uint64_t entry), void *context)
 {
     uint64_t entries[ENTRIES_AT_ONCE];
-    uint64_t end = arch_page_up(range.end) / ARCH_PAGE;
+    uint64_t end = arch_page_up(range.end) / arch_page();
 
-    for (uint64_t number = range.start / ARCH_PAGE; number < end;) {
+    for (uint64_t number = range.start / arch_page(); number < end;) {
         ssize_t got =
             pread(remote->pagemap, entries, MIN(end - number, ENTRIES_AT_ONCE) * sizeof *entries,
                   (off_t)(number * sizeof *entries));
@@ -207,12 +207,12 @@ void remote_visit_pages(const struct remote *remote, struct span range,
             return;
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, number++) {
             if (remote_has_contents(entries[i]))
-                visit(context, number * ARCH_PAGE, entries[i]);
+                visit(context, number * arch_page(), entries[i]);
         }
         if (number < end)
-            number =
-                remote_skip_untouched(remote, (struct span){number * ARCH_PAGE, end * ARCH_PAGE}) /
-                ARCH_PAGE;
+            number = remote_skip_untouched(remote,
+                                           (struct span){number * arch_page(), end * arch_page()}) /
+                     arch_page();
     }
 }
 
@@ -228,7 +228,7 @@ static void add_touched(void *context, uint64_t page, uint64_t entry)
 
     if (!(entry & touching->excluded))
         spans_add(touching->touched, MAX(page, touching->range.start),
-                  MIN(page + ARCH_PAGE, touching->range.end));
+                  MIN(page + arch_page(), touching->range.end));
 }
 
 void remote_touched(const struct remote *remote, struct span range, uint64_t excluded,

@@ -74,9 +74,9 @@ static void move(struct window *window, struct span *range)
                                       MIN(written->items[index].end - page, WINDOW_BYTES));
 
         window->held = (struct span){page, page + arch_page_down(got)};
-        if (got >= ARCH_PAGE)
+        if (got >= arch_page())
             return;
-        range->start = page + ARCH_PAGE;
+        range->start = page + arch_page();
         /* A page that seems swapped out, but cannot be fetched, is a mark such as a guard. The
          * process cannot read it either. */
         remote_touched(window->remote, (struct span){page, range->start}, REMOTE_SWAPPED,

@@ -18,16 +18,16 @@ static void expect(uint64_t resident, uint64_t swapped, uint64_t placed, uint64_
     const uint64_t present = REMOTE_PRESENT | REMOTE_EXCLUSIVE;
     const uint64_t entries[] = {present, REMOTE_SWAPPED, present, REMOTE_SWAPPED};
     struct remote remote = {.pagemap = memfd_create("pagemap", MFD_CLOEXEC), .memory = -1};
-    struct maps_entry entry = {.end = 4 * ARCH_PAGE,
+    struct maps_entry entry = {.end = 4 * arch_page(),
                                .name = "",
-                               .resident = resident * ARCH_PAGE,
-                               .swapped = swapped * ARCH_PAGE};
+                               .resident = resident * arch_page(),
+                               .swapped = swapped * arch_page()};
     struct spans pages = {0};
 
     assert_int_equal(write(remote.pagemap, entries, sizeof entries), sizeof entries);
     assert_int_equal(resident_find(&pages, &remote, &(struct maps){.entries = &entry, .count = 1}),
-                     unplaced * ARCH_PAGE);
-    assert_int_equal(spans_bytes(&pages), placed * ARCH_PAGE);
+                     unplaced * arch_page());
+    assert_int_equal(spans_bytes(&pages), placed * arch_page());
     spans_free(&pages);
     close(remote.pagemap);
 }

@@ -28,7 +28,7 @@ static uint64_t find_parameters(struct window *window, const struct heaps *heaps
         if ((word >> 32 == DEFAULT_MOST_MAPPINGS || (uint32_t)word == DEFAULT_MOST_MAPPINGS) &&
             remote_read_if_touched(window->remote, at, &seen, sizeof seen) &&
             spans_contain(&heaps->arenas, seen.first_heap) &&
-            (seen.bytes | seen.highest_bytes) % ARCH_PAGE == 0)
+            (seen.bytes | seen.highest_bytes) % arch_page() == 0)
             return at;
     }
     return 0;
@@ -83,7 +83,7 @@ static void search_area(struct search *search, struct span area)
 
         uint64_t end = try_page(search, page, area.end);
 
-        page = end != 0 ? end : page + ARCH_PAGE;
+        page = end != 0 ? end : page + arch_page();
     }
 }
 

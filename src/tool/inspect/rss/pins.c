@@ -123,8 +123,9 @@ uint64_t pins_measure(struct residency_heap *heap, const struct pins_input *inpu
     for (size_t i = 0; i < resident->count; i++) {
         struct span span = resident->items[i];
 
-        for (uint64_t page = arch_page_down(span.start); page < span.end; page += ARCH_PAGE)
-            take_page(&walk, (struct span){MAX(page, span.start), MIN(page + ARCH_PAGE, span.end)});
+        for (uint64_t page = arch_page_down(span.start); page < span.end; page += arch_page())
+            take_page(&walk,
+                      (struct span){MAX(page, span.start), MIN(page + arch_page(), span.end)});
     }
     return walk.live;
 }

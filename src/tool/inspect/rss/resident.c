@@ -19,17 +19,17 @@ static void count_page(void *context, uint64_t page, uint64_t entry)
     bool is_file = (entry & REMOTE_FILE) && !census->is_anonymous;
 
     if (!(entry & REMOTE_PRESENT)) {
-        spans_add(&census->away, page, page + ARCH_PAGE);
+        spans_add(&census->away, page, page + arch_page());
         return;
     }
     if (!is_file && !(entry & REMOTE_EXCLUSIVE)) {
-        spans_add(&census->doubtful, page, page + ARCH_PAGE);
+        spans_add(&census->doubtful, page, page + arch_page());
         return;
     }
-    spans_add(census->certain, page, page + ARCH_PAGE);
-    census->certain_bytes += ARCH_PAGE;
+    spans_add(census->certain, page, page + arch_page());
+    census->certain_bytes += arch_page();
     if (!(entry & REMOTE_EXCLUSIVE))
-        census->shared_file_bytes += ARCH_PAGE;
+        census->shared_file_bytes += arch_page();
 }
 
 static uint64_t excess(uint64_t value, uint64_t over)
@@ -40,17 +40,17 @@ static uint64_t excess(uint64_t value, uint64_t over)
 /* Returns how many bytes were added. */
 static uint64_t add_unless_zeros(struct spans *pages, const struct remote *remote, struct span span)
 {
-    static const char zeros[ARCH_PAGE];
-    char bytes[16 * ARCH_PAGE];
+    static char zeros[ARCH_LARGEST_PAGE];
+    char bytes[ARCH_LARGEST_PAGE];
     uint64_t added = 0;
 
     for (uint64_t start = span.start; start < span.end; start += sizeof bytes) {
         size_t got = remote_read_some(remote, start, bytes, MIN(span.end - start, sizeof bytes));
 
-        for (size_t offset = 0; offset + ARCH_PAGE <= got; offset += ARCH_PAGE) {
-            if (memcmp(bytes + offset, zeros, ARCH_PAGE) != 0) {
-                spans_add(pages, start + offset, start + offset + ARCH_PAGE);
-                added += ARCH_PAGE;
+        for (size_t offset = 0; offset + arch_page() <= got; offset += arch_page()) {
+            if (memcmp(bytes + offset, zeros, arch_page()) != 0) {
+                spans_add(pages, start + offset, start + offset + arch_page());
+                added += arch_page();
             }
         }
     }

@@ -48,16 +48,16 @@ struct languages {
 
 static const char *copy_page(struct languages *all, uint64_t start)
 {
-    struct copied_page **bucket = &all->pages[start / ARCH_PAGE % PAGE_BUCKETS];
+    struct copied_page **bucket = &all->pages[start / ARCH_SMALLEST_PAGE % PAGE_BUCKETS];
 
     for (const struct copied_page *page = *bucket; page != NULL; page = page->next) {
         if (page->start == start)
             return page->bytes;
     }
 
-    char *bytes = arena_allocate(&all->arena, ARCH_PAGE);
-    struct copied_page page = {start, peek_read(all->peek, start, bytes, ARCH_PAGE) ? bytes : NULL,
-                               *bucket};
+    char *bytes = arena_allocate(&all->arena, ARCH_SMALLEST_PAGE);
+    struct copied_page page = {
+        start, peek_read(all->peek, start, bytes, ARCH_SMALLEST_PAGE) ? bytes : NULL, *bucket};
 
     *bucket = arena_copy(&all->arena, &page, sizeof page);
     return page.bytes;
@@ -66,11 +66,11 @@ static const char *copy_page(struct languages *all, uint64_t start)
 static const char *look(const struct runtime_host *host, uintptr_t address, size_t size)
 {
     struct languages *all = ((const struct language *)host)->all;
-    uint64_t start = arch_page_down(address);
+    uint64_t start = address - address % ARCH_SMALLEST_PAGE;
 
     if (size > MAX_LOOK)
         return NULL;
-    if (address - start + size > ARCH_PAGE) {
+    if (address - start + size > ARCH_SMALLEST_PAGE) {
         char *view = arena_allocate(&all->views, size);
 
         return peek_read(all->peek, address, view, size) ? view : NULL;

@@ -41,7 +41,7 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
 /* Each module is mapped from 0, so that an address is an offset, the same in every process. */
-#define MAPPING_SIZE (UINT64_C(1) << 47)
+#define MAPPING_SIZE (UINT64_C(1) << 48)
 
 /* A field's items may lie anywhere in a message, so each is added when it is first needed. */
 struct encoder {
