@@ -30,4 +30,5 @@ include $(filter-out mk/library.mk mk/tool.mk,$(sort $(wildcard mk/*.mk)))
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -path $(BUILD)/runtimes -prune -o -type f -name '*.d' -print 2>/dev/null)
+-include $(shell find $(BUILD) \( -path $(BUILD)/runtimes -o -path $(ARM64) \) -prune \
+	-o -type f -name '*.d' -print 2>/dev/null)

@@ -15,7 +15,8 @@ setup:
 
 setup-full:
 	@scripts/setup.sh build test full
-	@if grep -qsx ID=debian /etc/os-release; then $(MAKE) --no-print-directory $(BUILD)/glibc; fi
+	@if grep -qsx ID=debian /etc/os-release; then $(MAKE) --no-print-directory $(BUILD)/glibc \
+		$(ARM64); fi
 	@if command -v micromamba >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/mimalloc \
 		$(RUNTIMES:%=$(BUILD)/runtimes/%); fi
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
-BUILD = ROOT / "build"
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
 NMT = BUILD / "nmt"
 LIBRARY = BUILD / "libnmt.so"
 
@@ -58,6 +58,7 @@ def build(source, *flags, compiler=None):
     """Compiles tests/SOURCE, once for each set of flags, and returns the program's path."""
     path = TESTS / source
     compiler = compiler or ("c++" if path.suffix == ".cc" else "cc")
+    flags = (*os.environ.get("TEST_CFLAGS", "").split(), *flags)
     variant = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:8]
     program = BUILD / "programs" / variant / path.stem
     program.parent.mkdir(parents=True, exist_ok=True)
