@@ -39,8 +39,8 @@ bool refusal_has_ended(int tid)
 const char *refusal_by_yama(long scope, bool may_trace_all)
 {
     if (scope >= 3)
-        return "Yama forbids all use of ptrace (kernel.yama.ptrace_scope is 3); set it lower "
-               "and reboot";
+        return "Yama forbids all use of ptrace (kernel.yama.ptrace_scope is 3); the kernel cannot "
+               "lower that, so set it to 1 or 0 in /etc/sysctl.d and reboot";
     if (scope <= 0 || may_trace_all)
         return NULL;
     if (scope == 2)
