@@ -12,8 +12,8 @@
 
 enum { SCRIPT_DEPTH = 5, LOADER_NAMES_END = 16 << 10 };
 
-/* A loader that has this version can load libnmt.so. It lists its versions near its start. */
-static const char needed_version[] = "GLIBC_2.35";
+/* glibc's loader lists this version near its start. */
+static const char needed_version[] = "GLIBC_PRIVATE";
 
 extern const ElfW(Ehdr) __ehdr_start // NOLINT(*-reserved-identifier,cert-dcl*): the linker's
     __attribute__((visibility("hidden")));
@@ -160,7 +160,7 @@ const char *program_obstacle_text(enum program_obstacle obstacle)
         [PROGRAM_SETGID] = "is setgid",
         [PROGRAM_CAPABILITIES] = "has file capabilities",
         [PROGRAM_OTHER_MACHINE] = "is built for another architecture",
-        [PROGRAM_OTHER_LIBC] = "is built for musl, or another C library than glibc 2.35 or later",
+        [PROGRAM_OTHER_LIBC] = "is built for musl, or another C library than glibc",
     };
 
     return texts[obstacle];

@@ -8,6 +8,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The oldest glibc under which a program is tracked, and a function that came with it. */
+#define PROGRAM_OLDEST_GLIBC "2.28"
+#define PROGRAM_OLDEST_SYMBOL "fcntl64"
+
 enum program_obstacle {
     PROGRAM_NO_OBSTACLE,
     PROGRAM_STATIC,

@@ -61,8 +61,9 @@ static bool plan_detours(void)
     for (size_t i = 0; i < LENGTH(names); i++) {
         const struct link_map *map = elf_image_definer(elf_image_first_map(), names[i]);
 
-        if (map != next.tracker && !detours_add(map, elf_image_symbol(map, names[i]),
-                                                elf_image_function(next.tracker, names[i]))) {
+        if (map != NULL && map != next.tracker &&
+            !detours_add(map, elf_image_symbol(map, names[i]),
+                         elf_image_function(next.tracker, names[i]))) {
             complain("no jump can be put at the entry of its ", names[i]);
             return false;
         }

@@ -4,6 +4,7 @@
  * other directly, so each needs a wrapper. */
 #include "preload/entry.h"
 #include "preload/exec_environment.h"
+#include "preload/libc.h"
 #include "preload/next.h"
 #include "preload/process.h"
 #include "preload/relay.h"
@@ -15,9 +16,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wordexp.h>
+
+// NOLINTNEXTLINE(*-redundant-declaration): from glibc 2.34
+int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+             int flags);
 
 /* glibc 2.39 added these. The first argument receives a descriptor. */
 __typeof__(posix_spawn) pidfd_spawn, pidfd_spawnp; // NOLINT(*-redundant-declaration)
@@ -76,6 +82,9 @@ static int forward(const struct call *call)
     case FEXECVE:
         return NEXT(fexecve)(call->fd, call->arguments, environment);
     case EXECVEAT:
+        if (NEXT(execveat) == NULL)
+            return (int)LIBC(syscall)(SYS_execveat, call->fd, call->program, call->arguments,
+                                      environment, call->flags);
         return NEXT(execveat)(call->fd, call->program, call->arguments, environment, call->flags);
     case SPAWN:
         return forward_spawn(NEXT(posix_spawn), call, environment);
@@ -83,7 +92,7 @@ static int forward(const struct call *call)
         return forward_spawn(NEXT(posix_spawnp), call, environment);
     default:
         /* As glibc answers on a kernel that is too old, so callers have a way round. */
-        if (elf_image_function(next.libc, "pidfd_spawn") == NULL)
+        if (NEXT(pidfd_spawn) == NULL)
             return ENOSYS;
         return forward_spawn(call->kind == PIDFD ? NEXT(pidfd_spawn) : NEXT(pidfd_spawnp), call,
                              environment);

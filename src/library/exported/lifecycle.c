@@ -10,11 +10,11 @@
 #include "preload/redirect.h"
 #include "preload/relay.h"
 #include "startup/config.h"
+#include "sys/sys.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 static int quick_status;
@@ -54,7 +54,9 @@ static void after_quick_handlers(void)
 /* jemalloc has hooks, which also see inlined calls. valgrind keeps a copy of the code. */
 static void count_own_malloc(void)
 {
-    if (!__libc_single_threaded || config.is_under_valgrind || jemalloc_is_in(next.first_malloc))
+    bool is_alone = sys_never_had_threads() || sys_count_threads() == 1;
+
+    if (!is_alone || config.is_under_valgrind || jemalloc_is_in(next.first_malloc))
         return;
     redirect_own_malloc();
     if (redirect_has_own_malloc()) {

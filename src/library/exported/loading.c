@@ -4,6 +4,7 @@
 #include "preload/entry.h"
 #include "preload/redirect.h"
 #include "preload/unseen.h"
+#include "sys/namespaces.h"
 
 extern char **__libc_stack_end; // NOLINT(*-reserved-identifier,cert-dcl*): the loader's
 
@@ -49,7 +50,8 @@ static void prepare(void)
     if (tracker == NULL || elf_image_definer(tracker, "gnu_get_libc_version") == NULL ||
         is_set_to("NMT_LEVEL=", "off"))
         return;
-    unseen_count_namespaces(first);
+    /* Those that are there by now are LD_AUDIT's, and no part of the program. */
+    namespaces_note(first);
     redirect_interfaces(first, tracker);
     if (is_set_to("NMT_AT_EXIT=", "leaks"))
         lsan_reveal(first, tracker);

@@ -12,6 +12,8 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
+enum { KEEPS_OLD = 4 /* MREMAP_DONTUNMAP, which older headers lack */ };
+
 static struct range changed_pages(const void *address, size_t size)
 {
     struct range range = {(uintptr_t)address, (uintptr_t)address + ROUND_UP(size, CPU_PAGE)};
@@ -89,7 +91,7 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
     va_list rest;
 
     va_start(rest, flags);
-    void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    void *wanted = flags & (MREMAP_FIXED | KEEPS_OLD) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     if (is_counted(CPU_CALLER()))
         regions_flags_at((uintptr_t)old, &region_flags);
@@ -99,7 +101,7 @@ EXPORTED void *mremap(void *old, size_t old_size, size_t size, int flags, ...)
 
     if (result == MAP_FAILED || !is_counted(CPU_CALLER()))
         return result;
-    if (old_size != 0 && !(flags & MREMAP_DONTUNMAP))
+    if (old_size != 0 && !(flags & KEEPS_OLD))
         regions_unmap(changed_pages(old, old_size), serial);
     note_mapping(changed_pages(result, size),
                  region_flags & (LEDGER_REGION_COMMITTED | LEDGER_REGION_FILE), CPU_CALLER());

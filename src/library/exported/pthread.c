@@ -11,6 +11,7 @@
 #undef __EXCEPTIONS
 
 #include "preload/entry.h"
+#include "preload/libc.h"
 #include "preload/next.h"
 #include "preload/reentry.h"
 #include "sys/recycler.h"
@@ -18,10 +19,12 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <threads.h>
 
 enum {
     LARGEST_REUSE = 4,
+    SECOND_NS = 1000 * 1000 * 1000,
     JOINED = LEDGER_REGION_THREAD_ENDED | LEDGER_REGION_THREAD_DETACHED,
 };
 
@@ -38,7 +41,7 @@ struct launch {
 
 static size_t descriptor_size(void)
 {
-    const uint32_t *size = elf_image_function(next.libc, "_thread_db_sizeof_pthread");
+    const uint32_t *size = elf_image_function(libc_threads(), "_thread_db_sizeof_pthread");
 
     return size != NULL ? *size : 1;
 }
@@ -184,9 +187,13 @@ static int create(struct launch *launch, pthread_t *thread, const pthread_attr_t
     return error;
 }
 
+/* Without libpthread, a program that looks for these finds ours, and is refused. */
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*routine)(void *), void *argument)
 {
+    if (NEXT(pthread_create) == NULL)
+        return ENOSYS;
+
     struct launch *launch = prepare(attributes, CPU_CALLER());
 
     if (launch == NULL)
@@ -198,6 +205,9 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
  * the same register as a pointer, and thrd_join takes no more than an int from it. */
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
+    if (NEXT(thrd_create) == NULL)
+        return thrd_error;
+
     struct launch *launch = prepare(NULL, CPU_CALLER());
 
     if (launch == NULL)
@@ -210,12 +220,32 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
     return error == ENOMEM ? thrd_nomem : thrd_error;
 }
 
+/* Before glibc 2.31, for a program that looks for pthread_clockjoin_np and finds ours. */
+static int join_by_clock(pthread_t thread, void **result, clockid_t clock,
+                         const struct timespec *until)
+{
+    struct timespec now, moved;
+
+    if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC)
+        return EINVAL;
+    if (clock == CLOCK_REALTIME || until == NULL || until->tv_nsec < 0 ||
+        until->tv_nsec >= SECOND_NS)
+        return pthread_timedjoin_np(thread, result, until);
+    LIBC(clock_gettime)(CLOCK_MONOTONIC, &now);
+    LIBC(clock_gettime)(CLOCK_REALTIME, &moved);
+    moved.tv_nsec += until->tv_nsec - now.tv_nsec + SECOND_NS;
+    moved.tv_sec += MIN(until->tv_sec, INT32_MAX) - now.tv_sec - 1 + moved.tv_nsec / SECOND_NS;
+    moved.tv_nsec %= SECOND_NS;
+    return pthread_timedjoin_np(thread, result, &moved);
+}
+
 /* Once a thread is joined, another may get its stack: hence the serial from before. */
-#define DEFINE_JOIN(name, parameters, arguments)                                                   \
+#define DEFINE_JOIN(name, parameters, arguments, otherwise)                                        \
     EXPORTED int name parameters                                                                   \
     {                                                                                              \
         uint64_t serial = regions_serial();                                                        \
-        int error = NEXT(name) arguments; /* NOLINT(bugprone-macro-parentheses) */                 \
+        __typeof__(&(name)) join = NEXT(name);                                                     \
+        int error = join != NULL ? join arguments : (otherwise);                                   \
                                                                                                    \
         if (error == 0)                                                                            \
             mark_stack(thread, JOINED, serial);                                                    \
@@ -224,23 +254,23 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 
 _Static_assert(thrd_success == 0, "as pthread_join's");
 
-DEFINE_JOIN(pthread_join, (pthread_t thread, void **result), (thread, result))
-DEFINE_JOIN(pthread_tryjoin_np, (pthread_t thread, void **result), (thread, result))
+DEFINE_JOIN(pthread_join, (pthread_t thread, void **result), (thread, result), ESRCH)
+DEFINE_JOIN(pthread_tryjoin_np, (pthread_t thread, void **result), (thread, result), ESRCH)
 DEFINE_JOIN(pthread_timedjoin_np, (pthread_t thread, void **result, const struct timespec *until),
-            (thread, result, until))
+            (thread, result, until), ESRCH)
 DEFINE_JOIN(pthread_clockjoin_np,
             (pthread_t thread, void **result, clockid_t clock, const struct timespec *until),
-            (thread, result, clock, until))
-DEFINE_JOIN(thrd_join, (thrd_t thread, int *result), (thread, result))
+            (thread, result, clock, until), join_by_clock(thread, result, clock, until))
+DEFINE_JOIN(thrd_join, (thrd_t thread, int *result), (thread, result), thrd_error)
 
 EXPORTED int pthread_detach(pthread_t thread)
 {
     mark_stack(thread, LEDGER_REGION_THREAD_DETACHED, regions_serial());
-    return NEXT(pthread_detach)(thread);
+    return NEXT(pthread_detach) != NULL ? NEXT(pthread_detach)(thread) : ESRCH;
 }
 
 EXPORTED int thrd_detach(thrd_t thread)
 {
     mark_stack(thread, LEDGER_REGION_THREAD_DETACHED, regions_serial());
-    return NEXT(thrd_detach)(thread);
+    return NEXT(thrd_detach) != NULL ? NEXT(thrd_detach)(thread) : thrd_error;
 }

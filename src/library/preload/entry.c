@@ -277,6 +277,7 @@ void entry_forget_guesses(void)
 
 void entry_note_loader_free(const void *block)
 {
+    elf_image_before_free(block);
     if (is_open() && objects_note_free(block)) {
         ledger_writer_count(LEDGER_MODULES_UNLOADED, 1);
         entry_forget_guesses();

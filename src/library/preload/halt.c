@@ -28,10 +28,9 @@ static void halt(int number, siginfo_t *info, void *context)
 /* 0 if /proc does not say. */
 static unsigned count_other_threads(void)
 {
-    struct stat status;
+    unsigned count = sys_count_threads();
 
-    sys_stat(AT_FDCWD, "/proc/self/task", &status, 0);
-    return status.st_nlink > 3 ? (unsigned)status.st_nlink - 3 : 0;
+    return count > 0 ? count - 1 : 0;
 }
 
 void halt_other_threads(void)

@@ -7,6 +7,12 @@
 #ifndef NMT_PRELOAD_LIBC_H
 #define NMT_PRELOAD_LIBC_H
 
+#include <link.h>
+
+/* The object that has glibc's threads. Before 2.34 that is libpthread, which may come with a later
+ * dlopen. Until then this is NULL, and the pthread functions of libc.c may fail with ENOSYS. */
+const struct link_map *libc_threads(void);
+
 /* libc's own definition. Unlike the functions of libc.c, this reads the loader's data each time. */
 void *libc_function(const char *name);
 

@@ -1,17 +1,35 @@
 #include "preload/next.h"
 
+#include "preload/libc.h"
 #include "preload/redirect.h"
 #include "startup/config.h"
 
 struct next next;
 
+static bool is_glibc(const struct link_map *map)
+{
+    return elf_image_symbol(map, "gnu_get_libc_version") != NULL;
+}
+
+/* Goes no further than libc, since another thread may be unloading what follows it. */
+static const struct link_map *definer_from(const struct link_map *map, const char *name)
+{
+    for (; map != NULL && elf_image_symbol(map, name) == NULL; map = map->l_next) {
+        if (is_glibc(map))
+            return elf_image_symbol(libc_threads(), name) != NULL ? libc_threads() : NULL;
+    }
+    return map;
+}
+
 static const struct link_map *next_definer(const char *name)
 {
-    const struct link_map *definer =
-        config_is_attached() ? NULL : elf_image_definer(elf_image_own_map()->l_next, name);
+    const struct link_map *own = elf_image_own_map();
+    const struct link_map *map = elf_image_first_map();
 
+    while (map != own && !is_glibc(map))
+        map = map->l_next;
     /* Linked after libc instead of preloaded, we are hardly ever called. */
-    return definer != NULL ? definer : elf_image_definer(elf_image_first_map(), name);
+    return definer_from(map == own ? own->l_next : elf_image_first_map(), name);
 }
 
 void *next_function(const char *name)

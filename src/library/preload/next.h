@@ -31,7 +31,8 @@ extern INTERNAL struct next next;
 /* Fills in `next`. Call it first, while the host cannot unload anything. */
 void next_find(void);
 
-/* For a function that libc defines, so that the search ends among objects that never go away. */
+/* For one of libc's functions. NULL if this glibc is too old for it, or has it in a libpthread that
+ * is not loaded. */
 void *next_function(const char *name);
 
 /* The next definition of one of libc's functions, with its type. Each use looks it up once. */

@@ -1,5 +1,6 @@
 #include "preload/process.h"
 
+#include "format/program.h"
 #include "preload/collector.h"
 #include "preload/halt.h"
 #include "preload/jemalloc.h"
@@ -208,6 +209,11 @@ bool process_start(void)
         config.settings.level == SETTINGS_OFF ? SIZE_MAX : config.settings.sample_bytes;
     if (config.settings.level == SETTINGS_OFF)
         return false;
+    if (elf_image_symbol(next.libc, PROGRAM_OLDEST_SYMBOL) == NULL) {
+        complain("not tracking ", config.executable,
+                 ": its glibc is older than " PROGRAM_OLDEST_GLIBC);
+        return false;
+    }
     jemalloc_find(config.executable);
     shadow_start(next.allocator != next.libc || next.first_malloc != next.tracker ||
                  jemalloc_is_present() || redirect_has_second_allocator());

@@ -26,7 +26,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 16 << 10, REPORT_SECONDS = 30, SCAN_SECONDS = 300, LOWEST_FD_LIMIT = 1024 };
+enum { STACK_SIZE = 16 << 10, REPORT_SECONDS = 30, SCAN_SECONDS = 300 };
 
 enum { KEEPER_PAUSE_NS = 20 * 1000 * 1000, DISMISSAL = SIGUSR2 };
 
@@ -57,10 +57,7 @@ static struct {
 /* Those from `first` on. The standard ones lead to /dev/null instead. */
 static void close_descriptors(int first)
 {
-    if (sys_call(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) != 0) {
-        for (int fd = STDERR_FILENO + 1; fd < LOWEST_FD_LIMIT; fd++)
-            sys_close(fd);
-    }
+    sys_close_from(STDERR_FILENO + 1);
     for (int fd = first; fd <= (spawn.keeps_stderr ? STDOUT_FILENO : STDERR_FILENO); fd++) {
         sys_close(fd);
         sys_call(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);

@@ -8,6 +8,7 @@
 #include "preload/redirect.h"
 #include "preload/symtab.h"
 #include "startup/config.h"
+#include "sys/namespaces.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -17,9 +18,6 @@
 enum { SMALLEST_RESERVATION = 32 << 20 };
 
 static _Atomic uint32_t found;
-
-/* The loader's own, of which the executable may have a stale copy under the same name. */
-static const struct r_debug_extended *_Atomic last_namespace_at_start;
 
 static bool is_open(void)
 {
@@ -33,30 +31,9 @@ static void note(uint32_t flags)
         atomic_fetch_or(&ledger_writer_header->flags, flags);
 }
 
-static const struct r_debug_extended *namespace_after(const struct r_debug_extended *space)
-{
-    return space->base.r_version >= 2 ? __atomic_load_n(&space->r_next, __ATOMIC_ACQUIRE) : NULL;
-}
-
 void unseen_check_namespaces(void)
 {
-    const struct r_debug_extended *last = load_acquire(&last_namespace_at_start);
-
-    note(last != NULL && namespace_after(last) != NULL ? LEDGER_BLIND_NAMESPACE : 0U);
-}
-
-static const struct r_debug_extended *first_namespace(const struct link_map *first)
-{
-    return elf_image_function(elf_image_definer(first, "_dl_allocate_tls"), "_r_debug");
-}
-
-void unseen_count_namespaces(const struct link_map *first)
-{
-    const struct r_debug_extended *space = first_namespace(first);
-
-    while (space != NULL && namespace_after(space) != NULL)
-        space = namespace_after(space);
-    store_release(&last_namespace_at_start, space);
+    note(namespaces_have_grown() ? LEDGER_BLIND_NAMESPACE : 0U);
 }
 
 static bool holds_any(const char *name, const char *const *words, size_t count)
@@ -228,7 +205,7 @@ void unseen_start(void)
 
 void unseen_check_all(void)
 {
-    store_release(&last_namespace_at_start, first_namespace(elf_image_first_map()));
+    namespaces_note_one(elf_image_first_map());
     for (const struct link_map *map = elf_image_first_map(); map != NULL; map = map->l_next)
         unseen_check_object(map);
     unseen_start();

@@ -5,10 +5,6 @@
 
 #include "sys/elf_image.h"
 
-/* Call before any constructor, with the executable: the namespaces that are there by then are
- * LD_AUDIT's, and no part of the program. Calls no other object. */
-void unseen_count_namespaces(const struct link_map *first);
-
 /* Call once, from outside malloc. */
 void unseen_start(void);
 

@@ -86,9 +86,18 @@ void complain_parts(const char *const *parts)
     sys_signal_mask(SIG_SETMASK, mask);
 }
 
+/* glibc has the function from 2.32, and the list for good. Neither allocates or translates. */
+__attribute__((weak)) const char *describe_error(int number) __asm__("strerrordesc_np");
+__attribute__((weak)) extern const char *const error_texts[] __asm__("_sys_errlist");
+__attribute__((weak)) extern const int error_count __asm__("_sys_nerr");
+
 const char *complain_cause(long result)
 {
-    const char *text = strerrordesc_np((int)-result);
+    const char *text = NULL;
 
+    if (describe_error != NULL)
+        text = describe_error((int)-result);
+    else if (&error_count != NULL && result <= 0 && -result < error_count)
+        text = error_texts[-result];
     return text == NULL ? "unknown error" : text;
 }

@@ -1,5 +1,6 @@
 #include "sys/elf_image.h"
 
+#include "sys/link_maps.h"
 #include "sys/sys.h"
 
 #include <dlfcn.h>
@@ -19,17 +20,29 @@ static uintptr_t auxiliary(unsigned long type)
     return value;
 }
 
-#pragma weak _dl_find_object /* as those of sys/glibc_only.h are */
+/* As struct dl_find_object, which older headers lack. */
+struct found {
+    uint64_t flags;
+    uintptr_t start, end;
+    const struct link_map *map;
+    const uint8_t *unwind_index;
+    uint64_t reserved[7];
+};
+
+__attribute__((weak)) int find_object(uintptr_t address,
+                                      struct found *found) __asm__("_dl_find_object");
 
 bool elf_image_is_glibc(void)
 {
-    return _dl_find_object != NULL;
+    return &_r_debug != NULL;
 }
 
 const struct link_map *elf_image_own_map(void)
 {
-    if (elf_image_is_glibc())
+    if (find_object != NULL)
         return elf_image_map_at((uintptr_t)elf_image_own_map);
+    if (elf_image_is_glibc())
+        return link_maps_own();
 
     /* musl's handle for an object is its link_map. */
     const struct link_map *map = dlopen(NULL, RTLD_LAZY);
@@ -41,11 +54,18 @@ const struct link_map *elf_image_own_map(void)
 
 const struct link_map *elf_image_map_at(uintptr_t address)
 {
-    struct dl_find_object found;
+    struct found found;
+    struct link_maps_object object;
 
-    if (!elf_image_is_glibc())
-        return NULL;
-    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+    if (find_object != NULL)
+        return find_object(address, &found) == 0 ? found.map : NULL;
+    return elf_image_is_glibc() && link_maps_find(address, &object) ? object.map : NULL;
+}
+
+void elf_image_before_free(const void *block)
+{
+    if (find_object == NULL)
+        link_maps_await_searches(block);
 }
 
 /* Remembered, since the way there may lead through objects that another thread is unloading. */
@@ -116,26 +136,41 @@ static void read_segments(struct elf_image *image, const ElfW(Phdr) * segments, 
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
         uintptr_t start = bias + segment->p_vaddr;
 
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            image->unwind_index = (const uint8_t *)start;
         if (segment->p_type == PT_NOTE && start >= image->start &&
             start + segment->p_filesz <= image->end)
             read_notes(image, segment);
     }
 }
 
+static bool read_listed(uintptr_t address, struct elf_image *image)
+{
+    struct link_maps_object object;
+
+    if (!elf_image_is_glibc() || !link_maps_find(address, &object))
+        return false;
+    *image = (struct elf_image){.map = object.map, .start = object.start, .end = object.end};
+    read_segments(image, object.segments, object.segment_count);
+    return true;
+}
+
 bool elf_image_at(uintptr_t address, struct elf_image *image)
 {
-    struct dl_find_object found;
+    struct found found;
 
-    if (!elf_image_is_glibc() || _dl_find_object((void *)address, &found) != 0)
+    if (find_object == NULL)
+        return read_listed(address, image);
+    if (find_object(address, &found) != 0)
         return false;
-    *image = (struct elf_image){.map = found.dlfo_link_map,
-                                .start = (uintptr_t)found.dlfo_map_start,
-                                .end = (uintptr_t)found.dlfo_map_end,
-                                .unwind_index = found.dlfo_eh_frame};
+    *image = (struct elf_image){.map = found.map,
+                                .start = found.start,
+                                .end = found.end,
+                                .unwind_index = found.unwind_index};
 
     /* The kernel may leave gaps in the two objects that it maps, and then the range that was found
      * is one segment only. */
-    const ElfW(Ehdr) *header = found.dlfo_map_start;
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)found.start;
 
     if (image->map->l_addr != 0 && image->map->l_addr == auxiliary(AT_BASE))
         header = (const ElfW(Ehdr) *)image->map->l_addr;

@@ -39,6 +39,9 @@ bool elf_image_at(uintptr_t address, struct elf_image *image);
 /* The object that holds the address, or NULL. */
 const struct link_map *elf_image_map_at(uintptr_t address);
 
+/* Call before any block is freed that may be a link_map, whether or not the process is tracked. */
+void elf_image_before_free(const void *block);
+
 /* The executable, which heads the loader's list. */
 const struct link_map *elf_image_first_map(void);
 

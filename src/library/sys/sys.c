@@ -1,7 +1,9 @@
 #include "sys/sys.h"
 
+#include "format/decimal.h"
 #include "sys/race_checkers.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
@@ -9,7 +11,47 @@
 #include <sys/resource.h>
 #include <time.h>
 
+/* Older headers lack MADV_POPULATE_WRITE and SYS_close_range, which are the same on all processors.
+ */
+enum { POPULATE_WRITE = 23, CLOSE_RANGE = 436 };
+
+enum { LOWEST_FD_LIMIT = 1024 };
+
 _Atomic bool sys_confined;
+
+void sys_close_from(int first)
+{
+    _Alignas(struct dirent64) char entries[512];
+    long size;
+
+    if (sys_call(CLOSE_RANGE, first, ~0U, 0) == 0)
+        return;
+    /* Before Linux 5.9. These need no /proc, and make room for its folder. */
+    for (int fd = first; fd < LOWEST_FD_LIMIT; fd++)
+        sys_close(fd);
+
+    int folder = sys_open(AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY, 0);
+
+    while ((size = sys_call(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            uint64_t fd;
+
+            if (decimal_parse(((struct dirent64 *)(entries + at))->d_name, &fd) != NULL &&
+                fd >= LOWEST_FD_LIMIT)
+                sys_close((int)fd);
+        }
+    }
+    sys_close(folder);
+}
+
+unsigned sys_count_threads(void)
+{
+    struct stat status;
+
+    if (load_relaxed(&sys_confined) || !sys_stat(AT_FDCWD, "/proc/self/task", &status, 0))
+        return 0;
+    return status.st_nlink > 2 ? (unsigned)status.st_nlink - 2 : 0;
+}
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -102,7 +144,7 @@ bool sys_readable(uintptr_t address)
 
 bool sys_reserve(char *pages, size_t size)
 {
-    long result = sys_call(SYS_madvise, pages, size, MADV_POPULATE_WRITE);
+    long result = sys_call(SYS_madvise, pages, size, POPULATE_WRITE);
 
     race_checkers_ignore((uintptr_t)pages, size);
     if (result != -EINVAL)

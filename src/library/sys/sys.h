@@ -31,6 +31,9 @@ static inline void sys_close(int fd)
     sys_call(SYS_close, fd);
 }
 
+/* Closes every descriptor from `first` on. Calls no other object. */
+void sys_close_from(int first);
+
 /* Of `path` in `fd`, or of `fd` itself if `path` is empty. */
 static inline bool sys_stat(int fd, const char *path, struct stat *status, int flags)
 {
@@ -47,6 +50,17 @@ static inline uint32_t sys_pid(void)
 {
     return (uint32_t)sys_call(SYS_getpid);
 }
+
+extern char sys_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
+
+/* Never true before glibc 2.32, which does not say. */
+static inline bool sys_never_had_threads(void)
+{
+    return &sys_single_threaded != NULL && sys_single_threaded;
+}
+
+/* 0 if /proc does not say. */
+unsigned sys_count_threads(void);
 
 uint64_t sys_now_ns(void);
 uint64_t sys_uptime_ns(void); /* never steps */

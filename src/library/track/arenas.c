@@ -3,9 +3,8 @@
 #include "sys/hash.h"
 #include "sys/lock.h"
 #include "sys/recycler.h"
+#include "sys/sys.h"
 #include "track/ledger_writer.h"
-
-#include <sys/single_threaded.h>
 
 enum { FIRST_CAPACITY = 16 };
 
@@ -50,7 +49,7 @@ static void enter(struct nmt_arena *arena)
         arena->entries = NULL;
         store_release(&arena->owner, sites_first);
     }
-    if (!__libc_single_threaded)
+    if (!sys_never_had_threads())
         lock_take(&arena->lock);
 }
 
@@ -111,7 +110,7 @@ static void count(struct ledger_pair *pair, struct block block)
 {
     uint64_t blocks = (uint64_t)block.extra_weight + 1;
 
-    if (__libc_single_threaded)
+    if (sys_never_had_threads())
         pair_add(pair, block.size * blocks, blocks);
     else
         cpu_add_pair(pair, block.size * blocks, blocks);

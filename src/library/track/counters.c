@@ -1,9 +1,8 @@
 #include "track/counters.h"
 
 #include "format/stamp.h"
+#include "sys/sys.h"
 #include "track/blocks_count.h"
-
-#include <sys/single_threaded.h>
 
 enum {
     COUNTER = sizeof(struct ledger_counter),
@@ -46,7 +45,7 @@ static int64_t raise_peak(int64_t live)
 
     while (live > (int64_t)peak) {
         /* A growing heap comes here on every allocation. */
-        if (__libc_single_threaded) {
+        if (sys_never_had_threads()) {
             store_relaxed(&ledger_writer_header->peak_bytes, (uint64_t)live);
             store_relaxed(&ledger_writer_header->peak_epoch,
                           load_relaxed(&ledger_writer_header->peak_epoch) + 1);

@@ -56,7 +56,8 @@ static void hold_alive(struct thread *thread)
     pthread_mutexattr_t attributes;
 
     if (!load_relaxed(&thread->holds_alive)) {
-        pthread_mutexattr_init(&attributes);
+        if (pthread_mutexattr_init(&attributes) != 0)
+            return;
         pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
         if (pthread_mutex_init(&thread->alive, &attributes) != 0)
             return;
