@@ -86,7 +86,7 @@ static uint64_t find_unused_code(const struct host *host, struct span object)
     for (size_t i = 0; i < headers.file.e_phnum; i++) {
         const Elf64_Phdr *segment = &headers.segments[i];
         uint64_t end = headers.bias + segment->p_vaddr + segment->p_memsz;
-        uint64_t room = arch_page_up(end) - roundup(ARCH_RETURN_CODE, ARCH_WORD);
+        uint64_t room = arch_page_up(end) - roundup(arch.errand_code_size, (size_t)ARCH_WORD);
 
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && room > end)
             return room;
@@ -244,7 +244,7 @@ bool host_check(struct host *host, struct error *error)
 {
     struct peek peek;
 
-    if (strstr(procfs_status(host->pid, "x86_Thread_features:").text, "shstk") != NULL)
+    if (arch_has_shadow_stack(host->pid))
         return fail(error, "it has a shadow stack, which forbids a call from outside; start it "
                            "with `nmt run`");
     peek_open(&peek, &host->remote, &host->maps);

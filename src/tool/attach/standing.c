@@ -107,16 +107,17 @@ static const char *find_hazard(const struct host *host, const struct stop_thread
     /* The main thread's last frame is the program's _start. */
     if (rest[0] != '\0' && rest[1] != '\0')
         return "in a callback from libc";
+    if (arch_has_fragile_state(thread->tid))
+        return "using the processor's matrix unit, or its widest vectors";
     return has_room(host, &thread->registers) ? NULL : "on a small stack, or a fiber's";
 }
 
 /* Whether a signal came as the program waited in libc for events, or let signals in. */
 static bool was_awaited(struct peek *peek, uint64_t interrupted)
 {
-    long number = arch_system_call_before(peek, interrupted);
+    long number = arch_modern_call(arch_system_call_before(peek, interrupted));
 
-    return number == SYS_select || number == SYS_pselect6 || number == SYS_poll ||
-           number == SYS_ppoll || number == SYS_pause || number == SYS_rt_sigsuspend ||
+    return number == SYS_pselect6 || number == SYS_ppoll || number == SYS_rt_sigsuspend ||
            number == SYS_rt_sigprocmask;
 }
 
@@ -164,7 +165,7 @@ struct standing standing_of(struct standing_reader *reader, const struct stop_th
 
         letters[i] = letter_of(host, location);
         standing.is_within_edit |= location->exact && is_within_edit(host, location->address);
-        standing.is_on_errand |= location->address - host->return_code <= ARCH_RETURN_CODE;
+        standing.is_on_errand |= location->address - host->return_code <= arch.errand_code_size;
     }
     if (host->control.edit_count != 0)
         remote_read(&host->remote, thread->registers.thread_pointer + host->control.inside_offset,

@@ -4,17 +4,22 @@
 
 #include "proc/window.h"
 
-/* False unless one lies at the address. */
-bool descriptors_read(const struct window *window, uint64_t address,
-                      struct arch_descriptor *descriptor);
+struct descriptor {
+    uint64_t address;
+    uint64_t dtv;            /* the list of its TLS blocks, where those lie below it; else 0 */
+    uint64_t next, previous; /* point to the `next` of a descriptor, or to a head in the loader */
+    int32_t tid;             /* not above 0 once the thread has ended */
+    struct span stack;       /* its mapping; zeros if that is not known, as for the first thread */
+};
 
-/* Where the mapping of its stack begins; 0 if that is not known, as for the first thread. */
-uint64_t descriptors_stack_start(const struct arch_descriptor *descriptor);
+/* False unless the thread pointer leads to one. */
+bool descriptors_find(const struct window *window, uint64_t thread_pointer,
+                      struct descriptor *descriptor);
 
 /* Visits those that glibc lists: of live threads, and of ended ones whose stacks it keeps. Only a
  * listed descriptor shows that the memory around it is still a stack. */
 void descriptors_visit(struct window *window, const struct maps *maps,
-                       void (*visit)(void *context, const struct arch_descriptor *descriptor),
+                       void (*visit)(void *context, const struct descriptor *descriptor),
                        void *context);
 
 #endif

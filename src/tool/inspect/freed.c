@@ -87,7 +87,7 @@ static void add_keys(struct freed *freed, struct window *window, struct span dat
 
     for (const uint64_t *words; (words = window_next(window, &data, &count)) != NULL;) {
         for (size_t i = 0; i < count; i++) {
-            if (words[i] >> ARCH_ADDRESS_BITS != 0 && ~words[i] >> ARCH_ADDRESS_BITS != 0)
+            if (words[i] >> arch.address_bits != 0 && ~words[i] >> arch.address_bits != 0)
                 ARRAY_PUSH(&freed->keys, words[i]);
         }
     }
@@ -123,6 +123,6 @@ bool freed_is_fast(const struct freed *freed, uint64_t chunk)
 bool freed_is_cached(const struct freed *freed, const struct heaps *heaps, uint64_t block,
                      uint64_t link, uint64_t key)
 {
-    return key >> ARCH_ADDRESS_BITS != 0 && freed_may_be_link(heaps, block, link) &&
+    return key >> arch.address_bits != 0 && freed_may_be_link(heaps, block, link) &&
            has(&freed->keys, key);
 }

@@ -50,8 +50,12 @@ static bool pop(struct machine *machine, uint64_t *value)
 
 static bool push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
-    return registers_has(machine->registers, number) &&
-           push(machine, machine->registers->values[number] + offset);
+    for (int place = 0; place < arch.register_count; place++) {
+        if (number <= INT8_MAX && arch.dwarf_numbers[place] == (int8_t)number)
+            return registers_has(machine->registers, place) &&
+                   push(machine, machine->registers->values[place] + offset);
+    }
+    return false;
 }
 
 static bool dereference(struct machine *machine)
@@ -133,20 +137,23 @@ static bool evaluate(struct machine *machine, const Dwarf_Op *ops, size_t count)
 }
 
 /* Leaves the failure LEDGER_END_COMPLETE where the rules say that there is no such value. */
-static bool recover(struct machine *machine, Dwarf_Frame *rules, int number, uint64_t *value)
+static bool recover(struct machine *machine, Dwarf_Frame *rules, int place, uint64_t *value)
 {
     Dwarf_Op room[3], *ops;
     size_t count;
 
     machine->failure = LEDGER_END_UNSUPPORTED_RULE;
-    if (dwarf_frame_register(rules, number, room, &ops, &count) != 0)
+    if (dwarf_frame_register(rules, arch.dwarf_numbers[place], room, &ops, &count) != 0)
         return false;
     if (count == 0) {
-        /* By the ABI and not by libdw's defaults, which have rax in the place of rbx. */
-        machine->failure = LEDGER_END_COMPLETE;
-        *value = machine->registers->values[number];
-        return (ARCH_CALLEE_SAVED >> number & 1) != 0 &&
-               registers_has(machine->registers, (uint64_t)number);
+        /* By the ABI, since libdw's defaults have a wrong register. Only the link register may be
+         * either unchanged or undefined. */
+        bool is_kept =
+            place == REGISTERS_LINK ? ops == NULL : (arch.callee_saved & REGISTERS_BIT(place)) != 0;
+
+        machine->failure = is_kept ? LEDGER_END_UNSUPPORTED_RULE : LEDGER_END_COMPLETE;
+        *value = machine->registers->values[place];
+        return is_kept && registers_has(machine->registers, place);
     }
 
     bool is_value = ops[count - 1].atom == DW_OP_stack_value || ops[count - 1].atom == DW_OP_regx;
@@ -155,25 +162,55 @@ static bool recover(struct machine *machine, Dwarf_Frame *rules, int number, uin
            pop(machine, value);
 }
 
+/* How far from the frame's address the register is saved; 0 if it is not saved so. */
+static uint64_t saved_at(Dwarf_Frame *rules, int place)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+
+    return dwarf_frame_register(rules, arch.dwarf_numbers[place], room, &ops, &count) == 0 &&
+                   count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+                   ops[1].atom == DW_OP_plus_uconst
+               ? ops[1].number
+               : 0;
+}
+
+/* A frame pointer points to where its function saved the caller's, beside the return address. So it
+ * gives the frame's address where the stack pointer cannot. */
+static bool find_frame_address(struct machine *machine, Dwarf_Frame *rules)
+{
+    const struct registers *registers = machine->registers;
+    uint64_t record = registers->is_stack_guessed ? saved_at(rules, REGISTERS_FRAME) : 0;
+    Dwarf_Op *ops;
+    size_t count;
+
+    if (record != 0 && saved_at(rules, arch.return_register) == record + ARCH_WORD &&
+        registers_has(registers, REGISTERS_FRAME) &&
+        registers->values[REGISTERS_FRAME] >= registers->values[REGISTERS_STACK]) {
+        machine->frame_address = registers->values[REGISTERS_FRAME] - record;
+        return true;
+    }
+    return dwarf_frame_cfa(rules, &ops, &count) == 0 && evaluate(machine, ops, count) &&
+           pop(machine, &machine->frame_address);
+}
+
 bool registers_unwind(struct registers *registers, Dwarf_Frame *rules, struct peek *peek,
                       enum ledger_end *end)
 {
     struct machine machine = {registers, peek, .failure = LEDGER_END_UNSUPPORTED_RULE};
     struct registers caller = {0};
     uint64_t value;
-    Dwarf_Op *ops;
-    size_t count;
 
-    if (dwarf_frame_cfa(rules, &ops, &count) != 0 || !evaluate(&machine, ops, count) ||
-        !pop(&machine, &machine.frame_address) || !recover(&machine, rules, REGISTERS_PC, &value)) {
+    if (!find_frame_address(&machine, rules) ||
+        !recover(&machine, rules, arch.return_register, &value)) {
         *end = machine.failure;
         return false;
     }
-    registers_set(&caller, REGISTERS_PC, value);
+    registers_set(&caller, REGISTERS_PC, arch_plain_return(value));
     registers_set(&caller, REGISTERS_STACK, machine.frame_address);
-    for (int number = 0; number < REGISTERS_PC; number++) {
-        if (recover(&machine, rules, number, &value))
-            registers_set(&caller, number, value);
+    for (int place = REGISTERS_STACK; place < arch.register_count; place++) {
+        if (place != REGISTERS_LINK && recover(&machine, rules, place, &value))
+            registers_set(&caller, place, value);
     }
     *registers = caller;
     return true;

@@ -1,70 +1,99 @@
-/* All that the tool knows of the processor. A port adds its block of constants here, and a file
- * like arch_x86_64.c. */
+/* All that the tool knows of the processor. Each arch_CPU.c defines it. */
 #ifndef NMT_PROC_ARCH_H
 #define NMT_PROC_ARCH_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/user.h>
 #include <unistd.h>
 
-#ifdef __x86_64__
 enum {
-    ARCH_ADDRESS_BITS = 47,
-    ARCH_RED_ZONE =
-        128, /* below the stack pointer, where a function that calls nothing keeps data */
-    ARCH_VECTOR_WORDS = 2048,                        /* room for the state of every extension */
-    ARCH_RETURN_CODE = 26,                           /* the size of arch_return_code */
-    ARCH_CALLEE_SAVED = 1 << 3 | 1 << 6 | 0xf << 12, /* rbx, rbp, r12 to r15 */
+    ARCH_WORD = sizeof(uint64_t),
+    ARCH_SMALLEST_PAGE = 4 << 10,
+    ARCH_LARGEST_PAGE = 64 << 10,
+    /* Room enough on any processor. */
+    ARCH_GENERAL_WORDS = 44,
+    ARCH_VECTOR_WORDS = 2048,
 };
 
-/* As DWARF numbers them. */
+/* The registers that have a role come first. A processor may have no link register. */
 enum {
-    REGISTERS_RESULT = 0,
-    REGISTERS_FRAME = 6,
-    REGISTERS_STACK = 7,
-    REGISTERS_PC = 16,
-    REGISTERS_COUNT
+    REGISTERS_PC,
+    REGISTERS_STACK,
+    REGISTERS_FRAME,
+    REGISTERS_RESULT,
+    REGISTERS_LINK,
+    REGISTERS_COUNT = 41
 };
 
-/* glibc's thread descriptor, to which the thread pointer points. It lies at the top of the stack's
- * mapping, with the static TLS just below. Only the front has kept its layout over the years. */
-struct arch_descriptor {
-    uint64_t self, dtv, self_again;
-    uint64_t header[85];
-    uint64_t next, previous; /* point to the `next` of a descriptor, or to a head in the loader */
-    int32_t tid, unused;     /* not above 0 once the thread has ended */
-    uint64_t rest[150];
-};
-#else
-#error "nmt supports x86-64 only"
-#endif
-
-enum { ARCH_WORD = sizeof(uint64_t), ARCH_SMALLEST_PAGE = 4 << 10, ARCH_LARGEST_PAGE = 64 << 10 };
-
-/* A thread that ptrace holds. */
-struct arch_thread {
-    struct user_regs_struct general;
-    uint64_t stack_pointer, thread_pointer, pc; /* copies */
-};
+#define REGISTERS_BIT(place) (UINT64_C(1) << (place))
 
 /* Those of one frame. */
 struct registers {
     uint64_t values[REGISTERS_COUNT];
-    uint32_t known; /* a bit for each */
+    uint64_t known;        /* a bit for each */
+    bool is_stack_guessed; /* the true stack pointer may be higher */
 };
 
-static inline bool registers_has(const struct registers *registers, uint64_t number)
+static inline bool registers_has(const struct registers *registers, int place)
 {
-    return number < REGISTERS_COUNT && (registers->known >> number & 1) != 0;
+    return (registers->known & REGISTERS_BIT(place)) != 0;
 }
 
-static inline void registers_set(struct registers *registers, int number, uint64_t value)
+static inline void registers_set(struct registers *registers, int place, uint64_t value)
 {
-    registers->values[number] = value;
-    registers->known |= 1U << number;
+    registers->values[place] = value;
+    registers->known |= REGISTERS_BIT(place);
 }
+
+/* A thread that ptrace holds. */
+struct arch_thread {
+    uint64_t general[ARCH_GENERAL_WORDS];       /* in the processor's own order */
+    uint64_t stack_pointer, thread_pointer, pc; /* copies */
+};
+
+/* The system call that a held thread is entering, or on its way out of. */
+struct arch_system_call {
+    long number; /* negative if there is none, or it is hidden */
+    uint64_t arguments[6];
+    long result;
+};
+
+/* For a kernel that forgets a thread's system call before it stops the thread. It puts the thread
+ * back before a call that it will resume, and leaves it after one that has failed. Only a stop on
+ * the way out of the call shows it whole, and lets the tracer decide on its restart. */
+struct arch_hidden_calls {
+    /* Whether the thread's next instruction is a system call. */
+    bool (*is_next)(int tid, const struct arch_thread *thread);
+    /* For a thread that is known to have just come out of one. */
+    struct arch_system_call (*recall)(int tid, const struct arch_thread *thread);
+    void (*rewind)(struct arch_thread *thread, const struct arch_system_call *call);
+    /* Gives a thread on its way out of a call what only its state before the call shows. */
+    void (*complete)(struct arch_thread *thread, const struct arch_thread *before);
+};
+
+struct arch {
+    const char *name;
+    unsigned address_bits;
+    unsigned red_zone; /* below the stack pointer, where a function that calls nothing keeps data */
+
+    int register_count;
+    int8_t dwarf_numbers[REGISTERS_COUNT]; /* -1 for one that the processor lacks */
+    uint64_t callee_saved;                 /* a bit for each */
+    int return_register;                   /* whose unwind rule gives the return address */
+
+    /* glibc's thread descriptor begins with this many words, and lies near the top of the stack's
+     * mapping. Either the thread pointer points to it, and the static TLS lies just below; or the
+     * thread pointer points just past it, and the TLS lies above. */
+    size_t descriptor_header_words;
+    bool is_tls_above;
+
+    const void *errand_code; /* see arch_errand */
+    size_t errand_code_size;
+    const struct arch_hidden_calls *hidden_calls; /* NULL if none are */
+};
+
+extern const struct arch arch;
 
 /* The kernel chooses it, for all of its processes. */
 static inline uint64_t arch_page(void)
@@ -95,17 +124,18 @@ size_t arch_read_vectors(int tid, uint64_t words[ARCH_VECTOR_WORDS]);
 bool arch_write_thread(int tid, const struct arch_thread *thread);
 bool arch_write_vectors(int tid, const uint64_t *words, size_t count);
 
-/* The system call that a held thread is entering, or on its way out of. */
-struct arch_system_call {
-    long number; /* negative if there is none */
-    uint64_t arguments[6];
-    long result;
-};
-
 struct arch_system_call arch_system_call_of(const struct arch_thread *thread);
 void arch_set_system_call(struct arch_thread *thread, const struct arch_system_call *call);
 
-/* A call that nmt has a thread make. The function returns to arch_return_code, which cleans up and
+/* The call that has taken the place of an old one, such as ppoll for poll; else the same number. */
+long arch_modern_call(long number);
+
+/* What is in the way of an errand: a second stack of return addresses, or a state of the processor
+ * that a call would upset, or that the frame cannot hold. */
+bool arch_has_shadow_stack(int pid);
+bool arch_has_fragile_state(int tid);
+
+/* A call that nmt has a thread make. The function returns to the errand code, which cleans up and
  * then returns from a signal whose frame holds the thread's own state. */
 struct arch_errand {
     uint64_t function, arguments[3];
@@ -114,8 +144,6 @@ struct arch_errand {
     int errno_value;
     int descriptor; /* is closed, unless it is negative */
 };
-
-extern const uint8_t arch_return_code[ARCH_RETURN_CODE];
 
 /* Lays out the frame below `top`, sets the errand's address of it, and returns the bytes from there
  * up to `top`, to be freed. `call`, unless NULL, is made again when the frame is returned to. */
@@ -134,6 +162,13 @@ bool arch_ends_errand(const struct arch_thread *thread, const struct arch_errand
 /* False for a thread that runs 32-bit code. */
 bool arch_registers_of(const struct arch_thread *thread, struct registers *registers);
 
+/* A saved return address, without any signature. */
+uint64_t arch_plain_return(uint64_t saved);
+
+/* Whether the words are a thread descriptor of glibc's that lies at the address. It looks at no
+ * more than the header and 100 words. */
+bool arch_is_descriptor(const uint64_t *words, uint64_t address);
+
 /* The rest are false if the memory cannot be read. */
 struct peek;
 
@@ -144,13 +179,20 @@ bool arch_read_ucontext(struct peek *peek, uint64_t context, struct registers *r
 bool arch_return_at_once(struct peek *peek, struct registers *registers);
 bool arch_return_from_frame(struct peek *peek, struct registers *registers);
 
+/* Whether signal handlers return to the address, though no unwind rules say so. The second turns
+ * the registers there into those that the signal interrupted. */
+bool arch_is_bare_signal_return(struct peek *peek, uint64_t address);
+bool arch_return_from_signal(struct peek *peek, struct registers *registers);
+
 /* The number that the code before `address` gives to the system call that ends there; else -1. */
 long arch_system_call_before(struct peek *peek, uint64_t address);
 
-/* What the code at an address is: past a call; the start of glibc's __start_context; or just past
- * the system call in glibc's clone, which has no unwind rules since two threads return from it. */
+/* What the code at an address is: past a call; the start of glibc's __start_context; just past the
+ * system call in glibc's clone, from which two threads return; or past the call in Go's asmcgocall,
+ * which is known by how it then moves the stack pointer back. */
 bool arch_follows_call(struct peek *peek, uint64_t address);
 bool arch_is_fiber_start(struct peek *peek, uint64_t address);
-bool arch_is_in_clone(struct peek *peek, uint64_t address);
+bool arch_is_in_clone(struct peek *peek, uint64_t address, bool has_rules);
+bool arch_is_go_switch(struct peek *peek, uint64_t address);
 
 #endif

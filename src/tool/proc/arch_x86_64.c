@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "proc/arch.h"
 #include "proc/peek.h"
+#include "proc/procfs.h"
 
 #include <cpuid.h>
 #include <elf.h>
@@ -10,17 +11,56 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/user.h>
 #include <ucontext.h>
 
-enum { CODE_SEGMENT_32 = 0x23 };
+enum { CODE_SEGMENT_32 = 0x23, GO_SWITCH_WITHIN = 48 };
+
+/* The places of the registers that have no role. */
+enum { RBX = REGISTERS_LINK + 1, R12, R13, R14, R15, RDX, RCX, RSI, RDI, R8, R9, R10, R11, COUNT };
+
+/* ptrace's, which lie in a thread's general words. */
+struct __attribute__((may_alias)) general_registers {
+    uint64_t r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi, orig_rax;
+    uint64_t rip, cs, eflags, rsp, ss, fs_base, gs_base, segments[4];
+};
+
+_Static_assert(sizeof(struct general_registers) == sizeof(struct user_regs_struct) &&
+                   sizeof(struct general_registers) <= sizeof((struct arch_thread){0}.general),
+               "they fit");
+
+/* clang-format off */
+static const uint8_t errand_code[] = {
+    0x49, 0x89, 0xc4,                            /* mov %rax, %r12 */
+    0x45, 0x89, 0x2e,                            /* mov %r13d, (%r14) */
+    0x89, 0xdf, 0x85, 0xff, 0x78, 0x07,          /* mov %ebx, %edi; test %edi, %edi; js past the */
+    0xb8, SYS_close, 0, 0, 0, 0x0f, 0x05,        /* system call */
+    0xb8, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05,
+};
+/* clang-format on */
+
+const struct arch arch = {
+    .name = "x86-64",
+    .address_bits = 47,
+    .red_zone = 128,
+    .register_count = COUNT,
+    .dwarf_numbers = {16, 7, 6, 0, -1, 3, 12, 13, 14, 15, 1, 2, 4, 5, 8, 9, 10, 11},
+    .callee_saved = REGISTERS_BIT(REGISTERS_FRAME) | (REGISTERS_BIT(R15 + 1) - REGISTERS_BIT(RBX)),
+    .return_register = REGISTERS_PC,
+    .descriptor_header_words = 88,
+    .errand_code = errand_code,
+    .errand_code_size = sizeof errand_code,
+};
 
 bool arch_read_thread(int tid, struct arch_thread *thread)
 {
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &thread->general) != 0)
+    struct general_registers *held = (void *)thread->general;
+
+    if (ptrace(PTRACE_GETREGS, tid, NULL, held) != 0)
         return false;
-    thread->stack_pointer = thread->general.rsp;
-    thread->thread_pointer = thread->general.fs_base;
-    thread->pc = thread->general.rip;
+    thread->stack_pointer = held->rsp;
+    thread->thread_pointer = held->fs_base;
+    thread->pc = held->rip;
     return true;
 }
 
@@ -38,7 +78,7 @@ size_t arch_read_vectors(int tid, uint64_t words[ARCH_VECTOR_WORDS])
 
 bool arch_write_thread(int tid, const struct arch_thread *thread)
 {
-    return ptrace(PTRACE_SETREGS, tid, NULL, &thread->general) == 0;
+    return ptrace(PTRACE_SETREGS, tid, NULL, thread->general) == 0;
 }
 
 bool arch_write_vectors(int tid, const uint64_t *words, size_t count)
@@ -52,7 +92,7 @@ bool arch_write_vectors(int tid, const uint64_t *words, size_t count)
 
 struct arch_system_call arch_system_call_of(const struct arch_thread *thread)
 {
-    const struct user_regs_struct *held = &thread->general;
+    const struct general_registers *held = (const void *)thread->general;
 
     return (struct arch_system_call){
         held->cs == CODE_SEGMENT_32 ? -1 : (long)held->orig_rax,
@@ -62,24 +102,41 @@ struct arch_system_call arch_system_call_of(const struct arch_thread *thread)
 
 void arch_set_system_call(struct arch_thread *thread, const struct arch_system_call *call)
 {
-    struct user_regs_struct *held = &thread->general;
-    unsigned long long *const places[] = {&held->rdi, &held->rsi, &held->rdx,
-                                          &held->r10, &held->r8,  &held->r9};
+    struct general_registers *held = (void *)thread->general;
+    uint64_t *const places[] = {&held->rdi, &held->rsi, &held->rdx,
+                                &held->r10, &held->r8,  &held->r9};
 
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
         *places[i] = call->arguments[i];
     held->rax = (uint64_t)call->result;
 }
 
-/* clang-format off */
-const uint8_t arch_return_code[] = {
-    0x49, 0x89, 0xc4,                            /* mov %rax, %r12 */
-    0x45, 0x89, 0x2e,                            /* mov %r13d, (%r14) */
-    0x89, 0xdf, 0x85, 0xff, 0x78, 0x07,          /* mov %ebx, %edi; test %edi, %edi; js past the */
-    0xb8, SYS_close, 0, 0, 0, 0x0f, 0x05,        /* system call */
-    0xb8, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05,
-};
-/* clang-format on */
+long arch_modern_call(long number)
+{
+    switch (number) {
+    case SYS_epoll_wait:
+        return SYS_epoll_pwait;
+    case SYS_poll:
+        return SYS_ppoll;
+    case SYS_select:
+        return SYS_pselect6;
+    case SYS_pause:
+        return SYS_rt_sigsuspend;
+    default:
+        return number;
+    }
+}
+
+bool arch_has_shadow_stack(int pid)
+{
+    return strstr(procfs_status(pid, "x86_Thread_features:").text, "shstk") != NULL;
+}
+
+bool arch_has_fragile_state(int tid)
+{
+    (void)tid;
+    return false;
+}
 
 struct signal_frame {
     uint64_t return_address;
@@ -118,7 +175,7 @@ void *arch_make_frame(struct arch_errand *errand, uint64_t top, const struct arc
                       const struct arch_system_call *call)
 {
     enum { SYSTEM_CALL_LENGTH = 2, HAS_STATE_AND_SEGMENT = 7 };
-    const struct user_regs_struct *held = &thread->general;
+    const struct general_registers *held = (const void *)thread->general;
     uint64_t parts = vectors[sizeof(struct _fpstate) / sizeof *vectors];
     uint32_t size = size_of_state(parts);
     uint64_t state = (top - MAX(size, sizeof(struct _fpstate)) - ARCH_WORD) / 64 * 64;
@@ -166,7 +223,7 @@ void *arch_make_frame(struct arch_errand *errand, uint64_t top, const struct arc
 void arch_begin_errand(struct arch_thread *thread, const struct arch_errand *errand)
 {
     enum { DIRECTION_FLAG = 1 << 10 };
-    struct user_regs_struct *held = &thread->general;
+    struct general_registers *held = (void *)thread->general;
 
     held->rip = errand->function != 0 ? errand->function : errand->return_code;
     held->rsp = errand->frame + (errand->function != 0 ? 0 : ARCH_WORD);
@@ -185,35 +242,46 @@ void arch_begin_errand(struct arch_thread *thread, const struct arch_errand *err
 bool arch_ends_errand(const struct arch_thread *thread, const struct arch_errand *errand,
                       uint64_t *result)
 {
-    *result = thread->general.r12;
-    return thread->pc == errand->return_code + ARCH_RETURN_CODE;
+    *result = ((const struct general_registers *)thread->general)->r12;
+    return thread->pc == errand->return_code + sizeof errand_code;
 }
 
 bool arch_registers_of(const struct arch_thread *thread, struct registers *registers)
 {
-    const struct user_regs_struct *held = &thread->general;
+    const struct general_registers *held = (const void *)thread->general;
 
     *registers = (struct registers){
-        {held->rax, held->rdx, held->rcx, held->rbx, held->rsi, held->rdi, held->rbp, held->rsp,
-         held->r8, held->r9, held->r10, held->r11, held->r12, held->r13, held->r14, held->r15,
-         held->rip},
-        (1U << REGISTERS_COUNT) - 1,
+        {held->rip, held->rsp, held->rbp, held->rax, 0, held->rbx, held->r12, held->r13, held->r14,
+         held->r15, held->rdx, held->rcx, held->rsi, held->rdi, held->r8, held->r9, held->r10,
+         held->r11},
+        .known = REGISTERS_BIT(COUNT) - 1 - REGISTERS_BIT(REGISTERS_LINK),
     };
     return held->cs != CODE_SEGMENT_32;
 }
 
+uint64_t arch_plain_return(uint64_t saved)
+{
+    return saved;
+}
+
+/* The header points to itself twice. */
+bool arch_is_descriptor(const uint64_t *words, uint64_t address)
+{
+    return words[0] == address && words[2] == address;
+}
+
 bool arch_read_ucontext(struct peek *peek, uint64_t context, struct registers *registers)
 {
-    static const int places[REGISTERS_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    static const int places[] = {REG_RIP, REG_RSP, REG_RBP, [RBX] = REG_RBX,
+                                 REG_R12, REG_R13, REG_R14, REG_R15};
     gregset_t saved;
 
     if (!peek_read(peek, context + offsetof(ucontext_t, uc_mcontext.gregs), saved, sizeof saved))
         return false;
-    for (int i = 0; i < REGISTERS_COUNT; i++)
+    for (int i = 0; i <= R15; i++)
         registers->values[i] = (uint64_t)saved[places[i]];
-    registers->known = ARCH_CALLEE_SAVED | 1U << REGISTERS_STACK | 1U << REGISTERS_PC;
+    registers->known =
+        arch.callee_saved | REGISTERS_BIT(REGISTERS_STACK) | REGISTERS_BIT(REGISTERS_PC);
     return true;
 }
 
@@ -238,6 +306,19 @@ bool arch_return_from_frame(struct peek *peek, struct registers *registers)
     registers_set(registers, REGISTERS_FRAME, saved);
     registers_set(registers, REGISTERS_STACK, frame + ARCH_WORD);
     return arch_return_at_once(peek, registers);
+}
+
+/* Handlers return into libc, whose unwind rules describe the signal's frame. */
+bool arch_is_bare_signal_return(struct peek *peek, uint64_t address)
+{
+    (void)peek;
+    (void)address;
+    return false;
+}
+
+bool arch_return_from_signal(struct peek *peek, struct registers *registers)
+{
+    return arch_read_ucontext(peek, registers->values[REGISTERS_STACK], registers);
 }
 
 static bool has_code(struct peek *peek, uint64_t address, const char *code)
@@ -297,7 +378,18 @@ bool arch_follows_call(struct peek *peek, uint64_t address)
     return code[LONGEST - DIRECT_LENGTH] == DIRECT;
 }
 
-bool arch_is_in_clone(struct peek *peek, uint64_t address)
+/* Its unwind rules end at the system call. */
+bool arch_is_in_clone(struct peek *peek, uint64_t address, bool has_rules)
 {
-    return has_code(peek, address - 2, "\x0f\x05\x48\x85\xc0"); /* syscall; test %rax,%rax */
+    return !has_rules &&
+           has_code(peek, address - 2, "\x0f\x05\x48\x85\xc0"); /* syscall; test %rax,%rax */
+}
+
+bool arch_is_go_switch(struct peek *peek, uint64_t address)
+{
+    static const char restore[] = {0x48, (char)0x89, (char)0xf4}; /* mov %rsi, %rsp */
+    char code[GO_SWITCH_WITHIN];
+
+    return peek_read(peek, address, code, sizeof code) &&
+           memmem(code, sizeof code, restore, sizeof restore) != NULL;
 }

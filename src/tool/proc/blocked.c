@@ -31,25 +31,25 @@ static const struct failing {
     int timeout; /* which argument it is, or 0 */
     bool is_in_ms;
 } failing[] = {
-    {SYS_epoll_wait, 3, true},       {SYS_epoll_pwait, 3, true},     {SYS_epoll_pwait2, 3, false},
-    {SYS_rt_sigtimedwait, 2, false}, {SYS_semtimedop, 3, false},     {SYS_io_getevents, 4, false},
-    {.number = SYS_semop},           {.number = SYS_io_uring_enter}, {.number = SYS_accept},
-    {.number = SYS_accept4},         {.number = SYS_connect},        {.number = SYS_read},
-    {.number = SYS_readv},           {.number = SYS_recvfrom},       {.number = SYS_recvmsg},
-    {.number = SYS_recvmmsg},        {.number = SYS_write},          {.number = SYS_writev},
-    {.number = SYS_sendto},          {.number = SYS_sendmsg},
+    {SYS_epoll_pwait, 3, true},     {SYS_epoll_pwait2, 3, false}, {SYS_rt_sigtimedwait, 2, false},
+    {SYS_semtimedop, 3, false},     {SYS_io_getevents, 4, false}, {.number = SYS_semop},
+    {.number = SYS_io_uring_enter}, {.number = SYS_accept},       {.number = SYS_accept4},
+    {.number = SYS_connect},        {.number = SYS_read},         {.number = SYS_readv},
+    {.number = SYS_recvfrom},       {.number = SYS_recvmsg},      {.number = SYS_recvmmsg},
+    {.number = SYS_write},          {.number = SYS_writev},       {.number = SYS_sendto},
+    {.number = SYS_sendmsg},
 };
 
 static const struct failing *find_failing(long number)
 {
     for (size_t i = 0; i < sizeof failing / sizeof *failing; i++) {
-        if (failing[i].number == number)
+        if (failing[i].number == arch_modern_call(number))
             return &failing[i];
     }
     return NULL;
 }
 
-static struct arch_system_call read_call(int tid)
+static struct arch_system_call read_call_and_place(int tid, struct blocked_place *place)
 {
     struct procfs_text line = procfs_value(procfs_path(tid, "syscall").text, "");
     char *at;
@@ -59,7 +59,37 @@ static struct arch_system_call read_call(int tid)
         call.number = -1;
     for (size_t i = 0; call.number >= 0 && i < 6; i++)
         call.arguments[i] = strtoull(at, &at, 16);
+    if (call.number >= 0) {
+        place->stack_pointer = strtoull(at, &at, 16);
+        place->pc = strtoull(at, &at, 16);
+    }
     return call;
+}
+
+static struct arch_system_call read_call(int tid)
+{
+    return read_call_and_place(tid, &(struct blocked_place){0});
+}
+
+struct blocked_place blocked_place_of(int tid)
+{
+    struct blocked_place place = {0};
+
+    read_call_and_place(tid, &place);
+    return place;
+}
+
+bool blocked_rewind(struct blocked_place place, int tid, struct arch_thread *thread)
+{
+    if (thread->pc != place.pc || thread->stack_pointer != place.stack_pointer)
+        return false;
+
+    struct arch_system_call call = arch.hidden_calls->recall(tid, thread);
+
+    if (find_failing(call.number) == NULL || call.result != -EINTR)
+        return false;
+    arch.hidden_calls->rewind(thread, &call);
+    return arch_write_thread(tid, thread);
 }
 
 bool blocked_is_fragile(int tid)
@@ -165,12 +195,12 @@ struct blocked_waits blocked_find_waits(int pid, int tid)
     return waits;
 }
 
-/* The stop itself was one more switch. */
-static uint64_t time_waited(const struct blocked_waits *waits, int tid)
+/* Each stop was one more switch. */
+static uint64_t time_waited(const struct blocked_waits *waits, int tid, unsigned stops)
 {
     for (const struct blocked_wait *wait = waits->items; wait < waits->items + waits->count;
          wait++) {
-        if (wait->tid == tid && switches_of(tid) == wait->switches + 1)
+        if (wait->tid == tid && switches_of(tid) == wait->switches + stops)
             return clock_ns(CLOCK_MONOTONIC) - wait->began_ns;
     }
     return 0;
@@ -183,7 +213,7 @@ static uint64_t shorten(int tid, const struct arch_thread *thread, const struct 
     if (kind->is_in_ms)
         return (uint32_t)timeout - MIN((uint32_t)timeout, waited_ns / NS_PER_MS);
 
-    uint64_t place = thread->stack_pointer - ARCH_RED_ZONE - BLOCKED_STACK_BYTES;
+    uint64_t place = thread->stack_pointer - arch.red_zone - BLOCKED_STACK_BYTES;
     struct timespec left = {ptrace(PTRACE_PEEKDATA, tid, timeout, 0),
                             ptrace(PTRACE_PEEKDATA, tid, timeout + sizeof left.tv_sec, 0)};
 
@@ -195,7 +225,8 @@ static uint64_t shorten(int tid, const struct arch_thread *thread, const struct 
 
 /* The argument's register stays changed after the call. libc's wrappers do not use it again, but
  * another's inline call might. */
-void blocked_go_on(const struct blocked_waits *waits, int tid, struct arch_thread *thread)
+void blocked_go_on(const struct blocked_waits *waits, int tid, unsigned stops,
+                   struct arch_thread *thread)
 {
     struct arch_system_call call = arch_system_call_of(thread);
     const struct failing *kind = find_failing(call.number);
@@ -203,8 +234,8 @@ void blocked_go_on(const struct blocked_waits *waits, int tid, struct arch_threa
     if (kind == NULL || call.result != -EINTR)
         return;
     if (has_timeout(kind, &call) && span_holds(waits->libc, thread->pc))
-        call.arguments[kind->timeout] =
-            shorten(tid, thread, kind, call.arguments[kind->timeout], time_waited(waits, tid));
+        call.arguments[kind->timeout] = shorten(tid, thread, kind, call.arguments[kind->timeout],
+                                                time_waited(waits, tid, stops));
     call.result = RESTART_UNLESS_HANDLED;
     arch_set_system_call(thread, &call);
     arch_write_thread(tid, thread);

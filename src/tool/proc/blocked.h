@@ -22,8 +22,22 @@ struct blocked_waits {
 /* Before a stop of one thread, or of all for 0. The calling thread may change processors. */
 struct blocked_waits blocked_find_waits(int pid, int tid);
 
-/* For a thread that has just been held. Changes `thread` as it changes the real registers. */
-void blocked_go_on(const struct blocked_waits *waits, int tid, struct arch_thread *thread);
+/* Where a thread that is not held waits in a call; zeros if it does not. */
+struct blocked_place {
+    uint64_t stack_pointer, pc;
+};
+
+struct blocked_place blocked_place_of(int tid);
+
+/* Where calls are hidden (arch.h): puts a thread back before a call that the stop has failed, and
+ * returns whether it did. A thread that has just come back from a signal handler looks the same, so
+ * it must have been at `place` since it was seized, after which no handler starts unseen. */
+bool blocked_rewind(struct blocked_place place, int tid, struct arch_thread *thread);
+
+/* For a thread that has just been held, which took that many stops. Both change `thread` as they
+ * change the real registers. */
+void blocked_go_on(const struct blocked_waits *waits, int tid, unsigned stops,
+                   struct arch_thread *thread);
 
 /* Whether a held thread was waiting in its call, and will go back to that. */
 bool blocked_was_waiting(const struct arch_system_call *call);

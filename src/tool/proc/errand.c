@@ -23,14 +23,6 @@ static bool set_mask(const struct errand *errand, uint64_t mask)
     return ptrace(PTRACE_SETSIGMASK, errand->thread->tid, sizeof mask, &mask) == 0;
 }
 
-static void resume(struct errand *errand, enum __ptrace_request how, uint64_t deadline_ns)
-{
-    struct stop_thread *thread = errand->thread;
-
-    ptrace(how, thread->tid, NULL, (long)thread->signal);
-    stop_await(errand->pid, thread, deadline_ns);
-}
-
 static bool aim(struct errand *errand, uint64_t function)
 {
     errand->call.function = function;
@@ -48,7 +40,7 @@ static bool interrupt(struct errand *errand)
     do {
         ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
         if (thread->state == STOP_HELD)
-            resume(errand, PTRACE_CONT, deadline_ns);
+            stop_resume(errand->pid, thread, PTRACE_CONT, deadline_ns);
         else
             stop_await(errand->pid, thread, deadline_ns);
     } while (thread->state == STOP_HELD && (thread->is_at_system_call || thread->signal != 0));
@@ -69,7 +61,7 @@ static bool follow(struct errand *errand, uint64_t deadline_ns, uint64_t *result
     struct stop_thread *thread = errand->thread;
 
     do
-        resume(errand, PTRACE_SYSCALL, deadline_ns);
+        stop_resume(errand->pid, thread, PTRACE_SYSCALL, deadline_ns);
     while (thread->state == STOP_HELD && !has_faulted(thread) &&
            !(thread->is_at_system_call &&
              arch_ends_errand(&thread->registers, &errand->call, result)));
@@ -156,11 +148,11 @@ bool errand_begin(struct errand *errand, struct peek *peek, uint64_t errno_locat
     uint64_t address = 0;
 
     errand->own = errand->thread->registers;
-    errand->text = (errand->own.stack_pointer - ARCH_RED_ZONE - BLOCKED_STACK_BYTES - ERRAND_TEXT) /
+    errand->text = (errand->own.stack_pointer - arch.red_zone - BLOCKED_STACK_BYTES - ERRAND_TEXT) /
                    ARCH_WORD * ARCH_WORD;
     if ((errand->vector_count = arch_read_vectors(tid, errand->vectors)) == 0 ||
         ptrace(PTRACE_GETSIGMASK, tid, sizeof errand->signal_mask, &errand->signal_mask) != 0 ||
-        !poke(tid, errand->call.return_code, arch_return_code, sizeof arch_return_code) ||
+        !poke(tid, errand->call.return_code, arch.errand_code, arch.errand_code_size) ||
         !write_frame(errand, peek))
         return fail(error, "cannot write to it: %s", strerror(errno));
     if (!errand_call(errand, errno_location, (uint64_t[3]){0}, &address, error))
@@ -170,12 +162,26 @@ bool errand_begin(struct errand *errand, struct peek *peek, uint64_t errno_locat
     return true;
 }
 
+/* Brings the thread to where its own registers can take up their system call again. A kernel that
+ * hides calls has decided on the restart before it stops a thread, so there it is the way out of
+ * the harmless call, with an interruption to come. */
+static bool prepare_return(struct errand *errand)
+{
+    struct stop_thread *thread = errand->thread;
+
+    if (arch.hidden_calls == NULL || arch_system_call_of(&errand->own).number < 0)
+        return interrupt(errand);
+    stop_resume(errand->pid, thread, PTRACE_SYSCALL, clock_ns(CLOCK_MONOTONIC) + NS_PER_SECOND);
+    return thread->state == STOP_HELD && thread->is_at_system_call &&
+           ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
+}
+
 /* In an order after any part of which the thread can go on. */
 void errand_end(struct errand *errand)
 {
     int tid = errand->thread->tid;
 
-    if (errand->is_away && aim(errand, 0) && interrupt(errand) &&
+    if (errand->is_away && aim(errand, 0) && prepare_return(errand) &&
         arch_write_vectors(tid, errand->vectors, errand->vector_count) &&
         set_mask(errand, errand->signal_mask))
         arch_write_thread(tid, &errand->own);

@@ -3,7 +3,6 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/listing.h"
-#include "proc/blocked.h"
 #include "proc/procfs.h"
 #include "proc/refusal.h"
 
@@ -42,6 +41,8 @@ static bool seize(struct job *job, int tid)
     struct stop_thread thread = {.tid = tid, .state = STOP_LATE};
 
     if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) == 0) {
+        if (arch.hidden_calls != NULL)
+            thread.place = blocked_place_of(tid);
         ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
         thread.deadline_ns = clock_ns(CLOCK_MONOTONIC) + job->patience_ns;
     } else if (refusal_to_stop(stop->pid, tid, errno, job->error)) {
@@ -111,6 +112,48 @@ void stop_await(int pid, struct stop_thread *thread, uint64_t deadline_ns)
     }
 }
 
+void stop_resume(int pid, struct stop_thread *thread, int request, uint64_t deadline_ns)
+{
+    ptrace((enum __ptrace_request)request, thread->tid, NULL, (long)thread->signal);
+    stop_await(pid, thread, deadline_ns);
+}
+
+/* Has the thread make its hidden call again, interrupts that at once, and holds the thread on its
+ * way out. Returns how many more times it has stopped. */
+static unsigned reveal_call(const struct job *job, struct stop_thread *thread)
+{
+    const struct arch_thread found = thread->registers;
+    int pid = job->stop.pid, tid = thread->tid;
+    bool is_rewound = blocked_rewind(thread->place, tid, &thread->registers);
+
+    if (!is_rewound && (job->only == 0 || !arch.hidden_calls->is_next(tid, &found)))
+        return 0;
+
+    const struct arch_thread before = thread->registers;
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + job->patience_ns;
+
+    stop_resume(pid, thread, PTRACE_SYSCALL, deadline_ns);
+    if (thread->state != STOP_HELD || !thread->is_at_system_call) {
+        /* A signal has come first, and so the call fails after all. */
+        if (is_rewound && thread->state == STOP_HELD && arch_write_thread(tid, &found))
+            thread->registers = found;
+        return 1;
+    }
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    stop_resume(pid, thread, PTRACE_SYSCALL, deadline_ns);
+    /* A return from a signal, or an exec, has brought other registers. */
+    if (thread->state == STOP_HELD && thread->registers.stack_pointer == before.stack_pointer)
+        arch.hidden_calls->complete(&thread->registers, &before);
+    else if (thread->state == STOP_HELD && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
+        stop_resume(pid, thread, PTRACE_CONT, deadline_ns);
+    return 2;
+}
+
+static bool is_held_by_us(const struct stop_thread *thread)
+{
+    return thread->state == STOP_HELD && !thread->is_suspended;
+}
+
 static void await_threads(struct job *job)
 {
     struct stop *stop = &job->stop;
@@ -120,8 +163,13 @@ static void await_threads(struct job *job)
         if (thread->state != STOP_LATE)
             continue;
         stop_await(stop->pid, thread, thread->deadline_ns);
-        if (thread->state == STOP_HELD && !thread->is_suspended)
-            blocked_go_on(&job->waits, thread->tid, &thread->registers);
+
+        unsigned stops = 1;
+
+        if (arch.hidden_calls != NULL && is_held_by_us(thread) && thread->signal == 0)
+            stops += reveal_call(job, thread);
+        if (is_held_by_us(thread))
+            blocked_go_on(&job->waits, thread->tid, stops, &thread->registers);
     }
 }
 

@@ -6,7 +6,7 @@
 #define NMT_PROC_STOP_H
 
 #include "base/error.h"
-#include "proc/arch.h"
+#include "proc/blocked.h"
 
 enum stop_state {
     STOP_HELD,
@@ -19,10 +19,12 @@ struct stop_thread {
     enum stop_state state;
     struct arch_thread registers; /* if it is held */
     bool is_suspended;            /* by SIGSTOP or the like */
-    bool is_at_system_call;       /* only if a visitor has asked for that */
+    bool is_at_system_call;       /* on its way into one, or out */
     int signal;                   /* that it was about to take, or 0 */
 
-    uint64_t deadline_ns; /* private */
+    /* Private. */
+    uint64_t deadline_ns;
+    struct blocked_place place;
 };
 
 struct stop {
@@ -40,12 +42,15 @@ typedef bool stop_visitor(const struct stop *stop, void *context, struct error *
 bool stop_visit(int pid, uint64_t patience_ns, stop_visitor *visit, void *context,
                 uint64_t *pause_ns, struct error *error);
 
-/* The same for one thread, while the others run on. */
+/* The same for one thread, while the others run on. Its system call is never hidden (arch.h). */
 bool stop_visit_thread(int pid, int tid, uint64_t patience_ns, stop_visitor *visit, void *context,
                        struct error *error);
 
 /* For a visitor that has let a thread run: waits until it is held again, or is late. */
 void stop_await(int pid, struct stop_thread *thread, uint64_t deadline_ns);
+
+/* Lets a held thread run, with its signal, by PTRACE_CONT or PTRACE_SYSCALL; and waits likewise. */
+void stop_resume(int pid, struct stop_thread *thread, int request, uint64_t deadline_ns);
 
 /* For a visitor: false if the process has been killed, which no stop prevents. */
 bool stop_still_holds(const struct stop *stop);

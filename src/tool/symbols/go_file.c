@@ -24,7 +24,8 @@ static struct go_bytes read_bytes(const void *context, uint64_t address)
     return (struct go_bytes){0};
 }
 
-/* Some linkers leave a pointer zero until the loader sets it. */
+/* Some linkers leave a pointer zero until the loader sets it. On any processor, a relocation of
+ * data that names no symbol adds the module's base. */
 static void relocate(const struct elf_file *file, uint64_t address, uint8_t *bytes, size_t size)
 {
     GElf_Shdr header;
@@ -39,8 +40,8 @@ static void relocate(const struct elf_file *file, uint64_t address, uint8_t *byt
         for (int i = 0; i < INT_MAX && gelf_getrela(entries, i, &entry) != NULL; i++) {
             uint64_t offset = entry.r_offset - address;
 
-            if (GELF_R_TYPE(entry.r_info) == R_X86_64_RELATIVE && offset < size &&
-                size - offset >= sizeof entry.r_addend)
+            if (GELF_R_SYM(entry.r_info) == STN_UNDEF && GELF_R_TYPE(entry.r_info) != 0 &&
+                offset < size && size - offset >= sizeof entry.r_addend)
                 memcpy(bytes + offset, &entry.r_addend, sizeof entry.r_addend);
         }
     }

@@ -19,7 +19,10 @@ enum {
     HEADER_COUNT = 8,
     HEADER_PARTS = 32,
     HEADER_ROOM = 256,
-    X86_64 = 0x08010000, /* instructions of any size, and pointers of 8 bytes */
+    /* Of the four bytes there, the third is the unit of instructions' lengths. */
+    QUANTUM_SHIFT = 16,
+    QUANTUM_MASK = 0x070000,
+    WIDE_POINTERS = 0x08000000,
     INDEX_ENTRY = 8,
     FUNCTION_NAME = 4,
     FUNCTION_FILES = 20,
@@ -76,9 +79,12 @@ static bool open_module(struct go_table *table, const uint64_t module[MODULE_WOR
     struct go_bytes *parts[PARTS] = {&table->names, &table->units, &table->files, &table->values,
                                      &table->functions};
     const struct go_format *format = NULL;
+    uint32_t machine = number_at(header, HEADER_MACHINE);
 
+    table->quantum = (machine & QUANTUM_MASK) >> QUANTUM_SHIFT;
     for (size_t i = 0; i < sizeof formats / sizeof *formats; i++) {
-        if (number_at(header, 0) == formats[i].magic && number_at(header, HEADER_MACHINE) == X86_64)
+        if (number_at(header, 0) == formats[i].magic && table->quantum != 0 &&
+            (machine & ~(uint32_t)QUANTUM_MASK) == WIDE_POINTERS)
             format = &formats[i];
     }
     for (size_t i = 0; i < PARTS; i++) {
@@ -143,7 +149,7 @@ static bool find_value(const struct go_table *table, uint32_t list, uint32_t pla
     for (uint64_t end = 0; take_varint(&bytes, &change) && (change != 0 || end == 0) &&
                            take_varint(&bytes, &length);) {
         *value += -(change & 1) ^ (change >> 1);
-        if (place < (end += length))
+        if (place < (end += length * table->quantum))
             return true;
     }
     return false;

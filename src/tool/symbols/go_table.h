@@ -17,7 +17,7 @@ typedef struct go_bytes go_reader(const void *context, uint64_t address);
 struct go_table {
     const struct go_format *format;
     struct go_bytes names, units, files, values, functions, function_data;
-    uint64_t text, count;
+    uint64_t text, count, quantum;
 };
 
 /* Searches relocated data for the runtime's description of the module, which leads to the table. */

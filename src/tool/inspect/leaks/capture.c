@@ -99,13 +99,14 @@ static bool is_cache_key(const struct scan_state *state, const uint64_t *word)
 static void capture_range(const struct capture *capture, struct span range)
 {
     struct scan_state *state = capture->state;
+    const uint64_t mask = GRAPH_ADDRESS_MASK;
     size_t count;
 
     range =
         (struct span){roundup(range.start, sizeof(uint64_t)), range.end / ARCH_WORD * ARCH_WORD};
     for (const uint64_t *words; (words = window_next(&state->window, &range, &count)) != NULL;) {
         for (size_t i = 0; i < count; i++) {
-            uint64_t address = words[i] & GRAPH_ADDRESS_MASK;
+            uint64_t address = words[i] & mask;
             uint8_t marks = capture->coarse_map[address >> COARSE_BITS];
 
             if (marks & HAS_TRACKER)

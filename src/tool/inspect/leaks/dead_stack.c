@@ -23,20 +23,20 @@ static void add_live_thread(struct scan_state *state, const struct stop_thread *
         exit_frames_leave(state, thread);
 
     uint64_t end = scan_state_is_running(state, thread)
-                       ? thread->registers.stack_pointer - ARCH_RED_ZONE
+                       ? thread->registers.stack_pointer - arch.red_zone
                        : state->exiting.stack_pointer;
     const struct maps_entry *entry = maps_find(&state->maps, end);
-    struct arch_descriptor descriptor;
+    struct descriptor descriptor;
 
     if (entry != NULL && strcmp(entry->name, "[stack]") == 0)
         add(state, entry->start, end);
-    else if (descriptors_read(&state->window, thread->registers.thread_pointer, &descriptor) &&
-             end < descriptor.self)
-        add(state, descriptors_stack_start(&descriptor), end);
+    else if (descriptors_find(&state->window, thread->registers.thread_pointer, &descriptor) &&
+             end < descriptor.address)
+        add(state, descriptor.stack.start, end);
 }
 
 /* glibc keeps the stack for reuse, and with it the descriptor and the TLS, which stay roots. */
-static void add_if_ended(void *context, const struct arch_descriptor *descriptor)
+static void add_if_ended(void *context, const struct descriptor *descriptor)
 {
     struct scan_state *state = context;
 
@@ -49,9 +49,15 @@ static void add_if_ended(void *context, const struct arch_descriptor *descriptor
             uint64_t block, to_free;
         } modules[MAX_TLS_MODULES];
     } dtv;
+    uint64_t start = descriptor->stack.start, end = descriptor->address;
+
+    if (arch.is_tls_above) {
+        add(state, start, end);
+        return;
+    }
+
     size_t got =
         remote_read_some(&state->remote, descriptor->dtv - 2 * ARCH_WORD, &dtv, sizeof dtv);
-    uint64_t start = descriptors_stack_start(descriptor), end = descriptor->self;
 
     if (got < 4 * ARCH_WORD)
         return;

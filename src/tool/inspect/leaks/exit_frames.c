@@ -74,7 +74,7 @@ static bool step(struct climb *climb, const struct elf_image *image, uint64_t ad
     bool has_caller = !is_signal && registers_unwind(registers, rules, &climb->peek, &end);
 
     free(rules);
-    return has_caller && (registers->known & ARCH_CALLEE_SAVED) == ARCH_CALLEE_SAVED;
+    return has_caller && (registers->known & arch.callee_saved) == arch.callee_saved;
 }
 
 /* Other functions of libc, such as argp_parse, may hold blocks when they call exit. */

@@ -5,7 +5,7 @@
 #include "inspect/blocks.h"
 
 /* Programs keep tags in the bits above an address. */
-#define GRAPH_ADDRESS_MASK ((UINT64_C(1) << ARCH_ADDRESS_BITS) - 1)
+#define GRAPH_ADDRESS_MASK ((UINT64_C(1) << arch.address_bits) - 1)
 
 /* A node is memory that matters only if something points into it; one of size 0 is reached by a
  * pointer to its start. One with site 0 gets no verdict, and only passes pointers on.

@@ -7,17 +7,16 @@
 #include <sys/param.h>
 
 enum {
-    REGISTER_WORDS = sizeof((struct arch_thread){0}.general) / ARCH_WORD,
     ALLOCATOR_STACK = 32 << 10, /* more than any realloc uses */
     MAX_THREAD_STATES = 1 << 22,
 };
 
 /* The thread's general registers, then the others. Returns their number. */
 static size_t read_registers(const struct stop_thread *thread,
-                             uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS])
+                             uint64_t words[ARCH_GENERAL_WORDS + ARCH_VECTOR_WORDS])
 {
-    memcpy(words, &thread->registers.general, sizeof thread->registers.general);
-    return REGISTER_WORDS + arch_read_vectors(thread->tid, words + REGISTER_WORDS);
+    memcpy(words, thread->registers.general, sizeof thread->registers.general);
+    return ARCH_GENERAL_WORDS + arch_read_vectors(thread->tid, words + ARCH_GENERAL_WORDS);
 }
 
 void roots_add_if_launch(struct scan_state *state, uint64_t address)
@@ -43,15 +42,15 @@ static void add_register(struct scan_state *state, uint64_t value)
 
 static void add_registers(struct scan_state *state, const struct stop_thread *thread)
 {
-    uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS];
+    uint64_t words[ARCH_GENERAL_WORDS + ARCH_VECTOR_WORDS];
 
     if (scan_state_is_running(state, thread)) {
         for (size_t i = read_registers(thread, words); i-- > 0;)
             add_register(state, words[i]);
     } else if (thread->state == STOP_HELD) {
-        for (int number = 0; number < REGISTERS_COUNT; number++) {
-            if (ARCH_CALLEE_SAVED >> number & 1)
-                add_register(state, state->exit_registers.values[number]);
+        for (int place = 0; place < arch.register_count; place++) {
+            if (arch.callee_saved & REGISTERS_BIT(place))
+                add_register(state, state->exit_registers.values[place]);
         }
         /* Its stack and its TLS may be blocks. */
         graph_add_word(&state->graph, state->exiting.stack_pointer);
@@ -78,7 +77,7 @@ static void add_unrecorded(struct scan_state *state, uint64_t address, uint64_t 
 static void add_realloc_target(struct scan_state *state, const struct stop_thread *thread,
                                uint64_t size)
 {
-    uint64_t words[REGISTER_WORDS + ARCH_VECTOR_WORDS + ALLOCATOR_STACK / ARCH_WORD];
+    uint64_t words[ARCH_GENERAL_WORDS + ARCH_VECTOR_WORDS + ALLOCATOR_STACK / ARCH_WORD];
     size_t count = read_registers(thread, words);
     uint64_t top = thread->registers.stack_pointer / ARCH_WORD * ARCH_WORD;
 

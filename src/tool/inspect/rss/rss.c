@@ -86,13 +86,10 @@ static void take_heap(struct account *account)
     heaps_free(&heaps);
 }
 
-static void add_stack(void *stacks, const struct arch_descriptor *descriptor)
+static void add_stack(void *stacks, const struct descriptor *descriptor)
 {
-    uint64_t start = descriptors_stack_start(descriptor);
-
-    if (start != 0)
-        ARRAY_PUSH((struct glibc_rows *)stacks,
-                   (struct span){start, arch_page_up(descriptor->self + sizeof *descriptor)});
+    if (descriptor->stack.start != 0)
+        ARRAY_PUSH((struct glibc_rows *)stacks, descriptor->stack);
 }
 
 static void add_untracked_stacks(struct account *account, struct spans *spans)

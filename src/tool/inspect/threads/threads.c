@@ -102,7 +102,8 @@ static bool take_threads(struct taking *taking, const struct stop *stop, struct 
         if (held->state != STOP_HELD || (fibers->count == 0 && !is_wanted(taking->request, thread)))
             continue;
         if (!arch_registers_of(&held->registers, &registers))
-            return fail(error, "process %d runs 32-bit code; nmt reads only x86-64", dump->pid);
+            return fail(error, "process %d runs 32-bit code; nmt reads only %s", dump->pid,
+                        arch.name);
 
         struct stack_pointers pointers = unwinder_walk_thread(unwinder, registers, thread);
 

@@ -3,9 +3,8 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum { LARGEST_FRAME = 1 << 20, GO_SWITCH_WITHIN = 48 };
+enum { LARGEST_FRAME = 1 << 20 };
 
 struct unwinder_place {
     UT_hash_handle hh;
@@ -29,17 +28,13 @@ static bool is_executable(const struct unwinder *unwinder, uint64_t address)
 }
 
 /* Go's unwind rules do not tell that asmcgocall has moved the stack pointer, so they would take a
- * stale word for its return address. It is known by what it does after its call. */
+ * stale word for its return address. */
 static bool is_go_switch(const struct unwinder *unwinder, const struct elf_image *image,
                          uint64_t return_address)
 {
-    static const char restore[] = {0x48, (char)0x89, (char)0xf4}; /* mov %rsi, %rsp */
-    char code[GO_SWITCH_WITHIN];
-
     return unwinder->profile->modules[image->module].flags &
                profile_runtime_flag(LEDGER_GO, LEDGER_RUNTIME_READ) &&
-           peek_read(unwinder->peek, return_address, code, sizeof code) &&
-           memmem(code, sizeof code, restore, sizeof restore) != NULL;
+           arch_is_go_switch(unwinder->peek, return_address);
 }
 
 static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint64_t pc, bool exact)
@@ -52,7 +47,8 @@ static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint6
 
     place->is_generated = image == NULL;
     if (image != NULL) {
-        if (exact || !is_go_switch(unwinder, image, pc))
+        place->is_signal_return = arch_is_bare_signal_return(unwinder->peek, pc);
+        if (!place->is_signal_return && (exact || !is_go_switch(unwinder, image, pc)))
             place->rules = elf_images_rules_at(image, address);
         place->is_fiber_start = arch_is_fiber_start(unwinder->peek, pc);
         if (place->rules != NULL)
@@ -95,23 +91,45 @@ static bool is_return_address(struct unwinder *unwinder, uint64_t address)
            arch_follows_call(unwinder->peek, address);
 }
 
+/* A function that has called another has a link register that points into itself, and one that has
+ * made a frame has saved it there. If neither is so, the frame pointer is still the caller's. */
+static bool is_leaf(struct unwinder *unwinder, const struct registers *registers)
+{
+    uint64_t link = arch_plain_return(registers->values[REGISTERS_LINK]);
+    struct registers caller = *registers;
+
+    if (!registers_has(registers, REGISTERS_LINK) || !is_return_address(unwinder, link))
+        return false;
+
+    const struct unwinder_place *place = place_at(unwinder, link, false);
+
+    return (place->rules != NULL || place->is_signal_return || place->is_fiber_start) &&
+           !(arch_return_from_frame(unwinder->peek, &caller) &&
+             caller.values[REGISTERS_PC] == link);
+}
+
+static bool is_in_clone(const struct unwinder *unwinder, const struct cursor *cursor,
+                        const struct unwinder_place *place)
+{
+    return cursor->exact && !place->is_generated &&
+           arch_is_in_clone(unwinder->peek, cursor->registers.values[REGISTERS_PC],
+                            place->rules != NULL);
+}
+
 static bool step_without_rules(struct unwinder *unwinder, struct cursor *cursor,
                                const struct unwinder_place *place)
 {
     struct registers *registers = &cursor->registers;
     const uint64_t *values = registers->values;
-    /* A call through a bad pointer, as a handler of SIGSEGV finds it. */
-    bool has_no_frame = cursor->exact && !is_executable(unwinder, values[REGISTERS_PC]);
+    /* The first is a call through a bad pointer, as a handler of SIGSEGV finds it. */
+    bool has_no_frame = (cursor->exact && !is_executable(unwinder, values[REGISTERS_PC])) ||
+                        is_in_clone(unwinder, cursor, place);
 
     cursor->end = place->is_generated ? LEDGER_END_NO_MODULE : LEDGER_END_NO_UNWIND_DATA;
-    if (!has_no_frame && !place->is_generated && cursor->exact &&
-        arch_is_in_clone(unwinder->peek, values[REGISTERS_PC])) {
-        if (values[REGISTERS_RESULT] == 0) {
-            cursor->end = LEDGER_END_COMPLETE;
-            return false;
-        }
-        has_no_frame = true;
-    }
+    if (place->is_signal_return)
+        return arch_return_from_signal(unwinder->peek, registers);
+    if (!has_no_frame && cursor->exact && is_leaf(unwinder, registers))
+        has_no_frame = registers->is_stack_guessed = true;
 
     bool has_returned =
         has_no_frame ? arch_return_at_once(unwinder->peek, registers)
@@ -129,7 +147,8 @@ static bool step(struct unwinder *unwinder, struct cursor *cursor,
     uint64_t stack_pointer = registers->values[REGISTERS_STACK];
 
     cursor->end = LEDGER_END_COMPLETE;
-    if (place->is_fiber_start)
+    if (place->is_fiber_start ||
+        (is_in_clone(unwinder, cursor, place) && registers->values[REGISTERS_RESULT] == 0))
         return false;
     if (place->rules != NULL
             ? !registers_unwind(registers, place->rules, unwinder->peek, &cursor->end)
@@ -178,11 +197,12 @@ struct stack_pointers unwinder_walk_thread(struct unwinder *unwinder, struct reg
 void unwinder_walk_fiber(struct unwinder *unwinder, struct registers registers,
                          struct thread_dump_task *task)
 {
-    uint64_t top;
+    struct registers caller = registers;
     /* A fiber that has yet to run stands at the first instruction of its function. */
     bool is_new = !arch_follows_call(unwinder->peek, registers.values[REGISTERS_PC]) ||
-                  (peek_word(unwinder->peek, registers.values[REGISTERS_STACK], &top) &&
-                   is_executable(unwinder, top) && arch_is_fiber_start(unwinder->peek, top));
+                  (arch_return_at_once(unwinder->peek, &caller) &&
+                   is_executable(unwinder, caller.values[REGISTERS_PC]) &&
+                   arch_is_fiber_start(unwinder->peek, caller.values[REGISTERS_PC]));
 
     walk(unwinder, (struct cursor){registers, .exact = is_new}, task);
 }

@@ -1,7 +1,7 @@
 /* Walks the stacks of a held process into a profile's locations.
  *
- * libdw finds and compiles the rules. Its own walker is not used: where rules are missing it takes
- * rbp for a frame pointer unchecked, and it does not say why a walk ended. */
+ * libdw finds and compiles the rules. Its own walker is not used: where rules are missing it
+ * follows the frame pointer unchecked, and it does not say why a walk ended. */
 #ifndef NMT_INSPECT_THREADS_UNWINDER_H
 #define NMT_INSPECT_THREADS_UNWINDER_H
 
