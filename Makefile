@@ -11,8 +11,8 @@ SOURCE_FLAGS := $(PROJECT_FLAGS) -Wconversion $(WERROR) -MMD -MP
 # A file named *_CPU.c is built for that processor alone.
 CPUS := x86_64 aarch64
 CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
-sources = $(filter-out $(patsubst %,\%_%.c,$(filter-out $(CPU),$(CPUS))),\
-	$(sort $(shell find $(addprefix src/,$(1)) -name '*.c')))
+for_cpu = $(filter-out $(patsubst %,\%_%.c,$(filter-out $(CPU),$(CPUS))),$(1))
+sources = $(call for_cpu,$(sort $(shell find $(addprefix src/,$(1)) -name '*.c')))
 
 # Put `$(call brief,VERB,FILE)` before a command, and make prints those two words in its place.
 # Under V=1 it prints the command, and under -s nothing, as it does for any other.

@@ -7,7 +7,7 @@ UNIT_SOURCES := $(filter-out src/tool/cli/main.c $(addprefix src/library/,sys/gl
 	$(sort $(TOOL_SOURCES) $(LIBRARY_SOURCES)))
 UNIT_SUPPORT := $(wildcard tests/unit/support/*.c)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,\
-	$(filter-out $(UNIT_SUPPORT),$(wildcard tests/unit/*/*.c)))
+	$(filter-out $(UNIT_SUPPORT),$(call for_cpu,$(wildcard tests/unit/*/*.c))))
 # What the end-to-end tests need to have been built; other files in mk/ add to it.
 .PHONY: test test-build test-full test-unit test-programs
 test-programs: all

@@ -45,7 +45,7 @@ enum attach_step {
 
 struct attach_edit {
     uint64_t address;
-    uint8_t before[DETOUR_JUMP], after[DETOUR_JUMP];
+    uint8_t before[DETOUR_LONGEST_JUMP], after[DETOUR_LONGEST_JUMP];
 };
 
 /* The tool stops the counting by clearing `is_wanted` and then these, but never while the phase is

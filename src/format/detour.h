@@ -11,10 +11,9 @@
 #include <stdint.h>
 
 enum {
-    DETOUR_JUMP = 5,        /* the bytes of the entry that change */
-    DETOUR_ROOM = 80,       /* for each function */
-    DETOUR_MOVED = 16,      /* where in its room the moved instructions begin */
-    DETOUR_REACH = 1 << 30, /* how far from the function its room may lie */
+    DETOUR_LONGEST_JUMP = 5,
+    DETOUR_ROOM = 80,  /* for each function */
+    DETOUR_MOVED = 16, /* where in its room the moved instructions begin */
 };
 
 struct detour_function {
@@ -26,8 +25,13 @@ struct detour_function {
 /* The jump may cover the padding after a very short function. */
 static inline size_t detour_code_size(size_t size)
 {
-    return size < DETOUR_JUMP ? 16 : size;
+    return size < DETOUR_LONGEST_JUMP ? 16 : size;
 }
+
+/* Which bytes of the function change, and how far from it its room may lie. */
+size_t detour_jump_offset(const struct detour_function *function);
+size_t detour_jump_size(void);
+size_t detour_reach(void);
 
 /* The length of the instruction; 0 if it is unknown, or longer than `size`. */
 size_t detour_instruction_length(const uint8_t *code, size_t size);
@@ -37,6 +41,6 @@ bool detour_is_possible(const struct detour_function *function);
 
 /* Fills in the room, which will lie at `room_address`, and the jump to `wrapper`. */
 bool detour_build(const struct detour_function *function, uint64_t wrapper, uint64_t room_address,
-                  uint8_t room[DETOUR_ROOM], uint8_t jump[DETOUR_JUMP]);
+                  uint8_t room[DETOUR_ROOM], uint8_t jump[DETOUR_LONGEST_JUMP]);
 
 #endif

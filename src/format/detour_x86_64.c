@@ -2,7 +2,14 @@
 
 #include <string.h>
 
-enum { LONGEST = 15, NEAR_CALL = 0xe8, NEAR_JUMP = 0xe9, SHORT_JUMP = 0xeb, ESCAPE = 0x0f };
+enum {
+    JUMP_SIZE = 5,
+    LONGEST = 15,
+    NEAR_CALL = 0xe8,
+    NEAR_JUMP = 0xe9,
+    SHORT_JUMP = 0xeb,
+    ESCAPE = 0x0f
+};
 
 /* What follows each opcode:
  *
@@ -106,6 +113,22 @@ static struct instruction decode(const uint8_t *code, size_t size)
     return found;
 }
 
+size_t detour_jump_offset(const struct detour_function *function)
+{
+    (void)function;
+    return 0;
+}
+
+size_t detour_jump_size(void)
+{
+    return JUMP_SIZE;
+}
+
+size_t detour_reach(void)
+{
+    return 1 << 30;
+}
+
 size_t detour_instruction_length(const uint8_t *code, size_t size)
 {
     return decode(code, size).length;
@@ -135,13 +158,13 @@ bool detour_is_possible(const struct detour_function *function)
     size_t size = detour_code_size(function->size);
     struct instruction found;
 
-    for (size_t at = 0; at < function->size || at < DETOUR_JUMP; at += found.length) {
+    for (size_t at = 0; at < function->size || at < JUMP_SIZE; at += found.length) {
         found = decode(function->code + at, size - at);
 
         int64_t target = (int64_t)(at + found.length) + found.displacement;
 
-        if (found.length == 0 || (found.is_branch && target > 0 && target < DETOUR_JUMP) ||
-            (at >= function->size ? !is_padding(&found) : at < DETOUR_JUMP && !is_movable(&found)))
+        if (found.length == 0 || (found.is_branch && target > 0 && target < JUMP_SIZE) ||
+            (at >= function->size ? !is_padding(&found) : at < JUMP_SIZE && !is_movable(&found)))
             return false;
     }
     return function->size != 0;
@@ -213,7 +236,7 @@ static void put_moved(struct writer *writer, const uint8_t *code, const struct i
 
 // NOLINTBEGIN(readability-non-const-parameter): the writers write them
 bool detour_build(const struct detour_function *function, uint64_t wrapper, uint64_t room_address,
-                  uint8_t room[DETOUR_ROOM], uint8_t jump[DETOUR_JUMP])
+                  uint8_t room[DETOUR_ROOM], uint8_t jump[DETOUR_LONGEST_JUMP])
 {
     struct writer inside = {room, room, room_address, false};
     struct writer entry = {jump, jump, function->address, false};
@@ -229,7 +252,7 @@ bool detour_build(const struct detour_function *function, uint64_t wrapper, uint
         put(&inside, &wrapper, sizeof wrapper);
     }
     inside.at = room + DETOUR_MOVED;
-    while (at < DETOUR_JUMP && at < function->size) {
+    while (at < JUMP_SIZE && at < function->size) {
         struct instruction found = decode(function->code + at, function->size - at);
 
         if (found.length == 0)

@@ -30,12 +30,12 @@ struct job {
     } counting; /* threads */
 };
 
-static bool holds(const struct host *host, uint64_t address, const uint8_t bytes[DETOUR_JUMP])
+static bool holds(const struct host *host, uint64_t address, const uint8_t *bytes)
 {
-    uint8_t now[DETOUR_JUMP];
+    uint8_t now[DETOUR_LONGEST_JUMP];
 
-    return remote_read(&host->remote, address, now, sizeof now) &&
-           memcmp(now, bytes, sizeof now) == 0;
+    return remote_read(&host->remote, address, now, detour_jump_size()) &&
+           memcmp(now, bytes, detour_jump_size()) == 0;
 }
 
 bool edits_are_there(const struct host *host)
@@ -59,7 +59,7 @@ static bool make(const struct host *host, int tid, struct error *error)
                                "remove any breakpoint or uprobe there");
     }
     for (const struct attach_edit *edit = host->edits; edit < end; edit++) {
-        if (!poke(tid, edit->address, edit->after, sizeof edit->after))
+        if (!poke(tid, edit->address, edit->after, detour_jump_size()))
             return fail(error, "cannot write to its code: %s", strerror(errno));
     }
     return true;
@@ -97,7 +97,7 @@ static bool undo(const struct job *job, int tid, struct error *error)
 
     for (const struct attach_edit *edit = host->edits; edit < end && is_done; edit++) {
         is_done = !holds(host, edit->address, edit->after) ||
-                  poke(tid, edit->address, edit->before, sizeof edit->before);
+                  poke(tid, edit->address, edit->before, detour_jump_size());
     }
     return is_done || fail(error, "cannot write to it: %s", strerror(errno));
 }

@@ -142,7 +142,7 @@ static void drop_awaited_signals(struct standing_reader *reader, const uint32_t 
 static bool is_within_edit(const struct host *host, uint64_t pc)
 {
     for (size_t i = 0; i < host->control.edit_count; i++) {
-        if (pc - host->edits[i].address - 1 < DETOUR_JUMP - 1)
+        if (pc - host->edits[i].address - 1 < detour_jump_size() - 1)
             return true;
     }
     return false;

@@ -51,7 +51,7 @@ static void check_runs_alike(const uint8_t *code, size_t size)
         mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct detour_function entry = {(uintptr_t)page + FUNCTION, size, page + FUNCTION};
     function *call = (function *)entry.address;
-    uint8_t jump[DETOUR_JUMP];
+    uint8_t jump[DETOUR_LONGEST_JUMP];
 
     page[0] = 40;
     memcpy(page + 16, (uint8_t[]){0xb8, 40, 0, 0, 0, 0xc3}, 6);
@@ -95,7 +95,8 @@ static void test_any_bytes_stay_within_their_room(void **state)
     (void)state;
     for (int round = 0; round < 200000; round++) {
         size_t size = 1 + (size_t)rand_r(&seed) % 12;
-        uint8_t *code = malloc(detour_code_size(size)), room[DETOUR_ROOM], jump[DETOUR_JUMP];
+        uint8_t *code = malloc(detour_code_size(size)), room[DETOUR_ROOM],
+                jump[DETOUR_LONGEST_JUMP];
 
         for (size_t i = 0; i < detour_code_size(size); i++)
             code[i] = (uint8_t)rand_r(&seed);
