@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 # CI sets WERROR=-Werror; a newer compiler's new warning should not stop a user's build.
 WERROR ?=
 INCLUDES := -Iinclude -Isrc -Isrc/library -Isrc/tool
-PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE $(INCLUDES) -Wall -Wextra
+PROJECT_FLAGS := -std=c11 -fsigned-char -D_GNU_SOURCE $(INCLUDES) -Wall -Wextra
 SOURCE_FLAGS := $(PROJECT_FLAGS) -Wconversion $(WERROR) -MMD -MP
 
 # A file named *_CPU.c is built for that processor alone.

@@ -3,12 +3,14 @@
 // page below and 3 KiB more than the kernel needs. The second time is a thread's first allocation.
 #include "host.h"
 
+#include "instructions.h"
+
 #include <signal.h>
 #include <sys/mman.h>
 
 DEFINE_LEAK_HERE(1032)
 
-enum { GUARD = 4096, ROOM = 3072 };
+enum { GUARD = ANY_PAGE, ROOM = 3072 };
 
 static void on_signal(int sig)
 {

@@ -4,14 +4,16 @@
 // it.
 #include "host.h"
 
+#include "instructions.h"
+
 #include <sys/mman.h>
 
 DEFINE_LEAK_HERE(1000)
 
-enum { SIZE = 16 << 20, STACK = 256 << 10, PAGE = 4096 };
+enum { SIZE = 16 << 20, STACK = 256 << 10 };
 
 void call_bare(void (*function)(void), void *frame_register);
-__asm__(".text\ncall_bare: push %rbp\n mov %rsi, %rbp\n call *%rdi\n pop %rbp\n ret");
+DEFINE_CODE(call_bare, CALL_WITH_FRAME);
 
 static void allocate(void)
 {
@@ -28,7 +30,7 @@ static void *work(void *data)
 int main(void)
 {
     char *memory = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char *data = memory + SIZE - PAGE;
+    char *data = memory + SIZE - ANY_PAGE;
     pthread_attr_t attributes;
     pthread_t thread;
     unsigned char is_resident;
@@ -36,6 +38,6 @@ int main(void)
     CHECK(memory != MAP_FAILED && pthread_attr_init(&attributes) == 0);
     CHECK(pthread_attr_setstack(&attributes, memory, STACK) == 0);
     CHECK(pthread_create(&thread, &attributes, work, data) == 0 && pthread_join(thread, NULL) == 0);
-    CHECK(mincore(data, PAGE, &is_resident) == 0 && !(is_resident & 1));
+    CHECK(mincore(data, 1, &is_resident) == 0 && !(is_resident & 1));
     return leak_here() == NULL;
 }

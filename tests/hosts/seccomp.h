@@ -13,12 +13,14 @@
 
 static struct sock_filter seccomp_rules[] = {
     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+#ifdef SYS_open
     KILL_ON(SYS_open),
+    KILL_ON(SYS_fork),
+    KILL_ON(SYS_vfork),
+#endif
     KILL_ON(SYS_openat),
     KILL_ON(SYS_clone),
     KILL_ON(SYS_clone3),
-    KILL_ON(SYS_fork),
-    KILL_ON(SYS_vfork),
     KILL_ON(SYS_madvise),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 };

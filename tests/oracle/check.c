@@ -107,7 +107,7 @@ void identify_check(site_id site, struct cpu_caller caller)
     const struct ledger_site *record = sites_record(site);
     struct comparison comparison = {
         .route = {record->route, record->route + route_word_count(record->record.size), 0},
-        .first_stack_pointer = (uintptr_t)caller.return_slot};
+        .first_stack_pointer = (uintptr_t)cpu_caller_base(caller)};
     uintptr_t surplus;
 
     _Unwind_Backtrace(compare, &comparison);

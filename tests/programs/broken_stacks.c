@@ -1,39 +1,38 @@
 // broken_stacks CASE: leaks 100 blocks of 1,000 bytes below a frame that no walk can get past.
 #include "hosts/host.h"
 
+#include "hosts/instructions.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, STACK = 16 * PAGE, ROUNDS = 100 };
+enum { PAGE = ANY_PAGE, STACK = PAGE, ROUNDS = 100 };
 
 DEFINE_LEAK_HERE(1000)
 
-// Each calls `function`, with `value` in rbp.
+// Each calls `function`, with `value` in the frame register.
 typedef void broken(void *(*function)(void), uintptr_t value);
 broken no_unwind_data, cfa_far_away, cfa_backwards, cfa_from_junk, cfa_behind_junk,
     cfa_in_lost_register, unknown_instruction, false_signal_frame, junk_return_address;
 
-#define BODY "push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret\n"
 #define DEFINE_BROKEN(name, cfi)                                                                   \
-    __asm__(".pushsection .text\n" #name ": .cfi_startproc\n" cfi "\n" BODY                        \
-            ".cfi_endproc\n.popsection")
+    DEFINE_CODE(name, ".cfi_startproc\n" CFI_AT_ENTRY cfi "\n" CALL_WITH_FRAME ".cfi_endproc\n")
 
-__asm__(".pushsection .text\nno_unwind_data: " BODY ".popsection");
+DEFINE_CODE(no_unwind_data, CALL_WITH_FRAME);
 DEFINE_BROKEN(cfa_far_away, ".cfi_def_cfa_offset 0x3000000");
 DEFINE_BROKEN(cfa_backwards, ".cfi_def_cfa_offset 0");
-DEFINE_BROKEN(cfa_from_junk, ".cfi_def_cfa %rbp, 16; .cfi_offset %rbp, -16");
-DEFINE_BROKEN(cfa_behind_junk, ".cfi_escape 0x0f, 3, 0x76, 0, 0x06"); // CFA = *rbp
-DEFINE_BROKEN(cfa_in_lost_register, ".cfi_def_cfa %r12, 8");
+DEFINE_BROKEN(cfa_from_junk,
+              ".cfi_def_cfa " FRAME_REGISTER ", 16; .cfi_offset " FRAME_REGISTER ", -16");
+// The CFA is what the frame register points to.
+DEFINE_BROKEN(cfa_behind_junk, ".cfi_escape 0x0f, 3, 0x70 + " FRAME_REGISTER ", 0, 0x06");
+DEFINE_BROKEN(cfa_in_lost_register, ".cfi_def_cfa " OTHER_REGISTER ", 8");
 // This one also makes ld leave out the program's sorted table of entries.
 DEFINE_BROKEN(unknown_instruction, ".cfi_escape 0x3f");
 DEFINE_BROKEN(false_signal_frame, ".cfi_signal_frame");
-DEFINE_BROKEN(junk_return_address, ""); // takes the saved rbp for it
+DEFINE_BROKEN(junk_return_address, ""); // takes the saved frame register for it
 
-// Calls `target` at the very top of another stack, with `value` in rbp too.
 void on_stack(void *(*function)(void), uintptr_t value, broken *target, char *top);
-__asm__(".pushsection .text\n"
-        "on_stack: push %rbx; push %rbp; mov %rsp, %rbx; mov %rcx, %rsp; mov %rsi, %rbp\n"
-        "call *%rdx; mov %rbx, %rsp; pop %rbp; pop %rbx; ret\n.popsection");
+DEFINE_CODE(on_stack, CALL_ON_STACK);
 
 #define CASE(name) {#name, name},
 

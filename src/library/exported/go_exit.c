@@ -5,8 +5,6 @@
 
 #include "preload/entry.h"
 #include "preload/spawn.h"
-#include "sys/cpu_go.h"
-#include "sys/cpu_halt.h"
 #include "sys/elf_image.h"
 #include "sys/sys.h"
 
@@ -37,7 +35,7 @@ static CPU_GO_ENTRY _Noreturn void enter(int status)
     /* The first caller's status must be the process's, as it would have been. */
     while (atomic_flag_test_and_set(&is_taken))
         sys_call(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0, NULL);
-    cpu_go_call_on_stack(exit_on_own_stack, status, stack + STACK_SIZE);
+    cpu_call_on_stack(exit_on_own_stack, CPU_GO_STATUS(status), stack + STACK_SIZE);
 }
 
 /* The runtime comes early in the code, so few pages are read. */
@@ -90,7 +88,7 @@ void go_exit_follow(void)
 /* Children leave no trace while SIGCHLD is ignored. */
 static bool ignores_children(void)
 {
-    struct cpu_signal_action action = {0};
+    struct sys_signal_action action = {0};
 
     sys_call(SYS_rt_sigaction, SIGCHLD, NULL, &action, sizeof action.mask);
     return (uintptr_t)action.handler == (uintptr_t)SIG_IGN;

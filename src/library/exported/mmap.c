@@ -7,6 +7,7 @@
 #include "preload/unseen.h"
 #include "startup/config.h"
 #include "sys/readable.h"
+#include "sys/sys.h"
 #include "track/regions.h"
 
 #include <stdarg.h>
@@ -16,7 +17,7 @@ enum { KEEPS_OLD = 4 /* MREMAP_DONTUNMAP, which older headers lack */ };
 
 static struct range changed_pages(const void *address, size_t size)
 {
-    struct range range = {(uintptr_t)address, (uintptr_t)address + ROUND_UP(size, CPU_PAGE)};
+    struct range range = {(uintptr_t)address, (uintptr_t)address + sys_page_up(size)};
 
     readable_forget(range.start, range.end);
     return range;
@@ -37,13 +38,13 @@ static bool is_allocator(uintptr_t address)
 static bool is_counted(struct cpu_caller caller)
 {
     return entry_open() &&
-           !(config_is_attached() && elf_image_map_at(*caller.return_slot - 1) == next.libc);
+           !(config_is_attached() && elf_image_map_at(cpu_caller_pc(caller) - 1) == next.libc);
 }
 
 static void note_mapping(struct range range, uint32_t flags, struct cpu_caller caller)
 {
     reentry_check(caller, REENTRY_MAPS);
-    if (is_allocator(*caller.return_slot - 1))
+    if (is_allocator(cpu_caller_pc(caller) - 1))
         regions_map(range, 0, flags | LEDGER_REGION_ALLOCATOR, 0);
     else
         regions_map(range, entry_site(caller, LEDGER_KIND_MAPPING, entry_tag()), flags, 0);
@@ -52,8 +53,8 @@ static void note_mapping(struct range range, uint32_t flags, struct cpu_caller c
 static void *mapped(void *result, size_t size, int protection, int flags, struct cpu_caller caller)
 {
     if (result != MAP_FAILED && is_counted(caller)) {
-        if (!is_allocator(*caller.return_slot - 1))
-            unseen_check_mapping(*caller.return_slot - 1, size, protection, flags);
+        if (!is_allocator(cpu_caller_pc(caller) - 1))
+            unseen_check_mapping(cpu_caller_pc(caller) - 1, size, protection, flags);
         note_mapping(changed_pages(result, size),
                      (protection != PROT_NONE ? LEDGER_REGION_COMMITTED : 0U) |
                          (flags & MAP_ANONYMOUS ? 0U : LEDGER_REGION_FILE),

@@ -58,7 +58,7 @@ static NOINLINE struct outcome allocate_bare_count(size_t size, size_t alignment
     bool is_padded = config_scans_at_exit() &&
                      callers_replacement(alignment == 0 ? OPERATOR_delete_array_sized
                                                         : OPERATOR_delete_array_sized_aligned,
-                                         *caller.return_slot) == NULL;
+                                         cpu_caller_pc(caller)) == NULL;
     struct outcome outcome = is_padded ? allocate_slow(size, alignment, true, caller)
                                        : allocate(size, alignment, caller);
 

@@ -15,6 +15,7 @@
 #include "preload/next.h"
 #include "preload/reentry.h"
 #include "sys/recycler.h"
+#include "sys/sys.h"
 #include "track/regions.h"
 
 #include <errno.h>
@@ -46,23 +47,33 @@ static size_t descriptor_size(void)
     return size != NULL ? *size : 1;
 }
 
-/* A pthread_t is the address of the thread's descriptor, which is the last thing in the mapping.
+struct stack {
+    struct range range;
+    size_t guard_size;
+};
+
+/* A pthread_t is the address of the thread's descriptor, which lies at the top of the mapping, with
+ * at most the static TLS above it.
  *
- * glibc may hand out a stack that it kept, of up to four times the size asked for. The descriptor
- * has its start and size side by side, though at no published offset. */
-static struct range stack_range(pthread_t thread, size_t wanted)
+ * glibc may widen the guard, or hand out a stack that it kept, of up to four times the size asked
+ * for. The descriptor has the start, size and guard side by side, though at no published offset. */
+static struct stack find_stack(pthread_t thread, const struct launch *launch)
 {
     const uintptr_t *words = (const uintptr_t *)thread;
     size_t count = descriptor_size() / sizeof *words;
-    uintptr_t end = ROUND_UP(thread + descriptor_size(), CPU_PAGE);
+    size_t wanted = launch->stack_size + launch->guard_size;
+    uintptr_t end = sys_page_up(thread + descriptor_size());
 
-    for (size_t i = 0; i + 1 < count; i++) {
-        size_t size = ROUND_UP(words[i + 1], CPU_PAGE);
+    for (size_t i = 0; i + 2 < count; i++) {
+        uintptr_t start = words[i];
+        size_t size = sys_page_up(words[i + 1]), guard_size = words[i + 2];
 
-        if (size >= wanted && size <= wanted * LARGEST_REUSE && words[i] == end - size)
-            return (struct range){words[i], end};
+        if (size >= wanted && size <= (wanted + CPU_LARGEST_PAGE) * LARGEST_REUSE &&
+            (start | guard_size) % sys_page() == 0 && start < thread && start + size >= end &&
+            guard_size < size)
+            return (struct stack){{start, start + size}, guard_size};
     }
-    return (struct range){end - wanted, end};
+    return (struct stack){{end - wanted, end}, launch->guard_size};
 }
 
 /* The creator and the thread both call this. The first lists the stack, so that it is listed before
@@ -75,9 +86,11 @@ static NOINLINE void list_stack(struct launch *launch, const pthread_t *thread)
     bool is_first = !launch->is_listed;
 
     launch->is_listed = true;
-    if (is_first && is_open)
-        regions_map(stack_range(*thread, launch->stack_size + launch->guard_size), launch->site,
-                    launch->flags, launch->guard_size);
+    if (is_first && is_open) {
+        struct stack stack = find_stack(*thread, launch);
+
+        regions_map(stack.range, launch->site, launch->flags, stack.guard_size);
+    }
     lock_give_masked(&launch->lock, mask);
     if (atomic_fetch_sub(&launch->users, 1) == 1)
         recycler_give(launch, sizeof *launch);
@@ -146,8 +159,8 @@ static NOINLINE bool measure(const pthread_attr_t *attributes, struct launch *la
     pthread_attr_getdetachstate(attributes, &state);
     launch->flags = LEDGER_REGION_STACK | LEDGER_REGION_COMMITTED |
                     (state == PTHREAD_CREATE_DETACHED ? LEDGER_REGION_THREAD_DETACHED : 0U);
-    launch->stack_size = ROUND_UP(launch->stack_size, CPU_PAGE);
-    launch->guard_size = ROUND_UP(launch->guard_size, CPU_PAGE);
+    launch->stack_size = sys_page_up(launch->stack_size);
+    launch->guard_size = sys_page_up(launch->guard_size);
     if (attributes == &defaults)
         pthread_attr_destroy(&defaults);
     return (uintptr_t)lowest + given == 0;

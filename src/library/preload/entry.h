@@ -14,7 +14,7 @@ enum entry_phase { ENTRY_NEW, ENTRY_STARTING, ENTRY_OPEN, ENTRY_ABORTING, ENTRY_
 
 /* The kernel zeroes this page in a child, however it was forked. */
 struct entry_process {
-    alignas(CPU_PAGE) _Atomic uint64_t epoch; /* 0 unless open, and never 1 */
+    alignas(CPU_LARGEST_PAGE) _Atomic uint64_t epoch; /* 0 unless open, and never 1 */
     _Atomic enum entry_phase phase;
     /* False in a child that ran no fork handlers: any lock may have been inherited held. */
     bool locks_are_sound;

@@ -4,7 +4,6 @@
  */
 #include "preload/halt.h"
 
-#include "sys/cpu_halt.h"
 #include "sys/sys.h"
 
 enum { SETXID_SIGNAL = __SIGRTMIN + 1, PATIENCE_MS = 50 };
@@ -16,12 +15,14 @@ static void pass_on(void)
     sys_call(SYS_kill, sys_pid(), SETXID_SIGNAL);
 }
 
+/* Once it has returned, a leak scan finds the stack and registers as the signal found them. */
 static void halt(int number, siginfo_t *info, void *context)
 {
     (void)number;
     (void)info;
     pass_on();
-    cpu_halt_on_return(context);
+    cpu_resume_at(context, cpu_pause_for_ever);
+    memset(&((ucontext_t *)context)->uc_sigmask, 0xff, sizeof(uint64_t));
     halted++;
 }
 
@@ -35,8 +36,8 @@ static unsigned count_other_threads(void)
 
 void halt_other_threads(void)
 {
-    static const struct cpu_signal_action action = {
-        halt, SA_SIGINFO | SA_ONSTACK | CPU_HAS_RESTORER, cpu_return_from_signal, UINT64_MAX};
+    static const struct sys_signal_action action = {
+        halt, SA_SIGINFO | SA_ONSTACK | SYS_HAS_RESTORER, cpu_return_from_signal, UINT64_MAX};
     static _Atomic uint32_t halter; /* an id, since a fork may copy it */
 
     sys_signal_mask(SIG_SETMASK, UINT64_MAX);

@@ -59,9 +59,11 @@ static struct cpu_caller host_caller(struct thread *thread, struct cpu_caller ca
         entered |= is_entry;
         if (!is_entry && frames != FEWEST_OWN_FRAMES)
             continue;
-        caller.return_slot = (const uintptr_t *)cursor.stack_pointer - CPU_RETURN_SLOT;
-        if (!cursor_register(&cursor, CPU_FRAME_REGISTER, &caller.frame_register))
-            caller.frame_register = 0;
+
+        uintptr_t frame = 0;
+
+        cursor_register(&cursor, CPU_FRAME_REGISTER, &frame);
+        caller = cpu_caller_at(cursor.pc, (const uintptr_t *)cursor.stack_pointer - 1, frame);
     }
     return caller;
 }

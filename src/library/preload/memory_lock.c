@@ -36,7 +36,7 @@ static struct span next_own(uintptr_t from)
 {
     struct search search = {from, {UINTPTR_MAX, UINTPTR_MAX}};
 
-    consider(next.tracker_start, ROUND_UP(next.tracker_size, CPU_PAGE), &search);
+    consider(next.tracker_start, sys_page_up(next.tracker_size), &search);
     pages_visit(consider, &search);
     ledger_writer_visit(consider, &search);
     return search.found;
@@ -100,11 +100,11 @@ static bool may_lock(size_t size)
     if (size <= limit.rlim_cur)
         return true;
 
-    long probe = sys_call(SYS_mmap, NULL, limit.rlim_cur + CPU_PAGE, PROT_NONE,
+    long probe = sys_call(SYS_mmap, NULL, limit.rlim_cur + sys_page(), PROT_NONE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
 
     if (probe >= 0)
-        sys_call(SYS_munmap, probe, limit.rlim_cur + CPU_PAGE);
+        sys_call(SYS_munmap, probe, limit.rlim_cur + sys_page());
     return probe >= 0;
 }
 

@@ -33,9 +33,10 @@ static enum cause find_cause(struct cpu_caller caller, struct bounds_stack stack
         if (is_in_wrapper(cursor.pc))
             return is_in_handler ? CAUSE_SIGNAL : CAUSE_ALLOCATOR;
         if (!cursor_step(&cursor, rules_for(cursor_address(&cursor)), &end))
-            return end == LEDGER_END_COMPLETE ? CAUSE_ABANDONED : guess_cause(*caller.return_slot);
+            return end == LEDGER_END_COMPLETE ? CAUSE_ABANDONED
+                                              : guess_cause(cpu_caller_pc(caller));
     }
-    return guess_cause(*caller.return_slot);
+    return guess_cause(cpu_caller_pc(caller));
 }
 
 void reentry_recover(void)

@@ -6,7 +6,7 @@
 #include "format/limit_rules.h"
 #include "preload/exact.h"
 #include "startup/config.h"
-#include "sys/cpu_scrub.h"
+#include "sys/cpu.h"
 
 enum request_kind {
     REQUEST_MALLOC,

@@ -6,10 +6,9 @@
 #include <errno.h>
 #include <string.h>
 
-enum { MAX_REFUSALS = 1 << 16 };
+enum { MAX_REFUSALS = 1 << 16, DESCRIPTOR_SIZE = 4096 /* at most, on either side */ };
 
-/* The kernel maps nothing above this unless it is asked to. */
-#define TOP (((uintptr_t)1 << (CPU_ADDRESS_BITS - 1)) - CPU_PAGE)
+#define TOP (((uintptr_t)1 << CPU_USER_ADDRESS_BITS) - sys_page())
 
 struct search {
     uintptr_t from;
@@ -18,7 +17,7 @@ struct search {
 
 static void keep(struct search *search, uintptr_t address, size_t size)
 {
-    uintptr_t start = address / CPU_PAGE * CPU_PAGE, end = ROUND_UP(address + size, CPU_PAGE);
+    uintptr_t start = sys_page_down(address), end = sys_page_up(address + size);
 
     if (end > search->from && start < search->start) {
         search->start = start;
@@ -32,10 +31,10 @@ static void unmap(uintptr_t start, uintptr_t end)
     size_t pages = SIZE_MAX;
 
     for (unsigned refusals = 0; start < end && refusals < MAX_REFUSALS;) {
-        if (pages > (end - start) / CPU_PAGE)
-            pages = (end - start) / CPU_PAGE;
-        if (sys_call(SYS_munmap, start, pages * CPU_PAGE) == 0) {
-            start += pages * CPU_PAGE;
+        if (pages > (end - start) / sys_page())
+            pages = (end - start) / sys_page();
+        if (sys_call(SYS_munmap, start, pages * sys_page()) == 0) {
+            start += pages * sys_page();
             pages *= 2;
             continue;
         }
@@ -43,7 +42,7 @@ static void unmap(uintptr_t start, uintptr_t end)
         if (pages > 1)
             pages /= 2;
         else
-            start += CPU_PAGE;
+            start += sys_page();
     }
 }
 
@@ -60,7 +59,9 @@ void shed_host_memory(char *const *arguments)
         keep(&search, next.tracker_start, next.tracker_size);
         keep(&search, libc.start, libc.end - libc.start);
         keep(&search, (uintptr_t)&errno, sizeof errno);
-        keep(&search, cpu_thread_pointer(), CPU_PAGE);
+        keep(&search, cpu_thread_pointer() - DESCRIPTOR_SIZE, 2 * DESCRIPTOR_SIZE);
+        keep(&search, next.loader_start,
+             next.loader_size); /* may have the stack protector's canary */
         for (; arguments[count] != NULL; count++)
             keep(&search, (uintptr_t)arguments[count], strlen(arguments[count]) + 1);
         keep(&search, (uintptr_t)arguments, (count + 1) * sizeof *arguments);

@@ -112,12 +112,11 @@ static int go_between(void *unused)
     long result;
 
     (void)unused;
-    if (spawn.output >= 0 &&
-        (spawn.outcome->error = sys_call(SYS_dup2, spawn.output, STDIN_FILENO)) < 0)
+    if (spawn.output >= 0 && (spawn.outcome->error = sys_duplicate(spawn.output, STDIN_FILENO)) < 0)
         return 1;
     close_descriptors(spawn.output >= 0 ? STDOUT_FILENO : STDIN_FILENO);
     if (spawn.output >= 0)
-        sys_call(SYS_dup2, STDIN_FILENO, STDOUT_FILENO);
+        sys_duplicate(STDIN_FILENO, STDOUT_FILENO);
 
     int pid = start_tool(run_tool);
 
@@ -136,7 +135,7 @@ static int go_between(void *unused)
 
 static int run_detached_tool(void *unused)
 {
-    sys_call(SYS_dup2, spawn.input, STDIN_FILENO);
+    sys_duplicate(spawn.input, STDIN_FILENO);
     sys_call(SYS_fcntl, STDIN_FILENO, F_SETFD, 0);
     close_descriptors(STDOUT_FILENO);
     return run_tool(unused);
@@ -183,7 +182,7 @@ static bool await_cue(void)
 
     if (turn == SPAWN_LATER) {
         spawn.keeps_stderr = false;
-        spawn.input = (int)sys_call(SYS_dup2, spawn.input, STDIN_FILENO);
+        spawn.input = (int)sys_duplicate(spawn.input, STDIN_FILENO);
         close_descriptors(STDOUT_FILENO);
     }
     for (; turn == SPAWN_LATER; turn = spawn.cue(spawn.input)) {

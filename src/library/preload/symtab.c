@@ -28,7 +28,7 @@ static bool read_sections(int fd, const ElfW(Ehdr) * header, size_t first, size_
 static struct mapped map_section(int fd, const ElfW(Shdr) * section)
 {
     struct stat status;
-    size_t lead = section->sh_offset % CPU_PAGE;
+    size_t lead = section->sh_offset % sys_page();
 
     if (!sys_stat(fd, "", &status, 0) || section->sh_size == 0 ||
         section->sh_offset > (size_t)status.st_size ||

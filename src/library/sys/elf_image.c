@@ -127,9 +127,8 @@ static void read_segments(struct elf_image *image, const ElfW(Phdr) * segments, 
         if (segment->p_type != PT_LOAD)
             continue;
         if (image->first_segment_end == 0) {
-            image->start = (bias + segment->p_vaddr) / CPU_PAGE * CPU_PAGE;
-            image->first_segment_end =
-                ROUND_UP(bias + segment->p_vaddr + segment->p_filesz, CPU_PAGE);
+            image->start = sys_page_down(bias + segment->p_vaddr);
+            image->first_segment_end = sys_page_up(bias + segment->p_vaddr + segment->p_filesz);
         }
         image->end = bias + segment->p_vaddr + segment->p_memsz;
     }
@@ -381,7 +380,7 @@ void *elf_image_function(const struct link_map *map, const char *name)
     uintptr_t address = map->l_addr + symbol->st_value;
 
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        return ((void *(*)(void))address)();
+        return ((void *(*)(uintptr_t))address)(0); /* may take the processor's features */
     return (void *)address;
 }
 

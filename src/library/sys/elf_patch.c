@@ -19,7 +19,7 @@ bool elf_patch_set_writable(const struct link_map *map, const void *place, bool 
             continue;
         /* The whole segment, so that it stays one mapping. */
         return (segment->p_flags & PF_W) ||
-               sys_call(SYS_mprotect, start - start % CPU_PAGE, start % CPU_PAGE + segment->p_memsz,
+               sys_call(SYS_mprotect, sys_page_down(start), start % sys_page() + segment->p_memsz,
                         protection | (is_writable ? PROT_WRITE : 0)) == 0;
     }
     return false;
@@ -29,7 +29,7 @@ bool elf_patch_set_writable(const struct link_map *map, const void *place, bool 
  * zero to the word, and fails if it may not. */
 static bool store(_Atomic uintptr_t *place, uintptr_t value)
 {
-    uintptr_t page = (uintptr_t)place / CPU_PAGE * CPU_PAGE;
+    uintptr_t page = sys_page_down((uintptr_t)place);
     long result = sys_call(SYS_futex, place, FUTEX_WAKE_OP_PRIVATE, 0, 0, place,
                            FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0));
     bool is_protected = result == -EFAULT;

@@ -24,10 +24,13 @@ static struct {
     _Atomic size_t left;
 } spare;
 
+/* Of the whole pages within. */
 static void advise(void *memory, size_t size, int advice)
 {
-    if (size >= CPU_PAGE && !load_relaxed(&sys_confined))
-        sys_call(SYS_madvise, memory, size / CPU_PAGE * CPU_PAGE, advice);
+    uintptr_t start = sys_page_up((uintptr_t)memory), end = sys_page_down((uintptr_t)memory + size);
+
+    if (start < end && !load_relaxed(&sys_confined))
+        sys_call(SYS_madvise, start, end - start, advice);
 }
 
 /* Any new mapping is locked, but one that has been unlocked can grow. */
@@ -126,8 +129,8 @@ static struct pages_chunk *map_chunk(size_t size)
 /* True if there is a newer chunk than `full` afterwards, whoever added it. */
 static bool add_chunk(struct pages_pool *pool, struct pages_chunk *full, size_t room)
 {
-    size_t needed = ROUND_UP(room, CPU_PAGE) + CPU_PAGE;
-    size_t wanted = ROUND_UP(load_relaxed(&pool->mapped) / 2, CPU_PAGE);
+    size_t needed = sys_page_up(room + CPU_PAGE);
+    size_t wanted = sys_page_up(load_relaxed(&pool->mapped) / 2);
 
     if (wanted < SMALLEST_CHUNK)
         wanted = SMALLEST_CHUNK;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -51,6 +52,15 @@ unsigned sys_count_threads(void)
     if (load_relaxed(&sys_confined) || !sys_stat(AT_FDCWD, "/proc/self/task", &status, 0))
         return 0;
     return status.st_nlink > 2 ? (unsigned)status.st_nlink - 2 : 0;
+}
+
+size_t sys_find_page(void)
+{
+    static _Atomic size_t size;
+
+    if (unlikely(load_relaxed(&size) == 0))
+        store_relaxed(&size, getauxval(AT_PAGESZ));
+    return load_relaxed(&size);
 }
 
 static uint64_t read_clock(clockid_t clock)
@@ -150,7 +160,7 @@ bool sys_reserve(char *pages, size_t size)
     if (result != -EINVAL)
         return result == 0;
     /* Before Linux 5.14: have the kernel add zero to each page, which fails with EFAULT. */
-    for (char *page = pages; page < pages + size; page += CPU_PAGE) {
+    for (char *page = pages; page < pages + size; page += sys_page()) {
         if (sys_call(SYS_futex, page, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
                      FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) < 0)
             return false;

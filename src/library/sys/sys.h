@@ -21,6 +21,23 @@
  * any other, ask filter.h. */
 extern INTERNAL _Atomic bool sys_confined;
 
+size_t sys_find_page(void);
+
+static inline size_t sys_page(void)
+{
+    return (size_t)CPU_LARGEST_PAGE == CPU_PAGE ? CPU_PAGE : sys_find_page();
+}
+
+static inline uintptr_t sys_page_down(uintptr_t address)
+{
+    return address & -sys_page();
+}
+
+static inline uintptr_t sys_page_up(uintptr_t address)
+{
+    return sys_page_down(address + sys_page() - 1);
+}
+
 static inline int sys_open(int folder, const char *path, int flags, int mode)
 {
     return (int)sys_call(SYS_openat, folder, path, flags | O_CLOEXEC, mode);
@@ -33,6 +50,12 @@ static inline void sys_close(int fd)
 
 /* Closes every descriptor from `first` on. Calls no other object. */
 void sys_close_from(int first);
+
+/* As dup2, which not every processor has. */
+static inline long sys_duplicate(int fd, int copy)
+{
+    return fd == copy ? copy : sys_call(SYS_dup3, fd, copy, 0);
+}
 
 /* Of `path` in `fd`, or of `fd` itself if `path` is empty. */
 static inline bool sys_stat(int fd, const char *path, struct stat *status, int flags)
@@ -88,6 +111,16 @@ bool sys_reserve(char *pages, size_t size);
 
 /* Through /proc, since a policy may refuse to make a page executable again after mprotect. */
 bool sys_write_code(uintptr_t address, const void *code, size_t size);
+
+/* As the kernel takes it. glibc's sigaction refuses the signals that it keeps for itself. */
+struct sys_signal_action {
+    void (*handler)(int, siginfo_t *, void *);
+    uint64_t flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+enum { SYS_HAS_RESTORER = 0x04000000 };
 
 /* Returns the old mask. Bit N-1 stands for signal N. */
 uint64_t sys_signal_mask(int how, uint64_t signals);

@@ -111,7 +111,7 @@ static void count(struct ledger_pair *pair, struct block block)
     uint64_t blocks = (uint64_t)block.extra_weight + 1;
 
     if (sys_never_had_threads())
-        pair_add(pair, block.size * blocks, blocks);
+        cpu_add_own_pair(pair, block.size * blocks, blocks);
     else
         cpu_add_pair(pair, block.size * blocks, blocks);
 }

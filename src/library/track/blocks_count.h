@@ -35,13 +35,11 @@ ALWAYS_INLINE void blocks_count_in(struct counters *counters, struct ledger_size
     uint64_t epoch = load_relaxed(&ledger_writer_header->peak_epoch);
 
     if (unlikely(!stamp_is_of(counter->stamp, epoch))) {
-        struct ledger_pair live;
-
-        pair_store_difference(&live, &counter->allocated, &counter->freed);
-        pair_store(&counter->stamp, stamp_of(live, epoch));
+        cpu_store_pair(&counter->stamp,
+                       stamp_of(pair_difference(&counter->allocated, &counter->freed), epoch));
         atomic_signal_fence(memory_order_seq_cst);
     }
-    pair_add(allocated ? &counter->allocated : &counter->freed, bytes, blocks);
+    cpu_add_own_pair(allocated ? &counter->allocated : &counter->freed, bytes, blocks);
     if (!counters_add_pending(counters, bytes, allocated))
         counters_settle(counters);
 }

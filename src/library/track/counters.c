@@ -84,15 +84,13 @@ static uint64_t count_in_site(struct ledger_site *site, struct block block, bool
     struct ledger_pair stamp = pair_load(&site->stamp);
 
     for (;;) {
-        struct ledger_pair live;
-
-        atomic_thread_fence(memory_order_acquire);
-
         uint64_t epoch = load_relaxed(&ledger_writer_header->peak_epoch);
 
         if (stamp_is_of(stamp, epoch))
             break;
-        pair_store_difference(&live, &site->allocated, &site->freed);
+
+        struct ledger_pair live = pair_difference(&site->allocated, &site->freed);
+
         if (cpu_exchange_pair(&site->stamp, &stamp, stamp_of(live, epoch)))
             break;
     }

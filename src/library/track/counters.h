@@ -11,7 +11,7 @@
 #ifndef NMT_TRACK_COUNTERS_H
 #define NMT_TRACK_COUNTERS_H
 
-#include "format/pair.h"
+#include "sys/cpu.h"
 #include "track/blocks.h"
 #include "track/ledger_writer.h"
 #include "track/shadow.h"
@@ -76,11 +76,11 @@ ALWAYS_INLINE bool counters_count_in(struct counters *counters, struct ledger_co
     uint64_t epoch = load_relaxed(&ledger_writer_header->peak_epoch);
 
     if (unlikely(load_relaxed(&counter->peak_epoch) != epoch)) {
-        pair_store_difference(&counter->at_peak, &counter->allocated, &counter->freed);
+        cpu_store_pair(&counter->at_peak, pair_difference(&counter->allocated, &counter->freed));
         store_release(&counter->peak_epoch, epoch);
         atomic_signal_fence(memory_order_seq_cst);
     }
-    pair_add(allocated ? &counter->allocated : &counter->freed, size, blocks);
+    cpu_add_own_pair(allocated ? &counter->allocated : &counter->freed, size, blocks);
     return counters_add_pending(counters, size, allocated);
 }
 

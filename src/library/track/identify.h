@@ -28,7 +28,7 @@ ALWAYS_INLINE site_id identify_checked(site_id site, struct cpu_caller caller)
 /* Where the guess's plain steps stop: at STEPS_DONE if it is right. */
 ALWAYS_INLINE uintptr_t identify_try(const struct guess *guess, struct cpu_caller caller)
 {
-    return likely(guess != NULL) ? steps_run_plain(guess->steps, caller.return_slot) : UINTPTR_MAX;
+    return likely(guess != NULL) ? steps_run_plain(guess->steps, caller) : UINTPTR_MAX;
 }
 
 site_id identify_site(struct thread *thread, struct cpu_caller caller, enum ledger_kind kind,

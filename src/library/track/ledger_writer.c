@@ -12,7 +12,7 @@
 enum {
     FIRST_SEGMENT_BITS = 20,
     SEGMENTS = 12,
-    FIRST_RESERVE = 2 * CPU_PAGE,
+    FIRST_RESERVE = 8 << 10,
     LONGEST_RESERVE = 256 << 10,
     AHEAD_SHARE = 32, /* of the quota's room, for pages that may never be used */
 };
@@ -59,16 +59,16 @@ static bool map_segment(unsigned segment)
     if (load_acquire(&writer.segments[segment]) != NULL)
         return true;
 
-    long mapped = sys_call(SYS_mremap, address_of(segment_start(segment) - CPU_PAGE), 0,
-                           segment_size(segment) + CPU_PAGE, MREMAP_MAYMOVE);
+    long mapped = sys_call(SYS_mremap, address_of(segment_start(segment) - sys_page()), 0,
+                           segment_size(segment) + sys_page(), MREMAP_MAYMOVE);
     char *none = NULL;
 
     if (mapped < 0)
         return false;
-    sys_call(SYS_munmap, mapped, CPU_PAGE);
+    sys_call(SYS_munmap, mapped, sys_page());
     if (!atomic_compare_exchange_strong(&writer.segments[segment], &none,
-                                        (char *)mapped + CPU_PAGE))
-        sys_call(SYS_munmap, mapped + CPU_PAGE, segment_size(segment));
+                                        (char *)mapped + sys_page()))
+        sys_call(SYS_munmap, (char *)mapped + sys_page(), segment_size(segment));
     return true;
 }
 
@@ -86,13 +86,13 @@ static bool give_storage(uint64_t start, uint64_t end)
 static bool reserve_more(uint64_t reserved)
 {
     unsigned segment = segment_of(reserved);
-    uint64_t step = smaller(ROUND_UP(reserved / 2, CPU_PAGE), LONGEST_RESERVE);
+    uint64_t step = smaller(sys_page_up(reserved / 2), LONGEST_RESERVE);
     uint64_t end = smaller(smaller(reserved + step, segment_end(segment)), writer.capacity);
 
     if (load_relaxed(&sys_confined) || !map_segment(segment))
         return false;
     if (!ledger_quota_grow(reserved, end, give_storage)) {
-        end = reserved + CPU_PAGE;
+        end = reserved + sys_page();
         if (!ledger_quota_grow(reserved, end, give_storage))
             return false;
     }
@@ -113,8 +113,9 @@ static bool reserve(uint64_t end)
 
 int ledger_writer_open(int folder, int fd)
 {
-    uint64_t capacity = smaller(LEDGER_MAX_SIZE, sys_file_size_limit() / CPU_PAGE * CPU_PAGE);
-    long result = capacity < FIRST_RESERVE ? -EFBIG : sys_call(SYS_ftruncate, fd, capacity);
+    uint64_t capacity = smaller(LEDGER_MAX_SIZE, sys_page_down(sys_file_size_limit()));
+    uint64_t first = sys_page_up(FIRST_RESERVE);
+    long result = capacity < first ? -EFBIG : sys_call(SYS_ftruncate, fd, capacity);
 
     if (result == 0)
         result =
@@ -130,13 +131,13 @@ int ledger_writer_open(int folder, int fd)
     /* A huge page would take far more than was asked for. */
     if (has_quota)
         sys_call(SYS_madvise, result, segment_size(0), MADV_NOHUGEPAGE);
-    if (!ledger_quota_grow(0, FIRST_RESERVE, give_storage)) {
+    if (!ledger_quota_grow(0, first, give_storage)) {
         sys_call(SYS_munmap, result, segment_size(0));
         writer.segments[0] = NULL;
         return has_quota ? -EDQUOT : -ENOSPC;
     }
     writer.capacity = capacity;
-    writer.reserved = FIRST_RESERVE;
+    writer.reserved = first;
     ledger_writer_header = (struct ledger_header *)result;
     ledger_writer_header->magic = LEDGER_MAGIC;
     ledger_writer_header->version = LEDGER_VERSION;

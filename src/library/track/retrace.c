@@ -7,9 +7,10 @@
 
 /* How a walk goes on from a frame. The first two are quick. */
 enum way {
-    PLAIN,            /* the next return address is `words` above */
+    PLAIN,            /* the caller's stack pointer is `words` above */
     BY_FRAME_POINTER, /* which points to the caller's, and the return address follows that */
     BY_RULE,
+    BY_WALK, /* a cursor that is adrift needs one */
     LAST,
 };
 
@@ -22,6 +23,7 @@ struct passage {
     uint16_t next;   /* where the passage is that last came after, in words */
     uint8_t bits;    /* of the number */
     uint8_t saved;   /* as a rule's saved_frame_register */
+    uint8_t link;    /* as its saved_link */
     uint8_t way;
     uint8_t end;       /* of a stack that ends here */
     bool is_generated; /* and so not plain */
@@ -41,21 +43,16 @@ void retrace_forget(struct hints *recent)
 }
 
 /* A call that is known from a frame without unwind data was found by its frame pointer. */
-static union rule rule_at(uintptr_t address)
-{
-    union rule rule = rules_for(address - 1);
-
-    return rule.kind == RULE_NO_DATA ? follow_rule(rule) : rule;
-}
-
 static enum way way_of(union rule rule)
 {
-    if (cursor_is_plain(rule))
+    if (rule.kind == RULE_NO_DATA)
+        return CPU_HAS_LINK_REGISTER ? BY_WALK : BY_FRAME_POINTER;
+    if (rule_is_plain(rule))
         return PLAIN;
     if (cursor_end(rule) != LEDGER_END_DEPTH)
         return LAST;
     return rule.kind == RULE_DIRECT && rule.base_register == CPU_FRAME_REGISTER &&
-                   rule.offset_words == 2 && rule.saved_frame_register == 2
+                   rule.offset_words == 2 && rule.saved_frame_register == RULE_FRAME_RECORD
                ? BY_FRAME_POINTER
                : BY_RULE;
 }
@@ -69,9 +66,7 @@ static NOINLINE bool fill(struct passage *passage, uint32_t callee, uintptr_t ad
     struct walk_frame frame = {address % (UINT64_C(1) << CPU_ADDRESS_BITS), rule.object};
     struct known_call call = is_base ? (struct known_call){0, callee}
                                      : calls_find(callee, frame, rule.kind == RULE_FIBER_START);
-    enum way way = !is_base && walk_ends_at(*extent, rule)
-                       ? LAST
-                       : way_of(rule.kind == RULE_NO_DATA ? follow_rule(rule) : rule);
+    enum way way = !is_base && walk_ends_at(*extent, rule) ? LAST : way_of(rule);
 
     if (call.caller == 0)
         return false;
@@ -83,6 +78,7 @@ static NOINLINE bool fill(struct passage *passage, uint32_t callee, uintptr_t ad
         .words = way == PLAIN && !is_base ? (uint32_t)rule.offset_words : UINT32_MAX,
         .bits = is_base ? 0 : (uint8_t)route_bits(call.number),
         .saved = rule.saved_frame_register,
+        .link = rule.saved_link,
         .way = (uint8_t)(way == PLAIN && is_base ? BY_RULE : way),
         .end = (uint8_t)cursor_end(rule),
         .is_generated = rule.object == 0,
@@ -119,7 +115,8 @@ ALWAYS_INLINE bool leave(struct cursor *cursor, const struct passage *passage)
 
     if (passage->way != BY_FRAME_POINTER) {
         cursor->spare_place = CURSOR_LOST;
-        return cursor_step_slow(cursor, rule_at(passage->address), &end);
+        return passage->way != BY_WALK &&
+               cursor_step_slow(cursor, rules_for(passage->address - 1), &end);
     }
     if ((cursor->frame_place != CURSOR_AT_START &&
          (cursor->frame_place == CURSOR_LOST ||
@@ -128,7 +125,7 @@ ALWAYS_INLINE bool leave(struct cursor *cursor, const struct passage *passage)
         return false;
     cursor->frame_place = frame;
     cursor->stack_pointer = frame + 2 * word;
-    return bounds_read(&cursor->bounds, frame + word, &cursor->pc);
+    return cursor_read_return(cursor, frame + word);
 }
 
 bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack *stack,
@@ -139,10 +136,10 @@ bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack
 
     struct trail trail = {recent, extent, cursor_from_caller(caller, stack), false};
     struct route_writer writer = route_begin(route->words);
-    const uintptr_t *place = caller.return_slot;
+    const uintptr_t *place = cpu_caller_base(caller); /* the word below the stack pointer */
     const uintptr_t *frame_place = (const uintptr_t *)CURSOR_AT_START;
     uintptr_t *slots = recent->slots;
-    struct passage *passage = *place == 0 ? NULL : look_up(&trail, 0, *place);
+    struct passage *passage = trail.cursor.pc == 0 ? NULL : look_up(&trail, 0, trail.cursor.pc);
 
     if (passage == NULL)
         return false;
@@ -154,20 +151,22 @@ bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack
         if (unlikely(--left == 0) && passage->number != 0)
             break;
         if (likely((uintptr_t)above < trail.cursor.bounds.high)) {
-            const uintptr_t *saved = above + CPU_RETURN_SLOT - passage->saved;
+            const uintptr_t *slot = above - rule_gap_of(passage->link, passage->words);
+            const uintptr_t *saved = slot + 1 - passage->saved;
 
-            frame_place = saved <= above ? saved : frame_place;
-            address = *(place = above);
+            frame_place = saved <= slot ? saved : frame_place;
+            address = cpu_return_address(*slot);
+            place = above;
         } else {
             if (passage->way == LAST)
                 break;
             left += passage->number == 0;
             trail.is_generated |= passage->is_generated;
-            trail.cursor.stack_pointer = (uintptr_t)(place + CPU_RETURN_SLOT);
+            trail.cursor.stack_pointer = (uintptr_t)(place + 1);
             trail.cursor.frame_place = (uintptr_t)frame_place;
             if (!leave(&trail.cursor, passage))
                 return false;
-            place = (const uintptr_t *)trail.cursor.stack_pointer - CPU_RETURN_SLOT;
+            place = (const uintptr_t *)trail.cursor.stack_pointer - 1;
             frame_place = (const uintptr_t *)trail.cursor.frame_place;
             address = trail.cursor.pc;
         }

@@ -53,7 +53,7 @@ static NOINLINE void find_loop(const struct elf_image *image, uintptr_t marker,
     union rule rule = cfi_compile(&fde, fde.start);
 
     if (rule.kind == RULE_DIRECT &&
-        (rule.base_register != CPU_STACK_REGISTER || rule.offset_words > CPU_RETURN_SLOT))
+        (rule.base_register != CPU_STACK_REGISTER || rule.offset_words > !CPU_HAS_LINK_REGISTER))
         loops[1] = (struct ledger_loop){fde.start, fde.end};
 }
 

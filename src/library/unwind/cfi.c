@@ -27,7 +27,10 @@ enum {
     CFA_VAL_OFFSET,
     CFA_VAL_OFFSET_SF,
     CFA_VAL_EXPRESSION,
-    CFA_GNU_ARGS_SIZE = 0x2e,
+    /* These two say whether the return address is signed. Its signature is removed either way. */
+    CFA_NEGATE_RA_STATE_WITH_PC = 0x2c,
+    CFA_NEGATE_RA_STATE,
+    CFA_GNU_ARGS_SIZE,
     /* These hold an operand in their low bits. */
     CFA_ADVANCE_LOC = 0x40,
     CFA_OFFSET = 0x80,
@@ -36,14 +39,14 @@ enum {
 };
 
 enum { WORD = sizeof(uintptr_t), MAX_REMEMBERED = 6, MAX_OFFSET_WORDS = 1 << 23 };
-enum { SAVED_FRAME, SAVED_SPARE, SAVED_RETURN, SAVED_OTHER, SAVED_COUNT };
+enum { SAVED_FRAME, SAVED_SPARE, SAVED_RETURN, SAVED_COUNT };
 
 struct row {
     int32_t offset;
     uint8_t kind;
     uint8_t base_register;
     bool is_outermost;
-    uint8_t saved[SAVED_COUNT];
+    int32_t saved[SAVED_COUNT]; /* words below the CFA; or a place from rule.h, negated */
 };
 
 struct machine {
@@ -56,18 +59,22 @@ struct machine {
     size_t remembered_count;
 };
 
+/* SAVED_COUNT for a register that no rule keeps. */
 static size_t column(const struct machine *machine, uint64_t number)
 {
     if (number == machine->fde->return_register)
         return SAVED_RETURN;
     if (number == CPU_FRAME_REGISTER)
         return SAVED_FRAME;
-    return number == CPU_SPARE_REGISTER ? SAVED_SPARE : SAVED_OTHER;
+    return number == CPU_SPARE_REGISTER ? SAVED_SPARE : SAVED_COUNT;
 }
 
-static void save(struct machine *machine, uint64_t number, uint8_t place)
+static void save(struct machine *machine, uint64_t number, int32_t place)
 {
-    machine->row.saved[column(machine, number)] = place;
+    size_t kept = column(machine, number);
+
+    if (kept < SAVED_COUNT)
+        machine->row.saved[kept] = place;
     if (number == machine->fde->return_register)
         machine->row.is_outermost = false;
 }
@@ -77,22 +84,22 @@ static int64_t scale(const struct machine *machine, int64_t factored)
     return (int64_t)((uint64_t)factored * (uint64_t)machine->fde->data_factor);
 }
 
-static uint8_t place_from_cfa(int64_t offset)
+static int32_t place_from_cfa(int64_t offset)
 {
-    if (offset >= 0 || offset % WORD != 0 || offset / WORD <= -RULE_BELOW_FRAME_REGISTER)
-        return RULE_LOST;
-    return (uint8_t)(-offset / WORD);
+    if (offset >= 0 || offset % WORD != 0 || offset / WORD <= -MAX_OFFSET_WORDS)
+        return -RULE_LOST;
+    return (int32_t)(-offset / WORD);
 }
 
-static uint8_t place_from_expression(struct bytes program, uintptr_t pc)
+static int32_t place_from_expression(struct bytes program, uintptr_t pc)
 {
     struct expression place;
 
     if (!expression_reduce(program, pc, &place) || place.indirect ||
         place.base_register != CPU_FRAME_REGISTER || place.offset > 0 || place.offset % WORD != 0 ||
         place.offset / WORD <= RULE_BELOW_FRAME_REGISTER - RULE_LOST)
-        return RULE_LOST;
-    return (uint8_t)(RULE_BELOW_FRAME_REGISTER - place.offset / WORD);
+        return -RULE_LOST;
+    return (int32_t)(place.offset / WORD - RULE_BELOW_FRAME_REGISTER);
 }
 
 /* An offset that does not fit becomes one that no rule accepts. */
@@ -124,7 +131,7 @@ static void set_expression(struct machine *machine, struct bytes program)
 static bool run_register_instruction(struct machine *machine, unsigned code, struct bytes *program)
 {
     uint64_t number = code >= CFA_OFFSET ? code & CFA_OPERAND_MASK : bytes_uleb(program);
-    uint8_t place = RULE_LOST;
+    int32_t place = -RULE_LOST;
 
     switch (code >= CFA_OFFSET ? code - number : code) {
     case CFA_OFFSET:
@@ -136,7 +143,7 @@ static bool run_register_instruction(struct machine *machine, unsigned code, str
         break;
     case CFA_RESTORE:
     case CFA_RESTORE_EXTENDED:
-        place = machine->initial.saved[column(machine, number)];
+        place = machine->initial.saved[column(machine, number) % SAVED_COUNT];
         break;
     case CFA_SAME_VALUE:
         place = RULE_UNCHANGED;
@@ -173,6 +180,8 @@ static bool run_instruction(struct machine *machine, unsigned code, struct bytes
     }
     switch (code) {
     case CFA_NOP:
+    case CFA_NEGATE_RA_STATE:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
         return true;
     case CFA_SET_LOC:
         machine->location = bytes_pointer(program, machine->fde->pointer_encoding);
@@ -230,26 +239,51 @@ static bool run(struct machine *machine, struct bytes program)
     return !program.failed;
 }
 
-static union rule rule_of(const struct row *row)
+static uint8_t place_in_rule(int32_t saved, int32_t gap)
 {
+    if (saved <= 0)
+        return (uint8_t)-saved;
+    return saved > gap && saved - gap < RULE_BELOW_FRAME_REGISTER ? (uint8_t)(saved - gap)
+                                                                  : RULE_LOST;
+}
+
+/* False if the rule cannot say where the return address is. */
+static bool place_return(const struct machine *machine, union rule *rule)
+{
+    int32_t below = machine->row.saved[SAVED_RETURN], above = rule->offset_words - below;
+
+    if (!CPU_HAS_LINK_REGISTER)
+        return below == 1;
+    if (below == RULE_UNCHANGED) {
+        rule->saved_link = RULE_IN_LINK_REGISTER;
+        return machine->fde->return_register == CPU_RETURN_REGISTER;
+    }
+    if (below <= RULE_ABOVE_BASE) {
+        rule->saved_link = (uint8_t)(below - 1);
+        /* A plain rule is trusted to read nothing below the stack pointer. */
+        return below > 0 && (above >= 0 || !rule_is_plain(*rule));
+    }
+    rule->saved_link = (uint8_t)(RULE_ABOVE_BASE + above);
+    return rule->kind == RULE_DIRECT && above >= 0 &&
+           RULE_ABOVE_BASE + above < RULE_BELOW_FRAME_REGISTER;
+}
+
+static union rule rule_of(const struct machine *machine)
+{
+    const struct row *row = &machine->row;
     int32_t words = row->offset / WORD;
+    union rule rule = {.saved_spare_register = place_in_rule(row->saved[SAVED_SPARE], 0),
+                       .kind = row->kind & 7U,
+                       .base_register = row->base_register & 31U};
 
     if (row->is_outermost)
         return (union rule){.kind = RULE_OUTERMOST};
-    if (row->saved[SAVED_RETURN] != CPU_RETURN_SLOT || row->offset % WORD != 0 ||
-        words >= MAX_OFFSET_WORDS || words <= -MAX_OFFSET_WORDS)
+    if (row->offset % WORD != 0 || words >= MAX_OFFSET_WORDS || words <= -MAX_OFFSET_WORDS)
         return (union rule){.kind = RULE_UNSUPPORTED};
-
-    union rule rule = {.saved_frame_register = row->saved[SAVED_FRAME],
-                       .saved_spare_register = row->saved[SAVED_SPARE],
-                       .kind = row->kind & 7U,
-                       .base_register = row->base_register & 15U};
-
-    /* The compiler cannot see that the range was checked. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"
-    rule.offset_words = words;
-#pragma GCC diagnostic pop
+    rule_set_offset(&rule, words);
+    if (!place_return(machine, &rule))
+        return (union rule){.kind = RULE_UNSUPPORTED};
+    rule.saved_frame_register = place_in_rule(row->saved[SAVED_FRAME], (int32_t)rule_gap(rule));
     return rule;
 }
 
@@ -265,5 +299,5 @@ union rule cfi_compile(const struct fde *fde, uintptr_t address)
     machine.initial = machine.row;
     if (!run(&machine, fde->program))
         return (union rule){.kind = RULE_UNSUPPORTED};
-    return rule_of(&machine.row);
+    return rule_of(&machine);
 }

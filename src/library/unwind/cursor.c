@@ -52,14 +52,15 @@ static bool step_over_signal(struct cursor *cursor)
                        &cursor->stack_pointer);
 }
 
-static uintptr_t new_place(struct cursor *cursor, unsigned saved, uintptr_t cfa, uintptr_t old)
+/* `top` is the word above the return address. */
+static uintptr_t new_place(struct cursor *cursor, unsigned saved, uintptr_t top, uintptr_t old)
 {
     uintptr_t frame;
 
     if (saved == RULE_UNCHANGED)
         return old;
     if (saved < RULE_BELOW_FRAME_REGISTER)
-        return cfa - (uintptr_t)saved * WORD;
+        return top - (uintptr_t)saved * WORD;
     if (saved == RULE_LOST || !cursor_register(cursor, CPU_FRAME_REGISTER, &frame))
         return CURSOR_LOST;
     return frame - (uintptr_t)(saved - RULE_BELOW_FRAME_REGISTER) * WORD;
@@ -67,6 +68,7 @@ static uintptr_t new_place(struct cursor *cursor, unsigned saved, uintptr_t cfa,
 
 bool cursor_step_slow(struct cursor *cursor, union rule rule, enum ledger_end *end)
 {
+    bool is_leaf = CPU_HAS_LINK_REGISTER && rule.saved_link == RULE_IN_LINK_REGISTER;
     uintptr_t cfa;
 
     if ((*end = cursor_end(rule)) != LEDGER_END_DEPTH)
@@ -74,7 +76,8 @@ bool cursor_step_slow(struct cursor *cursor, union rule rule, enum ledger_end *e
     *end = LEDGER_END_BAD_STACK;
     if (rule.kind == RULE_SIGNAL)
         return step_over_signal(cursor);
-    if (!cursor_register(cursor, rule.base_register, &cfa)) {
+    if (!cursor_register(cursor, rule.base_register, &cfa) ||
+        (is_leaf && cursor->context == NULL)) {
         *end = LEDGER_END_UNSUPPORTED_RULE;
         return false;
     }
@@ -83,12 +86,17 @@ bool cursor_step_slow(struct cursor *cursor, union rule rule, enum ledger_end *e
         return false;
     if (rule.kind == RULE_INDIRECT_RETURN)
         cfa += WORD;
-    if (cfa <= cursor->stack_pointer ||
-        !bounds_read(&cursor->bounds, cfa - (uintptr_t)CPU_RETURN_SLOT * WORD, &cursor->pc))
+
+    uintptr_t top = rule_return_place(rule, cfa) + WORD;
+
+    if (is_leaf ? cfa < cursor->stack_pointer ||
+                      !cursor_read_return(cursor,
+                                          cpu_context_slot(cursor->context, CPU_RETURN_REGISTER))
+                : cfa <= cursor->stack_pointer || !cursor_read_return(cursor, top - WORD))
         return false;
     /* The spare one first: its place may depend on this frame's frame register. */
-    cursor->spare_place = new_place(cursor, rule.saved_spare_register, cfa, cursor->spare_place);
-    cursor->frame_place = new_place(cursor, rule.saved_frame_register, cfa, cursor->frame_place);
+    cursor->spare_place = new_place(cursor, rule.saved_spare_register, top, cursor->spare_place);
+    cursor->frame_place = new_place(cursor, rule.saved_frame_register, top, cursor->frame_place);
     cursor->stack_pointer = cfa;
     cursor->context = NULL;
     return true;

@@ -18,15 +18,18 @@ struct cursor {
     uintptr_t frame_at_start;
     const ucontext_t *context; /* if this frame was interrupted, all of its registers */
     struct bounds bounds;
+    bool is_adrift; /* the true stack pointer may be higher; see follow.h */
 };
 
 static inline struct cursor cursor_from_caller(struct cpu_caller caller, struct bounds_stack *stack)
 {
-    return (struct cursor){.pc = *caller.return_slot,
-                           .stack_pointer = (uintptr_t)(caller.return_slot + CPU_RETURN_SLOT),
+    const uintptr_t *base = cpu_caller_base(caller);
+
+    return (struct cursor){.pc = cpu_caller_pc(caller),
+                           .stack_pointer = (uintptr_t)(base + 1),
                            .frame_place = CURSOR_AT_START,
-                           .frame_at_start = caller.frame_register,
-                           .bounds = bounds_around(stack, (uintptr_t)caller.return_slot)};
+                           .frame_at_start = cpu_caller_frame(caller),
+                           .bounds = bounds_around(stack, (uintptr_t)base)};
 }
 
 /* The context must be readable, and stay where it is. */
@@ -56,15 +59,15 @@ static inline bool cursor_is_address(uintptr_t pc)
 /* False if the register's value is not known in this frame. */
 bool cursor_register(struct cursor *cursor, unsigned number, uintptr_t *value);
 
-bool cursor_step_slow(struct cursor *cursor, union rule rule, enum ledger_end *end);
-
-/* Nearly every frame of code without frame pointers. */
-static inline bool cursor_is_plain(union rule rule)
+static inline bool cursor_read_return(struct cursor *cursor, uintptr_t place)
 {
-    return rule.kind == RULE_DIRECT && rule.base_register == CPU_STACK_REGISTER &&
-           rule.offset_words > 0 && rule.saved_frame_register < RULE_BELOW_FRAME_REGISTER &&
-           rule.saved_spare_register < RULE_BELOW_FRAME_REGISTER;
+    if (!bounds_read(&cursor->bounds, place, &cursor->pc))
+        return false;
+    cursor->pc = cpu_return_address(cursor->pc);
+    return true;
 }
+
+bool cursor_step_slow(struct cursor *cursor, union rule rule, enum ledger_end *end);
 
 /* Moves to the caller, given the rule for cursor_address. If there is none, says why. The new `pc`
  * is whatever the stack held: check it with cursor_is_address. */
@@ -72,20 +75,21 @@ static inline bool cursor_step(struct cursor *cursor, union rule rule, enum ledg
 {
     const uintptr_t word = sizeof(uintptr_t);
 
-    if (unlikely(!cursor_is_plain(rule)))
+    if (unlikely(!rule_is_plain(rule)))
         return cursor_step_slow(cursor, rule, end);
 
     uintptr_t cfa = cursor->stack_pointer + (uintptr_t)rule.offset_words * word;
-    uintptr_t frame_place = cfa - rule.saved_frame_register * word;
-    uintptr_t spare_place = cfa - rule.saved_spare_register * word;
+    uintptr_t top = rule_return_place(rule, cfa) + word;
+    uintptr_t frame_place = top - rule.saved_frame_register * word;
+    uintptr_t spare_place = top - rule.saved_spare_register * word;
 
-    if (unlikely(!bounds_read(&cursor->bounds, cfa - CPU_RETURN_SLOT * word, &cursor->pc))) {
+    if (unlikely(!cursor_read_return(cursor, top - word))) {
         *end = LEDGER_END_BAD_STACK;
         return false;
     }
     cursor->stack_pointer = cfa;
-    cursor->frame_place = frame_place == cfa ? cursor->frame_place : frame_place;
-    cursor->spare_place = spare_place == cfa ? cursor->spare_place : spare_place;
+    cursor->frame_place = frame_place == top ? cursor->frame_place : frame_place;
+    cursor->spare_place = spare_place == top ? cursor->spare_place : spare_place;
     cursor->context = NULL;
     return true;
 }

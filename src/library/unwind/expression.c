@@ -12,6 +12,7 @@ enum {
     OP_LIT0 = 0x30,
     OP_LIT31 = 0x4f,
     OP_BREG0 = 0x70,
+    OP_BREG31 = 0x8f,
     MAX_STACK = 4,
 };
 
@@ -44,6 +45,8 @@ static bool apply(unsigned operation, struct expression *left, struct expression
 static bool read_operand(unsigned operation, struct bytes *program, uintptr_t pc,
                          struct expression *operand)
 {
+    if (operation > OP_BREG31)
+        return false;
     if (operation >= OP_LIT0 && operation <= OP_LIT31)
         *operand = constant(operation - OP_LIT0);
     else if (operation == OP_BREG0 + CPU_PC_REGISTER)

@@ -81,7 +81,7 @@ static bool read_augmentation(const char *letters, struct bytes data, struct fde
             bytes_unsigned(&data, 1);
         else if (*letters == 'S')
             fde->is_signal_frame = true;
-        else
+        else if (*letters != 'B' && *letters != 'G') /* another key signs; the stack is tagged */
             return false;
     }
     return !data.failed;

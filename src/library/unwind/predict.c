@@ -21,7 +21,7 @@ uint32_t predict_again(struct predictor *predictor, struct cpu_caller caller, ui
     const struct guess *guess = *predict_slot(predictor, caller, 0);
 
     if (guess == NULL || guess == *first ||
-        !steps_finish(guess->steps, steps_run_plain(guess->steps, caller.return_slot), caller,
+        !steps_finish(guess->steps, steps_run_plain(guess->steps, caller), caller,
                       &predictor->stack))
         return 0;
     *first = guess;

@@ -28,8 +28,8 @@ ALWAYS_INLINE const struct guess **predict_slot(const struct predictor *predicto
                                                 struct cpu_caller caller, uint32_t history)
 {
     return (const struct guess **)predictor->guesses.slots +
-           hints_index(&predictor->guesses, *caller.return_slot, (uintptr_t)caller.return_slot,
-                       history);
+           hints_index(&predictor->guesses, cpu_caller_pc(caller),
+                       (uintptr_t)cpu_caller_base(caller), history);
 }
 
 /* The first guess, or NULL. */

@@ -17,12 +17,23 @@ static bool is_loader_entry(const struct elf_image *image, uintptr_t address)
            address - (image->map->l_addr + header->e_entry) < ENTRY_CODE_SIZE;
 }
 
+/* Where the vDSO has the trampoline of signals, it may have no unwind data. */
+static bool is_signal_return(const struct elf_image *image, uintptr_t address)
+{
+    enum { TRAMPOLINE_SIZE = 8 };
+    uintptr_t start = (uintptr_t)elf_image_function(image->map, "__kernel_rt_sigreturn");
+
+    return start != 0 && address + 1 - start <= TRAMPOLINE_SIZE;
+}
+
 static NOINLINE union rule compile_in(const struct elf_image *image, uintptr_t address)
 {
     struct fde fde;
 
     if (fde_find(image, address, &fde))
         return cfi_compile(&fde, address);
+    if (is_signal_return(image, address))
+        return (union rule){.kind = RULE_SIGNAL};
     /* makecontext plants the first byte of its trampoline as a return address. */
     if (fde_find(image, address + 1, &fde) && elf_image_function(image->map, "makecontext") != NULL)
         return (union rule){.kind = RULE_FIBER_START};

@@ -5,7 +5,8 @@ _Atomic uintptr_t steps_thread_start;
 static bool run_guarded(const struct step *step, struct cpu_caller caller,
                         struct bounds_stack *stack)
 {
-    uintptr_t base = (uintptr_t)caller.return_slot;
+    const uintptr_t start = (uintptr_t)cpu_caller_base(caller);
+    uintptr_t base = start;
     struct bounds bounds = bounds_around(stack, base);
 
     for (; step->address != STEPS_DONE; step++) {
@@ -14,7 +15,7 @@ static bool run_guarded(const struct step *step, struct cpu_caller caller,
         uintptr_t found;
 
         if (step->slot & STEPS_FOLLOW) {
-            uintptr_t frame = caller.frame_register;
+            uintptr_t frame = cpu_caller_frame(caller);
 
             if ((slot != STEPS_SLOT_AT_START &&
                  !bounds_read(&bounds, base + slot * sizeof frame, &frame)) ||
@@ -23,9 +24,14 @@ static bool run_guarded(const struct step *step, struct cpu_caller caller,
             base = frame;
             slot = 1;
         }
-        if (likely(address != STEPS_NO_CHECK) &&
-            (!bounds_read(&bounds, base + slot * sizeof base, &found) || found != address))
+        if (CPU_HAS_LINK_REGISTER && base + slot == start) {
+            if (address != cpu_caller_pc(caller))
+                return false;
+        } else if (likely(address != STEPS_NO_CHECK) &&
+                   (!bounds_read(&bounds, base + slot * sizeof base, &found) ||
+                    cpu_return_address(found) != address)) {
             return false;
+        }
     }
     return true;
 }
@@ -35,5 +41,5 @@ bool steps_finish(const struct step *steps, uintptr_t stop, struct cpu_caller ca
 {
     if (stop >= LEDGER_FIRST_ADDRESS)
         return false;
-    return stop == STEPS_DONE || run_guarded(&steps[stop - STEPS_GUARD + 1], caller, stack);
+    return stop == STEPS_DONE || run_guarded(&steps[stop / STEPS_GUARD_UNIT + 1], caller, stack);
 }

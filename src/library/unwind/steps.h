@@ -1,9 +1,9 @@
 /* A stack written as the steps that recognise it again.
  *
- * `base` starts at the slot that holds the first return address. A step usually says: base[slot]
- * must equal the address. Each check settles which rule the next frame has, and so where the next
- * check must look. Steps that all pass have therefore read exactly what a walk would, and the stack
- * is the same one. A step may run only if all before it passed.
+ * `base` starts as cpu_caller_base, where slot 0 stands for the first return address. A step
+ * usually says: base[slot] must equal the address. Each check settles which rule the next frame
+ * has, and so where the next check must look. Steps that all pass have therefore read exactly what
+ * a walk would, and the stack is the same one. A step may run only if all before it passed.
  *
  * Where a frame's size is not fixed, the step follows the saved frame register as the walk did. So
  * the steps depend on the return addresses alone: one list serves every thread and every alloca. */
@@ -21,12 +21,13 @@ enum {
     STEPS_SLOT_AT_START = STEPS_SLOT_MASK,
     STEPS_MAX_SLOT = STEPS_SLOT_AT_START - 1,
 
-    /* In place of an address. */
+    /* In place of an address. None is a multiple of 4, as a signed return address always is. */
     STEPS_NO_CHECK = 1, /* only follows */
     STEPS_DONE,         /* has slot 0, where its check can never pass */
-    /* Likewise, and its own index is added to it. Before it come only checks of slots in live
-     * frames; after it, each read has to be within bounds. */
+    /* Likewise, and its own index is added to it, in units. Before it come only checks of slots in
+     * live frames; after it, each read has to be within bounds. */
     STEPS_GUARD,
+    STEPS_GUARD_UNIT = 4,
 };
 
 /* The return address in the tracker's frame at the base of a thread; 0 before the first thread. The
@@ -40,14 +41,18 @@ struct __attribute__((packed, aligned(4))) step {
 
 /* Runs steps up to the first that fails, and returns its address. No load waits for another, which
  * is what makes this several times faster than a walk. */
-ALWAYS_INLINE uintptr_t steps_run_plain(const struct step *step, const uintptr_t *base)
+ALWAYS_INLINE uintptr_t steps_run_plain(const struct step *step, struct cpu_caller caller)
 {
+    const uintptr_t *base = cpu_caller_base(caller);
+
+    if (CPU_HAS_LINK_REGISTER && unlikely(step++->address != cpu_caller_pc(caller)))
+        return step[-1].address;
     for (;; step += 36) {
 #pragma GCC unroll 36
         for (int i = 0; i < 36; i++) {
             uintptr_t address = step[i].address;
 
-            if (unlikely(base[step[i].slot] != address))
+            if (unlikely(cpu_return_address(base[step[i].slot]) != address))
                 return address;
         }
     }

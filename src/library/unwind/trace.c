@@ -16,7 +16,7 @@ static bool advance(struct trace *trace)
     if (trace->started) {
         union rule rule = rules_for(cursor_address(cursor));
 
-        if (rule.kind == RULE_NO_DATA)
+        if (follow_is_needed(cursor, rule))
             rule = follow_frame_pointer(cursor, rule);
         if (!cursor_step(cursor, rule, &end)) {
             trace->end = end;

@@ -38,7 +38,7 @@ static inline void aim(struct writer *writer, uintptr_t place)
 static void aim_by_rule(struct writer *writer, union rule rule, uintptr_t frame_place,
                         const struct cursor *cursor)
 {
-    uintptr_t place = cursor->stack_pointer - (uintptr_t)CPU_RETURN_SLOT * WORD;
+    uintptr_t place = rule_return_place(rule, cursor->stack_pointer);
     uintptr_t slot = (frame_place - writer->base) / WORD;
     bool from_frame = rule.base_register == CPU_FRAME_REGISTER;
 
@@ -105,15 +105,15 @@ static enum ledger_end write_frames(struct writer *writer, struct cursor *cursor
 
         if (add_frame(writer, cursor, rule) && (--extent.depth == 0 || walk_ends_at(extent, rule)))
             return cursor_end(rule);
-        if (unlikely(rule.kind == RULE_NO_DATA))
+        if (unlikely(follow_is_needed(cursor, rule)))
             rule = follow_frame_pointer(cursor, rule);
         if (unlikely(!cursor_step(cursor, rule, &end))) {
             if (end != cursor_end(rule))
                 give_up_steps(writer);
             return end;
         }
-        if (likely(cursor_is_plain(rule)))
-            aim(writer, cursor->stack_pointer - (uintptr_t)CPU_RETURN_SLOT * WORD);
+        if (likely(rule_is_plain(rule)))
+            aim(writer, rule_return_place(rule, cursor->stack_pointer));
         else
             aim_by_rule(writer, rule, frame_place, cursor);
     }
@@ -135,7 +135,8 @@ static void insert_guard(struct writer *writer)
         return;
     for (struct step *moved = writer->next++; moved > step; moved--)
         moved[0] = moved[-1];
-    *step = (struct step){0, STEPS_GUARD + (uintptr_t)(step - writer->walk->steps)};
+    *step =
+        (struct step){0, STEPS_GUARD + STEPS_GUARD_UNIT * (uintptr_t)(step - writer->walk->steps)};
 }
 
 /* If the stack ends first, leaves a cursor with no frame. */
@@ -154,7 +155,7 @@ void walk_stack(struct walk *walk, struct cpu_caller caller, struct bounds_stack
                 struct walk_extent extent)
 {
     struct cursor cursor = cursor_from_caller(caller, stack);
-    struct writer writer = {walk, walk->steps, (uintptr_t)caller.return_slot,
+    struct writer writer = {walk, walk->steps, (uintptr_t)cpu_caller_base(caller),
                             .shows_base = extent.shows_base};
 
     walk->frame_count = walk->step_count = 0;

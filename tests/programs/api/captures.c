@@ -1,5 +1,7 @@
 // Captures once, in the situation that its argument names, and prints the two results.
 #define _GNU_SOURCE
+#include "hosts/instructions.h"
+
 #include <nmt.h>
 
 #include <pthread.h>
@@ -11,11 +13,10 @@
 // Each traps with the stack pointer that it is given, or in code that has no unwind data.
 void trap_on_stack(void *stack);
 void trap_bare(void);
-void call_bare(void (*function)(void));
-__asm__(".text\n"
-        "trap_on_stack: .cfi_startproc; xchg %rdi, %rsp; int3; xchg %rdi, %rsp; ret; .cfi_endproc\n"
-        "trap_bare: push %rbp; xor %ebp, %ebp; int3; pop %rbp; ret\n"
-        "call_bare: push %rbp; xor %ebp, %ebp; call *%rdi; pop %rbp; ret\n");
+void call_bare(void (*function)(void), void *frame_register);
+DEFINE_CODE(trap_on_stack, ".cfi_startproc\n" TRAP_ON_STACK ".cfi_endproc\n");
+DEFINE_CODE(trap_bare, TRAP_WITHOUT_FRAME);
+DEFINE_CODE(call_bare, CALL_WITH_FRAME);
 
 static size_t room = 64;
 static int count, end;
@@ -26,11 +27,12 @@ static void capture(int number, siginfo_t *information, void *context)
 
     (void)number, (void)information;
     count = nmt_capture(context, addresses, room, &end);
+    SKIP_TRAP(context);
 }
 
 __attribute__((noinline)) static void trap(void)
 {
-    __asm__ volatile("int3; nop");
+    __asm__ volatile(TRAP "nop");
 }
 
 static void destroy(void *value)
@@ -66,7 +68,7 @@ int main(int argc, char **argv)
     if (strcmp(situation, "bare") == 0) {
         trap_bare();
     } else if (strcmp(situation, "under_bare") == 0) {
-        call_bare(trap);
+        call_bare(trap, NULL);
     } else if (strcmp(situation, "unreadable") == 0) {
         trap_on_stack(mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     } else if (strcmp(situation, "exiting") == 0) {

@@ -3,7 +3,9 @@
 //   nest SLOT BYTES      leaks from that code, called by the next slot's
 //   name SLOT COUNT NAME registers a name for COUNT slots
 //   fork                 goes on in a child
-// Slots are 64 bytes apart from 0x10000000, in every process, and call 6 bytes after their start.
+// Slots are 64 bytes apart from 0x10000000, in every process.
+#include "hosts/instructions.h"
+
 #include <nmt.h>
 
 #include <stdio.h>
@@ -31,19 +33,19 @@ __attribute__((noinline)) static void leak(void)
     kept = malloc(number);
 }
 
+extern const char code[] __attribute__((visibility("hidden")));
+extern const char outer[] __attribute__((visibility("hidden")));
+DEFINE_CODE(code, CALL_IN_FRAME);
+DEFINE_CODE(outer, CALL_SECOND_IN_FRAME);
+
 static void generate(void)
 {
-    // push rbp; mov rbp, rsp; call rdi; pop rbp; ret
-    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
-    // The same, but it calls rsi, and leaves rdi to its callee.
-    static const unsigned char outer[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3};
-
     if (mmap(address_of(0), (size_t)SLOTS * SLOT, PROT_READ | PROT_WRITE | PROT_EXEC,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
         abort();
     for (size_t i = 0; i < SLOTS; i++) {
-        memcpy(address_of(i), code, sizeof code);
-        memcpy(address_of(i) + SLOT / 2, outer, sizeof outer);
+        COPY_CODE(address_of(i), code);
+        COPY_CODE(address_of(i) + SLOT / 2, outer);
     }
 }
 

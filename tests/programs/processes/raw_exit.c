@@ -5,22 +5,17 @@
  *   orphan   likewise, but it does not wait */
 #include "hosts/host.h"
 
+#include "hosts/instructions.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <sys/syscall.h>
 
 DEFINE_LEAK_HERE(1000)
 
-/* What the library knows of Go: an exported name, and a function that takes its argument from the
- * stack and is padded with traps. */
-__asm__(".pushsection .text\n"
-        ".globl _cgo_topofstack\n"
-        ".type _cgo_topofstack, @function\n"
-        "_cgo_topofstack: ret\n"
-        ".balign 32\n"
-        "runtime_exit: mov 8(%rsp), %edi; mov $231, %eax; syscall; ret\n"
-        ".balign 32, 0xcc\n"
-        ".popsection");
+/* What the library knows of Go: an exported name, and the function that exits. */
+DEFINE_CODE(_cgo_topofstack, ".globl _cgo_topofstack; .type _cgo_topofstack, %function; ret\n");
+DEFINE_CODE(runtime_exit, GO_EXIT);
 
 enum { THREADS = 8 };
 
@@ -56,7 +51,7 @@ static void start_child(void)
 {
     char *arguments[] = {"/bin/true", NULL};
 
-    if (syscall(SYS_fork) == 0)
+    if (syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, 0) == 0)
         syscall(SYS_execve, *arguments, arguments, NULL);
 }
 
@@ -77,7 +72,7 @@ int main(int argc, char **argv)
     if (strcmp(way, "syscall") == 0)
         syscall(SYS_exit_group, 3);
     if (strcmp(way, "go") == 0)
-        __asm__ volatile("push $3; call runtime_exit");
-    __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(3));
+        __asm__ volatile(CALL_GO_EXIT "runtime_exit");
+    __asm__ volatile(EXIT_WITH_3);
     return 1;
 }

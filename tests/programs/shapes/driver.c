@@ -2,18 +2,21 @@
 // driver FILE step: follows each once, and allocates in a signal handler after every instruction.
 #include "hosts/host.h"
 
+#include "hosts/instructions.h"
 #include "shapes.h"
 
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
-enum { STACK = 8 << 20, PAGE = 4096, MAX_PATHS = 256, TRAP_FLAG = 0x100 };
+enum { STACK = 8 << 20, PAGE = ANY_PAGE, MAX_PATHS = 256 };
 
 static path paths[MAX_PATHS];
 static unsigned path_count, rounds;
-static volatile bool stepping;
+static volatile long stepping;
 static _Thread_local path handed_over;
 static _Thread_local unsigned seed;
 
@@ -127,22 +130,50 @@ static void *follow_shuffled(void *first_seed)
     return NULL;
 }
 
-// SIGUSR1 sets the processor's trap flag, and each trap keeps it for as long as `stepping` lasts.
-static void on_step(int number, siginfo_t *info, void *context)
+static void on_step(int number)
 {
-    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
     (void)number;
-    (void)info;
-    *flags = stepping ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
     churn(1);
+}
+
+// Resumes the child until it next stops.
+static void resume(enum __ptrace_request how, pid_t child, long signal)
+{
+    int status;
+    CHECK(ptrace(how, child, NULL, signal) == 0 && waitpid(child, &status, 0) == child);
+    CHECK(WIFSTOPPED(status));
+}
+
+// Each trap of a step is replaced by a signal, whose handler runs freely up to its return.
+static _Noreturn void step_through(pid_t child)
+{
+    struct __ptrace_syscall_info call;
+
+    CHECK(waitpid(child, NULL, 0) == child);
+    CHECK(ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL) == 0);
+    while (ptrace(PTRACE_PEEKDATA, child, &stepping, NULL) == true) {
+        long signal = SIGUSR1;
+        resume(PTRACE_SINGLESTEP, child, 0);
+        do {
+            resume(PTRACE_SYSCALL, child, signal);
+            CHECK(ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call) > 0);
+            signal = 0;
+        } while (call.op != PTRACE_SYSCALL_INFO_ENTRY || call.entry.nr != SYS_rt_sigreturn);
+        resume(PTRACE_SYSCALL, child, 0);
+    }
+    CHECK(ptrace(PTRACE_DETACH, child, NULL, 0) == 0);
+    _exit(exit_code(child));
 }
 
 static void follow_stepwise(void)
 {
-    struct sigaction action = {.sa_sigaction = on_step, .sa_flags = SA_SIGINFO};
-    CHECK(sigaction(SIGTRAP, &action, NULL) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
+    pid_t child = fork();
+
+    if (child != 0)
+        step_through(child);
+    CHECK(signal(SIGUSR1, on_step) != SIG_ERR && ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
     stepping = true;
-    CHECK(raise(SIGUSR1) == 0);
+    kill(getpid(), SIGSTOP);
     for (unsigned i = 0; i < path_count; i++)
         FOLLOW(paths[i]);
     stepping = false;

@@ -1,10 +1,10 @@
 /* Ledgers that change while they are read. */
 #include "files/ledger_view.h"
-#include "format/pair.h"
 #include "proc/liveness.h"
 #include "support/builder.h"
 #include "support/checks.h"
 #include "support/files.h"
+#include "sys/cpu.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -36,9 +36,9 @@ static void *churn(void *unused)
 
         for (int i = 0; !stop && (i < 2000 || (id == MAX_SITES && seen == reads)); i++) {
             taking->site = site;
-            pair_add(&taking->allocated, BLOCK, 1);
+            cpu_add_own_pair(&taking->allocated, BLOCK, 1);
             giving->site = site;
-            pair_add(&giving->freed, BLOCK, 1);
+            cpu_add_own_pair(&giving->freed, BLOCK, 1);
         }
     }
     return unused;
