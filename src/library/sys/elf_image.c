@@ -1,5 +1,6 @@
 #include "sys/elf_image.h"
 
+#include "sys/glibc_only.h"
 #include "sys/link_maps.h"
 #include "sys/sys.h"
 
