@@ -24,8 +24,8 @@ ROOTS = ["general_register", "vector_register", "wide_register", "red_zone", "od
 
 @pytest.mark.parametrize("scene", ROOTS)
 def test_nothing_reachable_is_called_lost(scene):
-    if scene == "wide_register" and " avx " not in Path("/proc/cpuinfo").read_text():
-        pytest.skip("needs AVX")
+    if scene == "wide_register" and not re.search(" (avx|sve) ", Path("/proc/cpuinfo").read_text()):
+        pytest.skip("needs AVX or SVE")
     with waiting(program("roots"), scene, env={**os.environ, "NMT_AT_EXIT": "leaks"}) as process:
         running = leaks(process.pid)
         process.communicate()
@@ -204,8 +204,8 @@ def test_real_programs_agree_with_valgrind(command):
 
 def test_python_loses_its_ctypes_memory_and_keeps_that_of_zlib():
     # Started by the loader, its heap lies too high for small numbers to look like pointers.
-    with waiting("/lib64/ld-linux-x86-64.so.2", sys.executable, TESTS / "jobs/python_growth.py",
-                 600) as process:
+    loader = re.search(r"/\S*/ld-linux\S*", Path("/proc/self/maps").read_text())[0]
+    with waiting(loader, sys.executable, TESTS / "jobs/python_growth.py", 600) as process:
         sites = leaks(process.pid)["sites"]
     by_ctypes = [site for site in sites if site["live_bytes"] == 200 * 65536]
     by_zlib = [site for site in sites if "deflateInit2_" in functions(site)]

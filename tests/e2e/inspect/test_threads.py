@@ -16,6 +16,7 @@ from processes import (AS_NOBODY, UNSHARE, children_of, eventually, needs_root, 
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 # However busy the machine is, a thread that can stop does so in time.
 PATIENT = ("--timeout", "60s")
+ON_ARM = os.uname().machine == "aarch64"
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 and YAMA.exists() and int(YAMA.read_text()) > 0, reason="Yama forbids it")
@@ -162,14 +163,15 @@ def test_unusual_frames():
     with ready(cases(), "vdso", "null", "deep", "generated", "frameless") as process:
         threads = by_name(dump(process.pid)["threads"])
         text = nmt("threads", process.pid, *PATIENT).stdout
-    assert own_functions(threads["vdso"]) == ["wait_here", "handler", "time", "in_vdso", "begin"]
+    in_vdso = "__kernel_gettimeofday" if ON_ARM else "gettimeofday"
+    assert own_functions(threads["vdso"]) == ["wait_here", "handler", in_vdso, "in_vdso", "begin"]
     assert own_functions(threads["null"]) == ["wait_here", "handler", None, "call_null", "begin"]
     assert own_functions(threads["generated"]) == ["wait_here", None, "run_code", "begin"]
     assert own_functions(threads["frameless"]) == ["wait_here", None]
     assert {name: thread["truncated_by"] for name, thread in threads.items()
             if thread["truncated"]} == {"deep": "depth", "frameless": "generated_code"}
-    assert "time+0x" in text and " in linux-vdso.so.1\n" in text and "[generated code]\n" in text
-    assert "] <signal handler called> in libc.so.6\n" in text
+    assert "gettimeofday+0x" in text and " in linux-vdso.so.1\n" in text and "[generated code]\n" in text
+    assert f"] <signal handler called> in {'linux-vdso.so.1' if ON_ARM else 'libc.so.6'}\n" in text
     assert "[stack truncated: deeper than 1024 frames]" in text
 
 

@@ -23,6 +23,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -234,15 +235,43 @@ static void on_signal(int number)
         children_use_loader = true;
 }
 
+#ifdef __aarch64__
+#define WIDEST
+#define COUNTER double /* a long one takes calls */
+
+/* Counts in all lanes of a scalable vector, under a predicate, and in x7, which ptrace mistreats.
+ */
+static void compute_scalable(void)
+{
+    long count, least, most;
+
+    __asm__ volatile(".arch_extension sve\n ptrue p3.d\n dup z17.d, 0\n dup z18.d, 1\n mov x7, 0\n"
+                     "1: add z17.d, p3/m, z17.d, z18.d\n add x7, x7, 1\n ldr w9, %3\n cbz w9, 1b\n"
+                     "ptrue p3.d\n uminv d0, p3, z17.d\n umaxv d1, p3, z17.d\n"
+                     "mov %0, x7\n fmov %1, d0\n fmov %2, d1"
+                     : "=r"(count), "=r"(least), "=r"(most)
+                     : "m"(is_over)
+                     : "x7", "x9", "v0", "v1", "v17", "v18");
+    CHECK(least == count && most == count);
+}
+#else
+#define WIDEST __attribute__((target_clones("avx512f", "avx2", "default")))
+#define COUNTER long double
+#endif
+
 /* All of its state is in registers, the widest vectors included, and in errno. */
-__attribute__((target_clones("avx512f", "avx2", "default"))) static void compute(void)
+WIDEST static void compute(void)
 {
     typedef long lanes __attribute__((vector_size(64)));
     const lanes steps = {1, 2, 3, 4, 5, 6, 7, 8};
     lanes sums = {0};
-    long double count = 0;
+    COUNTER count = 0;
 
     errno = ENOTTY;
+#ifdef __aarch64__
+    if (getauxval(AT_HWCAP) & HWCAP_SVE)
+        compute_scalable();
+#endif
     while (!is_over) {
         sums += steps;
         count++;

@@ -6,7 +6,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#ifdef ODD_MALLOC
+#if defined ODD_MALLOC && defined __aarch64__
+/* It begins with a system call, and is never called. */
+__asm__(".globl valloc; .type valloc, %function; .balign 4\n"
+        "valloc: svc 0; b __libc_valloc\n"
+        ".size valloc, . - valloc");
+#elif defined ODD_MALLOC
 /* Its loop begins within the first five bytes. */
 __asm__(".globl malloc; .type malloc, @function\n"
         "malloc: xor %eax, %eax; 1: inc %eax; cmp $2, %eax; jne 1b; jmp __libc_malloc@PLT\n"

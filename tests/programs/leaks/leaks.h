@@ -22,6 +22,15 @@ APART void scrub(void)
     char stack[8192];
 
     explicit_bzero(stack, sizeof stack);
+#ifdef __aarch64__
+    __asm__ volatile(".irp r,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18\n mov x\\r, 0\n .endr\n"
+                     ".irp r,0,1,2,3,4,5,6,7\n movi v\\r\\().2d, 0\n .endr"
+                     :
+                     :
+                     : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11",
+                       "x12", "x13", "x14", "x15", "x16", "x17", "x18", "v0", "v1", "v2", "v3",
+                       "v4", "v5", "v6", "v7");
+#else
     __asm__ volatile(".irp r,ax,cx,dx,si,di\n xor %%e\\r, %%e\\r\n .endr\n"
                      ".irp r,8,9,10,11\n xor %%r\\r, %%r\\r\n .endr\n"
                      ".irp r,0,1,2,3,4,5,6,7\n pxor %%xmm\\r, %%xmm\\r\n .endr"
@@ -29,6 +38,7 @@ APART void scrub(void)
                      :
                      : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm1",
                        "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7");
+#endif
 }
 
 /* The complement of a new block's address, which no scan takes for a pointer. */

@@ -207,7 +207,11 @@ int main(int argc, char **argv)
         lose(48);
         error(1, 0, "giving up");
     } else if (strcmp(scene, "raw_exit") == 0) {
+#ifdef __aarch64__
+        __asm__ volatile("mov x8, %0\n mov x0, 0\n svc 0" : : "i"(SYS_exit_group));
+#else
         __asm__ volatile("syscall" : : "a"(SYS_exit_group), "D"(0));
+#endif
     } else if (strcmp(scene, "unscrubbed") == 0) {
         lose(48);
         return 0;

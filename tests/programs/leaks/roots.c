@@ -36,16 +36,26 @@ static void start(void *(*body)(void *))
         usleep(100);
 }
 
-/* Reveals the address in rax, moves it as `move` says, and spins. */
+/* Reveals the address in x9 or rax, moves it as `move` says, and spins. */
+#ifdef __aarch64__
+#define SPIN(hidden, move)                                                                         \
+    __asm__ volatile("mvn x9, %1\n" move "\n mov x9, 1\n str w9, %0\n 1: b 1b"                     \
+                     : "=m"(arrived)                                                               \
+                     : "r"(hidden)                                                                 \
+                     : "x9")
+#else
+#define SPIN(hidden, move)                                                                         \
+    __asm__ volatile("not %%rax\n" move "\n xor %%eax, %%eax\n movl $1, %1\n 1: pause\n jmp 1b"    \
+                     : "+a"(hidden), "=m"(arrived))
+#endif
+
 #define SPINNER(name, move)                                                                        \
     static void *name(void *unused)                                                                \
     {                                                                                              \
         uintptr_t hidden = hidden_block(KEPT);                                                     \
                                                                                                    \
         scrub();                                                                                   \
-        __asm__ volatile("not %%rax\n" move                                                        \
-                         "\n xor %%eax, %%eax\n movl $1, %1\n 1: pause\n jmp 1b"                   \
-                         : "+a"(hidden), "=m"(arrived));                                           \
+        SPIN(hidden, move);                                                                        \
         return unused;                                                                             \
     }                                                                                              \
     static void in_##name(void)                                                                    \
@@ -53,11 +63,19 @@ static void start(void *(*body)(void *))
         start(name);                                                                               \
     }
 
+#ifdef __aarch64__
+SPINNER(general_register, "mov x7, x9")
+SPINNER(vector_register, "mov v29.d[1], x9")
+SPINNER(wide_register,
+        ".arch_extension sve\n dup z2.d, 0\n insr z2.d, x9\n insr z2.d, xzr\n insr z2.d, xzr")
+SPINNER(red_zone, "str x9, [sp]") /* it has no bytes */
+#else
 SPINNER(general_register, "mov %%rax, %%r11")
 SPINNER(vector_register, "movq %%rax, %%xmm13")
 SPINNER(wide_register, "movq %%rax, %%xmm1\n vinsertf128 $1, %%xmm1, %%ymm2, %%ymm2\n"
                        "vpxor %%xmm1, %%xmm1, %%xmm1")
 SPINNER(red_zone, "mov %%rax, -128(%%rsp)")
+#endif
 
 static void in_odd_pointers(void)
 {

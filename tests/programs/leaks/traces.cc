@@ -4,13 +4,32 @@
 
 #include <dlfcn.h>
 
-enum { REGISTER_WORDS = 8 + 2 * 16, STACK_WORDS = 512, SIZE = 64, HEADER = 16 };
+#ifdef __aarch64__
+enum { REGISTER_WORDS = 18 + 2 * 24 };
+#else
+enum { REGISTER_WORDS = 8 + 2 * 16 };
+#endif
+enum { STACK_WORDS = 512, SIZE = 64, HEADER = 16 };
 
 uintptr_t traces[REGISTER_WORDS + STACK_WORDS];
 
 // The function starts on a clean stack, and what it leaves is copied before anything else runs.
 extern "C" uintptr_t call_and_look(uintptr_t first, uintptr_t second, uintptr_t third,
                                    void *function);
+#ifdef __aarch64__
+__asm__(".text\n .balign 4\n"
+        "call_and_look:\n"
+        "stp x19, x30, [sp, -16]!\n sub x9, sp, 4096\n"
+        "1: str xzr, [x9], 8\n cmp sp, x9\n b.ne 1b\n"
+        "blr x3\n"
+        "adrp x19, traces\n add x19, x19, :lo12:traces\n"
+        ".irp r,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18\n str x\\r, [x19], 8\n .endr\n"
+        ".irp r,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+        "str q\\r, [x19], 16\n .endr\n"
+        "sub x9, sp, 4096\n"
+        "2: ldr x10, [x9], 8\n str x10, [x19], 8\n cmp sp, x9\n b.ne 2b\n"
+        "ldp x19, x30, [sp], 16\n ret\n");
+#else
 __asm__(".text\n"
         "call_and_look:\n"
         "push $0\n mov %rcx, %r11\n mov $-512, %rcx\n"
@@ -22,6 +41,7 @@ __asm__(".text\n"
         "movups %xmm\\r, traces+at(%rip)\n .set at, at+16\n .endr\n"
         "lea traces+at(%rip), %rdi\n lea -4096(%rsp), %rsi\n mov $512, %ecx\n rep movsq\n"
         "pop %rcx\n ret\n");
+#endif
 
 static uintptr_t hidden, aligned;
 

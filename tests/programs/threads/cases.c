@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline, noclone)) static
@@ -30,7 +30,8 @@ FRAME void wait_here(void)
 FRAME void spin(void)
 {
     sem_post(&arrived);
-    __asm__ volatile("1: jmp 1b");
+    for (;;)
+        KEEP_FRAME();
 }
 
 __attribute__((always_inline)) static inline void take_lock(void)
@@ -79,11 +80,12 @@ FRAME void call_null(void)
     KEEP_FRAME();
 }
 
-/* The vDSO faults as it stores the time, and so stays on the stack. */
+/* The vDSO faults as it stores the time zone, and so stays on the stack. */
 FRAME void in_vdso(void)
 {
     signal(SIGSEGV, handler);
-    time(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    gettimeofday(&(struct timeval){0},
+                 mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     KEEP_FRAME();
 }
 
@@ -101,20 +103,30 @@ FRAME void deep(void)
     recurse(2000);
 }
 
-FRAME void run_code(const char *code, size_t size, const char *name)
+FRAME void run_code(const void *code, size_t size, const char *name)
 {
     void *page =
         mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     memcpy(page, code, size);
+    __builtin___clear_cache(page, (char *)page + size);
     if (name != NULL)
         nmt_code_register(page, size, name);
     ((void (*)(void (*)(void)))page)(wait_here);
     KEEP_FRAME();
 }
 
+#ifdef __aarch64__
+/* stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; udf */
+static const unsigned with_frame[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0};
+/* The same, but it saves x29 in the place of the return address too. */
+static const unsigned with_false_frame[] = {0xa9bf77fd, 0x910003fd, 0xd63f0000, 0};
+#else
 /* push %rbp; mov %rsp,%rbp; call *%rdi; ud2 */
 static const char with_frame[] = "\x55\x48\x89\xe5\xff\xd7\x0f\x0b";
+/* The same, but it pushes thrice. So no return address is above rbp. */
+static const char with_false_frame[] = "\x55\x55\x55\x48\x89\xe5\xff\xd7\x0f\x0b";
+#endif
 
 FRAME void generated(void)
 {
@@ -128,10 +140,7 @@ FRAME void named(void)
 
 FRAME void frameless(void)
 {
-    /* push %rbp, thrice; mov %rsp,%rbp; call *%rdi; ud2. So no return address is above rbp. */
-    static const char code[] = "\x55\x55\x55\x48\x89\xe5\xff\xd7\x0f\x0b";
-
-    run_code(code, sizeof code, NULL);
+    run_code(with_false_frame, sizeof with_false_frame, NULL);
 }
 
 FRAME void in_plugin(void)

@@ -27,8 +27,13 @@ static sem_t arrived;
 
 /* Saves where it was called from, as a scheduler's own switch would, and goes on at `next`. */
 void save_and_leave(struct nmt_registers *registers, const ucontext_t *next);
+#ifdef __aarch64__
+__asm__(".text; .balign 4; save_and_leave: mov x2, sp; stp x30, x2, [x0]; str x29, [x0, 16];"
+        "mov x0, x1; b setcontext");
+#else
 __asm__(".text; save_and_leave: mov (%rsp), %rax; mov %rax, (%rdi); lea 8(%rsp), %rax;"
         "mov %rax, 8(%rdi); mov %rbp, 16(%rdi); mov %rsi, %rdi; jmp setcontext@PLT");
+#endif
 
 FRAME void yield(void)
 {
