@@ -27,6 +27,9 @@ objcopy --add-section .gnu_debugaltlink=shared-link elf_file/dwarf-5 elf_file/sh
 objcopy --add-section .noptrdata=go_table/module --set-section-flags .noptrdata=alloc \
     --change-section-address .noptrdata=0x10000 sample elf_file/go 2>/dev/null # it is in no segment
 
+xz --keep --force sample
+objcopy --strip-all --add-section .gnu_debugdata=sample.xz sample elf_file/debug-data
+
 cp sample symtab/library
 objcopy --strip-all sample elf_headers/library
 objcopy -O binary --only-section='.eh_frame*' sample eh_frame/sorted

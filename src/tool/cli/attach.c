@@ -1,5 +1,6 @@
 #include "attach/family.h"
 #include "cli/configure.h"
+#include "cli/reading.h"
 #include "targets/process.h"
 
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static int run_attach(const struct arguments *arguments)
 
     if (pid != 0 && !configure_attach(arguments, &request, &error))
         complain("%s", error.message);
-    else if (pid != 0 && family_attach(pid, request))
+    else if (pid != 0 && reading_parse_naming(arguments) && family_attach(pid, request))
         return EXIT_SUCCESS;
     return COMMAND_FAILED;
 }
@@ -38,6 +39,7 @@ static const struct flag flags[] = {
     CONFIGURE_TRACKING_FLAGS,
     {"at-exit", 0, "WHAT", "report, or raw ledgers (NMT_AT_EXIT; default report)"},
     CONFIGURE_FILE_FLAGS,
+    READING_NAMING_FLAGS,
     {CONFIGURE_ALLOW_SECCOMP},
     {0},
 };

@@ -5,7 +5,7 @@ static const struct flag flags[] = {
     {READING_OUTPUT},
     {READING_SCALE},
     {"ledger-dir", 0, "DIR", "The ledger folder (NMT_LEDGER_DIR; default /dev/shm)"},
-    READING_SELECTION_FLAGS,
+    READING_PROCESS_FLAGS,
     {0},
 };
 

@@ -98,7 +98,7 @@ static bool add_debug_folder(const char *path)
     return true;
 }
 
-static bool parse_naming(const struct arguments *arguments)
+bool reading_parse_naming(const struct arguments *arguments)
 {
     struct error error;
 
@@ -127,7 +127,7 @@ bool reading_parse_selection(const struct arguments *arguments, struct selection
             return false;
         }
     }
-    return parse_naming(arguments);
+    return reading_parse_naming(arguments);
 }
 
 static bool is_same_file(const char *one, const char *other)

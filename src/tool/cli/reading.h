@@ -38,9 +38,8 @@
 #define READING_NAMING_FLAGS                                                                       \
     {"debug-dir", 0, "DIR", "Look for debug files in DIR too"},                                    \
     {"debuginfod", 0, NULL, "Fetch missing debug files from DEBUGINFOD_URLS"}
-#define READING_SELECTION_FLAGS                                                                    \
-    {READING_ONLY}, {"running", 0, NULL, "Leave out processes that have ended"},                 \
-    READING_NAMING_FLAGS
+#define READING_PROCESS_FLAGS {READING_ONLY}, {"running", 0, NULL, "Leave out processes that have ended"}
+#define READING_SELECTION_FLAGS READING_PROCESS_FLAGS, READING_NAMING_FLAGS
 #define READING_STACK_FLAGS {READING_FRAMES}, {READING_FULL_NAMES}
 #define READING_FOCUS_FLAGS {READING_GROUP}, {READING_OWN}, READING_FILTER_FLAGS, READING_HIDING_FLAGS
 /* clang-format on */
@@ -56,8 +55,10 @@
 int reading_parse_focus(const struct arguments *arguments, struct focus *focus);
 void reading_free_focus(struct focus *focus);
 
-/* Reads --only and --running, and puts --debug-dir and --debuginfod into effect. False after a
- * complaint. The caller frees the programs' array. */
+/* Puts --debug-dir and --debuginfod into effect. False after a complaint. */
+bool reading_parse_naming(const struct arguments *arguments);
+
+/* The same, and reads --only and --running. The caller frees the programs' array. */
 bool reading_parse_selection(const struct arguments *arguments, struct selection *selection);
 
 /* One run of such a command. */

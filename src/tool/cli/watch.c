@@ -1,5 +1,6 @@
 #include "base/number.h"
 #include "cli/configure.h"
+#include "cli/reading.h"
 #include "collect/watcher.h"
 #include "targets/process.h"
 
@@ -20,6 +21,8 @@ static int run_watch(const struct arguments *arguments)
     struct settings settings;
     struct error error;
 
+    if (!reading_parse_naming(arguments))
+        return COMMAND_FAILED;
     if (pid == 0)
         error_set(&error, "'%s' is not a process id; `nmt ps` lists what is tracked",
                   arguments->operands[0]);
@@ -49,6 +52,7 @@ static const struct flag watch_flags[] = {
     {"keep", 0, "LIMIT", "A count, size or age: 100, 500M, 7d (NMT_KEEP; default 1000 and 256M)"},
     {"format", 0, "LIST", OUTPUT_FORMAT_NAMES " (NMT_FORMAT; default text)"},
     {"output", 'o', "DIR", "Where reports and snapshots go (NMT_OUTPUT; default nmt-reports)"},
+    READING_NAMING_FLAGS,
     {0},
 };
 

@@ -35,9 +35,12 @@ static struct {
 
 void locate_add_folder(const char *path)
 {
+    /* A watcher leaves the working directory. */
+    const char *absolute = realpath(path, NULL);
+
     added_folders.items = (const char **)memory_grow(
         (void *)added_folders.items, &added_folders.capacity, added_folders.count + 1, sizeof path);
-    added_folders.items[added_folders.count++] = path;
+    added_folders.items[added_folders.count++] = absolute != NULL ? absolute : path;
 }
 
 static bool matches(const struct search *search, const struct elf_file *file)
