@@ -56,8 +56,7 @@ static pid_t fork_apart(int kept, int first_standard)
     setsid();
     for (int descriptor = 0; descriptor < first_standard; descriptor++)
         dup2(open("/dev/null", O_RDWR), descriptor);
-    close_range(STDERR_FILENO + 1, (unsigned)kept - 1, 0);
-    close_range((unsigned)kept + 1, ~0U, 0);
+    procfs_close_others(kept);
     return 0;
 }
 

@@ -259,3 +259,13 @@ uint64_t procfs_resident_bytes(int pid, uint64_t start_ticks)
         return 0;
     return pages * (uint64_t)getpagesize();
 }
+
+void procfs_close_others(int kept)
+{
+    for (struct listing entry = listing_open(AT_FDCWD, procfs_path(PROCFS_SELF, "fd").text);
+         listing_next(&entry);) {
+        if (entry.number > STDERR_FILENO && entry.number != kept &&
+            entry.number != dirfd(entry.stream))
+            close(entry.number);
+    }
+}

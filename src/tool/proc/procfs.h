@@ -78,4 +78,7 @@ enum procfs_presence procfs_find(const struct ledger_name *name, int *pid);
  * process did not start at `start_ticks`. */
 uint64_t procfs_resident_bytes(int pid, uint64_t start_ticks);
 
+/* Closes all our descriptors but the standard ones and this. close_range needs Linux 5.9. */
+void procfs_close_others(int kept);
+
 #endif
