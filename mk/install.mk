@@ -31,11 +31,20 @@ $(BUILD)/nmt.pc: packaging/nmt.pc.in src/tool/cli/version.h
 	@mkdir -p $(@D)
 	$(call brief,GEN,$@)sed 's/@VERSION@/$(VERSION)/' $< >$@
 
-$(BUILD)/nmt.1 $(BUILD)/nmt-diff.1: $(BUILD)/%.1: packaging/%.1.in $(BUILD)/% $(BUILD)/nmt
+# The manuals quote --help, so a cross build needs an nmt that runs here too.
+ifeq ($(CPU),$(shell uname -m))
+RUNNABLE := $(BUILD)
+else
+RUNNABLE := $(BUILD)/native
+$(RUNNABLE)/nmt $(RUNNABLE)/nmt-diff &: $(BUILD)/nmt $(BUILD)/nmt-diff
+	@$(MAKE) --no-print-directory CC=cc BUILD=$(RUNNABLE) $(RUNNABLE)/nmt $(RUNNABLE)/nmt-diff
+endif
+
+$(BUILD)/nmt.1 $(BUILD)/nmt-diff.1: $(BUILD)/%.1: packaging/%.1.in $(RUNNABLE)/% $(RUNNABLE)/nmt
 $(BUILD)/nmt.3: packaging/nmt.3.in include/nmt.h src/tool/cli/version.h
 $(BUILD)/nmt.1 $(BUILD)/nmt-diff.1 $(BUILD)/nmt.3: packaging/manual.awk
 	@mkdir -p $(@D)
-	$(call brief,GEN,$@)awk -v build=$(BUILD) -v version=$(VERSION) \
+	$(call brief,GEN,$@)awk -v build=$(RUNNABLE) -v version=$(VERSION) \
 	    -f packaging/manual.awk packaging/$(@F).in >$@
 
 install: all

@@ -1,7 +1,7 @@
 # `make lint` runs every static check. clang-tidy leaves a stamp for each file that passed, so
 # `make build/lint/src/tool/cli/main.c.ok` checks one file.
 
-files_named = $(sort $(shell find $(wildcard include scripts src tests) -name '$(1)'))
+files_named = $(sort $(shell find $(wildcard include packaging scripts src tests) -name '$(1)'))
 
 COMPILED_FILES := $(call files_named,*.c) $(call files_named,*.cc)
 FORMATTED_FILES := $(COMPILED_FILES) $(call files_named,*.h)

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cli/reading.h"
 #include "cli/version.h"
+#include "format/launcher.h"
 
 static void print_help(FILE *out)
 {
@@ -71,8 +73,18 @@ static int dispatch(int argc, char **argv)
     return command_main(command, command->work ? reading_run : command->run, argc - 1, argv + 1);
 }
 
+static void restore_loader_variables(void)
+{
+    for (char **entry = environ; *entry != NULL; entry++) {
+        if (strncmp(*entry, LAUNCHER_MARK, strlen(LAUNCHER_MARK)) == 0)
+            *entry += strlen(LAUNCHER_MARK);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    restore_loader_variables();
+
     int status = dispatch(argc, argv);
 
     if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
