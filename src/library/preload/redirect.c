@@ -1,6 +1,7 @@
 #include "preload/redirect.h"
 
 #include "preload/interfaces.h"
+#include "preload/libc.h"
 #include "startup/config.h"
 #include "sys/detours.h"
 #include "sys/elf_patch.h"
@@ -156,11 +157,15 @@ static uintptr_t choose_exported(const struct elf_patch_slot *slot)
         return slot->value;
 
     bool is_unbound = slot->is_for_calls && elf_image_map_at(slot->value) == slot->map;
+    const struct link_map *libc = redirect.libc;
 
-    if ((!is_unbound && slot->value != (uintptr_t)elf_image_function(redirect.libc, slot->name)) ||
+    if (elf_image_symbol(libc, slot->name) == NULL)
+        libc = libc_threads();
+    if (libc == NULL ||
+        (!is_unbound && slot->value != (uintptr_t)elf_image_function(libc, slot->name)) ||
         elf_image_definer(redirect.first, slot->name) != redirect.tracker ||
-        elf_image_definer(redirect.tracker->l_next, slot->name) != redirect.libc ||
-        elf_image_definer(redirect.libc->l_next, slot->name) != NULL)
+        elf_image_definer(redirect.tracker->l_next, slot->name) != libc ||
+        elf_image_definer(libc->l_next, slot->name) != NULL)
         return slot->value;
     return (uintptr_t)elf_image_function(redirect.tracker, slot->name);
 }

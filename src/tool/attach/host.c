@@ -3,6 +3,7 @@
 #include "base/listing.h"
 #include "base/memory.h"
 #include "collect/preload.h"
+#include "format/program.h"
 #include "inspect/elf_headers.h"
 #include "inspect/threads/exports.h"
 #include "proc/procfs.h"
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 enum { MAX_OBJECTS = 1 << 16, LARGEST_FUNCTION = 1 << 20, LARGEST_LOADER_DATA = 64 << 10 };
+enum { MAX_NAMESPACES = 16 };
 
 struct definition {
     const struct elf_image *image; /* NULL if there is none */
@@ -119,6 +121,9 @@ static bool find_glibc(struct host *host, struct peek *peek, struct error *error
     host->allocator = span_of(allocator != libc && !host->has_own_malloc ? allocator : NULL);
     host->go = span_of(find_first(host, peek, "_cgo_topofstack").image);
     host->dlopen = find_in(peek, libc, "dlopen").place.start;
+    /* Before glibc 2.34 both are libdl's, which may be absent. This one gives no message. */
+    if (host->dlopen == 0)
+        host->dlopen = find_in(peek, libc, "__libc_dlopen_mode").place.start;
     host->dlerror = find_in(peek, libc, "dlerror").place.start;
     host->syscall = find_in(peek, libc, "syscall").place.start;
     host->errno_location = find_in(peek, libc, "__errno_location").place.start;
@@ -229,8 +234,9 @@ static bool check_objects(struct host *host, struct peek *peek, struct error *er
     if (find_first(host, peek, "__sanitizer_get_allocated_size").image != NULL ||
         find_first(host, peek, "_vgnU_freeres").image != NULL)
         return fail(error, "it runs under a sanitizer or valgrind; start it with `nmt run`");
-    if (host->dlopen == 0 || find_first(host, peek, "_dl_find_object").image == NULL)
-        return fail(error, "its glibc is older than 2.35, which libnmt.so needs");
+    if (host->dlopen == 0 || find_first(host, peek, PROGRAM_OLDEST_SYMBOL).image == NULL)
+        return fail(error,
+                    "its glibc is older than " PROGRAM_OLDEST_GLIBC ", which libnmt.so needs");
     if (host->return_code == 0)
         return fail(error, "its libc has no room for nmt's code; start it with `nmt run`");
     for (size_t i = 0; host->control.edit_count == 0 && i < sizeof names / sizeof *names; i++) {
@@ -288,9 +294,10 @@ bool host_is_loading(const struct host *host, uint64_t *first_lock)
             lock.__list.__next != NULL || (unsigned)lock.__lock > 2 || lock.__nusers > 1)
             continue;
         is_held |= lock.__lock != 0 && lock.__owner > 0 && lock.__count != 0;
-        /* A field before them may look like one that is free, but then the next two are none. */
-        if (*first_lock == 0 && at + 3 * sizeof lock <= size &&
-            memcmp(data + at + 2 * sizeof lock + offsetof(struct __pthread_mutex_s, __kind),
+        /* It follows the number of namespaces, and another follows it. */
+        if (*first_lock == 0 && at > 0 && at + 2 * sizeof lock <= size &&
+            (*(uint64_t *)(data + at - ARCH_WORD) - 1 < MAX_NAMESPACES) &&
+            memcmp(data + at + sizeof lock + offsetof(struct __pthread_mutex_s, __kind),
                    &lock.__kind, sizeof lock.__kind) == 0)
             *first_lock = host->loader_data.start + at;
     }

@@ -22,7 +22,8 @@ struct host {
     bool has_own_malloc;
     struct span go;          /* the object that has Go's runtime, if any */
     struct span loader_data; /* where its locks lie */
-    uint64_t dlopen, dlerror, syscall, errno_location;
+    uint64_t dlopen, syscall, errno_location;
+    uint64_t dlerror;     /* may be 0 */
     uint64_t return_code; /* unused room at the end of libc's code or the loader's; or 0 */
 
     /* All empty until libnmt.so is loaded. */

@@ -1,5 +1,6 @@
 #include "attach/standing.h"
 
+#include "format/runtime.h"
 #include "proc/blocked.h"
 #include "proc/errand.h"
 
@@ -23,13 +24,21 @@ void standing_close(struct standing_reader *reader)
     peek_close(&reader->peek);
 }
 
+static bool is_beside_libc(const struct host *host, uint64_t address)
+{
+    const struct maps_entry *entry = maps_find(&host->maps, address);
+
+    return entry != NULL && runtime_is_beside_libc(basename(entry->name));
+}
+
 static char letter_of(const struct host *host, const struct profile_location *location)
 {
     uint64_t address = location->address - !location->exact;
 
     if (location->frame_count != 0) /* the unwinder names no other */
         return SIGNAL;
-    if (span_holds(host->libc, address) || span_holds(host->vdso, address))
+    if (span_holds(host->libc, address) || span_holds(host->vdso, address) ||
+        is_beside_libc(host, address))
         return LIBC;
     if (span_holds(host->loader, address))
         return LOADER;

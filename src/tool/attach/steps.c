@@ -56,8 +56,12 @@ static bool open_library(struct job *job, const char *path, struct error *error)
                                        marked, &handle, error);
 
     free(marked);
-    if (has_returned && handle == 0 &&
-        errand_call(job->errand, job->host->dlerror, (uint64_t[3]){0}, &message, error)) {
+    if (has_returned && handle == 0 && job->host->dlerror == 0) {
+        error_set(
+            error,
+            "it cannot load libnmt.so, and its glibc does not say why; start it with `nmt run`");
+    } else if (has_returned && handle == 0 &&
+               errand_call(job->errand, job->host->dlerror, (uint64_t[3]){0}, &message, error)) {
         read_problem(job->host, message, error);
         error_set(error, "it cannot load libnmt.so: %s", error->message);
     }

@@ -1,5 +1,7 @@
 #include "inspect/descriptors.h"
 
+#include "format/runtime.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -88,8 +90,9 @@ bool descriptors_find(const struct window *window, uint64_t thread_pointer,
 /* The lists moved to the loader in glibc 2.34. */
 static bool may_have_lists(const struct maps_entry *entry)
 {
-    return entry->writable && (strstr(entry->name, "/ld-linux") != NULL ||
-                               strstr(entry->name, "/libpthread-") != NULL);
+    const char *name = basename(entry->name);
+
+    return entry->writable && (runtime_is_loader(name) || runtime_is_named(name, "libpthread"));
 }
 
 struct visitor {

@@ -1,6 +1,7 @@
 #include "inspect/freed.h"
 
 #include "base/array.h"
+#include "inspect/caches.h"
 #include "proc/peek.h"
 
 enum { MAX_ARENAS = 1 << 14, BIN_TRIES = 20 };
@@ -31,9 +32,7 @@ static bool follow_bin(struct freed *freed, struct peek *peek, const struct wind
             return false;
         ARRAY_PUSH(&freed->fast, address);
         mark = (count & (count - 1)) == 0 ? address : mark;
-        /* Links are plain before 2.32. */
-        address = freed_may_be_link(heaps, block, chunk.link) ? glibc_reveal(block, chunk.link)
-                                                              : chunk.link;
+        address = heaps_next_link(heaps, block, chunk.link);
     }
     return true;
 }
@@ -101,6 +100,9 @@ void freed_find(struct freed *freed, struct window *window, const struct maps *m
         add_ring(freed, window, maps, heaps, heaps->main_arenas.items[i].start);
         add_keys(freed, window, glibc_data_around(maps, heaps->main_arenas.items[i].start));
     }
+    if (heaps->lacks_random_key)
+        caches_find(&freed->cached, window, heaps);
+    ARRAY_SORT(freed->cached.items, freed->cached.count, compare_numbers);
     ARRAY_SORT(freed->arenas.items, freed->arenas.count, compare_numbers);
     ARRAY_SORT(freed->fast.items, freed->fast.count, compare_numbers);
     ARRAY_SORT(freed->keys.items, freed->keys.count, compare_numbers);
@@ -111,6 +113,7 @@ void freed_free(struct freed *freed)
     free(freed->arenas.items);
     free(freed->fast.items);
     free(freed->keys.items);
+    free(freed->cached.items);
     *freed = (struct freed){0};
 }
 
@@ -123,6 +126,8 @@ bool freed_is_fast(const struct freed *freed, uint64_t chunk)
 bool freed_is_cached(const struct freed *freed, const struct heaps *heaps, uint64_t block,
                      uint64_t link, uint64_t key)
 {
+    if (heaps->lacks_random_key)
+        return has(&freed->cached, block);
     return key >> arch.address_bits != 0 && freed_may_be_link(heaps, block, link) &&
            has(&freed->keys, key);
 }

@@ -14,9 +14,10 @@ struct freed_numbers {
 
 struct freed {
     struct freed_numbers arenas;
-    struct freed_numbers fast; /* the chunks in fast bins */
-    struct freed_numbers keys; /* one of which marks the chunks in threads' caches */
-    bool lacks_fast;           /* a bin kept changing, or is damaged or swapped out */
+    struct freed_numbers fast;   /* the chunks in fast bins */
+    struct freed_numbers keys;   /* one of which marks the chunks in threads' caches */
+    struct freed_numbers cached; /* or, without such a key, their blocks */
+    bool lacks_fast;             /* a bin kept changing, or is damaged or swapped out */
 };
 
 /* A chunk, as far as it tells whether it is free. */
@@ -39,7 +40,7 @@ bool freed_is_cached(const struct freed *freed, const struct heaps *heaps, uint6
  * keeps its link until the program overwrites it. */
 static inline bool freed_may_be_link(const struct heaps *heaps, uint64_t block, uint64_t link)
 {
-    uint64_t next = glibc_reveal(block, link);
+    uint64_t next = heaps_next_link(heaps, block, link);
 
     return next == 0 || (next % GLIBC_ALIGNMENT == 0 && spans_contain(&heaps->arenas, next));
 }

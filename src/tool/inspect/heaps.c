@@ -115,6 +115,11 @@ static void find_main_arenas(struct heaps *heaps, const struct remote *remote,
 
         if (!glibc_find_main_arena(remote, &maps->entries[i], &arena))
             continue;
+
+        unsigned release = glibc_release(remote, &maps->entries[i]);
+
+        heaps->has_plain_links |= release < GLIBC_HIDES_LINKS;
+        heaps->lacks_random_key |= release < GLIBC_RANDOM_KEY;
         spans_add(&heaps->main_arenas, arena.place.start, arena.place.end);
         if (arena.is_scattered && arena.bytes > 0) {
             spans_add(&top_ends, arena.top_end, arena.top_end + 1);

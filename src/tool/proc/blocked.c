@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/listing.h"
+#include "format/runtime.h"
 #include "proc/maps.h"
 #include "proc/poke.h"
 #include "proc/procfs.h"
@@ -165,7 +166,7 @@ static struct span find_libc(int tid)
         maps_parse(&maps, file);
     for (const struct maps_entry *entry = maps.entries; entry < maps.entries + maps.count;
          entry++) {
-        if (entry->executable && strcmp(basename(entry->name), "libc.so.6") == 0)
+        if (entry->executable && runtime_is_named(basename(entry->name), "libc"))
             code = (struct span){entry->start, entry->end};
     }
     maps_free(&maps);

@@ -11,8 +11,8 @@
 /* clang-format off */
 
 static const char *runtime_modules[] = {
-    "^libnmt.so", "^libm.so", "^libpthread", "^libdl.so", "^librt.so", "^libc-2.", "^ld-2.",
-    "^libnss_", "^libresolv.so", "^linux-vdso", "^libstd-*.so", "^libgomp", "^libomp", "^libgfortran",
+    "^libnmt.so", "^libm.so", "^libm-2.", "^libnss_",
+    "^libresolv.so", "^linux-vdso", "^libstd-*.so", "^libgomp", "^libomp", "^libgfortran",
     "^libjemalloc", "^libtcmalloc", "^libmimalloc", "^libasan.so", "^libtsan.so", "^liblsan.so",
 };
 

@@ -36,31 +36,35 @@ uint64_t chunks_usable_size(struct scan_state *state, const struct blocks_item *
     return usable;
 }
 
-/* A block from before an attach is a root, so only what surely waits to be used again is left out.
- */
-static void add_if_older(struct scan_state *state, uint64_t chunk, uint64_t size, bool may_wait)
+static bool surely_waits(struct scan_state *state, uint64_t chunk)
 {
     uint64_t block = chunk + CHUNKS_HEADER;
 
-    if (!may_wait ||
-        !(freed_is_fast(&state->freed, chunk) ||
-          freed_is_cached(&state->freed, &state->heaps, block, window_word(&state->window, block),
-                          window_word(&state->window, block + ARCH_WORD))))
-        spans_add(&state->roots, chunk + ARCH_WORD, chunk + size + ARCH_WORD);
+    return freed_is_fast(&state->freed, chunk) ||
+           freed_is_cached(&state->freed, &state->heaps, block, window_word(&state->window, block),
+                           window_word(&state->window, block + ARCH_WORD));
+}
+
+/* A block from before an attach is a root, so only what surely waits to be used again is left out.
+ * And a plain link is no sign, since it looks like any pointer. */
+static bool needs_lists(const struct scan_state *state)
+{
+    return state->tracker.flags & LEDGER_ATTACHED || state->heaps.has_plain_links;
 }
 
 /* A chunk in a thread's cache or a fast bin is free, though its neighbour says otherwise. */
 static void add_if_in_use(struct scan_state *state, uint64_t chunk, uint64_t size)
 {
     struct blocks_item block = {chunk + CHUNKS_HEADER, (size - ARCH_WORD) & BLOCKS_SIZE_MASK, 0};
-    bool may_wait =
-        freed_may_be_link(&state->heaps, block.address, window_word(&state->window, block.address));
+    bool waits = freed_may_be_link(&state->heaps, block.address,
+                                   window_word(&state->window, block.address)) &&
+                 (!needs_lists(state) || surely_waits(state, chunk));
 
-    if (!(header_of(state, chunk + size) & GLIBC_PREVIOUS_IN_USE))
+    if (waits || !(header_of(state, chunk + size) & GLIBC_PREVIOUS_IN_USE))
         return;
     if (state->tracker.flags & LEDGER_ATTACHED)
-        add_if_older(state, chunk, size, may_wait);
-    else if (!may_wait)
+        spans_add(&state->roots, chunk + ARCH_WORD, chunk + size + ARCH_WORD);
+    else
         ARRAY_PUSH(&state->unseen, block);
 }
 
@@ -183,7 +187,7 @@ void chunks_walk(struct scan_state *state)
     size_t disordered = 0, excused = 0;
 
     heaps_check(&state->heaps, &state->tracker, &state->graph.nodes);
-    if (state->tracker.flags & LEDGER_ATTACHED)
+    if (needs_lists(state))
         freed_find(&state->freed, &state->window, &state->maps, &state->heaps);
     for (size_t i = 0; i < state->heaps.rows.count; i++)
         disordered += walk_heap(state, state->heaps.rows.items[i]);

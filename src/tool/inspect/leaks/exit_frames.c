@@ -1,6 +1,7 @@
 #include "inspect/leaks/exit_frames.h"
 
 #include "base/array.h"
+#include "format/runtime.h"
 #include "inspect/elf_images.h"
 #include "inspect/registers.h"
 #include "symbols/locate.h"
@@ -33,7 +34,7 @@ static void open_images(struct climb *climb)
     for (size_t i = 0; i < state->maps.count; i++) {
         const struct maps_entry *entry = &state->maps.entries[i];
 
-        if (is_tracker(state, entry->start) || strstr(entry->name, "/libc.so") != NULL)
+        if (is_tracker(state, entry->start) || runtime_is_named(basename(entry->name), "libc"))
             ARRAY_APPEND(few.entries, few.count, capacity, *entry);
     }
     elf_images_update(&climb->images, &state->remote, &few, state->profile);
