@@ -15,13 +15,13 @@ setup:
 
 setup-full:
 	@scripts/setup.sh build test full
-	@if grep -qsx ID=debian /etc/os-release; then $(MAKE) --no-print-directory $(BUILD)/glibc \
-		$(ARM64); fi
+	@if grep -qsx ID=debian /etc/os-release; then $(MAKE) --no-print-directory \
+		$(BUILD)/glibc/trixie $(BUILD)/glibc/sid $(ARM64); fi
 	@if command -v micromamba >/dev/null; then $(MAKE) --no-print-directory $(BUILD)/mimalloc \
-		$(RUNTIMES:%=$(BUILD)/runtimes/%); fi
+		$(BUILD)/glibc/2.28 $(BUILD)/glibc/2.34 $(RUNTIMES:%=$(BUILD)/runtimes/%); fi
 
-# A newer glibc than the machine's, for tests/e2e/glibc.py.
-$(BUILD)/glibc:
+# For tests/e2e/glibc.py.
+$(BUILD)/glibc/%:
 	scripts/fetch_glibc.sh $@
 
 # A newer mimalloc than Debian's, which exports its own strdup.

@@ -9,6 +9,7 @@ target=$(realpath -m "$1")
 name=$(basename "$target")
 work=$target.new
 rm -rf "$work"
+mkdir -p "$(dirname "$target")"
 trap 'rm -rf "$work"' EXIT
 
 case $name in

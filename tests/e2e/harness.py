@@ -53,12 +53,15 @@ def held_by(report, function):
     return sum(site["live_bytes"] for site in sites), sum(site["live_blocks"] for site in sites)
 
 
-@functools.lru_cache(maxsize=None)
 def build(source, *flags, compiler=None):
     """Compiles tests/SOURCE, once for each set of flags, and returns the program's path."""
+    return compile_once(source, (*os.environ.get("TEST_CFLAGS", "").split(), *flags), compiler)
+
+
+@functools.lru_cache(maxsize=None)
+def compile_once(source, flags, compiler):
     path = TESTS / source
     compiler = compiler or ("c++" if path.suffix == ".cc" else "cc")
-    flags = (*os.environ.get("TEST_CFLAGS", "").split(), *flags)
     variant = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:8]
     program = BUILD / "programs" / variant / path.stem
     program.parent.mkdir(parents=True, exist_ok=True)
