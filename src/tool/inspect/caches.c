@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { BINS = 64, TRIES = 4 };
+enum { BINS = 64, TRIES = 6 };
 
 /* A cache is the counts and then the heads. A count has one byte before 2.30, and then two. */
 static size_t count_size_of(uint64_t size_and_flags)
@@ -32,7 +32,8 @@ static bool read_chunk(const struct search *search, uint64_t block, struct freed
            remote_read(search->window->remote, address, chunk, sizeof *chunk);
 }
 
-static bool follow(const struct search *search, uint64_t block, size_t bin, size_t count)
+static bool follow(const struct search *search, uint64_t block, size_t bin, size_t count,
+                   bool is_plain)
 {
     size_t known = search->blocks->count, length = 0;
     struct freed_chunk chunk;
@@ -41,7 +42,7 @@ static bool follow(const struct search *search, uint64_t block, size_t bin, size
            glibc_size(chunk.header.size_and_flags) == GLIBC_SMALLEST_CHUNK + bin * GLIBC_ALIGNMENT;
          length++) {
         ARRAY_PUSH(search->blocks, block);
-        block = heaps_next_link(search->heaps, block, chunk.link);
+        block = is_plain ? chunk.link : glibc_reveal(block, chunk.link);
     }
     if (block == 0 && length == count)
         return true;
@@ -75,7 +76,8 @@ static bool read_cache(const struct search *search, uint64_t address, size_t cou
     return true;
 }
 
-/* A running thread may change a list meanwhile, and then the cache is read again. */
+/* A running thread may change a list meanwhile, and then the cache is read again. Its links are
+ * taken as hidden and as plain by turns. */
 static void add_cache(const struct search *search, uint64_t address, size_t count_size)
 {
     size_t known = search->blocks->count;
@@ -85,7 +87,8 @@ static void add_cache(const struct search *search, uint64_t address, size_t coun
     for (int tries = 0;
          tries < TRIES && left != 0 && read_cache(search, address, count_size, &cache); tries++) {
         for (size_t bin = 0; bin < BINS; bin++) {
-            if (left >> bin & 1 && follow(search, cache.heads[bin], bin, cache.counts[bin]))
+            if (left >> bin & 1 &&
+                follow(search, cache.heads[bin], bin, cache.counts[bin], tries % 2 == 1))
                 left &= ~(UINT64_C(1) << bin);
         }
     }

@@ -138,23 +138,25 @@ void elf_images_update(struct elf_images *images, const struct remote *remote,
                        const struct maps *maps, struct profile *profile)
 {
     struct elf_images known = *images;
-    uint64_t covered = 0;
 
     *images = (struct elf_images){0};
     for (size_t i = 0; i < maps->count; i++) {
         const struct maps_entry *entry = &maps->entries[i];
         struct elf_headers headers;
-        struct elf_image image;
+        struct elf_image image,
+            *last = images->count > 0 ? &images->items[images->count - 1] : NULL;
 
-        if (entry->start < covered)
+        if (last != NULL && entry->start < last->end && entry->inode == last->inode)
             continue;
         if (!take_known(&known, entry, &image)) {
             if (!elf_headers_read(&headers, remote, maps, entry, ELF_HEADERS_FROM_MEMORY))
                 continue;
             image = open_image(&headers, remote, entry, profile);
         }
+        /* An older loader has a gap after its code, in which a library may lie. */
+        if (last != NULL && last->end > image.start)
+            last->end = image.start;
         ARRAY_PUSH(images, image);
-        covered = image.end;
     }
     elf_images_free(&known);
 }

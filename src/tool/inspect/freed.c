@@ -19,7 +19,7 @@ static bool has(const struct freed_numbers *numbers, uint64_t number)
 /* Returns whether the list ends as it should. A damaged one may be a ring, which a mark that moves
  * on at each power of two finds. */
 static bool follow_bin(struct freed *freed, struct peek *peek, const struct window *window,
-                       const struct heaps *heaps, uint64_t address, uint64_t size)
+                       const struct heaps *heaps, uint64_t address, uint64_t size, bool is_plain)
 {
     for (uint64_t count = 1, mark = 0; address != 0; count++) {
         uint64_t block = address + sizeof(struct glibc_chunk);
@@ -32,12 +32,13 @@ static bool follow_bin(struct freed *freed, struct peek *peek, const struct wind
             return false;
         ARRAY_PUSH(&freed->fast, address);
         mark = (count & (count - 1)) == 0 ? address : mark;
-        address = heaps_next_link(heaps, block, chunk.link);
+        address = is_plain ? chunk.link : glibc_reveal(block, chunk.link);
     }
     return true;
 }
 
-/* A running process takes chunks from the front meanwhile, and then the bin is read again. */
+/* A running process takes chunks from the front meanwhile, and then the bin is read again. A list
+ * ends as it should only if its links are taken in the right way. */
 static void add_bin(struct freed *freed, const struct window *window, const struct maps *maps,
                     const struct heaps *heaps, uint64_t arena, size_t bin)
 {
@@ -51,7 +52,8 @@ static void add_bin(struct freed *freed, const struct window *window, const stru
         peek_open(&peek, window->remote, maps);
 
         bool is_whole = follow_bin(freed, &peek, window, heaps, lists.fast[bin],
-                                   GLIBC_SMALLEST_CHUNK + bin * GLIBC_ALIGNMENT);
+                                   GLIBC_SMALLEST_CHUNK + bin * GLIBC_ALIGNMENT,
+                                   heaps->is_old && tries % 2 == 1);
 
         peek_close(&peek);
         if (is_whole)
@@ -100,7 +102,7 @@ void freed_find(struct freed *freed, struct window *window, const struct maps *m
         add_ring(freed, window, maps, heaps, heaps->main_arenas.items[i].start);
         add_keys(freed, window, glibc_data_around(maps, heaps->main_arenas.items[i].start));
     }
-    if (heaps->lacks_random_key)
+    if (heaps->is_old)
         caches_find(&freed->cached, window, heaps);
     ARRAY_SORT(freed->cached.items, freed->cached.count, compare_numbers);
     ARRAY_SORT(freed->arenas.items, freed->arenas.count, compare_numbers);
@@ -126,7 +128,7 @@ bool freed_is_fast(const struct freed *freed, uint64_t chunk)
 bool freed_is_cached(const struct freed *freed, const struct heaps *heaps, uint64_t block,
                      uint64_t link, uint64_t key)
 {
-    if (heaps->lacks_random_key)
+    if (heaps->is_old)
         return has(&freed->cached, block);
     return key >> arch.address_bits != 0 && freed_may_be_link(heaps, block, link) &&
            has(&freed->keys, key);

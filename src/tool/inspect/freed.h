@@ -40,7 +40,7 @@ bool freed_is_cached(const struct freed *freed, const struct heaps *heaps, uint6
  * keeps its link until the program overwrites it. */
 static inline bool freed_may_be_link(const struct heaps *heaps, uint64_t block, uint64_t link)
 {
-    uint64_t next = heaps_next_link(heaps, block, link);
+    uint64_t next = glibc_reveal(block, link);
 
     return next == 0 || (next % GLIBC_ALIGNMENT == 0 && spans_contain(&heaps->arenas, next));
 }

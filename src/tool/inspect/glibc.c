@@ -1,7 +1,6 @@
 #include "inspect/glibc.h"
 
 #include "base/memory.h"
-#include "format/decimal.h"
 #include "format/runtime.h"
 
 #include <fcntl.h>
@@ -193,30 +192,26 @@ static bool has_name(const char *text, const char *name)
     return memmem(text, NAMES_END, name, strlen(name) + 1) != NULL;
 }
 
-unsigned glibc_release(const struct remote *remote, const struct maps_entry *entry)
+bool glibc_is_old(const struct remote *remote, const struct maps_entry *entry)
 {
-    const char *name = basename(entry->name);
-    uint64_t release = GLIBC_RANDOM_KEY;
-
-    /* Until 2.34 the file is installed under that name, though a copy may have any. */
-    if (runtime_starts_with(name, "libc-2.") && decimal_parse(name + strlen("libc-2."), &release))
-        return (unsigned)MIN(release, GLIBC_RANDOM_KEY);
+    /* Only those are installed under such a name, but a copy may have any. */
+    if (runtime_starts_with(basename(entry->name), "libc-2."))
+        return true;
 
     char *path = memory_format("root%s", entry->name), *text = memory_allocate(NAMES_END, 1);
     struct stat status;
     bool is_it = fstatat(remote->folder, path, &status, 0) == 0 && S_ISREG(status.st_mode) &&
                  !entry->deleted;
     int file = is_it ? openat(remote->folder, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-
     /* From the file, so that the process gains no page. */
-    if (read(file, text, NAMES_END) > 0 && has_name(text, "gnu_get_libc_version") &&
-        !has_name(text, "GLIBC_2.34"))
-        release = has_name(text, "GLIBC_2.32") ? GLIBC_HIDES_LINKS : 0;
+    bool is_old = read(file, text, NAMES_END) > 0 && has_name(text, "gnu_get_libc_version") &&
+                  !has_name(text, "GLIBC_2.34");
+
     if (file >= 0)
         close(file);
     free(text);
     free(path);
-    return (unsigned)release;
+    return is_old;
 }
 
 struct span glibc_data_around(const struct maps *maps, uint64_t main_arena)

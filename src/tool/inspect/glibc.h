@@ -44,9 +44,6 @@ struct glibc_lists {
     uint64_t bytes;                      /* that it has from the kernel */
 };
 
-/* The releases, as the number after "2.", that changed how a waiting chunk looks. */
-enum { GLIBC_HIDES_LINKS = 32, GLIBC_RANDOM_KEY = 34 };
-
 /* A block that waits in a cache or a fast bin has its link to the next XORed with its address. */
 static inline uint64_t glibc_reveal(uint64_t block, uint64_t link)
 {
@@ -96,9 +93,9 @@ struct span glibc_data_around(const struct maps *maps, uint64_t main_arena);
 bool glibc_find_main_arena(const struct remote *remote, const struct maps_entry *entry,
                            struct glibc_arena *arena);
 
-/* The release of the libc that has this mapping, or the nearest of those two below it. A file that
- * cannot be read is taken for a new one, unless its name says otherwise. */
-unsigned glibc_release(const struct remote *remote, const struct maps_entry *entry);
+/* Whether the libc that has this mapping is older than 2.34. Then no random key marks a cached
+ * chunk, and links may be plain: 2.32 began to hide them, but so do some builds of 2.28. */
+bool glibc_is_old(const struct remote *remote, const struct maps_entry *entry);
 
 /* Whether a secondary heap of a known layout begins at `start`. Gives all that is accessible of it,
  * and the part that chunks fill. */

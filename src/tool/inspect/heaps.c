@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum { LONGEST_TUNABLES = 4096 };
+
 /* The kernel shows anonymous huge pages as a deleted file. */
 static bool may_be_heap(const struct maps_entry *entry)
 {
@@ -38,6 +40,17 @@ static void add_secondaries(struct heaps *heaps, const struct remote *remote,
     }
 }
 
+/* Before glibc 2.35, the loader takes the start of the brk heap for a copy of that variable. */
+static uint64_t first_chunk_from(const struct remote *remote, uint64_t start)
+{
+    static const char name[] = "GLIBC_TUNABLES=";
+    char text[LONGEST_TUNABLES] = "";
+
+    if (remote_read_if_touched(remote, start, text, strlen(name)) && strcmp(text, name) == 0)
+        start += strnlen(text, remote_read_some(remote, start, text, sizeof text)) + 1;
+    return roundup(start, (uint64_t)GLIBC_ALIGNMENT);
+}
+
 static void find_arenas(struct heaps *heaps, const struct remote *remote, const struct maps *maps)
 {
     uint64_t fields[PROCFS_FIELDS];
@@ -56,8 +69,7 @@ static void find_arenas(struct heaps *heaps, const struct remote *remote, const 
     for (size_t i = 0; i < brk.count; i++) {
         heaps->brk = (struct span){brk.items[0].start, brk.items[i].end};
         ARRAY_PUSH(&heaps->rows,
-                   (struct span){roundup(brk.items[i].start, (uint64_t)GLIBC_ALIGNMENT),
-                                 brk.items[i].end});
+                   (struct span){first_chunk_from(remote, brk.items[i].start), brk.items[i].end});
     }
     spans_add_all(&heaps->arenas, &brk);
     spans_free(&brk);
@@ -115,11 +127,7 @@ static void find_main_arenas(struct heaps *heaps, const struct remote *remote,
 
         if (!glibc_find_main_arena(remote, &maps->entries[i], &arena))
             continue;
-
-        unsigned release = glibc_release(remote, &maps->entries[i]);
-
-        heaps->has_plain_links |= release < GLIBC_HIDES_LINKS;
-        heaps->lacks_random_key |= release < GLIBC_RANDOM_KEY;
+        heaps->is_old |= glibc_is_old(remote, &maps->entries[i]);
         spans_add(&heaps->main_arenas, arena.place.start, arena.place.end);
         if (arena.is_scattered && arena.bytes > 0) {
             spans_add(&top_ends, arena.top_end, arena.top_end + 1);

@@ -8,11 +8,11 @@ struct heaps {
     /* The heaps of glibc's arenas, and its mmapped chunks; the regions that an allocator mapped;
      * and the very bytes of any block that lies elsewhere. */
     struct spans all;
-    struct spans arenas;                    /* of those, the brk heap and the arenas' other heaps */
-    struct glibc_rows rows;                 /* the same without their headers, in order */
-    struct span brk;                        /* where others than glibc may have taken memory too */
-    struct spans main_arenas;               /* the structures in libc's data */
-    bool has_plain_links, lacks_random_key; /* as glibc before 2.32, and before 2.34 */
+    struct spans arenas;      /* of those, the brk heap and the arenas' other heaps */
+    struct glibc_rows rows;   /* the same without their headers, in order */
+    struct span brk;          /* where others than glibc may have taken memory too */
+    struct spans main_arenas; /* the structures in libc's data */
+    bool is_old;              /* see glibc_is_old */
 
     /* NULL, or in what way glibc's heap is not as expected: static text, such as "the main arena
      * was not found". A leak scan may set it later than heaps_find. */
@@ -25,12 +25,6 @@ struct heaps {
 
 #define HEAPS_WRONG_SUM "the mappings of the main arena do not add up to its size"
 #define HEAPS_WRONG_HEADER "a chunk has a wrong header, as after a write past the end of a block"
-
-/* Where the link of a block that waits leads. */
-static inline uint64_t heaps_next_link(const struct heaps *heaps, uint64_t block, uint64_t link)
-{
-    return heaps->has_plain_links ? link : glibc_reveal(block, link);
-}
 
 /* `profile` is the process's, for its regions. `maps` must have sizes. */
 void heaps_find(struct heaps *heaps, const struct remote *remote, const struct maps *maps,

@@ -49,17 +49,19 @@ static bool surely_waits(struct scan_state *state, uint64_t chunk)
  * And a plain link is no sign, since it looks like any pointer. */
 static bool needs_lists(const struct scan_state *state)
 {
-    return state->tracker.flags & LEDGER_ATTACHED || state->heaps.has_plain_links;
+    return state->tracker.flags & LEDGER_ATTACHED || state->heaps.is_old;
 }
 
 /* A chunk in a thread's cache or a fast bin is free, though its neighbour says otherwise. */
 static void add_if_in_use(struct scan_state *state, uint64_t chunk, uint64_t size)
 {
     struct blocks_item block = {chunk + CHUNKS_HEADER, (size - ARCH_WORD) & BLOCKS_SIZE_MASK, 0};
-    bool waits = freed_may_be_link(&state->heaps, block.address,
-                                   window_word(&state->window, block.address)) &&
-                 (!needs_lists(state) || surely_waits(state, chunk));
+    bool waits =
+        state->heaps.is_old ||
+        freed_may_be_link(&state->heaps, block.address, window_word(&state->window, block.address));
 
+    if (waits && needs_lists(state))
+        waits = surely_waits(state, chunk);
     if (waits || !(header_of(state, chunk + size) & GLIBC_PREVIOUS_IN_USE))
         return;
     if (state->tracker.flags & LEDGER_ATTACHED)
