@@ -54,21 +54,34 @@ static shadow_cell *map_cell(const void *block)
     return shadow_cell_of(block);
 }
 
+/* Another thread may be evicting it too, for a block at a neighbouring address. Once the start cell
+ * is clear, that thread may put its block in a spill. So the spills are read first, and each is
+ * cleared only if it is unchanged. */
+static bool take_stale(shadow_cell *start, uint32_t value, int spills, struct block *stale)
+{
+    uint32_t held[3] = {0};
+    shadow_cell copy[3] = {0};
+
+    for (int i = 1; i <= spills; i++)
+        store_relaxed(&copy[i], held[i] = load_relaxed(start + i));
+    if (!atomic_compare_exchange_strong(start, &value, 0))
+        return false;
+    *stale = shadow_unpack(copy, value);
+    for (int i = 1; i <= spills; i++)
+        atomic_compare_exchange_strong(start + i, &held[i], load_relaxed(&copy[i]));
+    return true;
+}
+
 /* Removes the record that occupies `cell`, which may have started up to two cells before. */
 static bool evict(shadow_cell *cell, struct block *stale)
 {
     for (int back = 0; back <= 2 && load_relaxed(cell) != 0; back++) {
-        uint32_t value = load_relaxed(cell - back);
+        uint32_t value = load_acquire(cell - back);
         uint32_t mark = value & SHADOW_SIZE_MASK;
         int spills = mark < SHADOW_SPILLS_ONE ? 0 : (int)mark - SHADOW_SPILLS_ONE + 1;
 
-        if (!(value & SHADOW_START) || spills < back)
-            continue;
-        /* Another thread may be evicting it too, for a block at a neighbouring address. */
-        if (!atomic_compare_exchange_strong(cell - back, &value, 0))
-            return false;
-        *stale = shadow_unpack(cell - back, value);
-        return true;
+        if ((value & SHADOW_START) && spills >= back)
+            return take_stale(cell - back, value, spills, stale);
     }
     return false;
 }

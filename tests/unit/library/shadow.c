@@ -3,7 +3,10 @@
 #include "support/checks.h"
 #include "sys/hash.h"
 
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define LEAF ((uintptr_t)1 << SHADOW_LEAF_BITS)
 #define MIDDLE (LEAF << SHADOW_MIDDLE_BITS)
@@ -178,6 +181,53 @@ static void a_stale_multiple_of_2_gib_spares_its_neighbour(void **state)
     }
 }
 
+/* It stands for another thread, and runs when the first touches `page`. */
+static struct {
+    void *page;
+    size_t page_size;
+    uintptr_t address;
+    struct block block, stale[SHADOW_MAX_STALE];
+    int stale_count;
+} rival;
+
+static void put_rival(int number)
+{
+    (void)number;
+    mprotect(rival.page, rival.page_size, PROT_READ | PROT_WRITE);
+    rival.stale_count = put(rival.address, rival.block, rival.stale);
+}
+
+static void two_threads_evict_one_record_once(void **state)
+{
+    static const int protections[] = {PROT_NONE, PROT_READ};
+    struct block large = {.site = 1, .size = 700}, small = {.site = 2, .size = 24};
+    struct block stale[SHADOW_MAX_STALE];
+    struct sigaction before;
+
+    (void)state;
+    shadow_start(false);
+    assert_int_equal(put(LEAF, small, stale), 0);
+    rival.block = (struct block){.site = 3, .size = 16};
+    rival.page_size = (size_t)getpagesize();
+    rival.address = LEAF + 64;
+    while ((uintptr_t)shadow_cell_of((void *)rival.address) % rival.page_size != 0)
+        rival.address += 32;
+    rival.page = (void *)shadow_cell_of((void *)rival.address);
+    for (size_t i = 0; i < LENGTH(protections); i++) {
+        assert_int_equal(put(rival.address - 32, large, stale), 0);
+        sigaction(SIGSEGV, &(struct sigaction){.sa_handler = put_rival}, &before);
+        assert_int_equal(mprotect(rival.page, rival.page_size, protections[i]), 0);
+
+        int stale_count = put(rival.address - 32, small, stale);
+
+        sigaction(SIGSEGV, &before, NULL);
+        assert_int_equal(stale_count + rival.stale_count, 1);
+        assert_block(stale_count == 1 ? stale[0] : rival.stale[0], large);
+        assert_block(shadow_take((void *)rival.address), rival.block);
+        assert_block(shadow_take((void *)(rival.address - 32)), small);
+    }
+}
+
 static void unknown_pointers_change_nothing(void **state)
 {
     struct block stale[SHADOW_MAX_STALE];
@@ -220,6 +270,7 @@ int main(void)
         cmocka_unit_test_teardown(four_planes_follow_the_model, reset),
         cmocka_unit_test_teardown(the_last_cell_of_a_leaf_holds_any_size, reset),
         cmocka_unit_test_teardown(a_stale_multiple_of_2_gib_spares_its_neighbour, reset),
+        cmocka_unit_test_teardown(two_threads_evict_one_record_once, reset),
         cmocka_unit_test_teardown(unknown_pointers_change_nothing, reset),
         cmocka_unit_test_teardown(a_block_stays_untracked_without_memory, reset),
     };
