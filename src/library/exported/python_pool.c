@@ -270,7 +270,7 @@ static bool wrap(const struct runtime_host *host)
     pool.tag =
         tags_intern("Python objects", pool.mean == 0 ? LEDGER_TAG_POOL : LEDGER_TAG_SAMPLED_POOL);
     if (pool.tag != 0 && load_relaxed(&pool.arena) == NULL)
-        store_relaxed(&pool.arena, arenas_create(pool.tag));
+        store_release(&pool.arena, arenas_create(pool.tag));
     if (load_relaxed(&pool.arena) == NULL)
         return true;
     python.get(DOMAIN_OBJECTS, &pool.next);

@@ -39,7 +39,7 @@ static inline uint64_t table_get(struct table *table, uint64_t key)
 
     for (size_t probe = 0; probe <= mask; probe++) {
         struct table_slot *slot = &slots[(index + probe) & mask];
-        uint64_t found = load_relaxed(&slot->key);
+        uint64_t found = load_acquire(&slot->key);
 
         if (likely(found == key)) {
             uint64_t value = load_acquire(&slot->value);

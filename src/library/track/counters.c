@@ -47,7 +47,7 @@ static int64_t raise_peak(int64_t live)
         /* A growing heap comes here on every allocation. */
         if (sys_never_had_threads()) {
             store_relaxed(&ledger_writer_header->peak_bytes, (uint64_t)live);
-            store_relaxed(&ledger_writer_header->peak_epoch,
+            store_release(&ledger_writer_header->peak_epoch,
                           load_relaxed(&ledger_writer_header->peak_epoch) + 1);
             return live;
         }

@@ -73,6 +73,8 @@ static void publish(struct region *region)
         ledger_writer_count(LEDGER_DROPPED_REGIONS, 1);
         return;
     }
+    /* Whoever sees any of this also sees the odd sequence, and that the slot was freed before. */
+    atomic_thread_fence(memory_order_release);
     store_relaxed(&region->slot->start, region->node.start);
     store_relaxed(&region->slot->serial, region->serial);
     store_relaxed(&region->slot->site, region->site);

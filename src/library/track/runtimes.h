@@ -32,7 +32,7 @@ void runtimes_notice(object_id object);
 
 static inline bool runtimes_is_usable(const struct loaded_runtime *loaded)
 {
-    return load_relaxed(&objects_loaded[load_acquire(&loaded->object)]);
+    return load_acquire(&objects_loaded[load_acquire(&loaded->object)]);
 }
 
 /* Before that, in a process that has been running: has it open those that are loaded. Otherwise one

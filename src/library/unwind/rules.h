@@ -19,7 +19,7 @@ static inline union rule rules_for(uintptr_t address)
 {
     union rule rule = {.bits = table_get(&rules_table, address)};
 
-    return likely(load_relaxed(&objects_loaded[rule.object])) ? rule : rules_compile(address);
+    return likely(load_acquire(&objects_loaded[rule.object])) ? rule : rules_compile(address);
 }
 
 /* Forgets all rules, in a forked child. */

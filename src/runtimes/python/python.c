@@ -27,6 +27,9 @@ static struct python *inside;
 /* Python soon gives a code object's address to another. This also runs if Python starts anew. */
 static void note_dead_code(void *code)
 {
+    /* Python found us by a plain load, and watch_code may have run without its lock. */
+    atomic_thread_fence(memory_order_acquire);
+
     bool is_ending = inside->is_finalizing();
 
     atomic_fetch_add(&inside->versions[(uintptr_t)code % VERSIONS], 1);
