@@ -29,9 +29,9 @@ for word; do
 done
 printf '%s\0' "${0##*/}" "$@" >"$request/part"
 mv "$request/part" "$request/arguments"
-until [ -s "$request/status" ]; do sleep 0.05; done
-cat "$request/stdout"
-cat "$request/stderr" >&2
+until [ -s "$request/status" ]; do sleep 0.1; done
+[ ! -s "$request/stdout" ] || cat "$request/stdout"
+[ ! -s "$request/stderr" ] || cat "$request/stderr" >&2
 read -r status <"$request/status"
 [ -z "$output" ] || [ "$status" != 0 ] || cp "$request/output" "$output"
 exit "$status"

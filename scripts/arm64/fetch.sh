@@ -31,6 +31,9 @@ echo '127.0.0.1 localhost' >root/etc/hosts
 : >root/etc/machine-id
 ln -s mawk root/usr/bin/awk
 /usr/bin/python3 -m compileall -qq -j0 -s root -p / root/usr/lib/python3*
+# Under emulation, each report would spend most of its time on inflating these.
+find root/usr/lib/debug -name '*.debug' -size +200k \
+    -exec aarch64-linux-gnu-objcopy --decompress-debug-sections {} \;
 mke2fs -q -t ext4 -O ^has_journal -b 4096 -d root disk 8G >/dev/null
 
 # usage: kernel NAME RELEASE PACKAGE
