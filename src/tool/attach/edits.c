@@ -80,6 +80,7 @@ static void mark_detached(const struct job *job, int tid)
          &(uint64_t){clock_ns(CLOCK_REALTIME)}, sizeof header.ended_ns);
     poke(tid, job->header + offsetof(struct ledger_header, flags), (void *)&header.flags,
          sizeof header.flags);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     poke(tid, job->header + first, (char *)&header + first, sizeof header.state);
 }
 

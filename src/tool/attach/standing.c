@@ -37,6 +37,8 @@ static char letter_of(const struct host *host, const struct profile_location *lo
 
     if (location->frame_count != 0) /* the unwinder names no other */
         return SIGNAL;
+    if (location->module == PROFILE_NONE) /* which may lie between the loader's segments */
+        return OTHER;
     if (span_holds(host->libc, address) || span_holds(host->vdso, address) ||
         is_beside_libc(host, address))
         return LIBC;

@@ -290,6 +290,10 @@ static bool read_header(const struct input *input, struct ledger_header *header)
         !input_check_version(input, "ledger", header->version, LEDGER_VERSION) ||
         !input_read(input, header, sizeof *header, 0))
         return false;
+    /* The state is stored last, but a copy reads in any order. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (header->state == LEDGER_EXITED && !input_read(input, header, sizeof *header, 0))
+        return false;
     if (header->first_record < sizeof *header || header->first_record % LEDGER_ALIGNMENT != 0 ||
         header->state > LEDGER_EXECUTING || header->depth < 1 || header->depth > LEDGER_MAX_DEPTH ||
         header->pid > INT_MAX || header->first_site > LEDGER_MAX_SITES ||

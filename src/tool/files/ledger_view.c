@@ -131,13 +131,19 @@ static bool revisit_pending(struct ledger_view *view)
     return true;
 }
 
+static bool renew(const struct ledger_view *view)
+{
+    return view->recovery == NULL || recovery_renew(view->recovery) ||
+           fail(view->input->error,
+                "%s was deleted, and its process ended or called exec while it was being read",
+                view->input->name);
+}
+
 bool ledger_view_scan(struct ledger_view *view)
 {
-    if (view->recovery != NULL && !recovery_renew(view->recovery))
-        return fail(view->input->error,
-                    "%s was deleted, and its process ended or called exec while it was being read",
-                    view->input->name);
-    if (!map_used(view))
+    size_t known = view->records.count;
+
+    if (!renew(view) || !map_used(view))
         return false;
     while (view->scanned < view->mapped) {
         const struct ledger_record *record = ledger_view_at(view, view->scanned);
@@ -152,7 +158,8 @@ bool ledger_view_scan(struct ledger_view *view)
             ARRAY_PUSH(&view->pending, span);
         view->scanned += span.size;
     }
-    return revisit_pending(view);
+    /* A copy reads in any order, so it may have a record's type from after its contents. */
+    return revisit_pending(view) && (view->records.count == known || renew(view));
 }
 
 /* If the process has just ended, the next scan says so. */

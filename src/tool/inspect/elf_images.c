@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 /* Whether `path`, from the process's folder in /proc, is the file that is mapped. */
@@ -103,6 +104,15 @@ static struct elf_image open_image(const struct elf_headers *headers, const stru
                                     .end = image.end};
     size_t size = 0;
 
+    for (size_t i = 0; i < headers->file.e_phnum; i++) {
+        const Elf64_Phdr *segment = &headers->segments[i];
+        uint64_t start = headers->bias + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD)
+            spans_add(&image.segments, arch_page_down(start),
+                      arch_page_up(start + segment->p_memsz));
+    }
+    spans_tidy(&image.segments);
     elf_headers_read_build_id(headers, remote, &module);
     if (entry->inode == 0) {
         image.module = add_module(profile, &module);
@@ -134,10 +144,32 @@ static bool take_known(struct elf_images *known, const struct maps_entry *entry,
     return true;
 }
 
+/* A later segment may be mapped from the start of the file too. */
+static bool is_covered(const struct elf_images *images, uint64_t address, uint64_t highest_end)
+{
+    for (size_t i = images->count; address < highest_end && i-- > 0;) {
+        if (spans_contain(&images->items[i].segments, address))
+            return true;
+    }
+    return false;
+}
+
+static void index_segments(struct elf_images *images)
+{
+    for (const struct elf_image *image = images->items; image < images->items + images->count;
+         image++) {
+        for (size_t i = 0; i < image->segments.count; i++)
+            ranges_add(&images->segments, image->segments.items[i].start,
+                       image->segments.items[i].end, 0, image);
+    }
+    ranges_sort(&images->segments);
+}
+
 void elf_images_update(struct elf_images *images, const struct remote *remote,
                        const struct maps *maps, struct profile *profile)
 {
     struct elf_images known = *images;
+    uint64_t highest_end = 0;
 
     *images = (struct elf_images){0};
     for (size_t i = 0; i < maps->count; i++) {
@@ -146,18 +178,21 @@ void elf_images_update(struct elf_images *images, const struct remote *remote,
         struct elf_image image,
             *last = images->count > 0 ? &images->items[images->count - 1] : NULL;
 
-        if (last != NULL && entry->start < last->end && entry->inode == last->inode)
+        if (entry->offset != 0 || is_covered(images, entry->start, highest_end))
             continue;
         if (!take_known(&known, entry, &image)) {
             if (!elf_headers_read(&headers, remote, maps, entry, ELF_HEADERS_FROM_MEMORY))
                 continue;
             image = open_image(&headers, remote, entry, profile);
         }
-        /* An older loader has a gap after its code, in which a library may lie. */
+        /* The loader may have a gap after its code, in which a library or the vDSO may lie. */
         if (last != NULL && last->end > image.start)
             last->end = image.start;
         ARRAY_PUSH(images, image);
+        if (image.segments.count > 0)
+            highest_end = MAX(highest_end, image.segments.items[image.segments.count - 1].end);
     }
+    index_segments(images);
     elf_images_free(&known);
 }
 
@@ -167,14 +202,18 @@ void elf_images_free(struct elf_images *images)
         dwarf_cfi_end(images->items[i].eh_frame);
         elf_file_close(&images->items[i].file);
         free(images->items[i].copy);
+        spans_free(&images->items[i].segments);
     }
+    ranges_free(&images->segments);
     free(images->items);
     *images = (struct elf_images){0};
 }
 
 const struct elf_image *elf_images_find(const struct elf_images *images, uint64_t address)
 {
-    return ARRAY_FIND(&address, images->items, images->count, spans_compare_address);
+    const struct range *segment = ranges_find(&images->segments, address);
+
+    return segment != NULL ? segment->value : NULL;
 }
 
 Dwarf_Frame *elf_images_rules_at(const struct elf_image *image, uint64_t address)

@@ -164,6 +164,7 @@ size_t remote_read_some(const struct remote *remote, uint64_t address, void *buf
             break;
         done += (size_t)got;
     }
+    __atomic_thread_fence(__ATOMIC_ACQUIRE); /* the process may be running */
     return done;
 }
 

@@ -196,8 +196,13 @@ static bool has_successor(const struct ledgers *ledgers, struct ledger_name name
 struct ledger_header ledgers_header_of(const struct ledgers_file *file)
 {
     struct ledger_header header;
+    bool is_read = pread(file->descriptor, &header, sizeof header, 0) == sizeof header;
 
-    if (pread(file->descriptor, &header, sizeof header, 0) != sizeof header)
+    /* The state is stored last, but a copy reads in any order. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    if (is_read && header.state == LEDGER_EXITED)
+        is_read = pread(file->descriptor, &header, sizeof header, 0) == sizeof header;
+    if (!is_read)
         memset(&header, 0, sizeof header);
     return header;
 }

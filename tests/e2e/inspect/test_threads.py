@@ -68,7 +68,8 @@ def by_name(items):
 
 def own_functions(task):
     return [frame["function"] for frame in task["frames"]
-            if not re.search(r"/lib(c|nmt)\.so", frame["module"] or "")]
+            if not re.search(r"/lib(c|nmt)\.so", frame["module"] or "")
+            and frame["function"] != "<signal handler called>"]
 
 
 def text_stacks(text):
