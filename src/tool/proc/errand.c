@@ -94,10 +94,11 @@ static bool explain_failure(struct errand *errand, struct error *error)
     if (thread->state == STOP_ENDED || !interrupt(errand))
         return fail(error, thread->state == STOP_ENDED ? "it has ended, or called exec"
                                                        : "it is stuck in the kernel; try again");
+    stop_reveal_call(errand->pid, thread);
 
     struct arch_system_call call = arch_system_call_of(&thread->registers);
 
-    if (call.number != SYS_futex || !blocked_was_waiting(&call) ||
+    if (thread->state != STOP_HELD || call.number != SYS_futex || !blocked_was_waiting(&call) ||
         call.arguments[0] != errand->first_lock)
         return fail(error, "the call in its thread %d is slow, and will end by itself; try again",
                     thread->tid);

@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 
 enum { POLL_NS = 20000, REAP_NS = 100000000, SYSTEM_CALL_MARK = 0x80 };
+enum { REPLAY_NS = NS_PER_SECOND, REPLAY_STOPS = 2 };
 
 struct job {
     struct stop stop;
@@ -118,57 +119,72 @@ void stop_resume(int pid, struct stop_thread *thread, int request, uint64_t dead
     stop_await(pid, thread, deadline_ns);
 }
 
-/* Has the thread make its hidden call again, interrupts that at once, and holds the thread on its
- * way out. Returns how many more times it has stopped. */
-static unsigned reveal_call(const struct job *job, struct stop_thread *thread)
-{
-    const struct arch_thread found = thread->registers;
-    int pid = job->stop.pid, tid = thread->tid;
-    bool is_rewound = blocked_rewind(thread->place, tid, &thread->registers);
-
-    if (!is_rewound && (job->only == 0 || !arch.hidden_calls->is_next(tid, &found)))
-        return 0;
-
-    const struct arch_thread before = thread->registers;
-    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + job->patience_ns;
-
-    stop_resume(pid, thread, PTRACE_SYSCALL, deadline_ns);
-    if (thread->state != STOP_HELD || !thread->is_at_system_call) {
-        /* A signal has come first, and so the call fails after all. */
-        if (is_rewound && thread->state == STOP_HELD && arch_write_thread(tid, &found))
-            thread->registers = found;
-        return 1;
-    }
-    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
-    stop_resume(pid, thread, PTRACE_SYSCALL, deadline_ns);
-    /* A return from a signal, or an exec, has brought other registers. */
-    if (thread->state == STOP_HELD && thread->registers.stack_pointer == before.stack_pointer)
-        arch.hidden_calls->complete(&thread->registers, &before);
-    else if (thread->state == STOP_HELD && ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0)
-        stop_resume(pid, thread, PTRACE_CONT, deadline_ns);
-    return 2;
-}
-
-static bool is_held_by_us(const struct stop_thread *thread)
+static bool is_at_rest(const struct stop_thread *thread)
 {
     return thread->state == STOP_HELD && !thread->is_suspended;
 }
 
+/* Has a thread that stands before a system call make it, interrupts that at once, and holds the
+ * thread on its way out. False if something else comes first. */
+static bool replay_call(int pid, struct stop_thread *thread)
+{
+    const struct arch_thread before = thread->registers;
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + REPLAY_NS;
+
+    stop_resume(pid, thread, PTRACE_SYSCALL, deadline_ns);
+    if (thread->state != STOP_HELD || !thread->is_at_system_call)
+        return false;
+    ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+    stop_resume(pid, thread, PTRACE_SYSCALL, deadline_ns);
+    /* A return from a signal, or an exec, brings other registers. */
+    if (thread->state == STOP_HELD && thread->registers.stack_pointer == before.stack_pointer)
+        arch.hidden_calls->complete(&thread->registers, &before);
+    else if (thread->state == STOP_HELD && ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0)
+        stop_resume(pid, thread, PTRACE_CONT, deadline_ns);
+    return true;
+}
+
+static bool may_hide_call(const struct stop_thread *thread)
+{
+    return arch.hidden_calls != NULL && is_at_rest(thread) && thread->signal == 0;
+}
+
+bool stop_reveal_call(int pid, struct stop_thread *thread)
+{
+    return may_hide_call(thread) && arch.hidden_calls->is_next(thread->tid, &thread->registers) &&
+           replay_call(pid, thread);
+}
+
+/* A call that the stop has failed is revealed for any job, so that it can go on. */
+static bool reveal_if_needed(const struct job *job, struct stop_thread *thread)
+{
+    const struct arch_thread found = thread->registers;
+
+    if (!may_hide_call(thread) || !blocked_rewind(thread->place, thread->tid, &thread->registers))
+        return job->only != 0 && stop_reveal_call(job->stop.pid, thread);
+    if (replay_call(job->stop.pid, thread))
+        return true;
+    /* A signal has come first, and so the call fails after all. */
+    if (thread->state == STOP_HELD && arch_write_thread(thread->tid, &found))
+        thread->registers = found;
+    return false;
+}
+
+/* One that is late in the midst of a replay stays so, since its registers would mislead. */
 static void await_threads(struct job *job)
 {
     struct stop *stop = &job->stop;
 
     for (struct stop_thread *thread = stop->threads; thread < stop->threads + stop->count;
          thread++) {
-        if (thread->state != STOP_LATE)
+        if (thread->state != STOP_LATE || thread->has_stopped)
             continue;
         stop_await(stop->pid, thread, thread->deadline_ns);
+        thread->has_stopped = thread->state == STOP_HELD;
 
-        unsigned stops = 1;
+        unsigned stops = reveal_if_needed(job, thread) ? 1 + REPLAY_STOPS : 1;
 
-        if (arch.hidden_calls != NULL && is_held_by_us(thread) && thread->signal == 0)
-            stops += reveal_call(job, thread);
-        if (is_held_by_us(thread))
+        if (is_at_rest(thread))
             blocked_go_on(&job->waits, thread->tid, stops, &thread->registers);
     }
 }

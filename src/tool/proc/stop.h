@@ -25,6 +25,7 @@ struct stop_thread {
     /* Private. */
     uint64_t deadline_ns;
     struct blocked_place place;
+    bool has_stopped;
 };
 
 struct stop {
@@ -51,6 +52,10 @@ void stop_await(int pid, struct stop_thread *thread, uint64_t deadline_ns);
 
 /* Lets a held thread run, with its signal, by PTRACE_CONT or PTRACE_SYSCALL; and waits likewise. */
 void stop_resume(int pid, struct stop_thread *thread, int request, uint64_t deadline_ns);
+
+/* Moves a thread that has been interrupted to where a hidden system call shows, if it has one; and
+ * returns whether it did. The thread may then be late. */
+bool stop_reveal_call(int pid, struct stop_thread *thread);
 
 /* For a visitor: false if the process has been killed, which no stop prevents. */
 bool stop_still_holds(const struct stop *stop);

@@ -220,6 +220,26 @@ def test_nmt_is_killed_at_seeded_instants(count):
             assert descriptors(process.pid) == ["0", "1", "2"]
 
 
+@pytest.mark.full
+def test_nmt_is_held_up_at_each_step_of_its_first_stop():
+    """On aarch64 the thread then comes late to the stops that reveal its system call."""
+    shim = build("programs/attach/dying.c", "-shared", "-fPIC")
+    with host(*awkward("wait", "select")) as process:
+        for step in range(2, 15, 3):
+            nmt("attach", process.pid, "-o", "out",
+                env={"LD_PRELOAD": shim, "LAST_STEP": step, "PAUSE_MS": 1100})
+            nmt("detach", process.pid)
+
+
+@pytest.mark.parametrize("call", ["epoll_wait", "pause", "nanosleep"])
+def test_a_signal_still_ends_a_blocking_call(call):
+    with host(*awkward("interrupt", call)) as process:
+        await_sleep(process.pid)
+        cycle(process)
+        await_sleep(process.pid)
+        process.send_signal(signal.SIGUSR2)
+
+
 @pytest.mark.parametrize("flags, compiler, cause", [
     (("-static",), "cc", "a static"), ((), "musl-gcc", "linked with musl"),
     (("-fsanitize=address",), "cc", "sanitizer"), (("-DODD_MALLOC",), "cc", "unknown prologue")])

@@ -2,6 +2,7 @@
  *
  *     wait CALL            blocks in the call until its input ends, or until SIGUSR1
  *     time CALL            blocks in the call until its timeout
+ *     interrupt CALL       blocks in the call until a handler of SIGUSR2 makes it fail
  *     stay PLACE PLUGIN    stays in the place until a line comes
  *     loop WORK PLUGIN     repeats the work until its input ends
  *     locked, headless     waits with its memory locked, or without its first thread
@@ -324,6 +325,21 @@ static void loop(void)
     CHECK(sigaltstack(NULL, &stack) == 0 && stack.ss_sp == signal_stack && stack.ss_flags == 0);
 }
 
+static void await_interruption(void)
+{
+    struct epoll_event event;
+    int set = epoll_create1(0);
+
+    signal(SIGUSR2, on_signal);
+    say("ready\n");
+
+    long result = IS("pause")       ? pause()
+                  : IS("nanosleep") ? nanosleep(&(struct timespec){.tv_sec = 1000}, NULL)
+                                    : epoll_wait(set, &event, 1, -1);
+
+    CHECK(result == -1 && errno == EINTR && children_use_loader);
+}
+
 static void forbid(unsigned number)
 {
     struct sock_filter rules[] = {
@@ -375,6 +391,8 @@ int main(int argc, char **argv)
         CHECK(!block(SHORT_MS) && now_ms() - began >= SHORT_MS);
         say("not early\n");
         await_line();
+    } else if (strcmp(mode, "interrupt") == 0) {
+        await_interruption();
     } else if (strcmp(mode, "stay") == 0) {
         stay();
     } else if (strcmp(mode, "loop") == 0) {

@@ -1,7 +1,9 @@
 /* Preloaded into nmt, this kills it just before its LAST_STEP-th call of ptrace. A run of writes to
- * neighbouring words is one step. With a step of 0, it prints how many there were. */
+ * neighbouring words is one step. With a step of 0, it prints how many there were. With PAUSE_MS,
+ * it sleeps there instead, as on a machine that is overloaded. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,8 +31,14 @@ long ptrace(enum __ptrace_request request, ...) // NOLINT(*-inconsistent-declara
     void *data = va_arg(rest, void *);
     va_end(rest);
 
-    if ((request != PTRACE_POKEDATA || address != next_word) && ++steps == last_step())
-        raise(SIGKILL);
+    if ((request != PTRACE_POKEDATA || address != next_word) && ++steps == last_step()) {
+        const char *pause = getenv("PAUSE_MS");
+
+        if (pause == NULL)
+            raise(SIGKILL);
+        else
+            poll(NULL, 0, (int)strtol(pause, NULL, 10));
+    }
     next_word = address + sizeof(long);
     return real(request, tid, address, data);
 }
