@@ -219,7 +219,7 @@ static inline _Noreturn void cpu_call_on_stack(void (*function)(int), int argume
 #define CPU_ROUTINES                                                                               \
     CPU_BEGIN(cpu_scrub)                                                                           \
     ".cfi_startproc\n"                                                                             \
-    ".irp r,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17\n mov x\\r, xzr\n .endr\n"                     \
+    ".irp r,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18\n mov x\\r, xzr\n .endr\n"                  \
     ".irp r,0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"                     \
     "movi v\\r\\().2d, #0\n .endr\n"                                                               \
     ".irp r,8,9,10,11,12,13,14,15\n fmov d\\r, d\\r\n .endr\n"                                     \

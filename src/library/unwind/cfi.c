@@ -40,6 +40,7 @@ enum {
 
 enum { WORD = sizeof(uintptr_t), MAX_REMEMBERED = 6, MAX_OFFSET_WORDS = 1 << 23 };
 enum { SAVED_FRAME, SAVED_SPARE, SAVED_RETURN, SAVED_COUNT };
+enum { ABOVE_CFA = -1, PLT_WORDS = 2 };
 
 struct row {
     int32_t offset;
@@ -86,6 +87,8 @@ static int64_t scale(const struct machine *machine, int64_t factored)
 
 static int32_t place_from_cfa(int64_t offset)
 {
+    if (offset == WORD && CPU_HAS_LINK_REGISTER)
+        return ABOVE_CFA;
     if (offset >= 0 || offset % WORD != 0 || offset / WORD <= -MAX_OFFSET_WORDS)
         return -RULE_LOST;
     return (int32_t)(-offset / WORD);
@@ -242,7 +245,7 @@ static bool run(struct machine *machine, struct bytes program)
 static uint8_t place_in_rule(int32_t saved, int32_t gap)
 {
     if (saved <= 0)
-        return (uint8_t)-saved;
+        return saved == ABOVE_CFA ? RULE_LOST : (uint8_t)-saved;
     return saved > gap && saved - gap < RULE_BELOW_FRAME_REGISTER ? (uint8_t)(saved - gap)
                                                                   : RULE_LOST;
 }
@@ -287,6 +290,16 @@ static union rule rule_of(const struct machine *machine)
     return rule;
 }
 
+/* The loader's resolver of lazy calls leaves out of its frame what the PLT pushed, which includes
+ * the return address. */
+static void add_plt_words(struct row *row)
+{
+    set_offset(row, (int64_t)row->offset + (int64_t)PLT_WORDS * WORD);
+    row->saved[SAVED_RETURN] += PLT_WORDS;
+    if (row->saved[SAVED_FRAME] > 0)
+        row->saved[SAVED_FRAME] += PLT_WORDS;
+}
+
 union rule cfi_compile(const struct fde *fde, uintptr_t address)
 {
     struct machine machine = {
@@ -299,5 +312,7 @@ union rule cfi_compile(const struct fde *fde, uintptr_t address)
     machine.initial = machine.row;
     if (!run(&machine, fde->program))
         return (union rule){.kind = RULE_UNSUPPORTED};
+    if (machine.row.saved[SAVED_RETURN] == ABOVE_CFA)
+        add_plt_words(&machine.row);
     return rule_of(&machine);
 }

@@ -1,15 +1,18 @@
 """Stacks equal libgcc's, walked or predicted. The checking build compares each as it is taken."""
 import itertools
 import json
+import platform
 import re
 from pathlib import Path
 
 import pytest
 
 import shapes
-from harness import BUILD, TESTS, build, detail, held_by, nmt, preloaded
+from harness import BUILD, TESTS, build, detail, functions, held_by, nmt, preloaded
 
-ALL_KINDS = set(shapes.KINDS)
+# On aarch64, the unwind data of glibc's resolver of lazy calls is wrong, and misleads libgcc.
+COMPARES_LAZY_CALLS = platform.machine() != "aarch64"
+ALL_KINDS = set(shapes.KINDS) - (set() if COMPARES_LAZY_CALLS else {"lazy_binding"})
 VARIANTS = list(itertools.product(
     ["gcc", "clang"], ["-O0", "-O2"], ["-fomit-frame-pointer", "-fno-omit-frame-pointer"]))
 
@@ -88,10 +91,21 @@ def test_alternating_shapes_are_mostly_predicted(program, depth):
     assert agreed >= 3 * 25 * 80 and walked < agreed / 4
 
 
+def test_stack_goes_on_past_the_resolver_of_a_lazy_call(program):
+    Path("paths").write_bytes(shapes.paths(0, {"lazy_binding"}, 1))
+    preloaded(program[0], "paths", 1, env={"LD_BIND_NOT": 1})
+    stacks = [functions(site) for site in detail("out", "--sort", "allocations")["sites"]]
+    callers = [stack[stack.index("by_lazy_binding"):] for stack in stacks
+               if "by_lazy_binding" in stack]
+    assert {stack[1] for stack in callers} == {"follow_shuffled"}
+    assert any(stack[2] == "main" for stack in callers)
+
+
 def test_signal_at_every_instruction(program):
     kinds = ALL_KINDS - {"signal", "alternate_stack", "thread", "fiber", "recursive"}
     # gcc's unwind data is wrong at the end of a function with a DRAP, and libgcc faults there.
-    agreed, _ = follow(program, kinds - {"drap"}, 25, "step")
+    agreed, _ = follow(program, kinds - {"drap"}, 25, "step",
+                       LD_BIND_NOW="" if COMPARES_LAZY_CALLS else 1)
     assert agreed > 2000
 
     Path("paths").write_bytes(shapes.paths(0, {"drap", "registers"}, 10))
