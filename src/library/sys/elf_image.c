@@ -33,6 +33,24 @@ struct found {
 __attribute__((weak)) int find_object(uintptr_t address,
                                       struct found *found) __asm__("_dl_find_object");
 
+/* Some releases give the loader one range, with its gap. */
+static bool find_exactly(uintptr_t address, struct found *found)
+{
+    const ElfW(Ehdr) *loader = (const ElfW(Ehdr) *)_r_debug.r_ldbase;
+
+    if (find_object(address, found) != 0)
+        return false;
+    if (likely(found->start != (uintptr_t)loader))
+        return true;
+
+    struct link_maps_object object = {
+        .map = found->map,
+        .segments = (const ElfW(Phdr) *)((const char *)loader + loader->e_phoff),
+        .segment_count = loader->e_phnum};
+
+    return !link_maps_is_in_gap(&object, address);
+}
+
 bool elf_image_is_glibc(void)
 {
     return &_r_debug != NULL;
@@ -59,7 +77,7 @@ const struct link_map *elf_image_map_at(uintptr_t address)
     struct link_maps_object object;
 
     if (find_object != NULL)
-        return find_object(address, &found) == 0 ? found.map : NULL;
+        return find_exactly(address, &found) ? found.map : NULL;
     return elf_image_is_glibc() && link_maps_find(address, &object) ? object.map : NULL;
 }
 
@@ -161,7 +179,7 @@ bool elf_image_at(uintptr_t address, struct elf_image *image)
 
     if (find_object == NULL)
         return read_listed(address, image);
-    if (find_object(address, &found) != 0)
+    if (!find_exactly(address, &found))
         return false;
     *image = (struct elf_image){.map = found.map,
                                 .start = found.start,

@@ -88,8 +88,7 @@ static void leave_seat(struct seat *seat)
     atomic_fetch_and(&taken[number / GROUP_SEATS], ~(UINT64_C(1) << number % GROUP_SEATS));
 }
 
-/* The kernel may leave gaps in the two objects that it maps, and others may lie there. */
-static bool is_in_gap(const struct link_maps_object *object, uintptr_t address)
+bool link_maps_is_in_gap(const struct link_maps_object *object, uintptr_t address)
 {
     if (object->map != _r_debug.r_map && object->map->l_addr != _r_debug.r_ldbase)
         return false;
@@ -121,7 +120,8 @@ static bool search(struct seat *seat, uintptr_t address, struct link_maps_object
         /* Only after a free that did not wait for us. */
         if (word_of(map, SELF) != (uintptr_t)map)
             following = _r_debug.r_map;
-        else if (address >= object->start && address < object->end && !is_in_gap(object, address))
+        else if (address >= object->start && address < object->end &&
+                 !link_maps_is_in_gap(object, address))
             return true;
         map = following;
     }

@@ -23,6 +23,9 @@ const struct link_map *link_maps_own(void);
 /* False if no object holds the address. Reads nothing of the object itself that may be unloaded. */
 bool link_maps_find(uintptr_t address, struct link_maps_object *object);
 
+/* The kernel may leave gaps in the two objects that it maps, and anything may lie there. */
+bool link_maps_is_in_gap(const struct link_maps_object *object, uintptr_t address);
+
 /* Call before any block is freed that may be a link_map. */
 void link_maps_await_searches(const void *block);
 
