@@ -43,7 +43,7 @@ install -m 755 "$path" "$root/libexec/nmt"
 # nmt opens the last two as it runs. The packages are those of what is compiled in, and of terminfo.
 wanted="$(needed_by "$root/libexec/nmt.bin") libmicrohttpd.so.12 libdebuginfod.so.1"
 packages="libiberty-dev uthash-dev ncurses-base"
-patterns=
+listing=$(dpkg-query --search '*-linux-gnu/lib*.so.*')
 while [ -n "$wanted" ]; do
     names=$wanted
     wanted=
@@ -52,7 +52,9 @@ while [ -n "$wanted" ]; do
             path=$(find_library "$name" "$@")
             install -m 644 "$path" "$root/libexec/$name"
             wanted="$wanted $(needed_by "$path")"
-            patterns="$patterns */lib/*-linux-gnu/$name"
+            owner=$(echo "$listing" | grep -E "/lib/[^/]*-linux-gnu/$name$" | sed -n '1s/:.*//p')
+            [ -n "$owner" ] || die "no package has $name, so its licence is unknown"
+            packages="$packages $owner"
         fi
     done
 done
@@ -60,10 +62,7 @@ done
 mkdir "$root/share/nmt/terminfo"
 dpkg-query --listfiles ncurses-base | grep '/terminfo/.$' | xargs cp -RLt "$root/share/nmt/terminfo"
 
-set -f
-# shellcheck disable=SC2086 # one word for each library
-owners=$(dpkg-query --search $patterns)
-for package in $({ echo "$owners" | sed 's/[:,].*//' && echo "$packages" | tr ' ' '\n'; } | sort -u); do
+for package in $(echo "$packages" | tr ' ' '\n' | sort -u); do
     cp "/usr/share/doc/$package/copyright" "$licences/$package"
     # shellcheck disable=SC2016 # dpkg fills in the fields
     dpkg-query --show --showformat '${Package}: apt-get source ${source:Package}=${source:Version}\n' \

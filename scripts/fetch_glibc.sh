@@ -17,7 +17,7 @@ case $name in
     micromamba create -qy -p "$work" -c conda-forge --override-channels \
         "sysroot_linux-$(uname -m | sed s/x86_//)=$name" libgcc libstdcxx libjemalloc
     root=$(echo "$work"/*-conda-linux-gnu/sysroot)
-    rm -rf "$root/usr/lib64/locale" "$root/usr/share"
+    rm -rf "${root:?}/usr/lib64/locale" "${root:?}/usr/share"
     (cd "$work/lib" && cp -L libgcc_s.so.1 libstdc++.so.6 libjemalloc.so.2 "$root/lib64")
     ln -s libjemalloc.so.2 "$root/lib64/libjemalloc.so"
     ln -s libstdc++.so.6 "$root/lib64/libstdc++.so"

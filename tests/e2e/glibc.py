@@ -1,9 +1,9 @@
 """Builds test programs that run on other releases of glibc, which `make setup-full` fetches.
 
 A test under `on_glibcs` runs once for each, and harness.build then builds for that one. libnmt.so
-loads into the programs as it is, and those that they start, nmt among them, run on the machine's own
-glibc. Programs for the newer releases are compiled against this machine's headers, so they find a
-newer function with dlsym."""
+loads into the programs as it is, and those that they start, nmt among them, run on the machine's
+own glibc. Programs for the newer releases are compiled against this machine's headers, so they find
+a newer function with dlsym."""
 import pytest
 
 from harness import BUILD, build

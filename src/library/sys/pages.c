@@ -182,7 +182,7 @@ void *pages_take(struct pages_pool *pool, size_t size)
 void pages_populate(void *memory, size_t size)
 {
     if (size > CPU_PAGE)
-        advise(memory, size, MADV_POPULATE_WRITE);
+        advise(memory, size, SYS_POPULATE_WRITE);
 }
 
 void pages_release(void *memory, size_t size)

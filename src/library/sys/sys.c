@@ -12,9 +12,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-/* Older headers lack MADV_POPULATE_WRITE and SYS_close_range, which are the same on all processors.
- */
-enum { POPULATE_WRITE = 23, CLOSE_RANGE = 436 };
+enum { CLOSE_RANGE = 436 }; /* on every processor; older headers lack it */
 
 enum { LOWEST_FD_LIMIT = 1024 };
 
@@ -154,7 +152,7 @@ bool sys_readable(uintptr_t address)
 
 bool sys_reserve(char *pages, size_t size)
 {
-    long result = sys_call(SYS_madvise, pages, size, POPULATE_WRITE);
+    long result = sys_call(SYS_madvise, pages, size, SYS_POPULATE_WRITE);
 
     race_checkers_ignore((uintptr_t)pages, size);
     if (result != -EINVAL)

@@ -16,6 +16,8 @@
     cpu_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define sys_call(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+enum { SYS_POPULATE_WRITE = 23 }; /* for madvise, from Linux 5.14; older headers lack it */
+
 /* Set once the host has put itself under a seccomp filter, which may answer any call with death.
  * From then on, make only those that malloc needs itself: anonymous mmap, and munmap. For
  * any other, ask filter.h. */

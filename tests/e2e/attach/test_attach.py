@@ -9,7 +9,7 @@ import pytest
 from allocators import OTHERS
 from attached import (KEPT, attach, busy, code_of, descriptors, host, last_report, live, mappings,
                       tell)
-from glibc import build_on_new_glibc, needs_new_glibc
+from glibc import OTHERS as OTHER_GLIBCS, on_glibcs
 from harness import BUILD, NMT, build, detail, functions, held_by, nmt, note_codes, run
 from processes import (AS_NOBODY, UNSHARE, children_of, eventually, ledgers, needs_ptrace,
                        needs_root, public_folder, require_namespaces, started, states)
@@ -47,9 +47,9 @@ def test_every_way_to_the_allocator_is_counted(allocator):
     check_ways(busy(*LINKED[allocator]))
 
 
-@needs_new_glibc
-def test_on_the_newest_glibc():
-    check_ways(build_on_new_glibc("programs/attach/busy.c"))
+@on_glibcs(*OTHER_GLIBCS)
+def test_on_another_glibc():
+    check_ways(busy())
 
 
 @pytest.mark.parametrize("allocator", ["glibc", *OTHERS])

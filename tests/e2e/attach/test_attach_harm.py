@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from attached import KEPT, attach, busy, code_of, descriptors, host, last_report, mappings, tell
+from glibc import OLDEST, on_glibcs
 from harness import LIBRARY, NMT, build, detail, held_by, nmt, run
 from processes import (AS_NOBODY, eventually, ledgers, needs_ptrace, needs_root, public_folder,
                        started, state_of, states)
@@ -94,6 +95,13 @@ def test_no_safe_point_is_refused_by_name():
 def test_hosts_that_never_rest(work):
     with host(*awkward("loop", work, plugin())) as process:
         cycle(process, 4)
+
+
+@on_glibcs(OLDEST)
+def test_nor_is_a_host_harmed_whose_threads_are_libpthreads():
+    test_an_attach_waits_until_the_host_has_left("constructor")
+    test_hosts_that_never_rest("dlopen")
+    test_hosts_that_never_rest("threads")
 
 
 def test_a_host_that_ends_during_an_attach_is_said_to_have():

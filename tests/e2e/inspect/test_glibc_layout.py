@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from glibc import build_on_new_glibc, needs_new_glibc
+from glibc import OLDEST, OTHERS, build_on_new_glibc, needs_new_glibc, on_glibcs
 from harness import NMT, build, nmt, note_codes, run
 from processes import UNSHARE, require_namespaces, started, tracked
-from scans import LOSSES, leaks, lost
+from scans import LOSSES, at_exit, leaks, lost
 
 SCENES = "programs/layout/scenes.c"
 MIB = 1 << 20
@@ -83,11 +83,18 @@ def test_a_cache_of_large_chunks_hides_no_leak(builder):
         assert_all_is_known(pid, (6 * 300, 6, 0, 0))
 
 
-@needs_new_glibc
+@on_glibcs(*OTHERS)
 @pytest.mark.parametrize("scene", LOSSES)
-def test_stale_memory_hides_no_leak_on_a_newer_glibc(scene):
-    with holding(build_on_new_glibc("programs/leaks/losses.c"), scene) as pid:
+def test_stale_memory_hides_no_leak_on_another_glibc(scene):
+    with holding(build("programs/leaks/losses.c"), scene) as pid:
         assert_all_is_known(pid, LOSSES[scene])
+    assert lost(at_exit(build("programs/leaks/losses.c"), scene)["total"]) == LOSSES[scene]
+
+
+@on_glibcs(OLDEST, "2.34")
+def test_an_older_heap_is_known_too():
+    test_all_of_the_heap_is_found(build, {}, "arenas", (3 * 2632 + 4 * MIB, 13, 0, 0))
+    test_a_cache_of_large_chunks_hides_no_leak(build)
 
 
 @both_glibcs

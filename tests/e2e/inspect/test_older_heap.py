@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from glibc import build_on_new_glibc, needs_new_glibc
+from glibc import on_every_glibc
 from harness import build, functions, nmt, note_codes
 from processes import needs_ptrace, started
 from scans import leaks
@@ -20,8 +20,8 @@ each_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
 
 
 @contextlib.contextmanager
-def playing(*scene, allocator="glibc", attaches=True, builder=build):
-    with started(builder("programs/older_heap.c", *ALLOCATORS[allocator]), *scene) as process:
+def playing(*scene, allocator="glibc", attaches=True):
+    with started(build("programs/older_heap.c", *ALLOCATORS[allocator]), *scene) as process:
         assert process.stdout.readline() == "ready\n"
         if attaches:
             nmt("attach", process.pid, "-o", "out")
@@ -95,10 +95,9 @@ def test_older_blocks_keep_what_they_point_to(allocator):
     assert "Lost: nothing\n" not in text
 
 
-@pytest.mark.parametrize("builder", [
-    build, pytest.param(build_on_new_glibc, marks=needs_new_glibc)])
-def test_a_freed_block_is_no_older_block(builder):
-    with playing("lose", builder=builder) as process:
+@on_every_glibc
+def test_a_freed_block_is_no_older_block():
+    with playing("lose") as process:
         advance(process)
         report = leaks(process.pid)
     assert [(functions(site)[0], site["lost_bytes"]) for site in report["sites"]

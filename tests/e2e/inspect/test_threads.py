@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from glibc import on_every_glibc
 from harness import ROOT, build, functions, nmt, run
 from processes import (AS_NOBODY, UNSHARE, children_of, eventually, needs_root, public_folder,
                        require_namespaces, started, state_of, tracked)
@@ -68,7 +69,7 @@ def by_name(items):
 
 def own_functions(task):
     return [frame["function"] for frame in task["frames"]
-            if not re.search(r"/lib(c|nmt)\.so", frame["module"] or "")
+            if not re.search(r"/lib(c|pthread|nmt)(\.so|-2\.)", frame["module"] or "")
             and frame["function"] != "<signal handler called>"]
 
 
@@ -160,6 +161,7 @@ def test_other_builds(flags):
     assert not thread["truncated"]
 
 
+@on_every_glibc
 def test_unusual_frames():
     with ready(cases(), "vdso", "null", "deep", "generated", "frameless") as process:
         threads = by_name(dump(process.pid)["threads"])
@@ -171,8 +173,10 @@ def test_unusual_frames():
     assert own_functions(threads["frameless"]) == ["wait_here", None]
     assert {name: thread["truncated_by"] for name, thread in threads.items()
             if thread["truncated"]} == {"deep": "depth", "frameless": "generated_code"}
-    assert "gettimeofday+0x" in text and " in linux-vdso.so.1\n" in text and "[generated code]\n" in text
-    assert f"] <signal handler called> in {'linux-vdso.so.1' if ON_ARM else 'libc.so.6'}\n" in text
+    assert "gettimeofday+0x" in text and " in linux-vdso.so.1\n" in text
+    assert "[generated code]\n" in text
+    module = "linux-vdso.so.1" if ON_ARM else "libc.so.6|libc-2.28.so"
+    assert re.search(f"] <signal handler called> in ({module})\n", text)
     assert "[stack truncated: deeper than 1024 frames]" in text
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from glibc import build_on_new_glibc, needs_new_glibc
+from glibc import OLDEST, build_on_new_glibc, needs_new_glibc, on_glibcs
 from harness import build, nmt, note_codes, run
 from processes import (AS_NOBODY, eventually, needs_ptrace, needs_root, public_folder, started,
                        state_of)
@@ -85,6 +85,11 @@ def test_the_heap_is_that_of_mallinfo(builder, tunables):
     assert parts["mapped"] == pytest.approx(16 * MIB, abs=MIB // 4)
     assert parts["stacks"] == pytest.approx(4 * MIB, abs=MIB // 4)
     assert parts["unexplained"] == parts["tracker"] == parts["heap_older"] == 0
+
+
+@on_glibcs(OLDEST, "2.34")
+def test_so_it_is_on_an_older_glibc():
+    test_the_heap_is_that_of_mallinfo(build, "")
 
 
 def test_the_text_lists_sizes_and_ends_with_the_command_that_attaches():

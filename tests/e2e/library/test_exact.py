@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from glibc import OLDEST, on_every_glibc, on_glibcs
 from harness import TESTS, build, detail, functions, held_by, nmt, preloaded, run
 
 SQL = """
@@ -48,6 +49,11 @@ def test_live_and_total_equal_memcheck(name):
         assert sum(site[key] for site in report["sites"]) == total[key]
 
 
+@on_glibcs(OLDEST, "2.34")  # valgrind needs the loader's symbols, which Debian's lack
+def test_so_they_do_on_an_older_glibc():
+    test_live_and_total_equal_memcheck("c++")
+
+
 @every_command
 def test_peak_equals_dhat(name):
     command = COMMANDS[name]()
@@ -67,6 +73,7 @@ PHASES = {  # blocks of 1,000 bytes in each thread: at the peak, and at the end
 }
 
 
+@on_every_glibc
 def test_at_peak_is_exact_with_one_thread():
     preloaded(build("programs/peak_phases.c"), 0)
     peak, end = detail("out", "--at-peak"), detail("out")
@@ -78,6 +85,7 @@ def test_at_peak_is_exact_with_one_thread():
         assert held_by(end, function) == (1000 * at_end, at_end)
 
 
+@on_every_glibc
 def test_at_peak_is_within_its_stated_bound_with_many_threads():
     threads = 8
     preloaded(build("programs/peak_phases.c"), threads)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from glibc import NEWEST, OLDEST, OWN, on_every_glibc, on_glibcs
 from harness import LIBRARY, NMT, TESTS, build, detail, held_by, nmt, preloaded, run
 from hosts import (MAY_COMPLAIN, MAY_LEAVE_LEDGER, build_plugin, check_leak, check_unharmed,
                    every_host, install, run_bare)
@@ -15,12 +16,14 @@ def test_host_passes_untracked(name):
 
 
 @every_host
+@on_every_glibc
 def test_host_under_nmt_run(name):
     check_unharmed(nmt("run", "-o", "out", "--", install(name), status=None, timeout=60))
     check_leak(name, "out")
 
 
 @every_host
+@on_glibcs(OWN, OLDEST, NEWEST)
 def test_host_under_bare_library(name):
     result, pid = run_bare(install(name))
     check_unharmed(result)

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from allocators import MIMALLOC, TCMALLOC
+from glibc import on_oldest_glibc_too
 from harness import BUILD, TESTS, build, detail, functions, held_by, nmt, note_codes, preloaded, run
 from processes import ledgers
 
@@ -163,6 +164,7 @@ def test_a_library_with_deep_binding_is_counted(way):
 
 
 @pytest.mark.parametrize("binding", ["lazy", "now", "no_plt"])
+@on_oldest_glibc_too
 def test_mappings_and_threads_under_deep_binding_are_counted(binding):
     plugin = program("mapper.c", *SHARED, *BINDINGS[binding])
     preloaded(program("loader.c"), "deep", plugin, env=RAW)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from attached import busy, host, tell
 from harness import NMT, TESTS, detail, nmt, note_codes, run
-from processes import require_namespaces
+from processes import eventually, needs_ptrace, require_namespaces, started
 
 NAMED, NAMELESS = ["make_index", "make_index", "make_table"], [None] * 3
 
@@ -177,3 +178,18 @@ def test_names_that_came_between_two_runs_are_no_growth(build_id):
     for pair in ["before", "out"], ["out", "before"]:
         nmt("diff", *pair, "--fail-over", "1")
         nmt("diff", *pair, "--fail-over", "1", "--debug-dir", "more")
+
+
+@needs_ptrace
+def test_the_reports_of_attach_and_watch_use_the_folders_too():
+    Path("more").mkdir()
+    run("objcopy", "--only-keep-debug", busy(), "more/program.debug")
+    run("strip", busy(), "-o", "program")
+    with host("./program") as process:
+        nmt("attach", process.pid, "-o", "attached", "--debug-dir", "more")
+        tell(process, "keep")
+        with started(NMT, "watch", process.pid, "--every", "1h", "-o", "watched",
+                     "--debug-dir", "more"):
+            eventually(lambda: list(Path().glob("watched/*.txt")))
+    for folder in "attached", "watched":
+        assert "busy.c:" in eventually(lambda: list(Path(folder).glob("*.txt")))[0].read_text()
