@@ -8,6 +8,7 @@
 
 #include "format/ledger_runtimes.h"
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -21,6 +22,8 @@ struct runtime_host {
     bool is_inside; /* only then may the runtime's own functions be called */
     /* Only inside. To be told when the runtime has ended and then started anew. */
     void (*note_restart)(const struct runtime_host *host);
+    uint16_t machine;      /* EM_X86_64 or EM_AARCH64 */
+    uintptr_t return_bits; /* of a saved return address, those that are no signature */
 };
 
 struct runtime_thread {

@@ -16,6 +16,8 @@ enum {
 
     CPU_LONGEST_CALL = 4,
 
+    CPU_ELF_MACHINE = EM_AARCH64,
+
     /* The relocations that store a symbol's address: for the PLT, in the GOT, and in data. */
     CPU_RELOCATION_CALL = R_AARCH64_JUMP_SLOT,
     CPU_RELOCATION_ADDRESS = R_AARCH64_GLOB_DAT,

@@ -16,6 +16,8 @@ enum {
 
     CPU_LONGEST_CALL = 7, /* in bytes, without prefixes */
 
+    CPU_ELF_MACHINE = EM_X86_64,
+
     /* The relocations that store a symbol's address: for the PLT, in the GOT, and in data. */
     CPU_RELOCATION_CALL = R_X86_64_JUMP_SLOT,
     CPU_RELOCATION_ADDRESS = R_X86_64_GLOB_DAT,

@@ -37,6 +37,16 @@ static void note_restart(const struct runtime_host *host)
     store_release(&((struct loaded_runtime *)host)->has_run, false);
 }
 
+static struct runtime_host make_host(void)
+{
+    return (struct runtime_host){.look = look,
+                                 .symbol = find_symbol,
+                                 .is_inside = true,
+                                 .note_restart = note_restart,
+                                 .machine = CPU_ELF_MACHINE,
+                                 .return_bits = cpu_return_address(UINTPTR_MAX)};
+}
+
 /* The compiler may have moved the loop's rare paths to a part that has no exported name. Its entry
  * in .eh_frame is the next, and unlike a function it has a frame from its first instruction on. */
 static NOINLINE void find_loop(const struct elf_image *image, uintptr_t marker,
@@ -59,8 +69,7 @@ static NOINLINE void find_loop(const struct elf_image *image, uintptr_t marker,
 
 static NOINLINE bool is_ready(const struct runtime *runtime, uintptr_t marker)
 {
-    struct loaded_runtime trial = {.host = {look, find_symbol, .is_inside = true},
-                                   .marker = marker};
+    struct loaded_runtime trial = {.host = make_host(), .marker = marker};
 
     return runtime->is_ready == NULL || runtime->is_ready(&trial.host);
 }
@@ -87,7 +96,7 @@ static void open_runtime(const struct runtime *runtime, object_id object, uintpt
     store_release(&loaded->object, 0);
     if (record == NULL)
         return;
-    loaded->host = (struct runtime_host){look, find_symbol, .is_inside = true, note_restart};
+    loaded->host = make_host();
     loaded->runtime = runtime;
     loaded->marker = marker;
     store_relaxed(&loaded->has_run, false);

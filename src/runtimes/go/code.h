@@ -1,4 +1,4 @@
-/* What the x86-64 instructions of Go's runtime tell of it. It exports no version. */
+/* What the instructions of Go's runtime tell of it. It exports no version. */
 #ifndef NMT_RUNTIMES_GO_CODE_H
 #define NMT_RUNTIMES_GO_CODE_H
 
@@ -10,11 +10,17 @@ struct go_offsets {
 };
 
 /* From _cgo_topofstack, which returns g.m.curg.stack.hi. False unless it is just that. */
-bool go_code_read_offsets(const struct runtime_host *host, uintptr_t function,
-                          struct go_offsets *offsets);
+bool go_amd64_read_offsets(const struct runtime_host *host, uintptr_t function,
+                           struct go_offsets *offsets);
+bool go_arm64_read_offsets(const struct runtime_host *host, uintptr_t function,
+                           struct go_offsets *offsets);
 
 /* How far above the stack pointer a function keeps its caller's frame pointer, by the first
  * epilogue after the address, in the form that Go gave it until 1.20. 0 if there is none near. */
-uint8_t go_code_frame_offset(const struct runtime_host *host, uintptr_t address);
+uint8_t go_amd64_frame_offset(const struct runtime_host *host, uintptr_t address);
+
+/* By how much the function that a call returns to has lowered the stack pointer. 0 if the address
+ * follows no call, or the prologue is of an unknown form. */
+uint64_t go_arm64_frame_size(const struct runtime_host *host, uintptr_t return_address);
 
 #endif

@@ -17,8 +17,14 @@ enum {
     G_SCHED_PC = 64,
     G_SCHED_G = 72,
     M_G0 = 0,
-    CALLBACK_FRAME = 40, /* what cgocallback takes of the goroutine's stack */
-    UNUSED_TOP = 32,     /* of the goroutine that is lent to a thread that C started */
+    CALLBACK_FRAME = 40,   /* what cgocallback takes of the goroutine's stack */
+    UNUSED_TOP = 32,       /* of the goroutine that is lent to a thread that C started */
+    FIRST_FRAME = 48,      /* goexit's, at the top of any other on aarch64 */
+    SMALLEST_STACK = 2048, /* the ends of each are multiples of it */
+
+    KNOWN_SIZES = 1024,
+    SIZE_BITS = 16,
+    SIZE_UNIT = 16,
 };
 
 /* Both follow a gobuf, which lost a word in Go 1.25. */
@@ -30,6 +36,7 @@ struct go {
     const struct layout *layout;
     intptr_t current;
     _Atomic uint64_t known_frame; /* a return address in cgocall, and below it its frame's offset */
+    _Atomic uint64_t known_sizes[KNOWN_SIZES]; /* on aarch64, likewise with its frame's size */
 };
 
 /* A goroutine that waits for C. Go neither moves nor frees its stack meanwhile. */
@@ -43,8 +50,10 @@ static enum ledger_runtime_state open_go(void *state, const struct runtime_host 
 {
     struct go *go = state;
     struct go_offsets offsets;
+    uintptr_t marker = host->symbol(host, go_runtime.marker);
 
-    if (!go_code_read_offsets(host, host->symbol(host, go_runtime.marker), &offsets))
+    if (host->machine == EM_AARCH64 ? !go_arm64_read_offsets(host, marker, &offsets)
+                                    : !go_amd64_read_offsets(host, marker, &offsets))
         return LEDGER_RUNTIME_UNKNOWN_VERSION;
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
         if (layouts[i].m_curg == offsets.goroutine) {
@@ -90,7 +99,7 @@ static uintptr_t frame_of_cgocall(struct go *go, const struct runtime_host *host
     uint64_t known = atomic_load_explicit(&go->known_frame, memory_order_relaxed);
 
     if (known >> 8 != return_address) {
-        known = return_address << 8 | go_code_frame_offset(host, return_address);
+        known = return_address << 8 | go_amd64_frame_offset(host, return_address);
         atomic_store_explicit(&go->known_frame, known, memory_order_relaxed);
     }
     return (uint8_t)known == 0 ? 0 : stack_pointer + (uint8_t)known;
@@ -134,6 +143,63 @@ static enum ledger_chain_end walk_call(struct go *go, const struct runtime_host 
     }
 }
 
+/* 0 if it is not known, or is 1 MiB or more. */
+static size_t frame_size(struct go *go, const struct runtime_host *host, uintptr_t return_address)
+{
+    _Atomic uint64_t *slot = &go->known_sizes[return_address / sizeof(uint32_t) % KNOWN_SIZES];
+    uint64_t known = atomic_load_explicit(slot, memory_order_relaxed);
+
+    if (known >> SIZE_BITS != return_address) {
+        uint64_t units = go_arm64_frame_size(host, return_address) / SIZE_UNIT;
+
+        known = return_address << SIZE_BITS | (units >> SIZE_BITS == 0 ? units : 0);
+        atomic_store_explicit(slot, known, memory_order_relaxed);
+    }
+    return (size_t)(uint16_t)known * SIZE_UNIT;
+}
+
+/* On aarch64, where a frame's record begins one word below its stack pointer. When Go before 1.21
+ * moves a stack there, it leaves the frame pointers as they were, and loses one. So the walk goes
+ * by the frames' sizes, which must add up to the stack's. If they do not, as past a fault that
+ * became a panic, it keeps the frames that the pointers confirm, in the bits that no move changes.
+ */
+static enum ledger_chain_end walk_by_sizes(struct go *go, const struct runtime_host *host,
+                                           const struct goroutine *goroutine,
+                                           struct runtime_stack *stack)
+{
+    size_t size = goroutine->call_size, confirmed = 0;
+    bool pointers_agree = true;
+
+    for (uintptr_t pointer = goroutine->pointer;;) {
+        const char *record = host->look(host, pointer - WORD, FRAME_RECORD);
+        uintptr_t address = record == NULL ? 0 : RUNTIME_FIELD(uintptr_t, record, WORD);
+
+        if (address == 0)
+            break;
+        if (!runtime_push(stack, (struct runtime_frame){.function = address}))
+            return LEDGER_CHAIN_DEPTH;
+        if (pointers_agree)
+            confirmed = stack->count;
+        pointer += size;
+        if (pointer + FIRST_FRAME == goroutine->high)
+            return LEDGER_CHAIN_COMPLETE;
+        size = frame_size(go, host, address);
+        if (size == 0 || pointer + size + UNUSED_TOP > goroutine->high)
+            break;
+        /* In these two cases the address is in cgocallback, and the pointer leads to C's stack. */
+        if (pointer + size + UNUSED_TOP == goroutine->high)
+            return LEDGER_CHAIN_COMPLETE;
+        if (runtime_word(host, pointer) == goroutine->switch_mark) {
+            pointer += size;
+            size = goroutine->call_size;
+        } else if ((RUNTIME_FIELD(uintptr_t, record, 0) + WORD - pointer) % SMALLEST_STACK != 0) {
+            pointers_agree = false;
+        }
+    }
+    stack->count = confirmed;
+    return LEDGER_CHAIN_UNKNOWN_FRAME;
+}
+
 static enum ledger_chain_end walk_go(void *state, const struct runtime_host *host,
                                      struct runtime_thread thread, struct runtime_stack *stack)
 {
@@ -142,6 +208,8 @@ static enum ledger_chain_end walk_go(void *state, const struct runtime_host *hos
 
     if (!find_goroutine(state, host, thread.pointer, &goroutine))
         return LEDGER_NO_CHAIN;
+    if (host->machine == EM_AARCH64)
+        return walk_by_sizes(state, host, &goroutine, stack);
     /* A callback's frame pointer leads to C's stack. Above its frame is the call that led there. */
     for (uintptr_t bottom = goroutine.pointer;
          (end = walk_call(state, host, &goroutine, bottom, stack)) == LEDGER_NO_CHAIN;) {

@@ -1,7 +1,5 @@
 #include "runtimes/java/facts.h"
 
-#include "runtimes/java/cpu.h"
-
 enum { LONGEST_NAME = 48, MAX_ENTRIES = 1 << 14, LATEST = UINT8_MAX };
 
 /* Only versions that have been tried. */
@@ -10,6 +8,11 @@ static const struct java_version versions[] = {
     {21, 1, JAVA_TABLES_WITHIN, true, 1 << 12}, {22, 1, JAVA_TABLES_WITHIN, true, 1 << 12},
     {23, 1, JAVA_SCOPES_APART, true, 1 << 12},  {24, 1, JAVA_SCOPES_APART, true, 1 << 12},
     {25, 1, JAVA_METHODS_APART, true, 1 << 12},
+};
+
+static const struct java_machine machines[] = {
+    {EM_X86_64, -8, -6, false, UINT64_MAX},
+    {EM_AARCH64, -9, -8, true, 1 << 17},
 };
 
 #define AT(member) offsetof(struct java_facts, member)
@@ -232,13 +235,15 @@ enum ledger_runtime_state java_facts_read(struct java_facts *facts, const struct
         if (versions[i].major == major)
             facts->version = versions[i];
     }
-    if (facts->version.major == 0)
+    for (size_t i = 0; i < sizeof machines / sizeof *machines; i++) {
+        if (machines[i].number == host->machine)
+            facts->machine = machines[i];
+    }
+    if (facts->version.major == 0 || !(facts->machine.majors >> major & 1))
         return LEDGER_RUNTIME_UNKNOWN_VERSION;
     for (const struct wanted *item = wanted; item < wanted + WANTED_COUNT; item++)
         count += major >= item->first_version && major <= item->last_version;
-    return JAVA_CPU_IS_KNOWN && read_fields(facts, host) + read_sizes(facts, host) +
-                                        read_constants(facts, host) ==
-                                    count
+    return read_fields(facts, host) + read_sizes(facts, host) + read_constants(facts, host) == count
                ? LEDGER_RUNTIME_READ
                : LEDGER_RUNTIME_UNKNOWN_BUILD;
 }

@@ -14,6 +14,16 @@ struct java_version {
     uint16_t hidden_flag; /* among a ConstMethod's flags; 0 if the tables name one of Method's */
 };
 
+/* The slots that differ between processors, in words from a frame pointer. */
+struct java_machine {
+    uint16_t number;
+    int8_t bytecode; /* in an interpreted frame, and the lowest that is read */
+    int8_t wrapper;  /* in the stub through which the JVM calls Java */
+    /* An interpreted method's frame begins in the room that its caller has not yet used. */
+    bool frames_overlap;
+    uint64_t majors; /* a bit for each version that has been tried on it */
+};
+
 /* Each is a field's offset, a static field's address, a type's size or a constant. facts.c has
  * their names in HotSpot, and the versions that have them. */
 struct java_facts {
@@ -60,6 +70,7 @@ struct java_facts {
     } symbol;
 
     struct java_version version;
+    struct java_machine machine;
 };
 
 /* The tables are filled in by the library's constructors. */

@@ -48,7 +48,7 @@ static uintptr_t system_field(const struct java_facts *facts, const struct runti
 
 /* JNI's GetEnv reads a thread-local variable, for which the loader may call malloc. The JVM keeps
  * the same pointer under a pthread key, for its signal handlers, but does not say under which. */
-static const char *own_thread(struct java *java, const struct runtime_host *host, uintptr_t pointer)
+static const char *own_thread(struct java *java, const struct runtime_host *host)
 {
     const struct java_facts *facts = &java->facts;
     unsigned key = atomic_load_explicit(&java->key, memory_order_relaxed);
@@ -61,7 +61,7 @@ static const char *own_thread(struct java *java, const struct runtime_host *host
         const char *thread = look_at_thread(facts, host, (uintptr_t)pthread_getspecific(key));
 
         if (thread != NULL &&
-            system_field(facts, host, thread, facts->thread.system_pointer) == pointer) {
+            system_field(facts, host, thread, facts->thread.system_pointer) == pthread_self()) {
             atomic_store_explicit(&java->key, key + 1, memory_order_relaxed);
             return thread;
         }
@@ -92,8 +92,8 @@ static enum ledger_chain_end walk_java(void *state, const struct runtime_host *h
 {
     struct java *java = state;
     const struct java_facts *facts = &java->facts;
-    const char *thread = host->is_inside ? own_thread(java, host, which.pointer)
-                                         : find_thread(facts, host, which.tid);
+    const char *thread =
+        host->is_inside ? own_thread(java, host) : find_thread(facts, host, which.tid);
 
     if (thread == NULL)
         return LEDGER_NO_CHAIN;

@@ -1,6 +1,5 @@
 #include "runtimes/java/walk.h"
 
-#include "runtimes/java/cpu.h"
 #include "runtimes/java/methods.h"
 
 /* What each step returns, unless the chain ends there. */
@@ -9,6 +8,20 @@
 /* A frame's version is a compilation's id, which the JVM never gives out again. For an interpreted
  * frame it is 0 if the method is never unloaded, and else a hash of its names with this bit. */
 #define HASHED ((uint64_t)1 << 63)
+
+/* Slots that are the same on each processor, in words. */
+enum {
+    /* From the frame pointer of an interpreted frame. */
+    INTERPRETED_END = 2,
+    INTERPRETED_RETURN = 1,
+    INTERPRETED_CALLER_FP = 0,
+    INTERPRETED_CALLER_SP = -1, /* before any adapter made room for arguments */
+    INTERPRETED_METHOD = -3,
+
+    /* From the stack pointer of a frame, to what its callee saved. */
+    SAVED_RETURN = -1,
+    SAVED_FP = -2,
+};
 
 struct walk {
     const struct java_facts *facts;
@@ -48,7 +61,8 @@ static enum ledger_chain_end pass_anchor(struct walk *walk, const char *anchor)
     walk->fp = RUNTIME_FIELD(uintptr_t, anchor, walk->facts->anchor.fp);
     walk->pc = RUNTIME_FIELD(uintptr_t, anchor, walk->facts->anchor.pc);
     if (walk->pc == 0)
-        walk->pc = runtime_word(walk->host, slot(sp, JAVA_SAVED_RETURN));
+        walk->pc = runtime_word(walk->host, slot(sp, SAVED_RETURN));
+    walk->pc &= walk->host->return_bits;
     return GO_ON;
 }
 
@@ -56,7 +70,7 @@ static enum ledger_chain_end pass_anchor(struct walk *walk, const char *anchor)
 static enum ledger_chain_end pass_entry(struct walk *walk)
 {
     const char *wrapper =
-        look_up_stack(walk, slot(walk->fp, JAVA_ENTRY_WRAPPER), sizeof(uintptr_t));
+        look_up_stack(walk, slot(walk->fp, walk->facts->machine.wrapper), sizeof(uintptr_t));
 
     if (wrapper == NULL)
         return LEDGER_CHAIN_UNKNOWN_FRAME;
@@ -74,29 +88,38 @@ static enum ledger_chain_end keep(struct walk *walk, const struct java_method *m
     return method->is_hidden || runtime_push(walk->stack, *frame) ? GO_ON : LEDGER_CHAIN_DEPTH;
 }
 
-static uintptr_t interpreted_slot(const char *view, int index)
+static uintptr_t word_at(const char *view, int index)
 {
-    return RUNTIME_FIELD(uintptr_t, view, slot(0, index - JAVA_INTERPRETED_BYTECODE));
+    return RUNTIME_FIELD(uintptr_t, view, index * (intptr_t)sizeof(uintptr_t));
+}
+
+static bool is_interpreted(const struct walk *walk, uintptr_t pc)
+{
+    return pc >= walk->code->interpreter_start && pc < walk->code->interpreter_end;
 }
 
 static enum ledger_chain_end pass_interpreted(struct walk *walk)
 {
-    const char *view =
-        look_up_stack(walk, slot(walk->fp, JAVA_INTERPRETED_BYTECODE),
-                      slot(0, JAVA_INTERPRETED_RETURN + 1 - JAVA_INTERPRETED_BYTECODE));
+    const struct java_machine *machine = &walk->facts->machine;
+    const char *view = look_up_stack(walk, slot(walk->fp, machine->bytecode),
+                                     slot(0, INTERPRETED_END - machine->bytecode));
 
     if (view == NULL)
         return LEDGER_CHAIN_UNKNOWN_FRAME;
+    view += slot(0, -machine->bytecode);
 
-    struct runtime_frame frame = {.function = interpreted_slot(view, JAVA_INTERPRETED_METHOD)};
-    uintptr_t sp = interpreted_slot(view, JAVA_INTERPRETED_CALLER_SP);
+    struct runtime_frame frame = {.function = word_at(view, INTERPRETED_METHOD)};
+    uintptr_t sp = word_at(view, INTERPRETED_CALLER_SP);
+    uintptr_t pc = word_at(view, INTERPRETED_RETURN) & walk->host->return_bits;
     struct java_method method;
 
+    if (machine->frames_overlap && is_interpreted(walk, pc))
+        sp = slot(walk->fp, INTERPRETED_END);
     if (sp <= walk->fp || sp >= walk->stack_end ||
         !java_method_read(walk->facts, walk->host, frame.function, &method))
         return LEDGER_CHAIN_UNKNOWN_FRAME;
     if (!method.is_native) {
-        uintptr_t position = interpreted_slot(view, JAVA_INTERPRETED_BYTECODE) - method.code;
+        uintptr_t position = word_at(view, machine->bytecode) - method.code;
 
         frame.position = position > UINT32_MAX ? UINT32_MAX : (uint32_t)position;
     }
@@ -107,8 +130,8 @@ static enum ledger_chain_end pass_interpreted(struct walk *walk)
             return LEDGER_CHAIN_UNKNOWN_FRAME;
     }
     walk->sp = sp;
-    walk->fp = interpreted_slot(view, JAVA_INTERPRETED_CALLER_FP);
-    walk->pc = interpreted_slot(view, JAVA_INTERPRETED_RETURN);
+    walk->fp = word_at(view, INTERPRETED_CALLER_FP);
+    walk->pc = pc;
     return keep(walk, &method, &frame);
 }
 
@@ -155,7 +178,7 @@ static enum ledger_chain_end pass_blob(struct walk *walk)
     if (blob.kind == JAVA_BLOB_UPCALL)
         return pass_anchor(walk, look_up_stack(walk, sp, walk->facts->anchor.size));
 
-    const char *saved = look_up_stack(walk, slot(sp, JAVA_SAVED_FP), slot(0, -JAVA_SAVED_FP));
+    const char *saved = look_up_stack(walk, slot(sp, SAVED_FP), slot(0, -SAVED_FP));
 
     if (saved == NULL)
         return LEDGER_CHAIN_UNKNOWN_FRAME;
@@ -164,8 +187,8 @@ static enum ledger_chain_end pass_blob(struct walk *walk)
         blob.kind == JAVA_BLOB_COMPILED ? keep_compiled(walk, &blob) : GO_ON;
 
     walk->sp = sp;
-    walk->fp = RUNTIME_FIELD(uintptr_t, saved, 0);
-    walk->pc = RUNTIME_FIELD(uintptr_t, saved, slot(0, JAVA_SAVED_RETURN - JAVA_SAVED_FP));
+    walk->fp = word_at(saved, 0);
+    walk->pc = word_at(saved, SAVED_RETURN - SAVED_FP) & walk->host->return_bits;
     return end;
 }
 
@@ -184,7 +207,7 @@ enum ledger_chain_end java_walk(const struct java_facts *facts, const struct run
     while (end == GO_ON) {
         if (walk.pc == code->call_stub_return)
             end = pass_entry(&walk);
-        else if (walk.pc >= code->interpreter_start && walk.pc < code->interpreter_end)
+        else if (is_interpreted(&walk, walk.pc))
             end = pass_interpreted(&walk);
         else
             end = pass_blob(&walk);

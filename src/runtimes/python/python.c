@@ -123,11 +123,13 @@ static uintptr_t frame_slot(const struct python *python, const struct runtime_ho
     return thread + python->layout->thread.frame;
 }
 
-/* A thread's id is its pthread_t, which is its pointer. The main interpreter comes last, and the
- * thread's first state last in that, as PyGILState_GetThisThreadState would give it. */
+/* A thread's id is its pthread_t, the address of its descriptor, which begins or ends at its
+ * pointer. The main interpreter comes last, and the thread's first state last in that, as
+ * PyGILState_GetThisThreadState would give it. */
 static uintptr_t find_thread(const struct python *python, const struct runtime_host *host,
                              uintptr_t pointer)
 {
+    enum { LONGEST_DESCRIPTOR = 4095 };
     struct python_lists lists = python->layout->lists;
     uintptr_t found = 0;
     size_t left = MAX_THREADS;
@@ -142,7 +144,8 @@ static uintptr_t find_thread(const struct python *python, const struct runtime_h
         for (uintptr_t thread = runtime_word(host, interpreter + lists.first_thread);
              thread != 0 && left > 0;
              thread = runtime_word(host, thread + PYTHON_THREAD_NEXT), left--) {
-            if (runtime_word(host, thread + python->layout->thread.id) == pointer &&
+            if (pointer - runtime_word(host, thread + python->layout->thread.id) <=
+                    LONGEST_DESCRIPTOR &&
                 runtime_word(host, frame_slot(python, host, thread)) != 0)
                 found = thread;
         }

@@ -74,6 +74,7 @@ struct arch_hidden_calls {
 
 struct arch {
     const char *name;
+    uint16_t elf_machine;
     unsigned address_bits;
     unsigned red_zone; /* below the stack pointer, where a function that calls nothing keeps data */
 

@@ -216,6 +216,7 @@ static void complete_call(struct arch_thread *thread, const struct arch_thread *
 /* clang-format off */
 const struct arch arch = {
     .name = "aarch64",
+    .elf_machine = EM_AARCH64,
     .address_bits = ADDRESS_BITS,
     .register_count = COUNT,
     .dwarf_numbers = {32, 31, 29, 0, 30,

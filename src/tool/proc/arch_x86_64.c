@@ -41,6 +41,7 @@ static const uint8_t errand_code[] = {
 
 const struct arch arch = {
     .name = "x86-64",
+    .elf_machine = EM_X86_64,
     .address_bits = 47,
     .red_zone = 128,
     .register_count = COUNT,

@@ -1,40 +1,21 @@
 """The goroutine behind a cgo call, against Go's own account of it."""
-import collections
-import json
-
 import pytest
 
+from goroutines import check_stacks, tracked
 from harness import TESTS, detail, functions, nmt, note_codes, run
-from languages import DEBIAN_PYTHON, GOS, build_go, lines, written_in_go
+from languages import GOS, build_go, lines, written_in_go
 
 STRINGS = TESTS / "programs/runtimes/cgo_strings.go"
-
-
-def tracked(*command):
-    output = nmt("run", "--quiet", "--python", "off", "-o", "out", "--", *command).stdout
-    return output, detail("out", "--show-hidden", "--top", 1000)
 
 
 @pytest.mark.parametrize("flag", ["-ldflags=", "-ldflags=-w", "-ldflags=-s -w", "-buildmode=pie",
                                   "-buildmode=c-shared"])
 @pytest.mark.parametrize("go", GOS)
 def test_stacks_equal_those_of_go(go, flag):
-    command = [build_go(go, flag)]
+    program = build_go(go, flag)
     if "buildmode" in flag:
-        run("strip", *command)
-    if "shared" in flag:
-        command = [DEBIAN_PYTHON, "-c", f"import ctypes; ctypes.CDLL('{command[0]}').run()"]
-    output, report = tracked(*command)
-    expected, found = collections.Counter({"[]": 99999}), collections.Counter()
-    for size, stack in map(json.loads, output.splitlines()):
-        expected[json.dumps(written_in_go(stack))] += size
-    for site in report["sites"]:
-        stack = lines(site, "go")
-        if site["live_bytes"] >= 99999 * site["live_blocks"] > 0 and (
-                stack or site["live_bytes"] == 99999):
-            found[json.dumps(written_in_go(stack))] += site["live_bytes"]
-            assert stack == [] or stack[-1][0].startswith(("runtime.goexit", "runtime.cgocallback"))
-    assert len(expected) > 15 and found == expected
+        run("strip", program)
+    check_stacks(program, is_library="shared" in flag)
 
 
 @pytest.mark.parametrize("go", GOS)

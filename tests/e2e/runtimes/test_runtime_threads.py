@@ -5,27 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, functions, nmt, note_codes, run
-from languages import DEBIAN_PYTHON, GOS, JAVAS, PYTHONS, build_go, fetched, lines, written_in_go
+from goroutines import check_waiter
+from harness import TESTS, functions, run
+from languages import (DEBIAN_PYTHON, GOS, JAVAS, PAUSE, PYTHONS, READ, build_go, fetched, lines,
+                       threads_in, threads_of)
 from processes import eventually, needs_ptrace, started, tracked
 
 WAITERS = TESTS / "programs/runtimes/waiters.py"
-READ, PAUSE = "0", "34"
 
 pytestmark = needs_ptrace
-
-
-def threads_in(pid, system_call):
-    return {int(task.name) for task in Path(f"/proc/{pid}/task").iterdir()
-            if (task / "syscall").read_text().split()[0] == system_call}
-
-
-def threads_of(pid):
-    report = json.loads(nmt("threads", pid, "--format", "json", "--show-hidden",
-                            "--timeout", "60s").stdout)
-    is_unknown = "freethreading" in Path(f"/proc/{pid}/cmdline").read_text()
-    assert ("unknown_runtime" in note_codes(report)) == is_unknown
-    return {thread["tid"]: thread for thread in report["threads"]}
 
 
 def python_threads(*command, meanwhile=lambda: None):
@@ -75,16 +63,7 @@ def test_an_unknown_python_keeps_its_native_frames(python):
 @pytest.mark.parametrize("flag", ["-ldflags=", "-ldflags=-s -w"])
 @pytest.mark.parametrize("go", GOS)
 def test_a_goroutine_that_waits_in_c(go, flag):
-    with started(build_go(go, flag), "wait") as process:
-        _, expected = json.loads(process.stdout.readline())
-        [tid] = eventually(lambda: threads_in(process.pid, READ))
-        threads = threads_of(process.pid)
-    waiter = threads.pop(tid)
-    assert len(written_in_go(expected)) == 2
-    assert written_in_go(lines(waiter, "go")) == written_in_go(expected)
-    assert functions(waiter)[functions(waiter).index("runtime.cgocall") - 1].startswith(
-        "runtime.asmcgocall")
-    assert not any(lines(thread, "go") for thread in threads.values())
+    check_waiter(build_go(go, flag))
 
 
 @pytest.mark.parametrize("java", JAVAS)

@@ -101,7 +101,10 @@ static void open_runtime(struct languages *all, const struct runtime *runtime,
     if (language->state != NULL ||
         (language->marker = exports_find(exports, all->peek, runtime->marker, STT_FUNC)) == 0)
         return;
-    language->host = (struct runtime_host){.look = look, .symbol = find_symbol};
+    language->host = (struct runtime_host){.look = look,
+                                           .symbol = find_symbol,
+                                           .machine = arch.elf_machine,
+                                           .return_bits = arch_plain_return(UINT64_MAX)};
     language->all = all;
     language->module = image->module;
     language->exports = *exports;

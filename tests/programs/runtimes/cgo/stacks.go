@@ -61,6 +61,30 @@ func grow(depth int) byte {
 	return room[depth*7%len(room)]
 }
 
+// On aarch64, each of these frames is made by other instructions.
+//
+//go:noinline
+func wide(at int) byte {
+	var room [5000]byte
+	room[at] = wider(at)
+	return room[at*2]
+}
+
+//go:noinline
+func wider(at int) byte {
+	var room [8160]byte
+	room[at] = widest(at)
+	return room[at*2]
+}
+
+//go:noinline
+func widest(at int) byte {
+	var room [70000]byte
+	room[at] = 1
+	outer()
+	return room[at*2]
+}
+
 //export called
 func called(depth C.int) {
 	grow(1000 >> depth)
@@ -86,6 +110,7 @@ func run() {
 		}(i)
 	}
 	group.Wait()
+	wide(1)
 	C.on_own_thread(noted())
 }
 

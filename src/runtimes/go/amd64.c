@@ -20,8 +20,8 @@ static int32_t last_operand(const char *code)
     return RUNTIME_FIELD(int32_t, code - sizeof(int32_t), 0);
 }
 
-bool go_code_read_offsets(const struct runtime_host *host, uintptr_t function,
-                          struct go_offsets *offsets)
+bool go_amd64_read_offsets(const struct runtime_host *host, uintptr_t function,
+                           struct go_offsets *offsets)
 {
     const char *start = host->look(host, function, FUNCTION_BYTES), *code = start;
 
@@ -45,7 +45,7 @@ bool go_code_read_offsets(const struct runtime_host *host, uintptr_t function,
     return take(&code, "\x48\x8b\x40\x08\xc3", 0) && offsets->current < 0;
 }
 
-uint8_t go_code_frame_offset(const struct runtime_host *host, uintptr_t address)
+uint8_t go_amd64_frame_offset(const struct runtime_host *host, uintptr_t address)
 {
     const char *start = host->look(host, address, EPILOGUE_WITHIN + FUNCTION_BYTES);
 
