@@ -11,6 +11,7 @@ TESTS = ROOT / "tests"
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build"))
 NMT = BUILD / "nmt"
 LIBRARY = BUILD / "libnmt.so"
+ON_ARM = os.uname().machine == "aarch64"
 
 
 def run(*command, status=0, env=None, timeout=120, **options):

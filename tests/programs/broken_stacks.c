@@ -54,13 +54,14 @@ int main(int count, char **arguments)
     char *stack = mmap(NULL, STACK + (64 << 20), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(stack != MAP_FAILED && mprotect(stack, STACK + PAGE, PROT_READ | PROT_WRITE) == 0);
     uintptr_t top = (uintptr_t)stack + STACK;
-    uintptr_t junk[] = {top, top + PAGE - 8, top + 3, 8, 0, UINTPTR_MAX - 7, 1UL << 47, top - 64};
+    uintptr_t junk[] = {top, top + PAGE - 8,  top + 3,   8,       16, 4092,
+                        0,   UINTPTR_MAX - 7, 1UL << 47, top - 64};
 
     for (int round = 0; round < ROUNDS; round++) {
         if (round == ROUNDS / 2)
             CHECK(mprotect(stack + STACK, PAGE, PROT_NONE) == 0);
         errno = EDOM;
-        on_stack(leak_here, junk[round % 8], cases[chosen].function, stack + STACK);
+        on_stack(leak_here, junk[round % 10], cases[chosen].function, stack + STACK);
         CHECK(errno == EDOM);
     }
     return 0;

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, build, detail, functions, nmt, preloaded, run
+from harness import ON_ARM, ROOT, build, detail, functions, nmt, preloaded, run
 
 PAGE = (ROOT / "docs/api.md").read_text()
 MORE, COMPLETE, NO_UNWIND_DATA, UNREADABLE_STACK, THREAD_EXITING, NOT_LOADED = range(1, -5, -1)
@@ -64,6 +64,8 @@ def test_every_call_has_an_example():
 @pytest.mark.parametrize("title", EXAMPLES)
 def test_example(title, variant):
     language, source = EXAMPLES[title]
+    if ON_ARM and "x86-64" in source:
+        pytest.skip("has the code of another processor")
     compiler, standard = ("cc", "-std=c99") if language == "c" else ("c++", "-std=c++11")
     flags = ["-O2"] if variant == "optimised" else [
         standard, "-pedantic", "-O0", "-fno-pie", "-no-pie"]
@@ -114,7 +116,9 @@ def test_host_under_sigprof(seconds):
     captures, reached = map(int, result.stdout.split())
     counts = capture_counts()
     print(captures, reached, counts)
-    assert reached > 0.99 * captures
+    # There, the PLT and the vDSO have no unwind data.
+    undescribed = counts.get("no_unwind_data", 0) if ON_ARM else 0
+    assert reached > 0.9 * captures and reached + undescribed > 0.99 * captures
     assert sum(counts.values()) == captures and counts["complete"] >= reached
 
 

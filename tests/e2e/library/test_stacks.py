@@ -1,18 +1,16 @@
 """Stacks equal libgcc's, walked or predicted. The checking build compares each as it is taken."""
 import itertools
 import json
-import platform
 import re
 from pathlib import Path
 
 import pytest
 
 import shapes
-from harness import BUILD, TESTS, build, detail, functions, held_by, nmt, preloaded
+from harness import BUILD, ON_ARM, TESTS, build, detail, functions, held_by, nmt, preloaded
 
 # On aarch64, the unwind data of glibc's resolver of lazy calls is wrong, and misleads libgcc.
-COMPARES_LAZY_CALLS = platform.machine() != "aarch64"
-ALL_KINDS = set(shapes.KINDS) - (set() if COMPARES_LAZY_CALLS else {"lazy_binding"})
+ALL_KINDS = set(shapes.KINDS) - ({"lazy_binding"} if ON_ARM else set())
 VARIANTS = list(itertools.product(
     ["gcc", "clang"], ["-O0", "-O2"], ["-fomit-frame-pointer", "-fno-omit-frame-pointer"]))
 
@@ -104,8 +102,7 @@ def test_stack_goes_on_past_the_resolver_of_a_lazy_call(program):
 def test_signal_at_every_instruction(program):
     kinds = ALL_KINDS - {"signal", "alternate_stack", "thread", "fiber", "recursive"}
     # gcc's unwind data is wrong at the end of a function with a DRAP, and libgcc faults there.
-    agreed, _ = follow(program, kinds - {"drap"}, 25, "step",
-                       LD_BIND_NOW="" if COMPARES_LAZY_CALLS else 1)
+    agreed, _ = follow(program, kinds - {"drap"}, 25, "step_bound" if ON_ARM else "step")
     assert agreed > 2000
 
     Path("paths").write_bytes(shapes.paths(0, {"drap", "registers"}, 10))

@@ -1,5 +1,6 @@
 // driver FILE ROUNDS: follows the paths in FILE in a shuffled order, on three threads at once.
 // driver FILE step: follows each once, and allocates in a signal handler after every instruction.
+// driver FILE step_bound: likewise, after a round that binds all lazy calls.
 #include "hosts/host.h"
 
 #include "hosts/instructions.h"
@@ -196,7 +197,9 @@ int main(int count, char **arguments)
 {
     CHECK(count == 3);
     read_paths(arguments[1]);
-    if (strcmp(arguments[2], "step") == 0) {
+    if (strncmp(arguments[2], "step", strlen("step")) == 0) {
+        for (unsigned i = 0; i < path_count && strcmp(arguments[2], "step_bound") == 0; i++)
+            FOLLOW(paths[i]);
         follow_stepwise();
         return 0;
     }
