@@ -24,6 +24,7 @@ enum { SET_STREAMING = 0x40b, SET_MATRIX = 0x40c };
 enum { ADDRESS_BITS = 48, INSTRUCTION = 4, SAVED_VECTORS = 8, GO_SWITCH_WITHIN = 12 };
 
 #define SVC UINT32_C(0xd4000001)
+#define CALL_X20 UINT32_C(0xd63f0280)
 #define SET_X8(number) (UINT32_C(0xd2800008) | (uint32_t)(number) << 5)
 #define LOAD_FROM_STACK(number, offset) (UINT32_C(0xf94003e0) | (offset) / 8 << 10 | (number))
 
@@ -334,9 +335,11 @@ void arch_begin_errand(struct arch_thread *thread, const struct arch_errand *err
     enum { BRANCH_TYPE = 3 << 10 }; /* if set, the next instruction must be a landing pad */
     struct general_registers *held = registers_in(thread);
 
+    /* A result that asks for a restart must go. At the end of an errand, x0 is an argument. */
+    if (!arch_ends_errand(thread, errand, &(uint64_t){0}))
+        held->x[0] = 0;
     held->pc = errand->return_code + (errand->function != 0 ? 0 : ERRAND_RETURNS_TO);
     held->sp = errand->frame;
-    held->x[0] = 0;
     held->x[1] = errand->arguments[1];
     held->x[2] = errand->arguments[2];
     held->x[19] = errand->function;
@@ -438,6 +441,11 @@ bool arch_read_ucontext(struct peek *peek, uint64_t context, struct registers *r
 
     if (code_at(peek, next, 0) == 0xaa0103fe && code_at(peek, next, 1) == 0xd65f03c0)
         registers->values[REGISTERS_PC] = arch_plain_return(registers->values[X1]);
+    /* As if it had made that call already. */
+    if (code_at(peek, next, 0) == CALL_X20 && arch_is_fiber_start(peek, next + INSTRUCTION)) {
+        registers->values[REGISTERS_PC] = registers->values[X19 + 1];
+        registers->values[REGISTERS_LINK] = next + INSTRUCTION;
+    }
     registers->known &= REGISTERS_BIT(D8) - 1 - REGISTERS_BIT(REGISTERS_RESULT);
     return true;
 }
@@ -509,8 +517,8 @@ bool arch_follows_call(struct peek *peek, uint64_t address)
     return (code & 0xfc000000) == 0x94000000 || (code & 0xfefff000) == 0xd63f0000;
 }
 
-/* makecontext plants glibc's __startcontext in the link register. It is `mov x0, x19; cbnz x0,
- * setcontext; b exit`. */
+/* A fiber's function returns into glibc's __startcontext, to `mov x0, x19; cbnz x0, setcontext; b
+ * exit`. Older releases plant its start in the link register, and newer ones call from it. */
 bool arch_is_fiber_start(struct peek *peek, uint64_t address)
 {
     uint64_t first = skip_landing_pad(peek, address);
@@ -518,7 +526,7 @@ bool arch_is_fiber_start(struct peek *peek, uint64_t address)
     return code_at(peek, first, 0) == 0xaa1303e0 &&
            (code_at(peek, first, 1) & 0xff00001f) == 0xb5000000 &&
            (code_at(peek, first, 2) & 0x7c000000) == 0x14000000 &&
-           !arch_follows_call(peek, address);
+           (code_at(peek, address, -1) == CALL_X20 || !arch_follows_call(peek, address));
 }
 
 /* The system call is followed by `cmp x0, #0`, and by the branch that parts the two threads. */

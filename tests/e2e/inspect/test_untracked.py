@@ -137,7 +137,7 @@ def test_mappings_of_chunks_are_checked_against_glibcs_sum(builder):
         mallinfo(process)
         report = idle_rss(process.pid)
     assert note_codes(report) == ["heap_unsure"]
-    assert report["untracked_heap"]["unsure_bytes"] == 16 * MIB + 4096
+    assert report["untracked_heap"]["unsure_bytes"] == 16 * MIB + os.sysconf("SC_PAGESIZE")
 
 
 @pytest.mark.parametrize("flags", [

@@ -11,7 +11,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-enum { PAGE = 4096, MIB = 1 << 20, UNSUPPORTED = 77, GUARD_INSTALL = 102 };
+#define PAGE ((size_t)getpagesize())
+
+enum { MIB = 1 << 20, UNSUPPORTED = 77, GUARD_INSTALL = 102 };
 
 static void *kept[4096];
 static size_t kept_count;

@@ -69,6 +69,10 @@ static bool step(struct climb *climb, const struct elf_image *image, uint64_t ad
     bool is_signal = true;
     enum ledger_end end;
 
+    /* On a busy machine, the thread may not have run since it started the scan. */
+    if (rules == NULL && address == registers->values[REGISTERS_PC] &&
+        arch_is_in_clone(&climb->peek, address, false))
+        return arch_return_at_once(&climb->peek, registers);
     if (rules != NULL)
         dwarf_frame_info(rules, NULL, NULL, &is_signal);
 
