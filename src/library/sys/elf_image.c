@@ -1,6 +1,5 @@
 #include "sys/elf_image.h"
 
-#include "sys/glibc_only.h"
 #include "sys/link_maps.h"
 #include "sys/sys.h"
 
@@ -9,6 +8,8 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/auxv.h>
+
+#pragma weak _r_debug /* as in sys/glibc_only.h, which the tests' builds go without */
 
 enum { HIDDEN_VERSION = 0x8000 };
 

@@ -20,7 +20,7 @@ _Atomic bool sys_confined;
 
 void sys_close_from(int first)
 {
-    _Alignas(struct dirent64) char entries[512];
+    _Alignas(struct dirent64) char entries[512] = "";
     long size;
 
     if (sys_call(CLOSE_RANGE, first, ~0U, 0) == 0)
