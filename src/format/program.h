@@ -12,6 +12,8 @@
 #define PROGRAM_OLDEST_GLIBC "2.28"
 #define PROGRAM_OLDEST_SYMBOL "fcntl64"
 
+enum { PROGRAM_ENTRY_SIZE = 64 }; /* within which _start calls libc */
+
 enum program_obstacle {
     PROGRAM_NO_OBSTACLE,
     PROGRAM_STATIC,

@@ -1,20 +1,25 @@
 #include "unwind/rules.h"
 
+#include "format/program.h"
 #include "unwind/cfi.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 struct table rules_table;
 _Atomic uint64_t rules_compiled;
 
-/* The loader's entry point, which runs the libraries' constructors, has no unwind data. */
-static bool is_loader_entry(const struct elf_image *image, uintptr_t address)
+/* The loader's entry point, which runs the libraries' constructors, has no unwind data. Nor has
+ * that of a program, if it was linked with some older builds of glibc. */
+static bool is_entry(const struct elf_image *image, uintptr_t address)
 {
-    enum { ENTRY_CODE_SIZE = 128 };
+    enum { LOADER_ENTRY_SIZE = 128 };
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)image->start;
 
+    if (image->map == elf_image_first_map())
+        return address - getauxval(AT_ENTRY) < PROGRAM_ENTRY_SIZE;
     return elf_image_function(image->map, "_dl_allocate_tls") != NULL &&
-           address - (image->map->l_addr + header->e_entry) < ENTRY_CODE_SIZE;
+           address - (image->map->l_addr + header->e_entry) < LOADER_ENTRY_SIZE;
 }
 
 /* Where the vDSO has the trampoline of signals, it may have no unwind data. */
@@ -37,7 +42,7 @@ static NOINLINE union rule compile_in(const struct elf_image *image, uintptr_t a
     /* makecontext plants the first byte of its trampoline as a return address. */
     if (fde_find(image, address + 1, &fde) && elf_image_function(image->map, "makecontext") != NULL)
         return (union rule){.kind = RULE_FIBER_START};
-    return (union rule){.kind = is_loader_entry(image, address) ? RULE_OUTERMOST : RULE_NO_DATA};
+    return (union rule){.kind = is_entry(image, address) ? RULE_OUTERMOST : RULE_NO_DATA};
 }
 
 union rule rules_compile(uintptr_t address)

@@ -120,6 +120,8 @@ static struct elf_image open_image(const struct elf_headers *headers, const stru
         return image;
     }
     describe_file(remote, entry, &module);
+    if (module.flags & LEDGER_MODULE_EXECUTABLE)
+        image.entry = headers->bias + headers->file.e_entry;
     image.module = add_module(profile, &module);
     open_file(&image, &module);
     if (image.eh_frame == NULL && image.debug_frame == NULL) {

@@ -12,6 +12,7 @@
 
 struct elf_image {
     uint64_t start, end, bias, inode;
+    uint64_t entry;  /* of the program; 0 for any other image */
     uint32_t module; /* in the profile */
 
     /* Private. */

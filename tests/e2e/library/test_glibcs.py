@@ -1,10 +1,13 @@
 """One built library serves every glibc from 2.28. Other modules run their tests on those too."""
+import json
 import re
 
 import pytest
 
+from attached import attach, busy, host, last_report, tell
 from glibc import NEWEST, OLDEST, OTHERS, on_every_glibc, on_glibcs, root_of
 from harness import LIBRARY, ROOT, build, detail, held_by, nmt, note_codes, preloaded, run
+from processes import needs_ptrace
 
 LEAST_VERSIONS = {OLDEST: (2, 28), "2.34": (2, 34), "trixie": (2, 41), NEWEST: (2, 43)}
 
@@ -79,3 +82,16 @@ def test_another_namespace_is_noted():
 def test_a_complaint_names_its_cause():
     result = preloaded(build("programs/libc_version.c"), env={"NMT_LEDGER_DIR": "/dev/null/none"})
     assert "Not a directory" in result.stderr
+
+
+@needs_ptrace
+def test_a_stack_is_whole_though_the_programs_entry_has_no_unwind_data(tmp_path):
+    """As on aarch64 under 2.28."""
+    start = run("cc", "-print-file-name=Scrt1.o").stdout.strip()
+    run("objcopy", "--remove-section=.eh_frame", start, "Scrt1.o")
+    with host(busy("-fPIE", "-pie", f"-B{tmp_path}")) as process:
+        (thread,) = json.loads(nmt("threads", process.pid, "--format", "json").stdout)["threads"]
+        attach(process.pid)
+        tell(process, "keep")
+        sites = last_report(process.pid)["sites"]
+    assert {stack["truncated"] for stack in [thread, *sites]} == {False} and sites

@@ -1,6 +1,7 @@
 #include "inspect/threads/unwinder.h"
 
 #include "base/memory.h"
+#include "format/program.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ struct unwinder_place {
     uint32_t location;
     Dwarf_Frame *rules; /* NULL if there are none */
     bool is_generated, is_signal_return, is_fiber_start;
+    bool is_bare_entry; /* the program's, to which some older builds of glibc gave no rules */
 };
 
 struct cursor {
@@ -50,6 +52,7 @@ static void learn(struct unwinder *unwinder, struct unwinder_place *place, uint6
         place->is_signal_return = arch_is_bare_signal_return(unwinder->peek, pc);
         if (!place->is_signal_return && (exact || !is_go_switch(unwinder, image, pc)))
             place->rules = elf_images_rules_at(image, address);
+        place->is_bare_entry = place->rules == NULL && address - image->entry < PROGRAM_ENTRY_SIZE;
         place->is_fiber_start = arch_is_fiber_start(unwinder->peek, pc);
         if (place->rules != NULL)
             dwarf_frame_info(place->rules, NULL, NULL, &place->is_signal_return);
@@ -147,7 +150,7 @@ static bool step(struct unwinder *unwinder, struct cursor *cursor,
     uint64_t stack_pointer = registers->values[REGISTERS_STACK];
 
     cursor->end = LEDGER_END_COMPLETE;
-    if (place->is_fiber_start ||
+    if (place->is_fiber_start || place->is_bare_entry ||
         (is_in_clone(unwinder, cursor, place) && registers->values[REGISTERS_RESULT] == 0))
         return false;
     if (place->rules != NULL
