@@ -58,7 +58,8 @@ def write_job(job: Path, options: argparse.Namespace) -> None:
     command = ["env", "-i", "-C", str(folder), "HOME=/root", "LANG=C.UTF-8",
                f"PATH={BUILD}:/usr/local/bin:/usr/bin:/usr/sbin", f"TEST_BUILD={BUILD}",
                f"TEST_CFLAGS={options.cflags}", "setsid", "--wait", *options.command]
-    (job / "run.sh").write_text(f"{shlex.join(command)} </dev/null >>/job/stdout 2>>/job/stderr\n"
+    (job / "run.sh").write_text("/sbin/ldconfig -X\n"
+                                f"{shlex.join(command)} </dev/null >>/job/stdout 2>>/job/stderr\n"
                                 "echo $? >/job/status\n/bin/busybox poweroff -f\n")
 
 

@@ -11,6 +11,7 @@ from harness import LIBRARY, TESTS, build, detail, held_by
 
 HOSTS = {path.stem: path for path in sorted((TESTS / "hosts").glob("*.c*"))}
 NOT_PERMITTED = 77
+PATIENCE = 600  # seconds; enough for a host that forks often, under emulation
 LINKED_WITH_PLUGIN = {"deleted_library", "late_frees"}
 
 # Under the bare library, these cannot run or write an exit report, and leave a ledger instead.
@@ -56,7 +57,7 @@ def run_bare(program):
     with subprocess.Popen([program], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.PIPE, text=True) as host:
         try:
-            streams = host.communicate(timeout=60)
+            streams = host.communicate(timeout=PATIENCE)
         finally:
             host.kill()
     return subprocess.CompletedProcess(program, host.returncode, *streams), host.pid

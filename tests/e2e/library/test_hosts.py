@@ -6,8 +6,8 @@ import pytest
 
 from glibc import NEWEST, OLDEST, OWN, on_every_glibc, on_glibcs
 from harness import LIBRARY, NMT, TESTS, build, detail, held_by, nmt, preloaded, run
-from hosts import (MAY_COMPLAIN, MAY_LEAVE_LEDGER, build_plugin, check_leak, check_unharmed,
-                   every_host, install, run_bare)
+from hosts import (MAY_COMPLAIN, MAY_LEAVE_LEDGER, PATIENCE, build_plugin, check_leak,
+                   check_unharmed, every_host, install, run_bare)
 
 
 @every_host
@@ -18,7 +18,7 @@ def test_host_passes_untracked(name):
 @every_host
 @on_every_glibc
 def test_host_under_nmt_run(name):
-    check_unharmed(nmt("run", "-o", "out", "--", install(name), status=None, timeout=60))
+    check_unharmed(nmt("run", "-o", "out", "--", install(name), status=None, timeout=PATIENCE))
     check_leak(name, "out")
 
 
