@@ -27,8 +27,6 @@ static uint64_t scratch_at(const struct runtime_host *host, uintptr_t address)
 
     if ((last & 0xffe0001f) == 0xd280001b) /* movz */
         return field(last, 5, 16);
-    if ((last & 0xffc003ff) == 0xb24003fb) /* orr with zero, of a run of ones */
-        return ((UINT64_C(2) << field(last, 10, 6)) - 1) << (-field(last, 16, 6) % 64);
     if ((before & 0xffe0001f) == 0xd2a0001b && (last & 0xffe0001f) == 0xf280001b) /* movz; movk */
         return field(before, 5, 16) << 16 | field(last, 5, 16);
     if ((before & 0x9f00001f) != 0x9000001b || (last & 0xffc003ff) != 0xf940037b) /* adrp; ldr */

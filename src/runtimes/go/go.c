@@ -158,41 +158,58 @@ static size_t frame_size(struct go *go, const struct runtime_host *host, uintptr
     return (size_t)(uint16_t)known * SIZE_UNIT;
 }
 
+/* Whether a frame pointer belongs to a stack pointer, by the bits that no move of a stack changes.
+ */
+static bool is_frame_of(uintptr_t frame, uintptr_t pointer)
+{
+    return (frame + WORD - pointer) % SMALLEST_STACK == 0;
+}
+
+/* Whether Go made up the call, to turn a fault into a panic. It first lowers the stack pointer. */
+static bool is_fault(const struct runtime_host *host, uintptr_t frame, uintptr_t pointer,
+                     size_t size)
+{
+    pointer += FRAME_RECORD;
+    return is_frame_of(frame, pointer) &&
+           is_frame_of(runtime_word(host, pointer - WORD), pointer + size);
+}
+
 /* On aarch64, where a frame's record begins one word below its stack pointer. When Go before 1.21
  * moves a stack there, it leaves the frame pointers as they were, and loses one. So the walk goes
- * by the frames' sizes, which must add up to the stack's. If they do not, as past a fault that
- * became a panic, it keeps the frames that the pointers confirm, in the bits that no move changes.
- */
+ * by the frames' sizes, which must add up to the stack's. If they do not, it keeps only the frames
+ * that the pointers confirm. */
 static enum ledger_chain_end walk_by_sizes(struct go *go, const struct runtime_host *host,
                                            const struct goroutine *goroutine,
                                            struct runtime_stack *stack)
 {
     size_t size = goroutine->call_size, confirmed = 0;
     bool pointers_agree = true;
+    const char *record;
 
-    for (uintptr_t pointer = goroutine->pointer;;) {
-        const char *record = host->look(host, pointer - WORD, FRAME_RECORD);
-        uintptr_t address = record == NULL ? 0 : RUNTIME_FIELD(uintptr_t, record, WORD);
+    for (uintptr_t pointer = goroutine->pointer;
+         (record = host->look(host, pointer - WORD, FRAME_RECORD)) != NULL;) {
+        uintptr_t frame = RUNTIME_FIELD(uintptr_t, record, 0);
+        uintptr_t address = RUNTIME_FIELD(uintptr_t, record, WORD);
 
-        if (address == 0)
+        pointer += size;
+        /* The outermost address is in goexit, which has neither a call nor a prologue. */
+        size = pointer + FIRST_FRAME == goroutine->high ? FIRST_FRAME - UNUSED_TOP
+                                                        : frame_size(go, host, address);
+        if (address == 0 || size == 0 || pointer + size + UNUSED_TOP > goroutine->high ||
+            is_fault(host, frame, pointer, size))
             break;
         if (!runtime_push(stack, (struct runtime_frame){.function = address}))
             return LEDGER_CHAIN_DEPTH;
-        if (pointers_agree)
-            confirmed = stack->count;
-        pointer += size;
-        if (pointer + FIRST_FRAME == goroutine->high)
-            return LEDGER_CHAIN_COMPLETE;
-        size = frame_size(go, host, address);
-        if (size == 0 || pointer + size + UNUSED_TOP > goroutine->high)
-            break;
-        /* In these two cases the address is in cgocallback, and the pointer leads to C's stack. */
         if (pointer + size + UNUSED_TOP == goroutine->high)
             return LEDGER_CHAIN_COMPLETE;
+        if (pointers_agree)
+            confirmed = stack->count;
+        /* A callback's frame pointer leads to C's stack. Above its frame is the call that led
+         * there. */
         if (runtime_word(host, pointer) == goroutine->switch_mark) {
             pointer += size;
             size = goroutine->call_size;
-        } else if ((RUNTIME_FIELD(uintptr_t, record, 0) + WORD - pointer) % SMALLEST_STACK != 0) {
+        } else if (!is_frame_of(frame, pointer)) {
             pointers_agree = false;
         }
     }

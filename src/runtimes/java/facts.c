@@ -12,7 +12,7 @@ static const struct java_version versions[] = {
 
 static const struct java_machine machines[] = {
     {EM_X86_64, -8, -6, false, UINT64_MAX},
-    {EM_AARCH64, -9, -8, true, 1 << 17},
+    {EM_AARCH64, -9, -8, true, 1 << 17 | 1 << 21 | 1 << 25},
 };
 
 #define AT(member) offsetof(struct java_facts, member)
