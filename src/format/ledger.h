@@ -93,6 +93,9 @@ enum ledger_flag {
     /* The program called __lsan_do_leak_check or its recoverable form. No check was made then. */
     LEDGER_LEAK_CHECK_PUT_OFF = 1 << 23,
 
+    /* malloc is a jemalloc that rounds large blocks up to whole pages, and no further. */
+    LEDGER_ROUNDS_TO_PAGES = 1 << 24,
+
     /* It had children that it may have started by system calls of its own, as Go does. */
     LEDGER_UNCOUNTED_CHILDREN = 1 << 26,
 

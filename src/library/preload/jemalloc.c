@@ -166,6 +166,16 @@ static bool install(void)
     return control("experimental.hooks.install", (void *)&handle, &size, &hooks, sizeof hooks) == 0;
 }
 
+/* The option came with 5.3.1. */
+static bool rounds_to_pages(void)
+{
+    bool has_no_classes = false;
+    size_t page = 0;
+
+    return read_value("opt.disable_large_size_classes", &has_no_classes, sizeof has_no_classes) &&
+           has_no_classes && read_value("arenas.page", &page, sizeof page) && page == sys_page();
+}
+
 void jemalloc_install_hooks(void)
 {
     bool hooked = control != NULL && install();
@@ -183,10 +193,12 @@ void jemalloc_install_hooks(void)
             complain("the limit '", config.limits.rules[i].text, "' of NMT_LIMIT has no effect: ",
                      "malloc is defined ahead of libnmt.so, which so cannot make it fail");
     }
-    atomic_fetch_or(&ledger_writer_header->flags,
-                    (hooked ? LEDGER_HOOKED : 0U) |
-                        (control != NULL && !hooked ? LEDGER_BLIND_JEMALLOC : 0U) |
-                        (reaches_malloc ? 0U : LEDGER_BLIND_MALLOC));
+    atomic_fetch_or(
+        &ledger_writer_header->flags,
+        (hooked ? LEDGER_HOOKED : 0U) |
+            (hooked && serves_malloc && rounds_to_pages() ? LEDGER_ROUNDS_TO_PAGES : 0U) |
+            (control != NULL && !hooked ? LEDGER_BLIND_JEMALLOC : 0U) |
+            (reaches_malloc ? 0U : LEDGER_BLIND_MALLOC));
 }
 
 void jemalloc_remove_hooks(void)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from allocators import MIMALLOC
+from glibc import OLDEST, on_glibcs
 from harness import TESTS, build, functions, nmt, run
 from processes import both_ways, eventually, started, state_of, tracked
 from scans import LOSSES, at_exit, leaks, lost, program, waiting
@@ -53,6 +54,13 @@ def test_stale_memory_hides_no_leak(scene, flags):
     with waiting(program("losses", *flags), scene) as process:
         assert lost(leaks(process.pid)["total"]) == LOSSES[scene]
     assert lost(at_exit(program("losses", *flags), scene)["total"]) == LOSSES[scene]
+
+
+@on_glibcs(OLDEST)
+def test_a_newer_jemalloc_is_read_to_its_own_usable_size():
+    """That root has 5.3.1, in which a slab follows the page that ends libstdc++'s large block."""
+    assert at_exit(program("roots", JEMALLOC), "usable_tail", status=0, input="")["sites"] == []
+    assert lost(at_exit(program("losses", JEMALLOC), "freed")["total"]) == LOSSES["freed"]
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

@@ -137,6 +137,8 @@ static uint64_t usable_size(struct scan_state *state, const struct blocks_item *
         return arch_page_up(block->address + size) - block->address;
     if (size <= ARCH_WORD)
         return ARCH_WORD;
+    if (state->tracker.flags & LEDGER_ROUNDS_TO_PAGES && size > 4 * arch_page())
+        return arch_page_up(size);
     return roundup(size, MAX(UINT64_C(1) << (63 - __builtin_clzll(size - 1)) >> 2, 2 * ARCH_WORD));
 }
 
