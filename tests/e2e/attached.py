@@ -60,4 +60,4 @@ def code_of(pid, module):
     start, end = (int(word, 16) for word in span.split("-"))
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         memory.seek(start)
-        return memory.read(end - start - 32)
+        return memory.read(end - start - 64)

@@ -33,11 +33,17 @@ APART void add_log(void **session)
     add_line(*session);
 }
 
+/* In its caller, the choice would make the compiler repeat the call of add_log. */
+APART void **session_if(int is_wanted, void **none)
+{
+    return is_wanted ? open_session() : none;
+}
+
 APART void lose_all(int has_cache)
 {
     for (volatile int i = 0; i < LOGS; i++) {
         void *none;
-        void **volatile session = i < 10 ? open_session() : &none;
+        void **volatile session = session_if(i < 10, &none);
 
         add_log(session);
         if (i == 0 && has_cache)
