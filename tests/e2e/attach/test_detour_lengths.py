@@ -1,14 +1,13 @@
 """The lengths of instructions against objdump's, for all the code of libc and the allocators."""
 import ctypes
-import os
 import re
 
 import pytest
 
 from allocators import MIMALLOC
-from harness import ROOT, run
+from harness import ON_ARM, ROOT, run
 
-pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="lengths vary only there")
+pytestmark = pytest.mark.skipif(ON_ARM, reason="all instructions have one length")
 
 
 @pytest.mark.parametrize("library", ["libc.so.6", "libjemalloc.so.2", MIMALLOC,

@@ -10,14 +10,13 @@ from pathlib import Path
 import pytest
 
 from glibc import on_every_glibc
-from harness import ROOT, build, functions, nmt, run
+from harness import ON_ARM, ROOT, build, functions, nmt, run
 from processes import (AS_NOBODY, UNSHARE, children_of, eventually, needs_root, public_folder,
                        require_namespaces, started, state_of, tracked)
 
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 # However busy the machine is, a thread that can stop does so in time.
 PATIENT = ("--timeout", "60s")
-ON_ARM = os.uname().machine == "aarch64"
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 and YAMA.exists() and int(YAMA.read_text()) > 0, reason="Yama forbids it")
