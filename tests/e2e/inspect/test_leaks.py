@@ -1,6 +1,7 @@
 """What a leak scan calls lost, in a running process and at exit."""
 import os
 import re
+import shutil
 import socket
 import sys
 from pathlib import Path
@@ -59,7 +60,9 @@ def test_stale_memory_hides_no_leak(scene, flags):
 @on_glibcs(OLDEST)
 def test_a_newer_jemalloc_is_read_to_its_own_usable_size():
     """That root has 5.3.1, in which a slab follows the page that ends libstdc++'s large block."""
-    assert at_exit(program("roots", JEMALLOC), "usable_tail", status=0, input="")["sites"] == []
+    with waiting(program("roots", JEMALLOC), "usable_tail") as process:
+        assert lost(leaks(process.pid)["total"]) == (1111, 1, 0, 0)
+    shutil.rmtree("out", ignore_errors=True)
     assert lost(at_exit(program("losses", JEMALLOC), "freed")["total"]) == LOSSES["freed"]
 
 

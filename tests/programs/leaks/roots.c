@@ -187,8 +187,11 @@ static void in_unseen_blocks(void)
 
 static void in_usable_tail(void)
 {
+    void **large = malloc(70001);
+
     global = malloc(97);
-    keep_at((char *)global + malloc_usable_size(global) - sizeof(void *), KEPT);
+    ((void **)global)[malloc_usable_size(global) / sizeof(void *) - 1] = large;
+    keep_at((char *)large + malloc_usable_size(large) - sizeof(void *), KEPT);
 }
 
 /* The pool keeps only its next free byte, and the blocks that it gave out are forgotten. */
