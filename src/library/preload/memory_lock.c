@@ -172,12 +172,14 @@ int memory_lock_none(void)
 /* The kernel does not let a locked page be dropped. */
 void memory_lock_find(void)
 {
-    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool is_locked = page < 0 ? page == -EAGAIN
-                              : sys_call(SYS_madvise, page, CPU_PAGE, MADV_DONTNEED) == -EINVAL;
+    long page =
+        sys_call(SYS_mmap, NULL, CPU_LEAST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool is_locked = page < 0
+                         ? page == -EAGAIN
+                         : sys_call(SYS_madvise, page, CPU_LEAST_PAGE, MADV_DONTNEED) == -EINVAL;
 
     if (page >= 0)
-        sys_call(SYS_munmap, page, CPU_PAGE);
+        sys_call(SYS_munmap, page, CPU_LEAST_PAGE);
     atomic_store(&pages_future_is_locked, is_locked);
     if (is_locked)
         unlock_own();

@@ -322,7 +322,7 @@ static int run_errand_in_copy(void *unused)
 /* valgrind aborts if a process shares its memory, so the go-between gets a copy and one page. */
 static void run_copied_go_between(int (*errand)(void *))
 {
-    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_READ | PROT_WRITE,
+    long page = sys_call(SYS_mmap, NULL, CPU_LEAST_PAGE, PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     if (page < 0) {
@@ -341,7 +341,7 @@ static void run_copied_go_between(int (*errand)(void *))
     }
     spawn.own_outcome = *spawn.outcome;
     spawn.outcome = &spawn.own_outcome;
-    sys_call(SYS_munmap, page, CPU_PAGE);
+    sys_call(SYS_munmap, page, CPU_LEAST_PAGE);
 }
 
 static void run_go_between(int (*errand)(void *))

@@ -47,7 +47,7 @@ bool folder_is_usable_as(const char *path)
 void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void *argument),
                  void *argument)
 {
-    static alignas(struct dirent64) char entries[2 * CPU_PAGE];
+    static alignas(struct dirent64) char entries[2 * CPU_LEAST_PAGE];
     long size;
 
     sys_call(SYS_lseek, folder, 0, SEEK_SET);
@@ -91,12 +91,12 @@ struct ledger_header *folder_map_header(int folder, const struct ledger_name *na
     if (fd < 0)
         return NULL;
 
-    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    long page = sys_call(SYS_mmap, NULL, CPU_LEAST_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     sys_close(fd);
     if (page < 0)
         return NULL;
-    if (sys_reserve((char *)page, CPU_PAGE))
+    if (sys_reserve((char *)page, CPU_LEAST_PAGE))
         return (struct ledger_header *)page;
     folder_unmap_header((struct ledger_header *)page);
     return NULL;
@@ -105,7 +105,7 @@ struct ledger_header *folder_map_header(int folder, const struct ledger_name *na
 void folder_unmap_header(struct ledger_header *header)
 {
     if (header != NULL)
-        sys_call(SYS_munmap, header, CPU_PAGE);
+        sys_call(SYS_munmap, header, CPU_LEAST_PAGE);
 }
 
 void folder_count_untracked_child(int folder, const struct ledger_name *name, bool was_tracked)

@@ -87,7 +87,8 @@ static long fill(int fd)
     if (copy.result < 0)
         return copy.result;
 
-    long header = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    long header =
+        sys_call(SYS_mmap, NULL, CPU_LEAST_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
     /* Other threads may have appended meanwhile. */
     if (header >= 0)

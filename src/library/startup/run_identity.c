@@ -163,7 +163,7 @@ static void consider_mapping(char *line, struct search *search)
 
 static void search_mappings(struct search *search)
 {
-    static char text[CPU_PAGE];
+    static char text[CPU_LEAST_PAGE];
     int fd = open_proc_file(search->wanted.pid, "/maps");
     size_t kept = 0;
     long size;

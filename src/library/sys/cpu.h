@@ -15,7 +15,7 @@
 #include <ucontext.h>
 
 enum {
-    CPU_PAGE = 4096, /* the smallest; sys_page has the real size */
+    CPU_LEAST_PAGE = 4096, /* sys_page has the real size, to which the kernel rounds this up */
     CPU_ADDRESS_BITS = 48,
     CPU_GO_EXIT_SIZE = 16, /* of Go's runtime.exit, padded; also its alignment */
 };

@@ -196,7 +196,7 @@ bool elf_image_at(uintptr_t address, struct elf_image *image)
     if (image->map == elf_image_first_map())
         read_segments(image, (const ElfW(Phdr) *)auxiliary(AT_PHDR), auxiliary(AT_PHNUM));
     else if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-             header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= CPU_PAGE)
+             header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= CPU_LEAST_PAGE)
         read_segments(image, (const ElfW(Phdr) *)((const char *)header + header->e_phoff),
                       header->e_phnum);
     return true;
@@ -259,8 +259,8 @@ const ElfW(Phdr) * elf_image_library_segments(const struct link_map *map, size_t
 {
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)map->l_addr;
     bool is_header = is_readable(header) && header->e_ident[EI_MAG0] == ELFMAG0 &&
-                     header->e_ident[EI_MAG1] == ELFMAG1 && header->e_phoff <= CPU_PAGE &&
-                     header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= CPU_PAGE;
+                     header->e_ident[EI_MAG1] == ELFMAG1 && header->e_phoff <= CPU_LEAST_PAGE &&
+                     header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= CPU_LEAST_PAGE;
 
     *count = is_header ? header->e_phnum : 0;
     return is_header ? (const ElfW(Phdr) *)(map->l_addr + header->e_phoff) : NULL;

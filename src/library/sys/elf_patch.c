@@ -35,12 +35,12 @@ static bool store(_Atomic uintptr_t *place, uintptr_t value)
     bool is_protected = result == -EFAULT;
 
     if (is_protected)
-        result = sys_call(SYS_mprotect, page, CPU_PAGE, PROT_READ | PROT_WRITE);
+        result = sys_call(SYS_mprotect, page, CPU_LEAST_PAGE, PROT_READ | PROT_WRITE);
     if (result < 0)
         return false;
     store_relaxed(place, value);
     if (is_protected)
-        sys_call(SYS_mprotect, page, CPU_PAGE, PROT_READ);
+        sys_call(SYS_mprotect, page, CPU_LEAST_PAGE, PROT_READ);
     return true;
 }
 

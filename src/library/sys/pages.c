@@ -36,17 +36,17 @@ static void advise(void *memory, size_t size, int advice)
 /* Any new mapping is locked, but one that has been unlocked can grow. */
 static long map_unlocked(size_t size)
 {
-    long page = sys_call(SYS_mmap, NULL, CPU_PAGE, PROT_NONE, PRIVATE, -1, 0);
+    long page = sys_call(SYS_mmap, NULL, CPU_LEAST_PAGE, PROT_NONE, PRIVATE, -1, 0);
 
     if (page < 0)
         return page;
-    sys_call(SYS_munlock, page, CPU_PAGE);
-    sys_call(SYS_mprotect, page, CPU_PAGE, PROT_READ | PROT_WRITE);
+    sys_call(SYS_munlock, page, CPU_LEAST_PAGE);
+    sys_call(SYS_mprotect, page, CPU_LEAST_PAGE, PROT_READ | PROT_WRITE);
 
-    long address = sys_call(SYS_mremap, page, CPU_PAGE, size, MREMAP_MAYMOVE);
+    long address = sys_call(SYS_mremap, page, CPU_LEAST_PAGE, size, MREMAP_MAYMOVE);
 
     if (address < 0)
-        sys_call(SYS_munmap, page, CPU_PAGE);
+        sys_call(SYS_munmap, page, CPU_LEAST_PAGE);
     return address;
 }
 
@@ -129,7 +129,7 @@ static struct pages_chunk *map_chunk(size_t size)
 /* True if there is a newer chunk than `full` afterwards, whoever added it. */
 static bool add_chunk(struct pages_pool *pool, struct pages_chunk *full, size_t room)
 {
-    size_t needed = sys_page_up(room + CPU_PAGE);
+    size_t needed = sys_page_up(room + CPU_LEAST_PAGE);
     size_t wanted = sys_page_up(load_relaxed(&pool->mapped) / 2);
 
     if (wanted < SMALLEST_CHUNK)
@@ -152,7 +152,7 @@ static bool add_chunk(struct pages_pool *pool, struct pages_chunk *full, size_t 
 
 static void *take_from(struct pages_chunk *chunk, size_t size)
 {
-    size_t alignment = size >= CPU_PAGE ? CPU_PAGE : CACHE_LINE;
+    size_t alignment = size >= CPU_LEAST_PAGE ? CPU_LEAST_PAGE : CACHE_LINE;
     size_t used = load_relaxed(&chunk->used);
     size_t start;
 
@@ -181,7 +181,7 @@ void *pages_take(struct pages_pool *pool, size_t size)
 
 void pages_populate(void *memory, size_t size)
 {
-    if (size > CPU_PAGE)
+    if (size > CPU_LEAST_PAGE)
         advise(memory, size, SYS_POPULATE_WRITE);
 }
 

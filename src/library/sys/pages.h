@@ -40,7 +40,8 @@ void pages_drop_spare(void);
 typedef void pages_visitor(uintptr_t start, size_t size, void *argument);
 void pages_visit(pages_visitor *visit, void *argument);
 
-/* Zeroed, and aligned to a cache line, or to CPU_PAGE if it is as large. NULL if memory ran out. */
+/* Zeroed, and aligned to a cache line, or to CPU_LEAST_PAGE if it is as large. NULL if memory ran
+ * out. */
 void *pages_take(struct pages_pool *pool, size_t size);
 
 /* Makes memory resident in one call, which is cheaper than a fault for each page. */

@@ -18,9 +18,9 @@ const char *readable_view_slow(uintptr_t address, size_t size);
  */
 ALWAYS_INLINE const char *readable_view(uintptr_t address, size_t size)
 {
-    uintptr_t page = address / CPU_PAGE;
+    uintptr_t page = address / CPU_LEAST_PAGE;
 
-    return likely(size <= CPU_PAGE - address % CPU_PAGE &&
+    return likely(size <= CPU_LEAST_PAGE - address % CPU_LEAST_PAGE &&
                   load_relaxed(&readable_pages[page % READABLE_SLOTS]) == page + 1)
                ? (const char *)address
                : readable_view_slow(address, size);

@@ -146,7 +146,7 @@ uint64_t sys_file_size_limit(void)
 bool sys_readable(uintptr_t address)
 {
     /* The kernel copies the set in before it rejects the operation, and so changes nothing. */
-    return address >= CPU_PAGE &&
+    return address >= CPU_LEAST_PAGE &&
            sys_call(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 

@@ -27,7 +27,7 @@ size_t sys_find_page(void);
 
 static inline size_t sys_page(void)
 {
-    return (size_t)CPU_LARGEST_PAGE == CPU_PAGE ? CPU_PAGE : sys_find_page();
+    return (size_t)CPU_LARGEST_PAGE == CPU_LEAST_PAGE ? CPU_LEAST_PAGE : sys_find_page();
 }
 
 static inline uintptr_t sys_page_down(uintptr_t address)

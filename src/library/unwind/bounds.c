@@ -9,14 +9,14 @@ extern void *__libc_stack_end; // NOLINT(*-reserved-identifier,cert-dcl*): the l
 
 static uintptr_t page_of(uintptr_t address)
 {
-    return address / CPU_PAGE * CPU_PAGE;
+    return address / CPU_LEAST_PAGE * CPU_LEAST_PAGE;
 }
 
 void bounds_start(struct bounds_stack *stack, bool is_main_thread)
 {
     uintptr_t top = is_main_thread ? (uintptr_t)__libc_stack_end : cpu_thread_pointer();
 
-    *stack = (struct bounds_stack){.known = {page_of(top), page_of(top) + CPU_PAGE}};
+    *stack = (struct bounds_stack){.known = {page_of(top), page_of(top) + CPU_LEAST_PAGE}};
     if (is_main_thread)
         stack->floor = page_of(top) - MAIN_STACK_GAP;
 }
@@ -24,12 +24,12 @@ void bounds_start(struct bounds_stack *stack, bool is_main_thread)
 struct bounds bounds_around_slow(struct bounds_stack *stack, uintptr_t stack_pointer)
 {
     uintptr_t page = page_of(stack_pointer);
-    struct bounds alone = {page, page + CPU_PAGE};
+    struct bounds alone = {page, page + CPU_LEAST_PAGE};
 
     if (page < stack->floor || page > stack->known.low || stack->known.low - page > LONGEST_PROBE)
         return alone;
     /* Upwards, since a probe below the main stack would make it grow. */
-    for (uintptr_t next = page + CPU_PAGE; next < stack->known.low; next += CPU_PAGE) {
+    for (uintptr_t next = page + CPU_LEAST_PAGE; next < stack->known.low; next += CPU_LEAST_PAGE) {
         if (!load_relaxed(&sys_confined) && !sys_readable(next)) {
             stack->floor = next;
             return alone;
@@ -47,6 +47,6 @@ bool bounds_probe(struct bounds *bounds, uintptr_t address)
         return false;
     if (page != bounds->high)
         bounds->low = page;
-    bounds->high = page + CPU_PAGE;
+    bounds->high = page + CPU_LEAST_PAGE;
     return true;
 }
