@@ -1,4 +1,4 @@
-# `make deb` builds build/nmt_VERSION_amd64.deb, without root. Whoever publishes it should set
+# `make deb` builds build/nmt_VERSION_ARCH.deb, without root. Whoever publishes it should set
 # DEB_MAINTAINER to a name and an address.
 
 DEB_MAINTAINER ?= The nmt authors
