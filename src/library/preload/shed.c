@@ -48,9 +48,10 @@ static void unmap(uintptr_t start, uintptr_t end)
 
 void shed_host_memory(char *const *arguments)
 {
-    struct elf_image libc;
+    struct elf_image libc, loader;
 
-    if (next.libc == NULL || !elf_image_at((uintptr_t)next.libc->l_ld, &libc))
+    if (next.libc == NULL || !elf_image_at((uintptr_t)next.libc->l_ld, &libc) ||
+        !elf_image_at(_r_debug.r_ldbase, &loader))
         return;
     for (uintptr_t from = 0; from < TOP;) {
         struct search search = {from, TOP, TOP};
@@ -60,8 +61,7 @@ void shed_host_memory(char *const *arguments)
         keep(&search, libc.start, libc.end - libc.start);
         keep(&search, (uintptr_t)&errno, sizeof errno);
         keep(&search, cpu_thread_pointer() - DESCRIPTOR_SIZE, 2 * DESCRIPTOR_SIZE);
-        keep(&search, next.loader_start,
-             next.loader_size); /* may have the stack protector's canary */
+        keep(&search, loader.start, loader.end - loader.start);
         for (; arguments[count] != NULL; count++)
             keep(&search, (uintptr_t)arguments[count], strlen(arguments[count]) + 1);
         keep(&search, (uintptr_t)arguments, (count + 1) * sizeof *arguments);

@@ -3,9 +3,10 @@
 #ifndef NMT_PRELOAD_SHED_H
 #define NMT_PRELOAD_SHED_H
 
-/* Unmaps all but this library, libc, errno, the stack protector's word and `arguments`, which ends
- * with NULL. The caller must be the only thread, run on a stack in the library's static data, and
- * have all signals blocked and no rseq area. */
+/* Unmaps all but this library, libc, errno, `arguments`, which ends with NULL, and the places of
+ * the stack protector's word: the thread's descriptor and the loader. The caller must be the only
+ * thread, run on a stack in the library's static data, and have all signals blocked and no rseq
+ * area. */
 void shed_host_memory(char *const *arguments);
 
 #endif

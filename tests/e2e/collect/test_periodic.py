@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import hosts
-from harness import LIBRARY, NMT, build, detail, held_by, nmt, preloaded, run
+from harness import LIBRARY, NMT, TESTS, build, detail, held_by, nmt, preloaded, run
 from processes import (UNSHARE, both_ways, children_of, eventually, ledgers, require_namespaces,
                        started, state_of, states, tracked)
 
@@ -25,8 +25,8 @@ os.execvp(sys.argv[2], sys.argv[2:])
 """
 
 
-def service():
-    return build("programs/processes/service.c")
+def service(*flags):
+    return build("programs/processes/service.c", *flags)
 
 
 def ask(host, commands):
@@ -324,14 +324,17 @@ def test_a_subreaper_does_not_adopt_the_watcher():
     await_no_watcher()
 
 
-def test_a_go_between_that_stays_lets_go_of_the_ledger_and_ends_with_the_host():
+@pytest.mark.parametrize("allocator", [[], [TESTS / "workloads/floor.c"]], ids=["libc", "own"])
+def test_a_go_between_that_stays_lets_go_of_the_ledger_and_ends_with_the_host(allocator):
     with started(sys.executable, "-c", SUBREAPER, "with_child",
-                 *periodically("bare", service())) as host:
+                 *periodically("bare", service(*allocator))) as host:
         await_reports(2)
         (go_between,) = eventually(lambda: [
             pid for pid in children_of(host.pid)
             if Path(f"/proc/{pid}/comm").read_text() == "nmt go-between\n"])
-        assert ".ledger" not in Path(f"/proc/{go_between}/maps").read_text()
+        maps = Path(f"/proc/{go_between}/maps").read_text()
+        assert ".ledger" not in maps
+        assert "/ld-linux-" in maps, "on aarch64 the loader has the stack protector's word"
         assert {os.readlink(link) for link in Path(f"/proc/{go_between}/fd").iterdir()} == {
             "/dev/null"}
     await_no_watcher()
