@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import hosts
+from glibc import on_oldest_glibc_too
 from harness import LIBRARY, NMT, TESTS, build, detail, held_by, nmt, preloaded, run
 from processes import (UNSHARE, both_ways, children_of, eventually, ledgers, require_namespaces,
                        started, state_of, states, tracked)
@@ -324,6 +325,7 @@ def test_a_subreaper_does_not_adopt_the_watcher():
     await_no_watcher()
 
 
+@on_oldest_glibc_too
 @pytest.mark.parametrize("allocator", [[], [TESTS / "workloads/floor.c"]], ids=["libc", "own"])
 def test_a_go_between_that_stays_lets_go_of_the_ledger_and_ends_with_the_host(allocator):
     with started(sys.executable, "-c", SUBREAPER, "with_child",
@@ -334,7 +336,7 @@ def test_a_go_between_that_stays_lets_go_of_the_ledger_and_ends_with_the_host(al
             if Path(f"/proc/{pid}/comm").read_text() == "nmt go-between\n"])
         maps = Path(f"/proc/{go_between}/maps").read_text()
         assert ".ledger" not in maps
-        assert "/ld-linux-" in maps, "on aarch64 the loader has the stack protector's word"
+        assert "/ld-" in maps, "on aarch64 the loader has the stack protector's word"
         assert {os.readlink(link) for link in Path(f"/proc/{go_between}/fd").iterdir()} == {
             "/dev/null"}
     await_no_watcher()
