@@ -53,6 +53,6 @@ lint-tidy: $(COMPILED_FILES:%=$(BUILD)/lint/%.ok)
 $(BUILD)/lint/%.ok: % $(TIDY_SETTINGS)
 	@echo clang-tidy $<
 	@mkdir -p $(@D)
-	@clang $(call tidy_target,$<) $(TIDY_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang -D__clang_analyzer__ $(call tidy_target,$<) $(TIDY_FLAGS) $(CPPFLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $< -- $(call tidy_target,$<) $(TIDY_FLAGS) $(CPPFLAGS) -fno-caret-diagnostics
 	@touch $@

@@ -253,7 +253,7 @@ static uint8_t place_in_rule(int32_t saved, int32_t gap)
 /* False if the rule cannot say where the return address is. */
 static bool place_return(const struct machine *machine, union rule *rule)
 {
-    int32_t below = machine->row.saved[SAVED_RETURN], above = rule->offset_words - below;
+    int32_t below = machine->row.saved[SAVED_RETURN];
 
     if (!CPU_HAS_LINK_REGISTER)
         return below == 1;
@@ -261,6 +261,9 @@ static bool place_return(const struct machine *machine, union rule *rule)
         rule->saved_link = RULE_IN_LINK_REGISTER;
         return machine->fde->return_register == CPU_RETURN_REGISTER;
     }
+
+    int32_t above = rule->offset_words - below;
+
     if (below <= RULE_ABOVE_BASE) {
         rule->saved_link = (uint8_t)(below - 1);
         /* A plain rule is trusted to read nothing below the stack pointer. */

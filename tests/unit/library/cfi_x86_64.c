@@ -1,7 +1,7 @@
-#include "unwind/cfi.h"
 #include "support/checks.h"
 #include "sys/cpu.h"
 #include "sys/hash.h"
+#include "unwind/cfi.h"
 #include "unwind/expression.h"
 
 #include <stdlib.h>
