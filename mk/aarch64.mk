@@ -6,6 +6,7 @@ CROSS_FILES ?= nmt libnmt.so libnmt-checking.so
 ARM64 := $(BUILD)/arm64
 
 .PHONY: aarch64
+test-build test-full: $(if $(wildcard $(ARM64)),aarch64)
 
 $(ARM64):
 	scripts/arm64/fetch.sh $@

@@ -22,7 +22,7 @@ def statistics(target):
 def checked(*command, env=None, **options):
     """Returns the number of allocations, whose stacks all agreed, and the number of walks."""
     output = Path("out").resolve()
-    result = preloaded(*command, output=output, **options, env={
+    result = preloaded(*command, output=output, timeout=600, **options, env={
         "LD_PRELOAD": BUILD / "libnmt-checking.so", "NMT_AT_EXIT": "raw", **(env or {})})
     agreed = int(re.fullmatch(r"oracle: (\d+) stacks agree\n", result.stderr)[1])
     figures = statistics(output)
@@ -40,8 +40,7 @@ def checked(*command, env=None, **options):
     ("clang -x c++ -fsyntax-only unit.cc", 100_000),
 ], ids=["lua", "python", "sqlite", "perl", "clang"])
 def test_real_workload(command, at_least):
-    agreed, _ = checked(*command.split(), cwd=TESTS / "workloads", env={"PYTHONMALLOC": "malloc"},
-                        timeout=600)
+    agreed, _ = checked(*command.split(), cwd=TESTS / "workloads", env={"PYTHONMALLOC": "malloc"})
     assert agreed >= at_least
 
 
