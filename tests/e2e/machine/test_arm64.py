@@ -1,16 +1,23 @@
 """A choice of the other tests passes on aarch64, in the machine of scripts/arm64.
 
 Emulation is slow, so the runs share out the ways of starting a host and of compiling it."""
-import re
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from harness import ROOT, TESTS, run
+from emulated import in_machine, passed_inside
+from harness import BUILD, ROOT, run
 
 pytestmark = pytest.mark.full
 
 PROTECTED = "-mbranch-protection=standard"
+ARMV8_0 = ["--cpu=cortex-a72"]
+
+
+def hosts(choice):
+    return ["library/test_hosts.py", "-k", choice]
 
 
 def stacks(*variants):
@@ -39,20 +46,21 @@ PAGED_HOSTS = chosen("library/test_hosts", *(
 
 # The machine's options, the programs' flags, and pytest's arguments. The longest come first.
 RUNS = {
+    "hosts_protected": ([], PROTECTED, hosts("bare_library")),
+    "hosts": (ARMV8_0, "", hosts("not bare_library and not passes_untracked")),
     "systemd_and_yama": (["--systemd"], "",
                          ["machine/inside_systemd.py", "machine/inside_yama.py"]),
     "16k_pages_protected": (["--kernel=16k"], PROTECTED, PAGED_HOSTS + INSPECTIONS),
     "stacks_protected": ([], PROTECTED, stacks("gcc-O2-fno-omit")),
+    "stacks": (ARMV8_0, "", stacks("gcc-O2-fomit")),
 }
 
 
 def boot(name):
     options, flags, arguments = RUNS[name]
-    # The macro gives each machine programs of its own. Without random addresses, qemu reuses its
-    # translations, which halves the cost of a short process.
-    return run(ROOT / "scripts/arm64/machine.py", *options, f"--cflags=-DRUN_{name} {flags}",
-               "setarch", "-R", "python3", "-m", "pytest", "--tb=short", "-p", "no:cacheprovider",
-               "-m", "not full", *arguments, cwd=TESTS / "e2e", status=None, timeout=None)
+    # The macro gives each machine programs of its own.
+    return passed_inside("-m", "not full", *arguments,
+                         options=[*options, f"--cflags=-DRUN_{name} {flags}"])
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +74,17 @@ def results(request):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_in_the_machine(results, name):
-    result = results[name].result()
-    print(result.stdout, result.stderr)
-    assert result.returncode == 0 and re.search(r"^\d+ passed(?!.*skipped)", result.stdout, re.M)
+    assert results[name].result() > 0
+
+
+@pytest.mark.parametrize("name, sources", [
+    ("library/cfi", [f"library/unwind/{name}" for name in ("cfi", "bytes", "expression")]),
+    ("format/detour", ["format/detour_aarch64"]),
+], ids=["cfi", "detour"])
+def test_unit_test_of_the_processor(name, sources):
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:  # which the machine sees
+        program = Path(folder, "test")
+        run("aarch64-linux-gnu-gcc", f"--sysroot={BUILD}/arm64/root", "-D_GNU_SOURCE", "-Isrc",
+            "-Isrc/library", "-Isrc/tool", "-Itests/unit", f"tests/unit/{name}_aarch64.c",
+            *(f"src/{source}.c" for source in sources), "-lcmocka", "-o", program, cwd=ROOT)
+        assert "PASSED" in in_machine(program).stderr

@@ -1,12 +1,12 @@
 """The frames of Go and Python on aarch64, in the machine of scripts/arm64."""
-import re
 import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, TESTS, run
+from emulated import passed_inside
+from harness import BUILD, TESTS
 from languages import build_go
 
 NEWEST_GO = BUILD / "runtimes/go-nocgo-1.26/bin/go"
@@ -14,14 +14,6 @@ STRIPPED = "-ldflags=-s -w"
 
 pytestmark = [pytest.mark.full, pytest.mark.skipif(
     not (BUILD / "arm64").exists() or not NEWEST_GO.exists(), reason="needs `make setup-full`")]
-
-
-def passed_inside(*arguments, setting=()):
-    output = run(ROOT / "scripts/arm64/machine.py", "--timeout=1200", "env", *setting, "setarch",
-                 "-R", "python3", "-m", "pytest", "--tb=short", "-p", "no:cacheprovider",
-                 *arguments, cwd=TESTS / "e2e", status=None, timeout=None)
-    assert output.returncode == 0, output.stdout + output.stderr
-    return int(re.findall(r"(\d+) passed", output.stdout)[-1])
 
 
 def test_go():

@@ -5,14 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from emulated import in_machine
 from harness import BUILD, ROOT, TESTS, detail, nmt, run
 
 pytestmark = pytest.mark.full
-
-
-def in_machine(script, *arguments):
-    return run(ROOT / "scripts/arm64/machine.py", "sh", "-ec", script, "sh", *arguments, cwd=ROOT,
-               timeout=None)
 
 
 def own_sites(report):
@@ -31,9 +27,11 @@ def test_ledgers_are_named_alike():
             run(compiler, "-O2", "-g", f"-I{TESTS}", f"-I{ROOT / 'include'}", "-o",
                 folder / "losses", TESTS / "programs/leaks/losses.c")
         nmt("run", "--at-exit", "raw", "-o", here / "out", "--", here / "losses", "unscrubbed")
-        in_machine('nmt run --at-exit raw -o /tmp/out -- "$2/losses" unscrubbed; '
+        in_machine("sh", "-ec",
+                   'nmt run --at-exit raw -o /tmp/out -- "$2/losses" unscrubbed; '
                    'cp -r /tmp/out "$2"; for folder; do '
-                   'nmt detail "$folder/out" --format json >"$folder/json"; done', here, there)
+                   'nmt detail "$folder/out" --format json >"$folder/json"; done',
+                   "sh", here, there)
         for folder in (here, there):
             sites = own_sites(detail(folder / "out"))
             assert sites == own_sites(json.loads((folder / "json").read_text()))

@@ -174,7 +174,7 @@ static void follow_stepwise(void)
         step_through(child);
     CHECK(signal(SIGUSR1, on_step) != SIG_ERR && ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
     stepping = true;
-    kill(getpid(), SIGSTOP);
+    CHECK(raise(SIGSTOP) == 0); // no step gets through the exclusive stores of our `kill`
     for (unsigned i = 0; i < path_count; i++)
         FOLLOW(paths[i]);
     stepping = false;
