@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #ifndef MREMAP_FIXED
 #define MREMAP_MAYMOVE 1
@@ -10,10 +11,11 @@
 void *mremap(void *old, size_t old_size, size_t size, int flags, ...);
 #endif
 
+#define PAGE ((size_t)getpagesize())
 #define AT(page) ((char *)0x200000000000 + (page)*PAGE)
 #define FRAME __attribute__((noipa)) static
 
-enum { PAGE = 4096, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED };
+enum { FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED };
 
 FRAME int map_a(long first, size_t size, int protection)
 {

@@ -1,6 +1,7 @@
 """Seeded sequences of mmap, munmap, mprotect and mremap, against a model that knows every page."""
 import os
 import random
+import resource
 import subprocess
 from collections import Counter
 
@@ -8,7 +9,7 @@ import pytest
 
 from harness import LIBRARY, build, detail, functions
 
-WINDOW, PAGE, PAGES = 0x200000000000, 4096, 400
+WINDOW, PAGE, PAGES = 0x200000000000, resource.getpagesize(), 400
 PROTECTIONS = [0, 0, 1, 3]
 
 
