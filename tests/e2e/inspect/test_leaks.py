@@ -195,9 +195,14 @@ def by_nmt(*command, **options):
             total["lost_blocks"] + total["indirect_blocks"])
 
 
+def least_hidden(scanner, *command):
+    """In one run of twenty, a random address or a time makes some word point into a lost block."""
+    return max(scanner(*command) for _ in range(3))
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_random_graphs_agree_with_valgrind(seed):
-    expected = by_valgrind(program("random_graph"), seed)
+    expected = least_hidden(by_valgrind, program("random_graph"), seed)
     assert expected[1] > 500
     assert by_nmt(program("random_graph"), seed) == expected
 
@@ -208,8 +213,8 @@ def test_random_graphs_agree_with_valgrind(seed):
     ["perl", "-e", "my %h = map { $_ => [$_] } 1 .. 100; print scalar keys %h"],
 ], ids=lambda command: command[0])
 def test_real_programs_agree_with_valgrind(command):
-    expected, _ = by_valgrind(*command)
-    found, _ = by_nmt(*command)
+    expected, _ = least_hidden(by_valgrind, *command)
+    found, _ = least_hidden(by_nmt, *command)
     assert 0.9 * expected <= found <= expected
 
 

@@ -12,6 +12,6 @@ print(os.getpid(), flush=True)
 for step, _ in enumerate(sys.stdin):
     for i in range(20_000):
         session = Session()
-        session.user, session.previous, head = f"user-{step}-{i}", head, session
+        session.user, session.previous, head = f"user-{step}-{i:080}", head, session
     print("done", flush=True)
 os._exit(0)
