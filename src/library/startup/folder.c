@@ -3,9 +3,9 @@
 #include "format/watched.h"
 #include "startup/config.h"
 #include "sys/complain.h"
+#include "sys/entries.h"
 #include "sys/sys.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/file.h>
@@ -47,19 +47,14 @@ bool folder_is_usable_as(const char *path)
 void folder_scan(int folder, void (*visit)(const struct ledger_name *name, void *argument),
                  void *argument)
 {
-    static alignas(struct dirent64) char entries[2 * CPU_LEAST_PAGE];
-    long size;
+    static alignas(struct dirent64) char buffer[2 * CPU_LEAST_PAGE];
+    struct entries entries = {folder, buffer, .capacity = sizeof buffer};
+    struct ledger_name name;
 
     sys_call(SYS_lseek, folder, 0, SEEK_SET);
-    while ((size = sys_call(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-            struct ledger_name name;
-
-            if (file_names_parse_ledger(entry->d_name, &name))
-                visit(&name, argument);
-            at += entry->d_reclen;
-        }
+    for (const char *text; (text = entries_next(&entries)) != NULL;) {
+        if (file_names_parse_ledger(text, &name))
+            visit(&name, argument);
     }
 }
 

@@ -1,9 +1,9 @@
 #include "sys/sys.h"
 
 #include "format/decimal.h"
+#include "sys/entries.h"
 #include "sys/race_checkers.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <linux/futex.h>
 #include <string.h>
@@ -20,8 +20,7 @@ _Atomic bool sys_confined;
 
 void sys_close_from(int first)
 {
-    _Alignas(struct dirent64) char entries[512] = "";
-    long size;
+    _Alignas(struct dirent64) char buffer[512] = "";
 
     if (sys_call(CLOSE_RANGE, first, ~0U, 0) == 0)
         return;
@@ -30,15 +29,12 @@ void sys_close_from(int first)
         sys_close(fd);
 
     int folder = sys_open(AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY, 0);
+    struct entries entries = {folder, buffer, .capacity = sizeof buffer};
+    uint64_t fd;
 
-    while ((size = sys_call(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            uint64_t fd;
-
-            if (decimal_parse(((struct dirent64 *)(entries + at))->d_name, &fd) != NULL &&
-                fd >= LOWEST_FD_LIMIT)
-                sys_close((int)fd);
-        }
+    for (const char *name; (name = entries_next(&entries)) != NULL;) {
+        if (decimal_parse(name, &fd) != NULL && fd >= LOWEST_FD_LIMIT)
+            sys_close((int)fd);
     }
     sys_close(folder);
 }

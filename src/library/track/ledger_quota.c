@@ -1,9 +1,9 @@
 #include "track/ledger_quota.h"
 
 #include "format/file_names.h"
+#include "sys/entries.h"
 #include "sys/sys.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdalign.h>
 #include <string.h>
@@ -51,25 +51,19 @@ static int open_folder(void)
 /* Of all our files, whole or partial. UINT64_MAX if they cannot be listed. */
 static NOINLINE uint64_t sum_storage(void)
 {
-    alignas(struct dirent64) char entries[640] = ""; /* on the host's stack */
+    alignas(struct dirent64) char buffer[640] = ""; /* on the host's stack */
     int folder = open_folder();
+    struct entries entries = {folder, buffer, .capacity = sizeof buffer};
     struct stat status;
     uint64_t sum = 0;
-    long size;
 
-    while ((size = sys_call(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
-
-            if (strncmp(entry->d_name, "nmt-", 4) == 0 &&
-                sys_stat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW))
-                sum += (uint64_t)status.st_blocks * STAT_BLOCK;
-            at += entry->d_reclen;
-        }
+    for (const char *name; (name = entries_next(&entries)) != NULL;) {
+        if (strncmp(name, "nmt-", 4) == 0 && sys_stat(folder, name, &status, AT_SYMLINK_NOFOLLOW))
+            sum += (uint64_t)status.st_blocks * STAT_BLOCK;
     }
     if (folder >= 0)
         sys_close(folder);
-    return size < 0 ? UINT64_MAX : sum;
+    return entries.size < 0 ? UINT64_MAX : sum;
 }
 
 struct space {
