@@ -3,7 +3,6 @@
 #include "format/route.h"
 #include "track/code.h"
 #include "unwind/cursor.h"
-#include "unwind/follow.h"
 
 /* How a walk goes on from a frame. The first two are quick. */
 enum way {

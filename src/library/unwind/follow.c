@@ -13,7 +13,7 @@ static bool is_return_address(uintptr_t address, const struct bounds *stack)
     return elf_image_map_at(address) == NULL || cpu_follows_call((const uint8_t *)address);
 }
 
-union rule follow_rule(union rule rule)
+static union rule follow_rule(union rule rule)
 {
     rule_set_offset(&rule, 2 + (rule.kind == RULE_NO_DATA ? 0 : (int32_t)rule_gap(rule)));
     rule.kind = RULE_DIRECT;

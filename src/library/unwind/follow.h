@@ -19,7 +19,4 @@ static inline bool follow_is_needed(const struct cursor *cursor, union rule rule
  * pointer cannot be trusted here. */
 union rule follow_frame_pointer(struct cursor *cursor, union rule rule);
 
-/* What that gives for RULE_NO_DATA, where it succeeds. */
-union rule follow_rule(union rule rule);
-
 #endif
