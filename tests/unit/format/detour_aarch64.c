@@ -1,6 +1,7 @@
 #include "format/detour.h"
 
 #include "support/checks.h"
+#include "support/detours.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -162,21 +163,8 @@ static void test_a_room_must_be_within_reach(void **state)
 
 static void test_any_bytes_stay_within_their_room(void **state)
 {
-    unsigned seed = 1, built = 0;
-
     (void)state;
-    for (int round = 0; round < 20000; round++) {
-        size_t size = 1 + (size_t)rand_r(&seed) % 12;
-        uint8_t *code = malloc(detour_code_size(size)), room[DETOUR_ROOM];
-        uint8_t jump[DETOUR_LONGEST_JUMP];
-
-        for (size_t i = 0; i < detour_code_size(size); i++)
-            code[i] = (uint8_t)rand_r(&seed);
-        built += detour_build(&(struct detour_function){1 << 20, size, code}, UINT64_C(1) << 40,
-                              2 << 20, room, jump);
-        free(code);
-    }
-    assert_in_range(built, 1000, 19000);
+    assert_in_range(detours_build_random(20000), 1000, 19000);
 }
 
 int main(void)

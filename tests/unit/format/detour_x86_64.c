@@ -1,6 +1,7 @@
 #include "format/detour.h"
 
 #include "support/checks.h"
+#include "support/detours.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,21 +91,8 @@ static void test_moved_instructions_do_the_same(void **state)
 
 static void test_any_bytes_stay_within_their_room(void **state)
 {
-    unsigned seed = 1, built = 0;
-
     (void)state;
-    for (int round = 0; round < 200000; round++) {
-        size_t size = 1 + (size_t)rand_r(&seed) % 12;
-        uint8_t *code = malloc(detour_code_size(size)), room[DETOUR_ROOM],
-                jump[DETOUR_LONGEST_JUMP];
-
-        for (size_t i = 0; i < detour_code_size(size); i++)
-            code[i] = (uint8_t)rand_r(&seed);
-        built += detour_build(&(struct detour_function){1 << 20, size, code}, UINT64_C(1) << 40,
-                              2 << 20, room, jump);
-        free(code);
-    }
-    assert_in_range(built, 1000, 199000);
+    assert_in_range(detours_build_random(200000), 1000, 199000);
 }
 
 int main(void)
