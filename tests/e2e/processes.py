@@ -87,6 +87,14 @@ def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def go_between_of(host):
+    """The /proc folder of the host's hidden child, which is named once it has shed its memory."""
+    (go_between,) = eventually(lambda: [
+        Path(f"/proc/{pid}") for pid in children_of(host)
+        if Path(f"/proc/{pid}/comm").read_text() == "nmt go-between\n"])
+    return go_between
+
+
 def ledgers(folder="ledgers"):
     return sorted(Path(folder).glob("*.ledger"))
 

@@ -12,8 +12,8 @@ import pytest
 import hosts
 from glibc import on_oldest_glibc_too
 from harness import LIBRARY, NMT, TESTS, build, detail, held_by, nmt, preloaded, run
-from processes import (UNSHARE, both_ways, children_of, eventually, ledgers, require_namespaces,
-                       started, state_of, states, tracked)
+from processes import (UNSHARE, both_ways, children_of, eventually, go_between_of, ledgers,
+                       require_namespaces, started, state_of, states, tracked)
 
 every_way = pytest.mark.parametrize("way", ["run", "bare", "watch"])
 SUBREAPER = """
@@ -331,16 +331,13 @@ def test_a_go_between_that_stays_lets_go_of_the_ledger_and_ends_with_the_host(al
     with started(sys.executable, "-c", SUBREAPER, "with_child",
                  *periodically("bare", service(*allocator))) as host:
         await_reports(2)
-        (go_between,) = eventually(lambda: [
-            pid for pid in children_of(host.pid)
-            if Path(f"/proc/{pid}/comm").read_text() == "nmt go-between\n"])
-        maps = Path(f"/proc/{go_between}/maps").read_text()
+        go_between = go_between_of(host.pid)
+        maps = (go_between / "maps").read_text()
         assert ".ledger" not in maps
         assert "/ld-" in maps, "on aarch64 the loader has the stack protector's word"
-        assert {os.readlink(link) for link in Path(f"/proc/{go_between}/fd").iterdir()} == {
-            "/dev/null"}
+        assert {os.readlink(link) for link in (go_between / "fd").iterdir()} == {"/dev/null"}
     await_no_watcher()
-    eventually(lambda: state_of(go_between) in "XZ")
+    eventually(lambda: state_of(go_between.name) in "XZ")
     assert states(detail("out")) == ["ended"]
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import build, detail, held_by
-from processes import UNSHARE, children_of, eventually, require_namespaces, started, tracked
+from processes import (UNSHARE, children_of, eventually, go_between_of, require_namespaces, started,
+                       tracked)
 
 
 def launcher():
@@ -51,10 +52,6 @@ def test_a_killed_service_still_gets_its_report():
     assert held_by(detail("out"), "leak_here") == (1000, 1)
 
 
-def descendants(pid):
-    return [each for child in children_of(pid) for each in (child, *descendants(child))]
-
-
 @pytest.mark.parametrize("place", ["service", "init"])
 def test_a_go_between_keeps_none_of_the_hosts_memory(place):
     host = "env", "NMT_INTERVAL=20ms", *tracked("bare", build("programs/harm/large.c"), place)
@@ -62,11 +59,11 @@ def test_a_go_between_keeps_none_of_the_hosts_memory(place):
         require_namespaces()
     above = UNSHARE if place == "init" else [build("programs/harm/manager.c")]
     with started(*above, *host) as top:
-        while top.stdout.readline() != "ready\n":
-            assert top.poll() is None
+        # The launcher has a go-between too, until the manager's line says that it has exited.
+        assert "ready\n" in [top.stdout.readline() for _ in range(1 if place == "init" else 2)]
         await_reports("*")
-        (go_between,) = [Path(f"/proc/{pid}") for pid in descendants(top.pid)
-                         if Path(f"/proc/{pid}/comm").read_text() == "nmt go-between\n"]
+        (pid,) = children_of(top.pid)
+        go_between = go_between_of(pid)
         assert int(re.search(r"VmSize:\s+(\d+)", (go_between / "status").read_text())[1]) < 8192
         assert "large" not in (go_between / "maps").read_text()
         assert top.communicate(timeout=60)[1] == "" and top.returncode == 0
