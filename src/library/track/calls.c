@@ -103,6 +103,14 @@ static NOINLINE struct known_call add(uint32_t callee, struct walk_frame frame, 
     return (struct known_call){record->number, caller};
 }
 
+struct known_call calls_intern(uint32_t callee, struct walk_frame caller, bool is_exact,
+                               char path[LEDGER_MAX_TEXT])
+{
+    struct known_call call = calls_find(callee, caller, is_exact);
+
+    return likely(call.number != 0) ? call : add(callee, caller, is_exact, path);
+}
+
 bool calls_route(const struct walk *walk, struct route *route, char path[LEDGER_MAX_TEXT])
 {
     struct route_writer writer = route_begin(route->words);
@@ -113,10 +121,8 @@ bool calls_route(const struct walk *walk, struct route *route, char path[LEDGER_
     if (walk->end == LEDGER_END_NO_ROOM)
         return false;
     for (size_t i = 0; i < walk->frame_count; i++) {
-        uint32_t callee = call.caller;
-
-        if ((call = calls_find(callee, walk->frames[i], walk->is_exact[i])).number == 0 &&
-            (call = add(callee, walk->frames[i], walk->is_exact[i], path)).number == 0)
+        if ((call = calls_intern(call.caller, walk->frames[i], walk->is_exact[i], path)).number ==
+            0)
             return false;
         route_write(&writer, call.number, route_bits(call.number));
         is_generated |= walk->frames[i].object == 0;

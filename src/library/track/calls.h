@@ -24,7 +24,11 @@ void calls_start(void);
 
 struct known_call calls_find(uint32_t callee, struct walk_frame caller, bool is_exact);
 
-/* Records those that are new. False if one did not fit. `path` is scratch space. */
+/* Records the call if it is new, and fits. `path` is scratch space. */
+struct known_call calls_intern(uint32_t callee, struct walk_frame caller, bool is_exact,
+                               char path[LEDGER_MAX_TEXT]);
+
+/* Likewise for all of a walk's. False if one did not fit. */
 bool calls_route(const struct walk *walk, struct route *route, char path[LEDGER_MAX_TEXT]);
 
 #endif

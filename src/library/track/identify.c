@@ -96,8 +96,8 @@ ALWAYS_INLINE struct plain find_plain(struct thread *thread, struct cpu_caller c
     if (guessed != 0)
         return (struct plain){guessed, GUESSED};
 
-    bool is_retraced =
-        retrace(&thread->passages, caller, &thread->predictor.stack, &known.extent, &thread->route);
+    bool is_retraced = retrace(&thread->retracer, caller, &thread->predictor.stack, &known.extent,
+                               &thread->route, thread->path);
     const struct ledger_site *site = is_retraced ? site_of_route(thread) : NULL;
     bool is_walked = !is_retraced || (site == NULL && limits_are_set);
 

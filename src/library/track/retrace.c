@@ -13,32 +13,18 @@ enum way {
     LAST,
 };
 
-/* A call, and what is known of the caller's frame. */
-struct passage {
-    uintptr_t address; /* 0 if empty */
-    uint32_t callee, caller;
-    uint32_t number; /* 0 for our frame at the base of a thread, which is hidden */
-    uint32_t words;  /* UINT32_MAX, which is past any stack, unless the way is plain */
-    uint16_t next;   /* where the passage is that last came after, in words */
-    uint8_t bits;    /* of the number */
-    uint8_t saved;   /* as a rule's saved_frame_register */
-    uint8_t link;    /* as its saved_link */
-    uint8_t way;
-    uint8_t end;       /* of a stack that ends here */
-    bool is_generated; /* and so not plain */
-};
-
 static const struct hints_shape shape = {
     .slot_size = sizeof(struct passage), .first_bits = 6, .most_bits = 12, .misses_per_slot = 8};
 
-bool retrace_start(struct hints *recent)
+bool retrace_start(struct retracer *retracer)
 {
-    return hints_start(recent, &shape);
+    return hints_start(&retracer->recent, &shape);
 }
 
-void retrace_forget(struct hints *recent)
+void retrace_forget(struct retracer *retracer)
 {
-    hints_clear(recent, &shape);
+    hints_clear(&retracer->recent, &shape);
+    memset(retracer->ring, 0, sizeof retracer->ring);
 }
 
 /* A call that is known from a frame without unwind data was found by its frame pointer. */
@@ -56,16 +42,35 @@ static enum way way_of(union rule rule)
                : BY_RULE;
 }
 
+/* What only the rare cases need. */
+struct trail {
+    struct hints *recent;
+    const struct walk_extent *extent;
+    char *path;
+    struct cursor cursor;
+    bool is_generated;
+    bool is_plain; /* all frames so far, so a walk would surely come to the same next one */
+};
+
 /* The tracker's other frames are in no call, and a signal frame only in an exact one. */
+static struct known_call call_of(uint32_t callee, uintptr_t address, union rule rule,
+                                 const struct trail *trail)
+{
+    struct walk_frame frame = {address % (UINT64_C(1) << CPU_ADDRESS_BITS), rule.object};
+
+    if (trail->is_plain && rule_is_plain(rule) && !objects[rule.object]->is_tracker)
+        return calls_intern(callee, frame, false, trail->path);
+    return calls_find(callee, frame, rule.kind == RULE_FIBER_START);
+}
+
 static NOINLINE bool fill(struct passage *passage, uint32_t callee, uintptr_t address,
-                          const struct walk_extent *extent)
+                          const struct trail *trail)
 {
     union rule rule = rules_for(address - 1);
     bool is_base = callee != 0 && address == load_relaxed(&steps_thread_start);
-    struct walk_frame frame = {address % (UINT64_C(1) << CPU_ADDRESS_BITS), rule.object};
-    struct known_call call = is_base ? (struct known_call){0, callee}
-                                     : calls_find(callee, frame, rule.kind == RULE_FIBER_START);
-    enum way way = !is_base && walk_ends_at(*extent, rule) ? LAST : way_of(rule);
+    struct known_call call =
+        is_base ? (struct known_call){0, callee} : call_of(callee, address, rule, trail);
+    enum way way = !is_base && walk_ends_at(*trail->extent, rule) ? LAST : way_of(rule);
 
     if (call.caller == 0)
         return false;
@@ -85,24 +90,20 @@ static NOINLINE bool fill(struct passage *passage, uint32_t callee, uintptr_t ad
     return true;
 }
 
-/* What only the rare cases need. */
-struct trail {
-    struct hints *recent;
-    const struct walk_extent *extent;
-    struct cursor cursor;
-    bool is_generated;
-};
+ALWAYS_INLINE bool is_passage(const struct passage *passage, uint32_t callee, uintptr_t address)
+{
+    return passage->address == address && passage->callee == callee;
+}
 
 ALWAYS_INLINE struct passage *look_up(const struct trail *trail, uint32_t callee, uintptr_t address)
 {
     struct passage *passage =
         (struct passage *)trail->recent->slots + hints_index(trail->recent, address, callee, 0);
 
-    if (likely(passage->address == address && passage->callee == callee))
+    if (likely(is_passage(passage, callee, address)))
         return passage;
     trail->recent->misses_left--;
-    return cursor_is_address(address) && fill(passage, callee, address, trail->extent) ? passage
-                                                                                       : NULL;
+    return cursor_is_address(address) && fill(passage, callee, address, trail) ? passage : NULL;
 }
 
 /* Moves the cursor to the caller, for any way but the last. */
@@ -127,61 +128,112 @@ ALWAYS_INLINE bool leave(struct cursor *cursor, const struct passage *passage)
     return cursor_read_return(cursor, frame + word);
 }
 
-bool retrace(struct hints *recent, struct cpu_caller caller, struct bounds_stack *stack,
-             const struct walk_extent *extent, struct route *route)
+/* What each frame needs, and so stays in registers. */
+struct progress {
+    struct route_writer writer;
+    const uintptr_t *place; /* the word below the stack pointer */
+    const uintptr_t *frame_place;
+    uintptr_t address;
+    uint32_t left;
+};
+
+enum outcome { GOES_ON, ENDED, FAILED };
+
+/* Adds the frame to the route, and finds its caller's address. */
+ALWAYS_INLINE enum outcome pass(struct progress *now, struct trail *trail,
+                                const struct passage *passage)
 {
-    if (unlikely(recent->misses_left < 0))
-        hints_grow(recent, &shape);
+    const uintptr_t *above = now->place + passage->words;
 
-    struct trail trail = {recent, extent, cursor_from_caller(caller, stack), false};
-    struct route_writer writer = route_begin(route->words);
-    const uintptr_t *place = cpu_caller_base(caller); /* the word below the stack pointer */
-    const uintptr_t *frame_place = (const uintptr_t *)CURSOR_AT_START;
-    uintptr_t *slots = recent->slots;
-    struct passage *passage = trail.cursor.pc == 0 ? NULL : look_up(&trail, 0, trail.cursor.pc);
+    route_write(&now->writer, passage->number, passage->bits);
+    if (unlikely(--now->left == 0) && passage->number != 0)
+        return ENDED;
+    if (likely((uintptr_t)above < trail->cursor.bounds.high)) {
+        const uintptr_t *slot = above - rule_gap_of(passage->link, passage->words);
+        const uintptr_t *saved = slot + 1 - passage->saved;
 
-    if (passage == NULL)
-        return false;
-    for (uint32_t left = extent->depth;;) {
-        const uintptr_t *above = place + passage->words;
-        uintptr_t address;
-
-        route_write(&writer, passage->number, passage->bits);
-        if (unlikely(--left == 0) && passage->number != 0)
-            break;
-        if (likely((uintptr_t)above < trail.cursor.bounds.high)) {
-            const uintptr_t *slot = above - rule_gap_of(passage->link, passage->words);
-            const uintptr_t *saved = slot + 1 - passage->saved;
-
-            frame_place = saved <= slot ? saved : frame_place;
-            address = cpu_return_address(*slot);
-            place = above;
-        } else {
-            if (passage->way == LAST)
-                break;
-            left += passage->number == 0;
-            trail.is_generated |= passage->is_generated;
-            trail.cursor.stack_pointer = (uintptr_t)(place + 1);
-            trail.cursor.frame_place = (uintptr_t)frame_place;
-            if (!leave(&trail.cursor, passage))
-                return false;
-            place = (const uintptr_t *)trail.cursor.stack_pointer - 1;
-            frame_place = (const uintptr_t *)trail.cursor.frame_place;
-            address = trail.cursor.pc;
-        }
-
-        struct passage *next = (struct passage *)(slots + passage->next);
-
-        if (unlikely(next->address != address || next->callee != passage->caller)) {
-            if ((next = look_up(&trail, passage->caller, address)) == NULL)
-                return false;
-            passage->next = (uint16_t)((uintptr_t *)next - slots);
-        }
-        passage = next;
+        now->frame_place = saved <= slot ? saved : now->frame_place;
+        now->address = cpu_return_address(*slot);
+        now->place = above;
+        return GOES_ON;
     }
+    if (passage->way == LAST)
+        return ENDED;
+    now->left += passage->number == 0;
+    trail->is_plain = false;
+    trail->is_generated |= passage->is_generated;
+    trail->cursor.stack_pointer = (uintptr_t)(now->place + 1);
+    trail->cursor.frame_place = (uintptr_t)now->frame_place;
+    if (!leave(&trail->cursor, passage))
+        return FAILED;
+    now->place = (const uintptr_t *)trail->cursor.stack_pointer - 1;
+    now->frame_place = (const uintptr_t *)trail->cursor.frame_place;
+    now->address = trail->cursor.pc;
+    return GOES_ON;
+}
+
+static size_t index_of_place(const uintptr_t *place)
+{
+    return (uintptr_t)place / 16 % RETRACE_PLACES;
+}
+
+ALWAYS_INLINE void put_in_ring(struct retracer *retracer, size_t position,
+                               const struct passage *passage, size_t place_index)
+{
+    retracer->ring[position % RETRACE_RING] = *passage;
+    retracer->position_of[place_index] = position % RETRACE_RING;
+}
+
+bool retrace(struct retracer *retracer, struct cpu_caller caller, struct bounds_stack *stack,
+             const struct walk_extent *extent, struct route *route, char path[LEDGER_MAX_TEXT])
+{
+    if (unlikely(retracer->recent.misses_left < 0))
+        hints_grow(&retracer->recent, &shape);
+
+    struct trail trail = {&retracer->recent, extent, path, cursor_from_caller(caller, stack),
+                          .is_plain = true};
+    struct progress now = {route_begin(route->words), cpu_caller_base(caller),
+                           (const uintptr_t *)CURSOR_AT_START, trail.cursor.pc, extent->depth};
+    const struct passage *slots = retracer->recent.slots, *passage;
+    struct {
+        uint16_t slot, place_index;
+    } inner[RETRACE_RING / 2];
+    size_t inner_count = 0, position;
+    uint32_t callee = 0;
+    enum outcome outcome = GOES_ON;
+
+    if (now.address == 0) /* which an empty passage would match */
+        return false;
+    /* Where the inner frames belong in the ring is known only once the stack has joined it. */
+    do {
+        position = retracer->position_of[index_of_place(now.place)];
+        passage = &retracer->ring[position];
+        if (is_passage(passage, callee, now.address) || inner_count == LENGTH(inner))
+            break;
+        if ((passage = look_up(&trail, callee, now.address)) == NULL)
+            return false;
+        inner[inner_count].slot = (uint16_t)(passage - slots);
+        inner[inner_count++].place_index = (uint16_t)index_of_place(now.place);
+        callee = passage->caller;
+    } while ((outcome = pass(&now, &trail, passage)) == GOES_ON);
+    for (size_t i = 0; i < inner_count; i++)
+        put_in_ring(retracer, position - inner_count + i, &slots[inner[i].slot],
+                    inner[i].place_index);
+    for (; outcome == GOES_ON; position++) {
+        passage = &retracer->ring[position % RETRACE_RING];
+        if (unlikely(!is_passage(passage, callee, now.address))) {
+            if ((passage = look_up(&trail, callee, now.address)) == NULL)
+                return false;
+            put_in_ring(retracer, position, passage, index_of_place(now.place));
+        }
+        callee = passage->caller;
+        outcome = pass(&now, &trail, passage);
+    }
+    if (outcome == FAILED)
+        return false;
     route->end = passage->end;
     route->generation =
         trail.is_generated || passage->is_generated ? load_relaxed(&code_generation) : 0;
-    route->word_count = (uint32_t)(route_finish(&writer) - route->words);
+    route->word_count = (uint32_t)(route_finish(&now.writer) - route->words);
     return true;
 }

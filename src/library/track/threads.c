@@ -120,7 +120,7 @@ static struct thread *create(uint32_t tid)
 {
     struct thread *thread = pages_take(&pages_tables, sizeof *thread);
 
-    if (thread == NULL || !predict_start(&thread->predictor) || !retrace_start(&thread->passages))
+    if (thread == NULL || !predict_start(&thread->predictor) || !retrace_start(&thread->retracer))
         return NULL;
     counters_start(&thread->counters);
     thread->shown.owner = tid;
@@ -157,7 +157,7 @@ struct thread *threads_attach(void)
 void threads_forget_stacks(struct thread *thread)
 {
     predict_forget(&thread->predictor);
-    retrace_forget(&thread->passages);
+    retrace_forget(&thread->retracer);
     chains_forget(thread->chains);
 }
 

@@ -16,7 +16,6 @@ struct thread {
     struct counters counters;
     struct remote_layout_thread shown;
     struct predictor predictor;
-    struct hints passages; /* for retrace */
     struct chain_memory *chains;
     site_id last_quiet; /* the last site that it met and that was not busy */
     uint64_t epoch;     /* the process's, when the predictor was last known to be good */
@@ -26,6 +25,7 @@ struct thread {
     pthread_mutex_t alive;
     _Atomic bool holds_alive;
     struct thread *older;
+    struct retracer retracer;
 
     /* Scratch space, in the order in which a thread is likely to need it. */
     struct route route;

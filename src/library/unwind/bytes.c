@@ -12,6 +12,9 @@ struct bytes bytes_take(struct bytes *bytes, uint64_t size)
 
 uint64_t bytes_unsigned(struct bytes *bytes, size_t size)
 {
+    if (size == 1 && bytes_left(bytes)) /* most reads */
+        return *bytes->at++;
+
     struct bytes field = bytes_take(bytes, size);
     uint64_t value = 0;
 
