@@ -1,5 +1,7 @@
 #include "unwind/predict.h"
 
+#include "sys/hash.h"
+
 #include <string.h>
 
 static const struct hints_shape shape = {
@@ -10,21 +12,44 @@ bool predict_start(struct predictor *predictor)
     return hints_start(&predictor->guesses, &shape);
 }
 
+/* Each guess agrees with the stack for longer than the last, unless another has taken its slot. */
+static const struct guess *search_tree(struct predictor *predictor, struct cpu_caller caller)
+{
+    predictor->branch = 0;
+    for (ptrdiff_t agreed = 0;;) {
+        const struct guess *guess = *predict_slot(predictor, caller, predictor->branch);
+
+        if (guess == NULL)
+            return NULL;
+
+        struct steps_parting parting = steps_run(guess->steps, caller, &predictor->stack);
+
+        if (parting.step == NULL)
+            return guess;
+        if (parting.step - guess->steps <= agreed)
+            return NULL;
+        agreed = parting.step - guess->steps;
+        predictor->branch = (uint32_t)hash_mix((uintptr_t)parting.step << 16, parting.found);
+    }
+}
+
 uint32_t predict_again(struct predictor *predictor, struct cpu_caller caller, uintptr_t stop)
 {
+    enum { PATIENCE = 4 };
     const struct guess **first = predict_slot(predictor, caller, predictor->history);
 
     if (stop < LEDGER_FIRST_ADDRESS &&
         steps_finish((*first)->steps, stop, caller, &predictor->stack))
         return predict_note(predictor, (*first)->answer);
 
-    const struct guess *guess = *predict_slot(predictor, caller, 0);
+    const struct guess *guess = search_tree(predictor, caller);
 
-    if (guess == NULL || guess == *first ||
-        !steps_finish(guess->steps, steps_run_plain(guess->steps, caller), caller,
-                      &predictor->stack))
+    if (guess == NULL)
         return 0;
-    *first = guess;
+    /* A first guess that is usually right should outlast an exception. */
+    if (*first == NULL ||
+        hash_spread((uint64_t)predictor->guesses.misses_left) < UINT64_MAX / PATIENCE)
+        *first = guess;
     hints_note_miss(&predictor->guesses, &shape);
     return predict_note_surprise(predictor, guess->answer);
 }
@@ -45,7 +70,7 @@ void predict_learn(struct predictor *predictor, struct cpu_caller caller, const 
 {
     hints_note_miss(&predictor->guesses, &shape);
     *predict_slot(predictor, caller, predictor->history) = guess;
-    *predict_slot(predictor, caller, 0) = guess;
+    *predict_slot(predictor, caller, predictor->branch) = guess;
 }
 
 void predict_forget(struct predictor *predictor)

@@ -1,9 +1,10 @@
 /* Guesses which busy stack a thread is on, and checks the guess by running its steps.
  *
- * The first guess is the stack that last came with this return address and stack pointer after the
- * same two stacks as now: loops allocate in the same order each time round. The second is the one
- * that last came with them at all. The table is only a hint: every guess is checked from its first
- * step, so a collision costs time and never gives a wrong answer.
+ * The first guess is a stack that came with this return address and stack pointer after the same
+ * two stacks as now: loops allocate in the same order each time round. After that, guesses form a
+ * tree. Its root is the first that came with that address and pointer, and the step at which one
+ * fails, with what stood there instead, leads to the next. The table is only a hint: every guess is
+ * checked from its first step, so a collision costs time and never gives a wrong answer.
  *
  * One thread owns a predictor. */
 #ifndef NMT_UNWIND_PREDICT_H
@@ -21,6 +22,7 @@ struct guess {
 struct predictor {
     struct hints guesses; /* of pointers, or NULL */
     uint32_t history;     /* 16 bits each of the last two answers */
+    uint32_t branch;      /* where the last search of the tree ended */
     struct bounds_stack stack;
 };
 
@@ -51,8 +53,8 @@ static inline uint32_t predict_note_surprise(struct predictor *predictor, uint32
     return predict_note(predictor, predict_note(predictor, answer));
 }
 
-/* Whether the first guess is right after all, or the second is; `stop` is where the first one's
- * plain steps stopped. Returns that answer, or else 0. */
+/* Whether the first guess is right after all, or one in the tree is; `stop` is where the first
+ * one's plain steps stopped. Returns that answer, or else 0. */
 uint32_t predict_again(struct predictor *predictor, struct cpu_caller caller, uintptr_t stop);
 
 /* False if memory ran out. */
@@ -61,7 +63,7 @@ bool predict_start(struct predictor *predictor);
 /* NULL if the walk has no steps, or memory ran out. */
 const struct guess *predict_make_guess(const struct walk *walk, uint32_t answer);
 
-/* Stores the guess for the stack that both have just missed. */
+/* Stores the guess for the stack that predict_again has just missed. */
 void predict_learn(struct predictor *predictor, struct cpu_caller caller,
                    const struct guess *guess);
 

@@ -62,4 +62,14 @@ ALWAYS_INLINE uintptr_t steps_run_plain(const struct step *step, struct cpu_call
 bool steps_finish(const struct step *steps, uintptr_t stop, struct cpu_caller caller,
                   struct bounds_stack *stack);
 
+/* Where a stack parts from a list of steps. */
+struct steps_parting {
+    const struct step *step; /* NULL if it matches them all */
+    uintptr_t found;         /* in place of that step's address; 0 if it could not be read */
+};
+
+/* Runs all steps. Slower than the two above. */
+struct steps_parting steps_run(const struct step *steps, struct cpu_caller caller,
+                               struct bounds_stack *stack);
+
 #endif
