@@ -1,22 +1,27 @@
 /* What nmt needs of a language's runtime: the frames of a thread, and their names.
  *
  * The library uses this inside the process, on the calling thread, and the tool from outside, on a
- * stopped one. So a runtime's code uses libc alone, reads only through `look`, never allocates or
- * takes a lock, and needs little stack. */
+ * stopped one. So a runtime's code uses libc alone, reads only through runtime_look, never
+ * allocates or takes a lock, and needs little stack. */
 #ifndef NMT_RUNTIMES_RUNTIME_H
 #define NMT_RUNTIMES_RUNTIME_H
 
 #include "format/ledger_runtimes.h"
 
 #include <elf.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
+
+enum { RUNTIME_PAGE = 4096, RUNTIME_KNOWN_PAGES = 1 << 13 };
 
 /* The process, and the module that defines the runtime's marker. */
 struct runtime_host {
     /* NULL if any of it cannot be read. Good until the runtime's function returns. */
     const char *(*look)(const struct runtime_host *host, uintptr_t address, size_t size);
+    /* Only inside. A page needs no `look` if its number, plus 1, stands here under that number. */
+    const _Atomic uintptr_t *known_pages;
     /* The address of a symbol that the module exports, or 0. Only for `open`. */
     uintptr_t (*symbol)(const struct runtime_host *host, const char *name);
     bool is_inside; /* only then may the runtime's own functions be called */
@@ -77,7 +82,19 @@ struct runtime {
 /* By language; NULL where there is none. */
 extern const struct runtime *const runtime_table[LEDGER_LANGUAGE_COUNT];
 
-/* A field of what `look` gave. */
+static inline const char *runtime_look(const struct runtime_host *host, uintptr_t address,
+                                       size_t size)
+{
+    uintptr_t page = address / RUNTIME_PAGE;
+
+    if (host->known_pages != NULL && size <= RUNTIME_PAGE - address % RUNTIME_PAGE &&
+        atomic_load_explicit(&host->known_pages[page % RUNTIME_KNOWN_PAGES],
+                             memory_order_relaxed) == page + 1)
+        return (const char *)address;
+    return host->look(host, address, size);
+}
+
+/* A field of what that gave. */
 #define RUNTIME_FIELD(type, view, offset)                                                          \
     __extension__({                                                                                \
         type field;                                                                                \
@@ -88,7 +105,7 @@ extern const struct runtime *const runtime_table[LEDGER_LANGUAGE_COUNT];
 /* 0 if it cannot be read. */
 static inline uintptr_t runtime_word(const struct runtime_host *host, uintptr_t address)
 {
-    const char *view = host->look(host, address, sizeof address);
+    const char *view = runtime_look(host, address, sizeof address);
 
     return view == NULL ? 0 : RUNTIME_FIELD(uintptr_t, view, 0);
 }

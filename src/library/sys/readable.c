@@ -1,29 +1,46 @@
 #include "sys/readable.h"
 
 #include "sys/filter.h"
+#include "sys/hash.h"
 #include "sys/sys.h"
 
-_Atomic uintptr_t readable_pages[READABLE_SLOTS];
+_Atomic uintptr_t readable_pages[READABLE_WAYS][READABLE_SLOTS];
 
 static _Atomic bool is_in_use;
 
+static _Atomic uintptr_t *slot_of(size_t way, uintptr_t page)
+{
+    return &readable_pages[way][page % READABLE_SLOTS];
+}
+
+static bool is_known(uintptr_t page)
+{
+    return load_relaxed(slot_of(0, page)) == page + 1 || load_relaxed(slot_of(1, page)) == page + 1;
+}
+
 static NOINLINE bool ask(uintptr_t page)
 {
+    static _Atomic size_t turn;
+
     if (!FILTER_ALLOWS(SYS_rt_sigprocmask) || !sys_readable(page * CPU_LEAST_PAGE))
         return false;
     store_relaxed(&is_in_use, true);
-    store_relaxed(&readable_pages[page % READABLE_SLOTS], page + 1);
+
+    size_t way = load_relaxed(slot_of(0, page)) == 0   ? 0
+                 : load_relaxed(slot_of(1, page)) == 0 ? 1
+                                                       : hash_spread(turn++) >> 63;
+
+    store_relaxed(slot_of(way, page), page + 1);
     return true;
 }
 
-const char *readable_view_slow(uintptr_t address, size_t size)
+const char *readable_view(uintptr_t address, size_t size)
 {
     if (address + size < address)
         return NULL;
     for (uintptr_t page = address / CPU_LEAST_PAGE; page * CPU_LEAST_PAGE < address + size;
          page++) {
-        if (unlikely(load_relaxed(&readable_pages[page % READABLE_SLOTS]) != page + 1) &&
-            !ask(page))
+        if (unlikely(!is_known(page)) && !ask(page))
             return NULL;
     }
     return (const char *)address;
@@ -36,9 +53,9 @@ void readable_forget(uintptr_t start, uintptr_t end)
     size_t count = load_relaxed(&is_in_use) ? (end - start) / CPU_LEAST_PAGE : 0;
 
     for (size_t i = 0; i < count && i < READABLE_SLOTS; i++) {
-        _Atomic uintptr_t *slot = &readable_pages[(first + i) % READABLE_SLOTS];
-
-        if (load_relaxed(slot) - 1 - first < count)
-            store_relaxed(slot, 0);
+        for (size_t way = 0; way < READABLE_WAYS; way++) {
+            if (load_relaxed(slot_of(way, first + i)) - 1 - first < count)
+                store_relaxed(slot_of(way, first + i), 0);
+        }
     }
 }

@@ -7,24 +7,15 @@
 #include "sys/compiler.h"
 #include "sys/cpu.h"
 
-enum { READABLE_SLOTS = 1 << 13 };
+enum { READABLE_WAYS = 2, READABLE_SLOTS = 1 << 13 };
 
-/* Private. Page numbers plus 1. */
-extern INTERNAL _Atomic uintptr_t readable_pages[READABLE_SLOTS];
-
-const char *readable_view_slow(uintptr_t address, size_t size);
+/* Page numbers plus 1, for others to read. With one way, two busy pages with the same slot would
+ * cost a system call at each turn. */
+extern INTERNAL _Atomic uintptr_t readable_pages[READABLE_WAYS][READABLE_SLOTS];
 
 /* The memory, or NULL. Also NULL for a page that is new to us, if a seccomp filter forbids asking.
  */
-ALWAYS_INLINE const char *readable_view(uintptr_t address, size_t size)
-{
-    uintptr_t page = address / CPU_LEAST_PAGE;
-
-    return likely(size <= CPU_LEAST_PAGE - address % CPU_LEAST_PAGE &&
-                  load_relaxed(&readable_pages[page % READABLE_SLOTS]) == page + 1)
-               ? (const char *)address
-               : readable_view_slow(address, size);
-}
+const char *readable_view(uintptr_t address, size_t size);
 
 /* Call for pages that may no longer be readable. */
 void readable_forget(uintptr_t start, uintptr_t end);

@@ -13,6 +13,10 @@ bool (*runtimes_on_first_run[LEDGER_LANGUAGE_COUNT])(const struct runtime_host *
 
 static unsigned wanted;
 
+_Static_assert((int)RUNTIME_PAGE == (int)CPU_LEAST_PAGE &&
+                   (int)RUNTIME_KNOWN_PAGES == (int)READABLE_SLOTS,
+               "runtime_look reads our table");
+
 static const char *look(const struct runtime_host *host, uintptr_t address, size_t size)
 {
     (void)host;
@@ -40,6 +44,7 @@ static void note_restart(const struct runtime_host *host)
 static struct runtime_host make_host(void)
 {
     return (struct runtime_host){.look = look,
+                                 .known_pages = readable_pages[0],
                                  .symbol = find_symbol,
                                  .is_inside = true,
                                  .note_restart = note_restart,

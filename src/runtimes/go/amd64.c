@@ -23,7 +23,7 @@ static int32_t last_operand(const char *code)
 bool go_amd64_read_offsets(const struct runtime_host *host, uintptr_t function,
                            struct go_offsets *offsets)
 {
-    const char *start = host->look(host, function, FUNCTION_BYTES), *code = start;
+    const char *start = runtime_look(host, function, FUNCTION_BYTES), *code = start;
 
     if (start == NULL)
         return false;
@@ -47,7 +47,7 @@ bool go_amd64_read_offsets(const struct runtime_host *host, uintptr_t function,
 
 uint8_t go_amd64_frame_offset(const struct runtime_host *host, uintptr_t address)
 {
-    const char *start = host->look(host, address, EPILOGUE_WITHIN + FUNCTION_BYTES);
+    const char *start = runtime_look(host, address, EPILOGUE_WITHIN + FUNCTION_BYTES);
 
     for (size_t i = 0; start != NULL && i < EPILOGUE_WITHIN; i++) {
         const char *code = start + i;

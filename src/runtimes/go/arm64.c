@@ -5,7 +5,7 @@ enum { INSTRUCTION = 4, LONGEST_FUNCTION = 1 << 20, LONGEST_PREAMBLE = 8, PAGE_B
 /* 0, which is no instruction, if it cannot be read. */
 static uint32_t code_at(const struct runtime_host *host, uintptr_t address, intptr_t index)
 {
-    const char *view = host->look(host, address + (uintptr_t)index * INSTRUCTION, INSTRUCTION);
+    const char *view = runtime_look(host, address + (uintptr_t)index * INSTRUCTION, INSTRUCTION);
 
     return view == NULL ? 0 : RUNTIME_FIELD(uint32_t, view, 0);
 }

@@ -75,7 +75,7 @@ static bool find_goroutine(const struct go *go, const struct runtime_host *host,
     uintptr_t g = m == 0 || runtime_word(host, m + M_G0) != current
                       ? 0
                       : runtime_word(host, m + go->layout->m_curg);
-    const char *view = g == 0 ? NULL : host->look(host, g, go->layout->g_syscallsp + WORD);
+    const char *view = g == 0 ? NULL : runtime_look(host, g, go->layout->g_syscallsp + WORD);
 
     if (view == NULL)
         return false;
@@ -121,7 +121,7 @@ static enum ledger_chain_end walk_call(struct go *go, const struct runtime_host 
         if (frame + size > end) {
             start = frame;
             end = goroutine->high - frame < WINDOW ? goroutine->high : frame + WINDOW;
-            window = host->look(host, start, end - start);
+            window = runtime_look(host, start, end - start);
         }
         if (window == NULL)
             return LEDGER_CHAIN_UNREADABLE;
@@ -187,7 +187,7 @@ static enum ledger_chain_end walk_by_sizes(struct go *go, const struct runtime_h
     const char *record;
 
     for (uintptr_t pointer = goroutine->pointer;
-         (record = host->look(host, pointer - WORD, FRAME_RECORD)) != NULL;) {
+         (record = runtime_look(host, pointer - WORD, FRAME_RECORD)) != NULL;) {
         uintptr_t frame = RUNTIME_FIELD(uintptr_t, record, 0);
         uintptr_t address = RUNTIME_FIELD(uintptr_t, record, WORD);
 

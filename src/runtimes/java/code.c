@@ -36,7 +36,7 @@ static uintptr_t find_block(const struct runtime_host *host, const struct java_h
     enum { FREE = 0xff };
 
     for (size_t segment = (pc - heap->start) >> heap->shift;;) {
-        const uint8_t *step = (const uint8_t *)host->look(host, heap->map + segment, 1);
+        const uint8_t *step = (const uint8_t *)runtime_look(host, heap->map + segment, 1);
 
         if (step == NULL || *step == FREE || *step > segment)
             return 0;
@@ -70,7 +70,7 @@ bool java_code_find(const struct java_facts *facts, const struct runtime_host *h
     }
 
     const char *view =
-        block == 0 ? NULL : host->look(host, block, facts->heap.block_size + facts->blob.size);
+        block == 0 ? NULL : runtime_look(host, block, facts->heap.block_size + facts->blob.size);
 
     if (view == NULL || view[facts->heap.block_is_used] != 1)
         return false;
@@ -82,7 +82,7 @@ bool java_code_find(const struct java_facts *facts, const struct runtime_host *h
     int32_t words = RUNTIME_FIELD(int32_t, blob->header, facts->blob.frame_words);
 
     if (pc < blob->code || pc > address_in(facts, blob, facts->blob.code_end) ||
-        size < facts->blob.size || (blob->header = host->look(host, blob->address, size)) == NULL)
+        size < facts->blob.size || (blob->header = runtime_look(host, blob->address, size)) == NULL)
         return false;
     if (size == facts->blob.upcall_size &&
         RUNTIME_FIELD(uint8_t, blob->header, facts->blob.kind) == facts->blob.upcall_kind) {
@@ -111,7 +111,8 @@ static uint32_t find_scope(const struct java_facts *facts, const struct runtime_
                            uintptr_t start, uintptr_t end, intptr_t offset)
 {
     enum { LONGEST_TABLE = 1 << 24 };
-    const char *places = end - start > LONGEST_TABLE ? NULL : host->look(host, start, end - start);
+    const char *places =
+        end - start > LONGEST_TABLE ? NULL : runtime_look(host, start, end - start);
     size_t low = 0, high = places == NULL ? 0 : (end - start) / facts->place.size;
 
     while (low < high) {
@@ -177,7 +178,7 @@ bool java_scopes_next(const struct java_facts *facts, const struct runtime_host 
     uintptr_t start = scopes->table + scopes->next;
     size_t size =
         scopes->table_end - start < LONGEST_HEAD ? scopes->table_end - start : LONGEST_HEAD;
-    const char *head = start < scopes->table_end ? host->look(host, start, size) : NULL;
+    const char *head = start < scopes->table_end ? runtime_look(host, start, size) : NULL;
 
     if (head == NULL)
         return false;

@@ -157,12 +157,13 @@ static size_t read_table(struct java_facts *facts, const struct runtime_host *ho
 
     for (size_t index = 0; index < MAX_ENTRIES; index++) {
         uintptr_t entry = table->start + index * table->stride, value = 0;
-        const char *type = host->look(host, runtime_word(host, entry + table->name), LONGEST_NAME);
+        const char *type =
+            runtime_look(host, runtime_word(host, entry + table->name), LONGEST_NAME);
         const char *field = NULL;
 
         if (type == NULL || (table->has_fields &&
-                             (field = host->look(host, runtime_word(host, entry + table->field),
-                                                 LONGEST_NAME)) == NULL))
+                             (field = runtime_look(host, runtime_word(host, entry + table->field),
+                                                   LONGEST_NAME)) == NULL))
             break;
         for (const struct wanted *item = wanted; item < wanted + WANTED_COUNT; item++) {
             if (facts->version.major < item->first_version ||

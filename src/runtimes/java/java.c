@@ -32,7 +32,7 @@ static enum ledger_runtime_state open_java(void *state, const struct runtime_hos
 static const char *look_at_thread(const struct java_facts *facts, const struct runtime_host *host,
                                   uintptr_t address)
 {
-    const char *thread = address == 0 ? NULL : host->look(host, address, facts->thread.size);
+    const char *thread = address == 0 ? NULL : runtime_look(host, address, facts->thread.size);
 
     return thread != NULL && RUNTIME_FIELD(uint32_t, thread, facts->thread.end_state) ==
                                  facts->thread.exiting - 1

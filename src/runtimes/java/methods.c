@@ -15,13 +15,13 @@ bool java_method_read(const struct java_facts *facts, const struct runtime_host 
                       uintptr_t address, struct java_method *method)
 {
     enum { ACC_NATIVE = 0x100 };
-    const char *head = host->look(host, address, facts->method.size);
+    const char *head = runtime_look(host, address, facts->method.size);
 
     if (head == NULL)
         return false;
 
     uintptr_t start = RUNTIME_FIELD(uintptr_t, head, facts->method.body);
-    const char *body = host->look(host, start, facts->body.size);
+    const char *body = runtime_look(host, start, facts->body.size);
 
     if (body == NULL)
         return false;
@@ -47,20 +47,20 @@ static bool read_symbol(const struct java_facts *facts, const struct runtime_hos
                         uintptr_t pointer, struct text *text)
 {
     uintptr_t symbol = runtime_word(host, pointer);
-    const char *head = host->look(host, symbol, facts->symbol.text);
+    const char *head = runtime_look(host, symbol, facts->symbol.text);
 
     if (head == NULL)
         return false;
     text->length = RUNTIME_FIELD(uint16_t, head, facts->symbol.length);
     text->bytes =
-        text->length == 0 ? "" : host->look(host, symbol + facts->symbol.text, text->length);
+        text->length == 0 ? "" : runtime_look(host, symbol + facts->symbol.text, text->length);
     return text->bytes != NULL;
 }
 
 static bool read_names(const struct java_facts *facts, const struct runtime_host *host,
                        const struct java_method *method, struct names *names)
 {
-    const char *pool = host->look(host, method->pool, facts->pool.size);
+    const char *pool = runtime_look(host, method->pool, facts->pool.size);
 
     if (pool == NULL)
         return false;
@@ -95,7 +95,7 @@ static bool read_line(const struct java_facts *facts, const struct runtime_host 
     if (!method->has_lines)
         return true;
 
-    const char *table = host->look(host, start, size);
+    const char *table = runtime_look(host, start, size);
 
     if (table == NULL)
         return false;

@@ -41,7 +41,7 @@ static uintptr_t slot(uintptr_t base, int index)
 static const char *look_up_stack(const struct walk *walk, uintptr_t address, size_t size)
 {
     return address >= walk->sp && address <= walk->stack_end - size && address % sizeof address == 0
-               ? walk->host->look(walk->host, address, size)
+               ? runtime_look(walk->host, address, size)
                : NULL;
 }
 

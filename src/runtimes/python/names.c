@@ -22,7 +22,7 @@ static bool read_string(const struct python_layout *layout, const struct runtime
                         uintptr_t string, char text[LEDGER_MAX_LINE_TEXT])
 {
     enum { WIDTH_SHIFT = 2, COMPACT = 1 << 5, ASCII = 1 << 6, LONGEST_CHARACTER = 4 };
-    const char *view = host->look(host, string, layout->string.ascii);
+    const char *view = runtime_look(host, string, layout->string.ascii);
 
     if (view == NULL)
         return false;
@@ -37,7 +37,7 @@ static bool read_string(const struct python_layout *layout, const struct runtime
 
     length = length < LEDGER_MAX_LINE_TEXT ? length : LEDGER_MAX_LINE_TEXT;
     if ((width != 1 && width != 2 && width != 4) ||
-        (view = host->look(host, start, length * width)) == NULL)
+        (view = runtime_look(host, start, length * width)) == NULL)
         return false;
     for (size_t i = 0; i < length && text <= last; i++) {
         text = put_character(text, width == 1   ? RUNTIME_FIELD(uint8_t, view, i)
@@ -62,10 +62,10 @@ static bool read_line(const struct python_layout *layout, const struct runtime_h
                       struct runtime_line *line)
 {
     uintptr_t bytes = RUNTIME_FIELD(uintptr_t, code, layout->code.lines);
-    const char *head = host->look(host, bytes, PYTHON_BYTES_DATA);
+    const char *head = runtime_look(host, bytes, PYTHON_BYTES_DATA);
     size_t size = head == NULL ? SIZE_MAX : RUNTIME_FIELD(size_t, head, PYTHON_OBJECT_LENGTH);
     const char *table =
-        size > LONGEST_TABLE ? NULL : host->look(host, bytes + PYTHON_BYTES_DATA, size);
+        size > LONGEST_TABLE ? NULL : runtime_look(host, bytes + PYTHON_BYTES_DATA, size);
     struct python_line_cursor start = {.line =
                                            RUNTIME_FIELD(int32_t, code, layout->code.first_line)};
     struct memo *memo = (struct memo *)line->memo;
@@ -87,7 +87,7 @@ static bool read_line(const struct python_layout *layout, const struct runtime_h
 bool python_name_frame(const struct python_layout *layout, const struct runtime_host *host,
                        const struct runtime_frame *frame, struct runtime_line *line)
 {
-    const char *code = host->look(host, frame->function, layout->code.size);
+    const char *code = runtime_look(host, frame->function, layout->code.size);
 
     return code != NULL &&
            read_string(layout, host, RUNTIME_FIELD(uintptr_t, code, layout->code.name),

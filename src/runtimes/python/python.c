@@ -2,9 +2,7 @@
 
 #include "runtimes/python/names.h"
 
-#include <stdatomic.h>
-
-enum { VERSIONS = 1021, MAX_THREADS = 1 << 20 };
+enum { VERSIONS = 1024, MAX_THREADS = 1 << 20 };
 
 typedef void destructor(void *object);
 
@@ -24,6 +22,11 @@ struct python {
 
 static struct python *inside;
 
+static size_t hash_of(uintptr_t code)
+{
+    return (uint32_t)code * 0x9e3779b1U / (UINT32_MAX / VERSIONS + 1);
+}
+
 /* Python soon gives a code object's address to another. This also runs if Python starts anew. */
 static void note_dead_code(void *code)
 {
@@ -32,7 +35,7 @@ static void note_dead_code(void *code)
 
     bool is_ending = inside->is_finalizing();
 
-    atomic_fetch_add(&inside->versions[(uintptr_t)code % VERSIONS], 1);
+    atomic_fetch_add(&inside->versions[hash_of((uintptr_t)code)], 1);
     if (atomic_exchange(&inside->has_ended, is_ending) && !is_ending)
         inside->host->note_restart(inside->host);
     inside->destroy_code(code);
@@ -171,7 +174,7 @@ static enum ledger_chain_end read_frame(const struct python *python,
     if (owner >= PYTHON_OWNED_BY_LOOP)
         return LEDGER_NO_CHAIN;
 
-    const char *code = host->look(host, address, layout->code.size);
+    const char *code = runtime_look(host, address, layout->code.size);
     intptr_t position;
 
     if (code == NULL)
@@ -193,7 +196,7 @@ static enum ledger_chain_end read_frame(const struct python *python,
     }
     frame->function = address;
     frame->version =
-        atomic_load_explicit(&python->versions[address % VERSIONS], memory_order_relaxed);
+        atomic_load_explicit(&python->versions[hash_of(address)], memory_order_relaxed);
     frame->position = position < 0 ? PYTHON_NOT_STARTED : (uint32_t)position;
     return LEDGER_NO_CHAIN;
 }
@@ -221,7 +224,7 @@ static enum ledger_chain_end walk_python(void *state, const struct runtime_host 
     if (found == 0)
         return LEDGER_NO_CHAIN;
 
-    const char *slot = host->look(host, frame_slot(python, host, found), sizeof found);
+    const char *slot = runtime_look(host, frame_slot(python, host, found), sizeof found);
 
     if (slot == NULL)
         return LEDGER_CHAIN_UNREADABLE;
@@ -229,7 +232,7 @@ static enum ledger_chain_end walk_python(void *state, const struct runtime_host 
     uintptr_t address = RUNTIME_FIELD(uintptr_t, slot, 0);
 
     for (size_t left = (size_t)4 * LEDGER_MAX_CHAIN; address != 0; left--) {
-        const char *view = host->look(host, address, python->layout->frame.size);
+        const char *view = runtime_look(host, address, python->layout->frame.size);
         struct runtime_frame frame;
         enum ledger_chain_end end =
             view == NULL ? LEDGER_CHAIN_UNREADABLE : read_frame(python, host, view, &frame);
