@@ -12,6 +12,8 @@
  * second size; smaller ones are for the interpreter's stack. */
 enum { LARGEST_OBJECT = 512, SMALLEST_PIECE = 256 << 10 };
 
+enum { COLLECTOR_HEAD = 16 }; /* before an object that the cycle collector knows */
+
 /* Python's PyMemAllocatorDomain, PyMemAllocatorEx and PyObjectArenaAllocator. */
 enum domain { DOMAIN_BUFFERS = 1, DOMAIN_OBJECTS };
 
@@ -47,6 +49,11 @@ static struct {
     const void *newest; /* the block that was last counted, until an object is made in it */
 } pool;
 
+/* How many counted blocks, and objects in them, have such an address. Under `exact` all are marked.
+ * Neighbours share a cache line, so that this takes little of the host's cache. */
+enum { MARKED_BYTES = 64, MARKED_FOR_GOOD = UINT8_MAX };
+static _Atomic uint8_t marks[1 << 18];
+
 static void unwrap(void);
 
 static bool is_counting(void)
@@ -68,15 +75,30 @@ ALWAYS_INLINE bool passes(size_t size)
     return true;
 }
 
-ALWAYS_INLINE bool may_be_counted(const void *block)
+ALWAYS_INLINE _Atomic uint8_t *mark_of(const void *address)
 {
-    return unlikely(pool.mean == 0 || load_relaxed(sampler_filter_of(block)) != 0);
+    return &marks[(uintptr_t)address / MARKED_BYTES % LENGTH(marks)];
 }
 
-static void note(const void *block, int change)
+/* For a block, or the object in it. */
+ALWAYS_INLINE bool may_be_counted(const void *address)
 {
-    if (pool.mean != 0)
-        atomic_fetch_add(sampler_filter_of(block), (uint16_t)change);
+    return unlikely(load_relaxed(mark_of(address)) != 0);
+}
+
+static void change_mark(_Atomic uint8_t *mark, int change)
+{
+    uint8_t old = load_relaxed(mark);
+
+    while (old != MARKED_FOR_GOOD &&
+           !atomic_compare_exchange_weak(mark, &old, (uint8_t)(old + change)))
+        continue;
+}
+
+static void note(const char *block, int change)
+{
+    change_mark(mark_of(block), change);
+    change_mark(mark_of(block + COLLECTOR_HEAD), change);
 }
 
 /* A block that came from malloc stays there, however small realloc makes it. */
@@ -159,8 +181,13 @@ static void pool_free(void *context, void *block)
         pool.next.free(context, block);
 }
 
-static NOINLINE int recount(const void *block)
+static NOINLINE int recount(const char *object)
 {
+    enum { TYPE = 8, TYPE_FLAGS = 168, IS_COLLECTED = 1 << 14 };
+    const char *type = RUNTIME_FIELD(const char *, object, TYPE);
+    const char *block = RUNTIME_FIELD(unsigned long, type, TYPE_FLAGS) & IS_COLLECTED
+                            ? object - COLLECTOR_HEAD
+                            : object;
     bool is_new = block == pool.newest;
     struct block record =
         is_new || !is_counting() ? (struct block){0} : arenas_take_back(pool.arena, block);
@@ -180,18 +207,8 @@ static NOINLINE int recount(const void *block)
  */
 static int trace_object(const char *object, int is_ending, void *context)
 {
-    enum { TYPE = 8, TYPE_FLAGS = 168, IS_COLLECTED = 1 << 14, COLLECTOR_HEAD = 16 };
-
     (void)context;
-    if (is_ending != 0)
-        return 0;
-
-    const char *type = RUNTIME_FIELD(const char *, object, TYPE);
-    const char *block = RUNTIME_FIELD(unsigned long, type, TYPE_FLAGS) & IS_COLLECTED
-                            ? object - COLLECTOR_HEAD
-                            : object;
-
-    return may_be_counted(block) ? recount(block) : 0;
+    return is_ending == 0 && may_be_counted(object) ? recount(object) : 0;
 }
 
 static void *take_piece(void *context, size_t size)
@@ -229,8 +246,10 @@ void python_pool_retire(void)
 {
     struct nmt_arena *arena = atomic_exchange(&pool.arena, NULL);
 
-    if (arena != NULL)
+    if (arena != NULL) {
         arenas_abandon(arena);
+        memset((void *)marks, 0, sizeof marks);
+    }
 }
 
 #define FIND(function, name) (((function) = (__typeof__(function))host->symbol(host, name)) != NULL)
@@ -239,8 +258,7 @@ void python_pool_retire(void)
 static void follow_reuse(const struct runtime_host *host)
 {
     if (!FIND(python.get_tracer, "PyRefTracer_GetTracer")) {
-        if (pool.mean == 0)
-            python_free_lists_bypass(host);
+        python_free_lists_bypass(host);
     } else if (FIND(python.set_tracer, "PyRefTracer_SetTracer") &&
                python.get_tracer(NULL) == NULL) {
         python.set_tracer(trace_object, NULL);
@@ -273,6 +291,8 @@ static bool wrap(const struct runtime_host *host)
         store_release(&pool.arena, arenas_create(pool.tag));
     if (load_relaxed(&pool.arena) == NULL)
         return true;
+    if (pool.mean == 0)
+        memset((void *)marks, MARKED_FOR_GOOD, sizeof marks);
     python.get(DOMAIN_OBJECTS, &pool.next);
 
     struct allocator ours = {pool.next.context, pool_malloc, pool_calloc, pool_realloc, pool_free};

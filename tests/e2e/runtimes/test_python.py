@@ -72,33 +72,39 @@ def test_bytes_by_line_equal_those_of_tracemalloc(python, mode, tolerance):
     assert {line: found[line] for line in large} == pytest.approx(large, rel=tolerance)
 
 
+@pytest.mark.parametrize("mode, count, least, most", [
+    ("exact", 9000, 9000, 4), ("sampled", 600_000, 400_000, 20_000)])
 @pytest.mark.parametrize("made", ["[]", "(number, None)", "{}", "float(number)"])
 @pytest.mark.parametrize("python", PYTHONS)
-def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python, made):
-    program = (f"kept = {{}}\nfor number in range(9000):\n    {made}\n    kept[number] = {made}\n"
+def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(
+        python, made, mode, count, least, most):
+    program = (f"kept = []\nfor number in [0] * {count}:\n    {made}\n    kept.append({made})\n"
                "import os; os._exit(0)")
     held = collections.Counter()
-    for site in tracked("exact", python, "-S", "-c", program)[1]["arena_sites"]:
+    _, report = tracked(mode, python, "-S", "-c", program, flags=["--sample-seed", 1])
+    for site in report["arena_sites"]:
         for _, file, line in lines(site, "python")[:1]:
             held[file, line] += site["live_blocks"]
-    assert held["<string>", 4] >= 9000 and held["<string>", 3] < 5
+    assert held["<string>", 4] >= least and held["<string>", 3] <= most
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-def test_an_object_from_a_free_list_is_no_allocation(python):
+def test_an_object_from_a_free_list_is_an_allocation_only_where_those_are_bypassed(python):
     program = "for _ in [0] * 500_000: kept = []"
     is_told = run(python, "-c", "import sys; print(sys.version_info >= (3, 13))").stdout == "True\n"
-    _, report = tracked("exact" if is_told else "sampled", python, "-S", "-c", program)
-    assert 0 < sum(site["allocated_blocks"] for site in report["arena_sites"]) < 100_000
+    _, report = tracked("exact", python, "-S", "-c", program)
+    allocations = sum(site["allocated_blocks"] for site in report["arena_sites"])
+    assert 0 < allocations - (0 if is_told else 500_000) < 100_000
 
 
+@pytest.mark.parametrize("mode", ["sampled", "exact"])
 @pytest.mark.parametrize("python", PYTHONS)
-def test_deeply_nested_objects_die_without_recursion(python):
+def test_deeply_nested_objects_die_without_recursion(python, mode):
     program = ("for wrap in (lambda x: [x], lambda x: (x,), lambda x: {0: x}):\n"
                "    nest = None\n"
                "    for _ in range(300_000): nest = wrap(nest)\n"
                "del nest; print('done')")
-    assert tracked("exact", python, "-S", "-c", program)[0] == "done\n"
+    assert tracked(mode, python, "-S", "-c", program)[0] == "done\n"
 
 
 def test_objects_change_no_total():
