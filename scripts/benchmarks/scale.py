@@ -2,8 +2,8 @@
 import sys
 from dataclasses import astuple, dataclass
 
-from benchmarks.harness import (Options, measure, print_heading, print_row, read, scratch,
-                                tracking)
+from benchmarks.harness import (Options, in_rounds, measure, print_heading, print_row, read,
+                                scratch, tracking)
 
 # Each mode of scale.c leaves one block live for each of these.
 RUNS = {
@@ -45,10 +45,13 @@ def cost_of(options: Options, mode: str, count: int) -> Cost:
 
 def main(options: Options) -> None:
     units = ["s", "s", "MiB", "s", "MiB"]
-    print_heading("Scale: the full size, and how many times a tenth the size that is", "Run",
-                  "Untracked", "Tracked", "Extra memory", "Report", "Report's memory")
+    print_heading("Scale, best rounds: the full size, and how many times a tenth the size that is",
+                  "Run", "Untracked", "Tracked", "Extra memory", "Report", "Report's memory")
     for mode, (label, count) in RUNS.items():
-        tenth, full = (astuple(cost_of(options, mode, size)) for size in (count // 10, count))
+        sizes = {"tenth": count // 10, "full": count}
+        rounds = in_rounds(options.rounds, list(sizes),
+                           lambda size: astuple(cost_of(options, mode, sizes[size])))
+        tenth, full = (map(min, zip(*(costs[size] for costs in rounds))) for size in sizes)
         print_row(f"{count:,} {label}", *(
             f"{large:.2f} {unit} ({large / small:.1f}x)" if small > 0 else f"{large:.2f} {unit}"
             for small, large, unit in zip(tenth, full, units)))
