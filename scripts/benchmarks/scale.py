@@ -51,7 +51,8 @@ def main(options: Options) -> None:
         sizes = {"tenth": count // 10, "full": count}
         rounds = in_rounds(options.rounds, list(sizes),
                            lambda size: astuple(cost_of(options, mode, sizes[size])))
-        tenth, full = (map(min, zip(*(costs[size] for costs in rounds))) for size in sizes)
+        tenth, full = ([min(values) for values in zip(*(costs[size] for costs in rounds))]
+                       for size in sizes)
         print_row(f"{count:,} {label}", *(
             f"{large:.2f} {unit} ({large / small:.1f}x)" if small > 0 else f"{large:.2f} {unit}"
             for small, large, unit in zip(tenth, full, units)))

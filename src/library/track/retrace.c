@@ -190,7 +190,7 @@ bool retrace(struct retracer *retracer, struct cpu_caller caller, struct bounds_
     if (unlikely(retracer->recent.misses_left < 0))
         hints_grow(&retracer->recent, &shape);
 
-    struct trail trail = {&retracer->recent, extent, path, cursor_from_caller(caller, stack),
+    struct trail trail = {&retracer->recent, extent, .cursor = cursor_from_caller(caller, stack),
                           .is_plain = true};
     struct progress now = {route_begin(route->words), cpu_caller_base(caller),
                            (const uintptr_t *)CURSOR_AT_START, trail.cursor.pc, extent->depth};
@@ -202,6 +202,7 @@ bool retrace(struct retracer *retracer, struct cpu_caller caller, struct bounds_
     uint32_t callee = 0;
     enum outcome outcome = GOES_ON;
 
+    trail.path = path;
     if (now.address == 0) /* which an empty passage would match */
         return false;
     /* Where the inner frames belong in the ring is known only once the stack has joined it. */
