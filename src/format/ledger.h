@@ -95,6 +95,8 @@ enum ledger_flag {
 
     /* malloc is a jemalloc that rounds large blocks up to whole pages, and no further. */
     LEDGER_ROUNDS_TO_PAGES = 1 << 24,
+    /* A runtime makes new objects in the sampled blocks of its pool without telling. */
+    LEDGER_UNSEEN_REUSE = 1 << 25,
 
     /* It had children that it may have started by system calls of its own, as Go does. */
     LEDGER_UNCOUNTED_CHILDREN = 1 << 26,

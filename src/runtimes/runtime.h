@@ -20,7 +20,7 @@ enum { RUNTIME_PAGE = 4096, RUNTIME_KNOWN_PAGES = 1 << 13 };
 struct runtime_host {
     /* NULL if any of it cannot be read. Good until the runtime's function returns. */
     const char *(*look)(const struct runtime_host *host, uintptr_t address, size_t size);
-    /* Only inside. A page needs no `look` if its number, plus 1, stands here under that number. */
+    /* Only inside. Pages that need no `look`, as runtime_look reads them. */
     const _Atomic uintptr_t *known_pages;
     /* The address of a symbol that the module exports, or 0. Only for `open`. */
     uintptr_t (*symbol)(const struct runtime_host *host, const char *name);
@@ -82,6 +82,7 @@ struct runtime {
 /* By language; NULL where there is none. */
 extern const struct runtime *const runtime_table[LEDGER_LANGUAGE_COUNT];
 
+/* As the host's `look`. */
 static inline const char *runtime_look(const struct runtime_host *host, uintptr_t address,
                                        size_t size)
 {
@@ -94,7 +95,7 @@ static inline const char *runtime_look(const struct runtime_host *host, uintptr_
     return host->look(host, address, size);
 }
 
-/* A field of what that gave. */
+/* A field of what runtime_look gave. */
 #define RUNTIME_FIELD(type, view, offset)                                                          \
     __extension__({                                                                                \
         type field;                                                                                \

@@ -254,11 +254,13 @@ void python_pool_retire(void)
 
 #define FIND(function, name) (((function) = (__typeof__(function))host->symbol(host, name)) != NULL)
 
-/* There is room for one tracer, and the program's own may take our place. */
+/* There is room for one tracer, and the program's own may take our place. A bypass makes the cycle
+ * collector run at other times, so it is never the default. */
 static void follow_reuse(const struct runtime_host *host)
 {
     if (!FIND(python.get_tracer, "PyRefTracer_GetTracer")) {
-        python_free_lists_bypass(host);
+        if (pool.mean == 0)
+            python_free_lists_bypass(host);
     } else if (FIND(python.set_tracer, "PyRefTracer_SetTracer") &&
                python.get_tracer(NULL) == NULL) {
         python.set_tracer(trace_object, NULL);
@@ -310,7 +312,17 @@ static bool wrap(const struct runtime_host *host)
     return true;
 }
 
+/* A forked child is wrapped already, but has a ledger of its own. */
+static bool on_first_run(const struct runtime_host *host)
+{
+    bool is_done = wrap(host);
+
+    if (load_relaxed(&pool.arena) != NULL && pool.mean != 0 && python.get_tracer == NULL)
+        atomic_fetch_or(&ledger_writer_header->flags, LEDGER_UNSEEN_REUSE);
+    return is_done;
+}
+
 __attribute__((constructor)) static void start(void)
 {
-    runtimes_on_first_run[LEDGER_PYTHON] = wrap;
+    runtimes_on_first_run[LEDGER_PYTHON] = on_first_run;
 }

@@ -37,8 +37,9 @@ struct retracer {
 /* False if memory ran out. */
 bool retrace_start(struct retracer *retracer);
 
-/* False if only a walk can tell, as for a signal frame, or a new call past a frame that is not
- * plain. The extent must always be the same, and skip nothing. `path` is scratch space. */
+/* False if only a walk can tell: for a signal frame, and for a new call unless it and all before it
+ * are plain and within the known bounds. The extent must always be the same, and skip nothing.
+ * `path` is scratch space. */
 bool retrace(struct retracer *retracer, struct cpu_caller caller, struct bounds_stack *stack,
              const struct walk_extent *extent, struct route *route, char path[LEDGER_MAX_TEXT]);
 

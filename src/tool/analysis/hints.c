@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/pattern.h"
 #include "base/scale.h"
+#include "profile/estimate.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,24 @@ static uint64_t in_php_chunks(const struct profile *profile, const bool *is_own)
     return bytes / profile->process_count >= LEAST_BYTES ? bytes : 0;
 }
 
+static bool misses_reuse(const struct profile_process *process)
+{
+    return (process->flags & LEDGER_UNSEEN_REUSE) != 0;
+}
+
+static uint64_t in_reused_pool(const struct profile *profile)
+{
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < profile->other_site_count; i++) {
+        const struct profile_site *site = &profile->other_sites[i];
+
+        if (estimate_pool_rate_of(profile, site) != 0)
+            bytes += profile_figures_of(profile, profile->site_count + i).live.bytes;
+    }
+    return notes_concerned(profile, misses_reuse).count != 0 ? bytes : 0;
+}
+
 static const char *node_files[] = {"^node$", "^nodejs$", "^libnode.so"};
 static const char *php_files[] = {"^php$", "^php-", "^php7", "^php8", "^libphp"};
 
@@ -82,6 +101,13 @@ static const struct hint {
      "with USE_ZEND_ALLOC=0, which also turns off memory_limit"},
 };
 
+static void add_if_much(struct notes *notes, const struct profile *profile, uint64_t bytes,
+                        const char *text)
+{
+    if (bytes >= LEAST_BYTES && bytes >= profile->total.live.bytes / LEAST_SHARE)
+        notes_add(notes, NOTE_RUNTIME_SETTING, "%s %s", scale_in_words(bytes).text, text);
+}
+
 void hints_add_notes(struct notes *notes, const struct profile *profile)
 {
     bool *is_own = memory_allocate(profile->module_count, sizeof *is_own);
@@ -93,11 +119,12 @@ void hints_add_notes(struct notes *notes, const struct profile *profile)
             is_own[i] = pattern_any_matches(hint->files, basename(profile->modules[i].path));
             is_loaded |= is_own[i];
         }
-
-        uint64_t bytes = is_loaded ? hint->measure(profile, is_own) : 0;
-
-        if (bytes >= LEAST_BYTES && bytes >= profile->total.live.bytes / LEAST_SHARE)
-            notes_add(notes, NOTE_RUNTIME_SETTING, "%s %s", scale_in_words(bytes).text, hint->text);
+        if (is_loaded)
+            add_if_much(notes, profile, hint->measure(profile, is_own), hint->text);
     }
     free(is_own);
+    add_if_much(notes, profile, in_reused_pool(profile),
+                "is in Python's objects, and before Python 3.13 a list, tuple, dict or float can "
+                "count at the line of a dead one whose memory it took; to follow those, use "
+                "--python exact");
 }

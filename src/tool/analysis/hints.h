@@ -1,5 +1,5 @@
-/* The setting of a runtime that would make a report say more, for those whose frames nmt does not
- * read. Ruby 3.1 has none: it writes no perf map, and its blocks already come from malloc. */
+/* The setting of a runtime, or of nmt for it, that would make a report say more.
+ * Ruby 3.1 has none: it writes no perf map, and its blocks already come from malloc. */
 #ifndef NMT_ANALYSIS_HINTS_H
 #define NMT_ANALYSIS_HINTS_H
 

@@ -47,7 +47,7 @@ def test_real_workload(command, at_least):
 def test_python_starting_up():
     agreed, walked = checked("/usr/bin/python3", "-c", "import decimal, json",
                              env={"PYTHONMALLOC": "malloc"})
-    assert agreed > 20_000 and walked < agreed / 2
+    assert agreed > 20_000 and walked < agreed / 50
 
 
 def test_stack_of_a_library_constructor_is_complete():

@@ -5,7 +5,7 @@ import sysconfig
 
 import pytest
 
-from harness import TESTS, build, detail, functions, nmt, preloaded, run
+from harness import TESTS, build, detail, functions, nmt, note_codes, preloaded, run
 from languages import DEBIAN_PYTHON, PYTHONS, fetched, lines
 
 STACKS = TESTS / "programs/runtimes/stacks.py"
@@ -72,12 +72,12 @@ def test_bytes_by_line_equal_those_of_tracemalloc(python, mode, tolerance):
     assert {line: found[line] for line in large} == pytest.approx(large, rel=tolerance)
 
 
-@pytest.mark.parametrize("mode, count, least, most", [
-    ("exact", 9000, 9000, 4), ("sampled", 600_000, 400_000, 20_000)])
-@pytest.mark.parametrize("made", ["[]", "(number, None)", "{}", "float(number)"])
-@pytest.mark.parametrize("python", PYTHONS)
-def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(
-        python, made, mode, count, least, most):
+def tells_of_reuse(python):
+    return run(python, "-c", "import sys; print(sys.version_info >= (3, 13))").stdout == "True\n"
+
+
+def leak_after_a_temporary(mode, python, made, count):
+    """Returns the blocks of the temporary's line, those of the leak's, and the notes."""
     program = (f"kept = []\nfor number in [0] * {count}:\n    {made}\n    kept.append({made})\n"
                "import os; os._exit(0)")
     held = collections.Counter()
@@ -85,26 +85,50 @@ def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(
     for site in report["arena_sites"]:
         for _, file, line in lines(site, "python")[:1]:
             held[file, line] += site["live_blocks"]
-    assert held["<string>", 4] >= least and held["<string>", 3] <= most
+    return held["<string>", 3], held["<string>", 4], note_codes(report)
+
+
+@pytest.mark.parametrize("made", ["[]", "(number, None)", "{}", "float(number)"])
+@pytest.mark.parametrize("python", PYTHONS)
+def test_an_object_from_a_free_list_belongs_to_the_line_that_made_it(python, made):
+    innocent, leaked, _ = leak_after_a_temporary("exact", python, made, 9000)
+    assert leaked >= 9000 and innocent < 5
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-def test_an_object_from_a_free_list_is_an_allocation_only_where_those_are_bypassed(python):
+def test_so_does_a_sampled_one_or_a_note_says_that_it_may_not(python):
+    innocent, leaked, notes = leak_after_a_temporary("sampled", python, "(number, None)", 600_000)
+    if tells_of_reuse(python):
+        assert leaked > 400_000 and innocent < 20_000 and "runtime_setting" not in notes
+    else:
+        assert leaked + innocent > 400_000 and "runtime_setting" in notes
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_an_object_from_a_free_list_is_no_allocation(python):
     program = "for _ in [0] * 500_000: kept = []"
-    is_told = run(python, "-c", "import sys; print(sys.version_info >= (3, 13))").stdout == "True\n"
-    _, report = tracked("exact", python, "-S", "-c", program)
-    allocations = sum(site["allocated_blocks"] for site in report["arena_sites"])
-    assert 0 < allocations - (0 if is_told else 500_000) < 100_000
+    mode = "exact" if tells_of_reuse(python) else "sampled"
+    _, report = tracked(mode, python, "-S", "-c", program)
+    assert 0 < sum(site["allocated_blocks"] for site in report["arena_sites"]) < 100_000
 
 
-@pytest.mark.parametrize("mode", ["sampled", "exact"])
 @pytest.mark.parametrize("python", PYTHONS)
-def test_deeply_nested_objects_die_without_recursion(python, mode):
+def test_by_default_cycles_are_collected_as_often_as_untracked(python):
+    program = ("import gc; gc.collect(); runs = []\n"
+               "gc.callbacks.append(lambda phase, _: runs.append(phase))\n"
+               "for _ in range(100): [(number, None) for number in range(1500)]\n"
+               "print(len(runs))")
+    assert tracked("sampled", python, "-S", "-c", program)[0] == run(
+        python, "-S", "-c", program).stdout
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_deeply_nested_objects_die_without_recursion(python):
     program = ("for wrap in (lambda x: [x], lambda x: (x,), lambda x: {0: x}):\n"
                "    nest = None\n"
                "    for _ in range(300_000): nest = wrap(nest)\n"
                "del nest; print('done')")
-    assert tracked(mode, python, "-S", "-c", program)[0] == "done\n"
+    assert tracked("exact", python, "-S", "-c", program)[0] == "done\n"
 
 
 def test_objects_change_no_total():

@@ -67,12 +67,30 @@ static void stacks_in_any_order_are_soon_all_guessed(void **state)
     pages_destroy(&pages_tables);
 }
 
+static void a_frame_pointer_that_leads_nowhere_is_a_parting(void **state)
+{
+    const struct step steps[] = {{0, address_of(0, 0)},
+                                 {0, STEPS_GUARD + STEPS_GUARD_UNIT},
+                                 {STEPS_FOLLOW | 1, address_of(0, 1)},
+                                 {0, STEPS_DONE}};
+    struct bounds_stack bounds = {.known = {(uintptr_t)stack, (uintptr_t)(stack + LENGTH(stack))}};
+
+    (void)state;
+    stack[1] = (uintptr_t)&stack[FRAME_WORDS - 1];
+    assert_null(steps_run(steps, enter(0), &bounds).step);
+    assert_int_equal(steps_run(steps, enter(1), &bounds).found, address_of(1, 1));
+    stack[1] = 8;
+    assert_ptr_equal(steps_run(steps, enter(0), &bounds).step, &steps[2]);
+    assert_int_equal(steps_run(steps, enter(0), &bounds).found, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(stacks_in_any_order_are_soon_all_guessed, (void *)(FORKS + 1)),
         cmocka_unit_test_prestate(stacks_in_any_order_are_soon_all_guessed, (void *)3),
         cmocka_unit_test_prestate(stacks_in_any_order_are_soon_all_guessed, (void *)0),
+        cmocka_unit_test(a_frame_pointer_that_leads_nowhere_is_a_parting),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
