@@ -10,16 +10,14 @@ enum { FIRST_SLOTS = 32, FIRST_COHORTS = 3 };
 bool blocks_are_counted;
 
 static uint64_t began_ns;
-static _Atomic uint8_t *meetings; /* by site. Threads may lose each other's counts */
 
-bool blocks_start(void)
+void blocks_start(void)
 {
     blocks_are_counted = ledger_writer_header->flags & LEDGER_BLOCKS;
     if (!blocks_are_counted)
-        return true;
+        return;
     began_ns = ticks_start();
     ledger_writer_gauge(LEDGER_BLOCKS_BEGAN_NS, began_ns);
-    return (meetings = pages_take(&pages_tables, SITES_PER_PROCESS)) != NULL;
 }
 
 /* Entering a time namespace can set the clock back. */
@@ -36,16 +34,6 @@ void blocks_finish(void)
 {
     if (blocks_are_counted)
         note_time(ticks_now_ns());
-}
-
-bool blocks_meet(site_id site)
-{
-    _Atomic uint8_t *count = &meetings[site - sites_first];
-    uint8_t before = load_relaxed(count);
-
-    if (before < SITES_BUSY_BLOCKS)
-        store_relaxed(count, (uint8_t)(before + 1));
-    return before >= SITES_BUSY_BLOCKS;
 }
 
 void blocks_renew_tick(struct blocks *blocks, uint64_t now_ns)

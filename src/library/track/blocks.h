@@ -30,14 +30,11 @@ struct blocks {
 
 extern INTERNAL bool blocks_are_counted;
 
-/* For a new ledger, whose flags say whether they are. False if memory ran out. */
-bool blocks_start(void);
+/* For a new ledger, whose flags say whether they are. */
+void blocks_start(void);
 
 /* Makes this instant the one from which a reader tells the ages. */
 void blocks_finish(void);
-
-/* Counts a meeting of a site that was not guessed. True once it is busy. */
-bool blocks_meet(site_id site);
 
 void blocks_begin_move(struct blocks *blocks, const void *address);
 

@@ -168,7 +168,7 @@ ALWAYS_INLINE site_id identify(struct thread *thread, struct cpu_caller caller, 
         site = find_variant(thread, plain, kind, tag);
     if (plain.way == GUESSED)
         return site;
-    if (sites_is_busy(sites_record(site)) || (blocks_are_counted && blocks_meet(site)))
+    if (sites_meet(plain.id))
         learn(thread, caller, plain.id, plain.way == WALKED);
     else
         thread->last_quiet = plain.id;

@@ -8,7 +8,8 @@
 
 #include <string.h>
 
-enum { LIMIT_BITS = 8 };
+/* A site's word in the index: its record's address, how often it was met, and its limit. */
+enum { MEETINGS_SHIFT = 8, RECORD_SHIFT = 16 };
 
 site_id sites_first;
 
@@ -17,13 +18,13 @@ static _Atomic site_id last_id;
 static struct {
     struct table by_hash;
     struct ledger_site *catch_all;
-    struct paged by_index; /* the record's address, above its limit */
+    struct paged by_index;
 } sites;
 
 /* NULL while it is being made. */
 static struct ledger_site *record_at(size_t index)
 {
-    return (struct ledger_site *)(load_acquire(paged_at(&sites.by_index, index)) >> LIMIT_BITS);
+    return (struct ledger_site *)(load_acquire(paged_at(&sites.by_index, index)) >> RECORD_SHIFT);
 }
 
 struct ledger_site *sites_record(site_id id)
@@ -35,6 +36,17 @@ uint8_t sites_limit(site_id id)
 {
     return id == sites_first ? 0
                              : (uint8_t)load_relaxed(paged_at(&sites.by_index, id - sites_first));
+}
+
+bool sites_meet(site_id id)
+{
+    paged_word *place = paged_at(&sites.by_index, id - sites_first);
+    uintptr_t word = load_acquire(place);
+
+    if ((uint8_t)(word >> MEETINGS_SHIFT) == SITES_BUSY_BLOCKS)
+        return true;
+    store_release(place, word + (1 << MEETINGS_SHIFT));
+    return false;
 }
 
 bool sites_start(void)
@@ -155,7 +167,7 @@ struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kin
     site->end = (uint8_t)route->end;
     memcpy(site->route, route->words, size);
     ledger_writer_publish(&site->record, LEDGER_SITE);
-    store_release(place, (uintptr_t)site << LIMIT_BITS | limit);
+    store_release(place, (uintptr_t)site << RECORD_SHIFT | limit);
     table_put(&sites.by_hash, key, (uintptr_t)site);
     publish_sizes();
     return site;

@@ -30,11 +30,15 @@ struct ledger_site *sites_find(const struct route *route, enum ledger_kind kind,
 struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, tag_id tag,
                                  uint8_t limit);
 
-/* From then on, the site is worth a counter in each thread, and steps. */
+/* From then on, the site is worth a counter in each thread. */
 static inline bool sites_is_busy(const struct ledger_site *site)
 {
     return pair_load(&site->allocated).blocks >= SITES_BUSY_BLOCKS;
 }
+
+/* Counts a meeting of a stack that was not guessed. True once it is worth steps. Threads may lose
+ * each other's counts. Not for sites_first. */
+bool sites_meet(site_id id);
 
 /* Both are for an id that this process gave out. */
 struct ledger_site *sites_record(site_id id);

@@ -51,8 +51,9 @@ bool track_start(struct walk_extent extent, const struct limit_rules *rules, uns
     tags_start();
     limits_start(rules);
     show_insides();
-    if (!sites_start() || !blocks_start())
+    if (!sites_start())
         return false;
+    blocks_start();
     regions_start();
     code_start();
     runtimes_start(languages);
