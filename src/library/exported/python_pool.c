@@ -5,12 +5,15 @@
 #include "exported/python_free_lists.h"
 #include "preload/entry.h"
 #include "startup/config.h"
+#include "sys/recycler.h"
 #include "track/arenas.h"
 #include "track/runtimes.h"
 
 /* The pool passes larger objects on to malloc. It gets its own memory in pieces of at least the
  * second size; smaller ones are for the interpreter's stack. */
 enum { LARGEST_OBJECT = 512, SMALLEST_PIECE = 256 << 10 };
+
+enum { MARKS = 1 << 18, MARKED_BYTES = 64, MARKED_FOR_GOOD = UINT8_MAX };
 
 enum { COLLECTOR_HEAD = 16 }; /* before an object that the cycle collector knows */
 
@@ -42,17 +45,15 @@ static struct {
 
 static struct {
     struct allocator next; /* of both domains */
+    /* How many counted blocks, and objects in them, have such an address. Under `exact` all are
+     * marked. Neighbours share a cache line, so that this takes little of the host's cache. */
+    _Atomic uint8_t *marks;
     struct supplier supplier;
     uint64_t mean;
     tag_id tag;
     struct nmt_arena *_Atomic arena; /* NULL once it is retired */
     const void *newest; /* the block that was last counted, until an object is made in it */
 } pool;
-
-/* How many counted blocks, and objects in them, have such an address. Under `exact` all are marked.
- * Neighbours share a cache line, so that this takes little of the host's cache. */
-enum { MARKED_BYTES = 64, MARKED_FOR_GOOD = UINT8_MAX };
-static _Atomic uint8_t marks[1 << 18];
 
 static void unwrap(void);
 
@@ -77,7 +78,7 @@ ALWAYS_INLINE bool passes(size_t size)
 
 ALWAYS_INLINE _Atomic uint8_t *mark_of(const void *address)
 {
-    return &marks[(uintptr_t)address / MARKED_BYTES % LENGTH(marks)];
+    return &pool.marks[(uintptr_t)address / MARKED_BYTES % MARKS];
 }
 
 /* For a block, or the object in it. */
@@ -248,7 +249,7 @@ void python_pool_retire(void)
 
     if (arena != NULL) {
         arenas_abandon(arena);
-        memset((void *)marks, 0, sizeof marks);
+        memset((void *)pool.marks, 0, MARKS);
     }
 }
 
@@ -289,12 +290,14 @@ static bool wrap(const struct runtime_host *host)
     pool.mean = config.settings.python == SETTINGS_PYTHON_EXACT ? 0 : LEDGER_POOL_SAMPLE_BYTES;
     pool.tag =
         tags_intern("Python objects", pool.mean == 0 ? LEDGER_TAG_POOL : LEDGER_TAG_SAMPLED_POOL);
-    if (pool.tag != 0 && load_relaxed(&pool.arena) == NULL)
+    if (pool.marks == NULL)
+        pool.marks = pages_take(&recycler_pool, MARKS);
+    if (pool.tag != 0 && pool.marks != NULL && load_relaxed(&pool.arena) == NULL)
         store_release(&pool.arena, arenas_create(pool.tag));
     if (load_relaxed(&pool.arena) == NULL)
         return true;
     if (pool.mean == 0)
-        memset((void *)marks, MARKED_FOR_GOOD, sizeof marks);
+        memset((void *)pool.marks, MARKED_FOR_GOOD, MARKS);
     python.get(DOMAIN_OBJECTS, &pool.next);
 
     struct allocator ours = {pool.next.context, pool_malloc, pool_calloc, pool_realloc, pool_free};
