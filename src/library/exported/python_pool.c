@@ -8,10 +8,11 @@
 #include "sys/recycler.h"
 #include "track/arenas.h"
 #include "track/runtimes.h"
+#include "track/small_blocks.h"
 
 /* The pool passes larger objects on to malloc. It gets its own memory in pieces of at least the
  * second size; smaller ones are for the interpreter's stack. */
-enum { LARGEST_OBJECT = 512, SMALLEST_PIECE = 256 << 10 };
+enum { LARGEST_OBJECT = SMALL_BLOCKS_LARGEST, SMALLEST_PIECE = 256 << 10 };
 
 enum { MARKS = 1 << 18, MARKED_BYTES = 64, MARKED_FOR_GOOD = UINT8_MAX };
 
@@ -108,7 +109,6 @@ static void *count(void *block, size_t size, struct cpu_caller caller)
     if ((pool.mean != 0 && !sampler_takes_slow(&entry_thread.pool_samples, size, pool.mean)) ||
         block == NULL || !is_counting() || shadow_has(block))
         return block;
-    arenas_expect(pool.arena, block);
 
     struct block record = {entry_site(caller, LEDGER_KIND_ARENA_BLOCK, pool.tag), 0, size};
 
@@ -293,7 +293,8 @@ static bool wrap(const struct runtime_host *host)
     if (pool.marks == NULL)
         pool.marks = pages_take(&recycler_pool, MARKS);
     if (pool.tag != 0 && pool.marks != NULL && load_relaxed(&pool.arena) == NULL)
-        store_release(&pool.arena, arenas_create(pool.tag));
+        store_release(&pool.arena, pool.mean == 0 ? arenas_create_for_small_blocks(pool.tag)
+                                                  : arenas_create(pool.tag));
     if (load_relaxed(&pool.arena) == NULL)
         return true;
     if (pool.mean == 0)

@@ -5,6 +5,7 @@
 #include "sys/recycler.h"
 #include "sys/sys.h"
 #include "track/ledger_writer.h"
+#include "track/small_blocks.h"
 
 enum { FIRST_CAPACITY = 16 };
 
@@ -19,7 +20,8 @@ struct nmt_arena {
     _Atomic site_id claimant;
     tag_id tag;
     size_t count, capacity;
-    struct entry *entries; /* open addressing */
+    struct entry *entries;      /* open addressing */
+    struct address_tree *small; /* if set, it has the blocks, and the lock is not used */
 };
 
 struct nmt_arena *arenas_create(tag_id tag)
@@ -33,14 +35,30 @@ struct nmt_arena *arenas_create(tag_id tag)
     return arena;
 }
 
+struct nmt_arena *arenas_create_for_small_blocks(tag_id tag)
+{
+    static struct address_tree *tree;
+
+    if (tree == NULL)
+        tree = pages_take(&recycler_pool, sizeof *tree);
+
+    struct nmt_arena *arena = tree == NULL ? NULL : arenas_create(tag);
+
+    if (arena != NULL)
+        arena->small = tree;
+    return arena;
+}
+
 tag_id arenas_tag(const struct nmt_arena *arena)
 {
     return arena->tag;
 }
 
 /* After a fork the lock may be held by a thread that is gone, and the table half changed. */
-static void enter(struct nmt_arena *arena)
+static inline void enter(struct nmt_arena *arena)
 {
+    if (arena->small != NULL)
+        return;
     while (unlikely(load_acquire(&arena->owner) != sites_first)) {
         if (atomic_exchange(&arena->claimant, sites_first) == sites_first)
             continue;
@@ -68,14 +86,6 @@ static size_t home(const struct nmt_arena *arena, const void *block)
 
     return ((hash_spread(address - within + within % ALIGNMENT) >> 32) + within / USUAL_SIZE) &
            (arena->capacity - 1);
-}
-
-void arenas_expect(const struct nmt_arena *arena, const void *address)
-{
-    const struct entry *entry = arena->entries + home(arena, address);
-
-    __builtin_prefetch(entry, 1);
-    __builtin_prefetch(entry + 3, 1);
 }
 
 static struct entry *find(const struct nmt_arena *arena, const void *address)
@@ -121,27 +131,41 @@ static void count_free(struct block block)
     count(&sites_record(block.site)->freed, block);
 }
 
+/* Gives `old` the block that was there, if any. False if memory ran out. */
+static bool put(struct nmt_arena *arena, const void *address, struct block block, struct block *old)
+{
+    if (arena->small != NULL)
+        return small_blocks_put(arena->small, address, block, old);
+    if (arena->count >= arena->capacity / 8 * 5 && !grow(arena))
+        return false;
+
+    struct entry *entry = find(arena, address);
+
+    if (entry->address == NULL)
+        arena->count++;
+    else
+        *old = entry->block;
+    *entry = (struct entry){address, block};
+    return true;
+}
+
 bool arenas_allocated(struct nmt_arena *arena, const void *address, struct block block)
 {
-    bool is_added = false;
+    struct block old = {0};
 
     enter(arena);
-    /* The catch-all site is the heap's. */
-    if (block.site == sites_first || (arena->count >= arena->capacity / 8 * 5 && !grow(arena))) {
-        ledger_writer_count(LEDGER_DROPPED_ARENA_BLOCKS, 1);
-    } else {
-        struct entry *entry = find(arena, address);
 
-        is_added = entry->address == NULL;
-        if (is_added)
-            arena->count++;
-        else
-            count_free(entry->block);
-        *entry = (struct entry){address, block};
+    /* The catch-all site is the heap's. */
+    bool is_put = block.site != sites_first && put(arena, address, block, &old);
+
+    if (old.site != 0)
+        count_free(old);
+    if (is_put)
         count(&sites_record(block.site)->allocated, block);
-    }
+    else
+        ledger_writer_count(LEDGER_DROPPED_ARENA_BLOCKS, 1);
     leave(arena);
-    return is_added;
+    return is_put && old.site == 0;
 }
 
 /* Moves later entries back, so that no search ends at the hole. */
@@ -161,6 +185,8 @@ static void remove_at(struct nmt_arena *arena, size_t hole)
 
 static struct block take(struct nmt_arena *arena, const void *address)
 {
+    if (arena->small != NULL)
+        return small_blocks_take(arena->small, address);
     enter(arena);
 
     struct entry *entry = arena->count == 0 ? NULL : find(arena, address);
@@ -214,6 +240,8 @@ void arenas_destroy(struct nmt_arena *arena)
 
 void arenas_abandon(struct nmt_arena *arena)
 {
+    if (arena->small != NULL)
+        small_blocks_release(arena->small);
     enter(arena);
     recycler_give(arena->entries, arena->capacity * sizeof *arena->entries);
     recycler_give(arena, sizeof *arena);

@@ -1,6 +1,5 @@
 #include "track/identify.h"
 
-#include "format/route.h"
 #include "sys/table.h"
 #include "track/limits.h"
 #include "track/modules.h"
@@ -13,9 +12,6 @@ enum { NO_GUESS = 1 };
 static struct {
     struct walk_extent extent;
     struct table guesses; /* by site; NO_GUESS if none can be made */
-    /* From a plain site, a kind, a tag and a chain to the site that has the same stack with those.
-     */
-    struct table variants;
 } known;
 
 void identify_start(struct walk_extent extent)
@@ -44,7 +40,7 @@ struct ledger_site *identify_walked(struct thread *thread, enum ledger_kind kind
 {
     if (!calls_route(&thread->walk, &thread->route, thread->path))
         return NULL;
-    return sites_intern(&thread->route, kind, 0, limits_are_set ? limit_of(&thread->walk) : 0);
+    return sites_intern(&thread->route, kind, limits_are_set ? limit_of(&thread->walk) : 0);
 }
 
 static NOINLINE struct ledger_site *walk_to_site(struct thread *thread, struct cpu_caller caller)
@@ -61,8 +57,8 @@ static const struct ledger_site *site_of_route(struct thread *thread)
 
     if (site != NULL)
         return site;
-    return limits_are_set ? sites_find(&thread->route, LEDGER_KIND_HEAP, 0)
-                          : sites_intern(&thread->route, LEDGER_KIND_HEAP, 0, 0);
+    return limits_are_set ? sites_find(&thread->route)
+                          : sites_intern(&thread->route, LEDGER_KIND_HEAP, 0);
 }
 
 static void learn(struct thread *thread, struct cpu_caller caller, site_id site, bool is_walked)
@@ -113,47 +109,25 @@ static bool is_in_handler(const struct thread *thread, struct plain plain)
            memchr(thread->walk.is_exact, true, thread->walk.frame_count) != NULL;
 }
 
-static NOINLINE site_id add_variant(struct thread *thread, site_id plain, enum ledger_kind kind,
-                                    tag_id tag, chain_id chain)
-{
-    const struct ledger_site *record = sites_record(plain);
-    size_t count = route_word_count(load_relaxed(&record->record.size));
-    struct route *route = &thread->route;
-
-    route->end = record->end | (chain != 0 ? LEDGER_END_HAS_CHAIN : 0);
-    route->generation = plain; /* which stands for its own */
-    route->words[0] = chain;
-    route->word_count = chain != 0;
-    for (size_t i = 0; i < count && record->route[i] != 0; i++)
-        route->words[route->word_count++] = record->route[i];
-    record = sites_intern(route, kind, tag,
-                          tag != 0 && limits_are_set ? limits_for(tags_name(tag), false)
-                                                     : sites_limit(plain));
-    return record == NULL ? 0 : record->id;
-}
-
 static site_id find_variant(struct thread *thread, struct plain plain, enum ledger_kind kind,
                             tag_id tag)
 {
     chain_id chain = load_relaxed(&runtimes_are_read) && !is_in_handler(thread, plain)
                          ? chains_identify(&thread->chains, thread->path)
                          : 0;
-    bool is_bare = kind == LEDGER_KIND_HEAP && tag == 0;
 
-    if (is_bare && chain == 0)
+    if (kind == LEDGER_KIND_HEAP && tag == 0 && chain == 0)
         return plain.id;
 
-    uint64_t key = (((uint64_t)chain * LEDGER_MAX_SITES + plain.id) * LEDGER_MAX_TAGS + tag) *
-                       LEDGER_KIND_COUNT +
-                   kind;
-    site_id variant = (site_id)table_get(&known.variants, key);
+    struct site_variant variant = {plain.id, chain, kind, tag};
+    site_id site = sites_find_variant(variant);
 
-    if (likely(variant != 0))
-        return variant;
-    if ((variant = add_variant(thread, plain.id, kind, tag, chain)) == 0)
-        return sites_first;
-    table_put(&known.variants, key, variant);
-    return variant;
+    if (likely(site != 0))
+        return site;
+    return sites_add_variant(variant,
+                             tag != 0 && limits_are_set ? limits_for(tags_name(tag), false)
+                                                        : sites_limit(plain.id),
+                             &thread->route);
 }
 
 ALWAYS_INLINE site_id identify(struct thread *thread, struct cpu_caller caller, uintptr_t stop,

@@ -14,9 +14,9 @@ void shadow_keep_ticks(bool keeps)
 
 void shadow_forget(void)
 {
-    for (size_t i = 0; i < LENGTH(shadow.top); i++) {
-        if (load_relaxed(&shadow.top[i]) != NULL)
-            store_relaxed(&shadow.top[i], NULL);
+    for (size_t i = 0; i < LENGTH(shadow.tree.top); i++) {
+        if (load_relaxed(&shadow.tree.top[i]) != NULL)
+            store_relaxed(&shadow.tree.top[i], NULL);
     }
     pages_destroy(&shadow.pool);
 }
@@ -26,31 +26,12 @@ static size_t leaf_cells(void)
     return (size_t)shadow_planes() * SHADOW_PLANE;
 }
 
-/* The loser of a race wastes its pages, which it never touched. */
 static shadow_cell *map_cell(const void *block)
 {
-    uintptr_t leaf_number = (uintptr_t)block >> SHADOW_LEAF_BITS;
-    struct shadow_middle *_Atomic *top =
-        &shadow.top[(leaf_number >> SHADOW_MIDDLE_BITS) % LENGTH(shadow.top)];
-    struct shadow_middle *middle = load_acquire(top);
+    size_t cell_size = sizeof(shadow_cell) + (shadow.has_ticks ? sizeof(uint16_t) : 0);
 
-    if (middle == NULL) {
-        struct shadow_middle *fresh = pages_take(&shadow.pool, sizeof *fresh);
-
-        if (fresh == NULL)
-            return NULL;
-        if (atomic_compare_exchange_strong(top, &middle, fresh))
-            middle = fresh;
-    }
-
-    shadow_cell *leaf = pages_take(
-        &shadow.pool, leaf_cells() * (sizeof *leaf + (shadow.has_ticks ? sizeof(uint16_t) : 0)) +
-                          leaf_cells() / 8);
-    shadow_cell *none = NULL;
-
-    if (leaf != NULL)
-        atomic_compare_exchange_strong(&middle->leaves[leaf_number % LENGTH(middle->leaves)], &none,
-                                       leaf);
+    address_tree_grow(&shadow.tree, (uintptr_t)block, &shadow.pool,
+                      leaf_cells() * cell_size + leaf_cells() / 8);
     return shadow_cell_of(block);
 }
 
@@ -148,7 +129,7 @@ const void *shadow_block_around(const void *address)
 
             return holds ? (const void *)start : NULL;
         }
-        if (load_relaxed(&shadow.top[at / middle_size]) == NULL)
+        if (load_relaxed(&shadow.tree.top[at / middle_size]) == NULL)
             at -= at % middle_size;
         else if (shadow_leaf_of(at) == NULL)
             at -= at % leaf_size;

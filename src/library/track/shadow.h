@@ -6,9 +6,8 @@
 #ifndef NMT_TRACK_SHADOW_H
 #define NMT_TRACK_SHADOW_H
 
-#include "format/remote_layout.h"
+#include "sys/address_tree.h"
 #include "sys/cpu.h"
-#include "sys/pages.h"
 #include "track/sites.h"
 
 struct block {
@@ -19,12 +18,8 @@ struct block {
 
 typedef _Atomic uint32_t shadow_cell;
 
-struct shadow_middle {
-    shadow_cell *_Atomic leaves[1 << SHADOW_MIDDLE_BITS];
-};
-
 struct shadow {
-    struct shadow_middle *_Atomic top[1 << SHADOW_TOP_BITS];
+    struct address_tree tree;
     bool is_dense, has_ticks;
     struct pages_pool pool; /* survives fork: the child inherits the blocks */
 };
@@ -48,12 +43,7 @@ static inline uint32_t shadow_planes(void)
 /* NULL if no block was ever put nearby. */
 ALWAYS_INLINE shadow_cell *shadow_leaf_of(uintptr_t address)
 {
-    struct shadow_middle *middle = load_acquire(
-        &shadow.top[(address >> (SHADOW_LEAF_BITS + SHADOW_MIDDLE_BITS)) % LENGTH(shadow.top)]);
-
-    if (unlikely(middle == NULL))
-        return NULL;
-    return load_acquire(&middle->leaves[(address >> SHADOW_LEAF_BITS) % LENGTH(middle->leaves)]);
+    return address_tree_find(&shadow.tree, address);
 }
 
 /* Likewise. */

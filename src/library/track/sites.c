@@ -16,7 +16,8 @@ site_id sites_first;
 static _Atomic site_id last_id;
 
 static struct {
-    struct table by_hash;
+    struct table by_hash; /* all but the variants */
+    struct table variants;
     struct ledger_site *catch_all;
     struct paged by_index;
 } sites;
@@ -82,7 +83,7 @@ static paged_word *take_id(site_id *id)
 }
 
 static inline bool is_same(const struct ledger_site *site, const struct route *route,
-                           enum ledger_kind kind, tag_id tag)
+                           enum ledger_kind kind)
 {
     size_t room = route_word_count(load_relaxed(&site->record.size));
 
@@ -93,7 +94,7 @@ static inline bool is_same(const struct ledger_site *site, const struct route *r
             return false;
     }
     return (room == route->word_count || site->route[room - 1] == 0) && site->end == route->end &&
-           site->kind == kind && site->tag == tag;
+           site->kind == kind && site->tag == 0;
 }
 
 struct ledger_site *sites_find_near(const struct route *route, site_id id)
@@ -106,18 +107,17 @@ struct ledger_site *sites_find_near(const struct route *route, site_id id)
     for (size_t i = 0; i < 2; i++) {
         struct ledger_site *site = record_at(index + 1 - i);
 
-        if (site != NULL && is_same(site, route, LEDGER_KIND_HEAP, 0))
+        if (site != NULL && is_same(site, route, LEDGER_KIND_HEAP))
             return site;
     }
     return NULL;
 }
 
 /* Sets the key under which the site is, or belongs. */
-static inline struct ledger_site *find(const struct route *route, enum ledger_kind kind, tag_id tag,
+static inline struct ledger_site *find(const struct route *route, enum ledger_kind kind,
                                        uint64_t *key)
 {
-    uint64_t hash =
-        hash_spread(route->generation) ^ ((uint64_t)route->end << 24 | (uint64_t)kind << 16 | tag);
+    uint64_t hash = hash_spread(route->generation) ^ ((uint64_t)route->end << 8 | kind);
 
     for (size_t i = 0; i < route->word_count; i++)
         hash = hash_mix(hash, route->words[i] ^ route->words[i] >> 32);
@@ -125,39 +125,38 @@ static inline struct ledger_site *find(const struct route *route, enum ledger_ki
     for (*key = hash | 1;; *key += 2) {
         struct ledger_site *site = (struct ledger_site *)table_get(&sites.by_hash, *key);
 
-        if (site == NULL || is_same(site, route, kind, tag))
+        if (site == NULL || is_same(site, route, kind))
             return site;
     }
 }
 
-struct ledger_site *sites_find(const struct route *route, enum ledger_kind kind, tag_id tag)
+struct ledger_site *sites_find(const struct route *route)
 {
     uint64_t key;
 
-    return find(route, kind, tag, &key);
+    return find(route, LEDGER_KIND_HEAP, &key);
 }
 
 static void publish_sizes(void)
 {
-    ledger_writer_gauge(LEDGER_STACK_TABLE_SLOTS, table_slots(&sites.by_hash));
+    ledger_writer_gauge(LEDGER_STACK_TABLE_SLOTS,
+                        table_slots(&sites.by_hash) + table_slots(&sites.variants));
     ledger_writer_gauge(LEDGER_RULE_TABLE_SLOTS, table_slots(&rules_table));
     ledger_writer_gauge(LEDGER_TABLE_BYTES, load_relaxed(&pages_tables.mapped));
     store_relaxed(&ledger_writer_header->events[LEDGER_RULES_COMPILED],
                   load_relaxed(&rules_compiled));
 }
 
-struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, tag_id tag,
-                                 uint8_t limit)
+static struct ledger_site *add(const struct route *route, enum ledger_kind kind, tag_id tag,
+                               uint8_t limit)
 {
     size_t size = route->word_count * sizeof *route->words;
-    uint64_t key;
-    struct ledger_site *site = find(route, kind, tag, &key);
 
     /* The place first: while there is none, each allocation comes here, and must use up nothing. */
-    if (site != NULL || place_of(load_relaxed(&last_id) + 1) == NULL || !tags_record(tag))
-        return site;
-    site = ledger_writer_append(sizeof *site + size);
+    if (place_of(load_relaxed(&last_id) + 1) == NULL || !tags_record(tag))
+        return NULL;
 
+    struct ledger_site *site = ledger_writer_append(sizeof *site + size);
     paged_word *place = site == NULL ? NULL : take_id(&site->id);
 
     if (place == NULL)
@@ -168,7 +167,45 @@ struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kin
     memcpy(site->route, route->words, size);
     ledger_writer_publish(&site->record, LEDGER_SITE);
     store_release(place, (uintptr_t)site << RECORD_SHIFT | limit);
-    table_put(&sites.by_hash, key, (uintptr_t)site);
     publish_sizes();
     return site;
+}
+
+struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, uint8_t limit)
+{
+    uint64_t key;
+    struct ledger_site *site = find(route, kind, &key);
+
+    if (site == NULL && (site = add(route, kind, 0, limit)) != NULL)
+        table_put(&sites.by_hash, key, (uintptr_t)site);
+    return site;
+}
+
+static uint64_t key_of_variant(struct site_variant variant)
+{
+    return (((uint64_t)variant.chain * LEDGER_MAX_SITES + variant.plain) * LEDGER_MAX_TAGS +
+            variant.tag) *
+               LEDGER_KIND_COUNT +
+           variant.kind;
+}
+
+site_id sites_find_variant(struct site_variant variant)
+{
+    return (site_id)table_get(&sites.variants, key_of_variant(variant));
+}
+
+site_id sites_add_variant(struct site_variant variant, uint8_t limit, struct route *route)
+{
+    const struct ledger_site *record = sites_record(variant.plain);
+    size_t count = route_word_count(load_relaxed(&record->record.size));
+
+    route->end = record->end | (variant.chain != 0 ? LEDGER_END_HAS_CHAIN : 0);
+    route->words[0] = variant.chain;
+    route->word_count = variant.chain != 0;
+    for (size_t i = 0; i < count && record->route[i] != 0; i++)
+        route->words[route->word_count++] = record->route[i];
+    if ((record = add(route, variant.kind, variant.tag, limit)) == NULL)
+        return sites_first;
+    table_put(&sites.variants, key_of_variant(variant), record->id);
+    return record->id;
 }

@@ -23,12 +23,26 @@ bool sites_start(void);
  * A program that repeats itself meets its sites again in the order of their ids. */
 struct ledger_site *sites_find_near(const struct route *route, site_id id);
 
-/* The route's record, or NULL if it is new. */
-struct ledger_site *sites_find(const struct route *route, enum ledger_kind kind, tag_id tag);
+/* The route's untagged heap record, or NULL if it is new. */
+struct ledger_site *sites_find(const struct route *route);
 
-/* The route's record, or NULL if it is new and does not fit. `limit` is what limits_for gave. */
-struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, tag_id tag,
-                                 uint8_t limit);
+/* The route's untagged record, or NULL if it is new and does not fit. `limit` is what limits_for
+ * gave. */
+struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kind, uint8_t limit);
+
+/* The native stack of an untagged heap site, with another kind, a tag or a runtime's chain. */
+struct site_variant {
+    site_id plain;
+    uint32_t chain;
+    enum ledger_kind kind;
+    tag_id tag;
+};
+
+/* 0 if it is new. */
+site_id sites_find_variant(struct site_variant variant);
+
+/* sites_first if it does not fit. `route` is scratch space. */
+site_id sites_add_variant(struct site_variant variant, uint8_t limit, struct route *route);
 
 /* From then on, the site is worth a counter in each thread. */
 static inline bool sites_is_busy(const struct ledger_site *site)

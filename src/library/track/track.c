@@ -28,7 +28,7 @@ static void show_insides(void)
     elf_image_at((uintptr_t)show_insides, &library);
     layout = (struct remote_layout){.version = REMOTE_LAYOUT_VERSION,
                                     .shadow_planes = shadow_planes(),
-                                    .shadow_top = (uintptr_t)shadow.top,
+                                    .shadow_top = (uintptr_t)shadow.tree.top,
                                     .newest_chunks = {(uintptr_t)&pages_tables.newest,
                                                       (uintptr_t)&shadow.pool.newest,
                                                       (uintptr_t)&recycler_pool.newest},

@@ -92,7 +92,7 @@ static void check_blocks(bool dense)
 {
     static struct blocks_item put[BLOCKS];
     struct tracker tracker = {
-        .layout = {.shadow_planes = dense ? 4 : 1, .shadow_top = (uintptr_t)shadow.top}};
+        .layout = {.shadow_planes = dense ? 4 : 1, .shadow_top = (uintptr_t)shadow.tree.top}};
     struct remote remote;
     struct blocks blocks;
     struct error error;
@@ -111,7 +111,7 @@ static void check_blocks(bool dense)
     remote_close(&remote);
     pages_destroy(&shadow.pool);
     for (size_t i = 0; i < 1 << SHADOW_TOP_BITS; i++)
-        shadow.top[i] = NULL;
+        shadow.tree.top[i] = NULL;
 }
 
 static void test_blocks_of_glibc(void **state)
