@@ -88,9 +88,11 @@ static inline const char *runtime_look(const struct runtime_host *host, uintptr_
 {
     uintptr_t page = address / RUNTIME_PAGE;
 
-    if (host->known_pages != NULL && size <= RUNTIME_PAGE - address % RUNTIME_PAGE &&
-        atomic_load_explicit(&host->known_pages[page % RUNTIME_KNOWN_PAGES],
-                             memory_order_relaxed) == page + 1)
+    if (__builtin_expect(host->known_pages != NULL &&
+                             size <= RUNTIME_PAGE - address % RUNTIME_PAGE &&
+                             atomic_load_explicit(&host->known_pages[page % RUNTIME_KNOWN_PAGES],
+                                                  memory_order_relaxed) == page + 1,
+                         1))
         return (const char *)address;
     return host->look(host, address, size);
 }

@@ -215,7 +215,8 @@ static bool keep(struct runtime_stack *stack, struct runtime_frame frame)
 }
 
 static enum ledger_chain_end walk_python(void *state, const struct runtime_host *host,
-                                         struct runtime_thread thread, struct runtime_stack *stack)
+                                         struct runtime_thread thread,
+                                         struct runtime_stack *restrict stack)
 {
     struct python *python = state;
     uintptr_t found =
