@@ -5,7 +5,12 @@ BENCH_PROGRAMS := $(patsubst tests/workloads/%.c,$(BUILD)/bench/%,$(wildcard tes
 .PHONY: bench bench-leaks setup-bench
 
 setup-bench: setup-full
-	@$(MAKE) --no-print-directory $(BUILD)/runtimes/memray-1
+	@$(MAKE) --no-print-directory $(BUILD)/runtimes/memray-1 $(BUILD)/runtimes/memray-for-debian
+
+# Debian 12 has no memray, so its Python imports the one built for that version.
+$(BUILD)/runtimes/memray-for-debian:
+	micromamba create -qy -p $(abspath $@) -c conda-forge --override-channels memray \
+		python=$$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
 
 $(BUILD)/bench/%: tests/workloads/%.c
 	@mkdir -p $(@D)
