@@ -49,6 +49,7 @@ struct runtime_frame {
 struct runtime_stack {
     size_t count;
     struct runtime_frame frames[LEDGER_MAX_CHAIN];
+    uint64_t memo[2 * LEDGER_MAX_CHAIN]; /* the runtime's own, from `walk` to `is_unchanged` */
 };
 
 /* As struct ledger_line. Texts are UTF-8, and are cut to fit. */
@@ -74,6 +75,10 @@ struct runtime {
     /* Appends to an empty stack. LEDGER_NO_CHAIN if the thread runs none of its frames. */
     enum ledger_chain_end (*walk)(void *state, const struct runtime_host *host,
                                   struct runtime_thread thread, struct runtime_stack *stack);
+    /* Only inside, and only saves time. True if the calling thread's walk would repeat that one,
+     * which was complete. */
+    bool (*is_unchanged)(void *state, const struct runtime_host *host,
+                         const struct runtime_stack *stack);
     /* For a frame that is still on the stack. `line` has no address, no line and empty texts. */
     bool (*describe)(void *state, const struct runtime_host *host,
                      const struct runtime_frame *frame, struct runtime_line *line);

@@ -18,6 +18,7 @@ struct chain_memory {
     size_t count;
     enum ledger_chain_end end;
     const struct loaded_runtime *loaded;
+    chain_id whole; /* of `stack`, if its walk was complete; else 0 */
     struct runtime_stack stack;
     struct {
         struct runtime_frame frame;
@@ -52,7 +53,7 @@ void chains_start(void)
 void chains_forget(struct chain_memory *memory)
 {
     if (memory != NULL) {
-        memory->count = 0;
+        memory->count = memory->whole = 0;
         hints_clear(&memory->lines, &shape);
         memset(memory->line.memo, 0, sizeof memory->line.memo);
     }
@@ -231,6 +232,13 @@ static NOINLINE void note_run(struct loaded_runtime *loaded)
         store_release(&loaded->has_run, false);
 }
 
+static bool is_unchanged(const struct chain_memory *memory, const struct loaded_runtime *loaded)
+{
+    return memory->whole != 0 && memory->loaded == loaded && load_relaxed(&loaded->has_run) &&
+           loaded->runtime->is_unchanged != NULL &&
+           loaded->runtime->is_unchanged(loaded->state, &loaded->host, &memory->stack);
+}
+
 chain_id chains_identify(struct chain_memory **memory, char *path)
 {
     if (unlikely(*memory == NULL) && (*memory = make_memory()) == NULL)
@@ -238,7 +246,9 @@ chain_id chains_identify(struct chain_memory **memory, char *path)
     for (struct loaded_runtime *loaded = runtimes; loaded < runtimes + LENGTH(runtimes); loaded++) {
         if (!runtimes_is_usable(loaded))
             continue;
-        (*memory)->stack.count = 0;
+        if (is_unchanged(*memory, loaded))
+            return (*memory)->whole;
+        (*memory)->stack.count = (*memory)->whole = 0;
 
         enum ledger_chain_end end = loaded->runtime->walk(
             loaded->state, &loaded->host, (struct runtime_thread){cpu_thread_pointer(), 0},
@@ -248,7 +258,11 @@ chain_id chains_identify(struct chain_memory **memory, char *path)
             continue;
         if (unlikely(!load_relaxed(&loaded->has_run)))
             note_run(loaded);
-        return intern_what_fits(*memory, loaded, end, path);
+
+        chain_id id = intern_what_fits(*memory, loaded, end, path);
+
+        (*memory)->whole = end == LEDGER_CHAIN_COMPLETE ? id : 0;
+        return id;
     }
     return LEDGER_NO_CHAIN;
 }

@@ -3,11 +3,11 @@
 // clang-format off
 static const struct python_layout layouts[] = {
     {0x030900f0, {32, 0, 8}, false, {.id = 176, .frame = 24},
-     {108, .previous = 24, .code = 32, .position = 104, .position_unit = 1},
+     {112, .previous = 24, .code = 32, .position = 104, .position_unit = 1},
      {176, .first_line = 40, .file = 104, .name = 112, .lines = 120, 0, PYTHON_LINES_BY_START},
      {48, 72}},
     {0x030a00f0, {32, 0, 8}, false, {.id = 176, .frame = 24},
-     {100, .previous = 24, .code = 32, .position = 96, .position_unit = 2},
+     {104, .previous = 24, .code = 32, .position = 96, .position_unit = 2},
      {176, .first_line = 40, .file = 104, .name = 112, .lines = 120, 0, PYTHON_LINES_BY_RANGE},
      {48, 72}},
     /* 3.11.0 clears a frame while it is still on the stack. */

@@ -10,6 +10,7 @@ from languages import DEBIAN_PYTHON, PYTHONS, fetched, lines
 
 STACKS = TESTS / "programs/runtimes/stacks.py"
 OBJECTS = TESTS / "programs/runtimes/objects.py"
+TWINS = TESTS / "programs/runtimes/twins.py"
 
 
 def tracked(mode, *command, flags=(), shown=(), **options):
@@ -17,10 +18,9 @@ def tracked(mode, *command, flags=(), shown=(), **options):
     return result.stdout, detail("out", "--show-hidden", *shown)
 
 
-@pytest.mark.parametrize("mode", ["frames", "exact"])
-@pytest.mark.parametrize("python", PYTHONS)
-def test_stacks_equal_tracebacks(python, mode):
-    output, report = tracked(mode, python, STACKS, 7, 150, shown=["--top", 400])
+def bytes_by_stack(mode, *command):
+    """Of the large blocks: as the program printed them, and as nmt reports them."""
+    output, report = tracked(mode, *command, shown=["--top", 400])
     expected, found = collections.Counter(), collections.Counter()
     for line in output.splitlines():
         for size, stack in json.loads(line).items():
@@ -28,8 +28,20 @@ def test_stacks_equal_tracebacks(python, mode):
     for site in report["sites"]:
         if site["live_bytes"] > 1_000_000:
             found[json.dumps(lines(site, "python"))] += site["live_bytes"]
+    return expected, found
 
+
+@pytest.mark.parametrize("mode", ["frames", "exact"])
+@pytest.mark.parametrize("python", PYTHONS)
+def test_stacks_equal_tracebacks(python, mode):
+    expected, found = bytes_by_stack(mode, python, STACKS, 7, 150)
     assert len(expected) > 150 and found == expected
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_stack_is_not_taken_for_the_one_before(python):
+    expected, found = bytes_by_stack("frames", python, TWINS)
+    assert len(expected) == 11 and found == expected
 
 
 @pytest.mark.parametrize("python", PYTHONS)
@@ -141,6 +153,20 @@ def test_objects_change_no_total():
     blocks = pytest.approx(totals("off")[0], abs=2)  # the pool's index depends on its addresses
     assert [totals(mode) for mode in ("off", "frames", "sampled", "exact")] == [
         (blocks, False, False), (blocks, True, False), (blocks, True, True), (blocks, True, True)]
+
+
+def test_a_forked_child_counts_only_its_own_objects():
+    program = ("import os; old = [bytes(100) for _ in range(50_000)]\n"
+               "if os.fork() == 0:\n"
+               "    del old[10_000:]; new = [bytes(100) for _ in range(20_000)]\n"
+               "else: os.wait()\n"
+               "os._exit(0)")
+    held = collections.Counter()
+    for site in tracked("exact", DEBIAN_PYTHON, "-S", "-c", program)[1]["arena_sites"]:
+        for _, _, line in lines(site, "python")[:1]:
+            held[line] += site["live_blocks"]
+
+    assert (held[1], held[3]) == pytest.approx((50_000, 20_000), abs=1000)
 
 
 def test_objects_on_the_heap_are_counted_once():
