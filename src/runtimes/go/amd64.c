@@ -59,3 +59,17 @@ uint8_t go_amd64_frame_offset(const struct runtime_host *host, uintptr_t address
     }
     return 0;
 }
+
+bool go_amd64_follows_call(const struct runtime_host *host, uintptr_t address)
+{
+    enum { LONGEST = 7, DIRECT = 5 };
+    const uint8_t *code = (const uint8_t *)runtime_look(host, address - LONGEST, LONGEST);
+
+    if (code == NULL || code[LONGEST - DIRECT] == 0xe8)
+        return true;
+    for (size_t i = 0; i + 1 < LONGEST; i++) {
+        if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10) /* call *OPERAND */
+            return true;
+    }
+    return false;
+}

@@ -19,6 +19,9 @@ bool go_arm64_read_offsets(const struct runtime_host *host, uintptr_t function,
  * epilogue after the address, in the form that Go gave it until 1.20. 0 if there is none near. */
 uint8_t go_amd64_frame_offset(const struct runtime_host *host, uintptr_t address);
 
+/* True unless the address is seen to follow no call, as where Go has turned a fault into one. */
+bool go_amd64_follows_call(const struct runtime_host *host, uintptr_t address);
+
 /* By how much the function that a call returns to has lowered the stack pointer. 0 if the address
  * follows no call, or the prologue is of an unknown form. */
 uint64_t go_arm64_frame_size(const struct runtime_host *host, uintptr_t return_address);

@@ -129,7 +129,10 @@ static enum ledger_chain_end walk_call(struct go *go, const struct runtime_host 
         const char *view = window + (frame - start);
         uintptr_t address = RUNTIME_FIELD(uintptr_t, view, size - WORD);
 
-        if (address == 0)
+        /* A function that faulted may have no frame, so its caller would be missed. Only the
+         * outermost address, in goexit, is made up too. */
+        if (address == 0 ||
+            (RUNTIME_FIELD(uintptr_t, view, 0) != 0 && !go_amd64_follows_call(host, address)))
             return LEDGER_CHAIN_UNKNOWN_FRAME;
         if (!runtime_push(stack, (struct runtime_frame){.function = address}))
             return LEDGER_CHAIN_DEPTH;

@@ -1,4 +1,6 @@
 """The goroutine behind a cgo call, against Go's own account of it."""
+import os
+
 import pytest
 
 from goroutines import check_stacks, tracked
@@ -26,6 +28,17 @@ def test_a_stripped_program_names_the_line_that_leaks(go):
     assert written_in_go(lines(site, "go")) == [["main.leaky", str(STRINGS), 13],
                                                 ["main.main", str(STRINGS), 19]]
     assert "runtime.asmcgocall" in functions(site)
+
+
+@pytest.mark.parametrize("go", GOS)
+def test_a_stack_lacks_no_frame_unless_it_is_cut_at_a_fault(go):
+    tracked(build_go(go, source=TESTS / "programs/runtimes/cgo_faults.go"))
+    sites = detail("out", "--show-hidden", "--filter", "keep")["sites"]
+    beyond = [(functions(site)[functions(site).index("runtime.sigpanic") + 1:][:3],
+               site["truncated_by"]) for site in sites]
+    cut = [], "runtime_unknown_frame"
+    whole = ["main.afterCall", "main.first", "main.main"], None
+    assert sorted(beyond) == [cut, whole if os.uname().machine == "x86_64" else cut]
 
 
 @pytest.mark.parametrize("go", GOS[:1])
