@@ -10,7 +10,7 @@ from benchmarks.overhead import UNTRACKED, added_share, cell
 MODES = ["off", "frames", "sampled", "exact"]
 
 
-def once(options: Options, python: Path, memray: Path, way: str) -> Sample:
+def once(options: Options, python: Path, memray: Path | None, way: str) -> Sample:
     with scratch() as out:
         command: list[Word] = [python]
         if way == "memray":
@@ -28,16 +28,17 @@ def main(options: Options) -> None:
     runtimes = options.build / "runtimes"
     pythons = {"Debian's": (Path("/usr/bin/python3"), runtimes / "memray-for-debian"),
                "conda-forge's": (runtimes / "memray-1/bin/python3", runtimes / "memray-1")}
-    ways = [*MODES, "memray"]
     print_heading("records.py with Python's own allocator: best round; median (lowest-highest)",
-                  "Python", *ways, "exact's added time, of memray's")
+                  "Python", *MODES, "memray", "exact's added time, of memray's")
     for name, (python, packages) in pythons.items():
         memray = next(packages.glob("lib/python3*/site-packages"), None)
         if memray is None:
             print(f"bench: {packages} is missing; `make setup-bench` fetches it", file=sys.stderr)
+        if not python.exists():
             continue
+        ways = MODES if memray is None else [*MODES, "memray"]
         run_once = partial(once, options, python, memray)
         run_once(UNTRACKED)  # warms the page cache
         rounds = in_rounds(options.rounds, [UNTRACKED, *ways], run_once)
         print_row(name, *(cell(rounds, way) for way in ways),
-                  added_share(rounds, "exact", "memray"))
+                  *([] if memray is None else [added_share(rounds, "exact", "memray")]))

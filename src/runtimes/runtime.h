@@ -45,11 +45,20 @@ struct runtime_frame {
     bool is_inlined;
 };
 
+/* Enough of a frame in the runtime's memory to tell whether it has changed. */
+struct runtime_fingerprint {
+    uint64_t words[2];
+};
+
 /* Innermost first. */
 struct runtime_stack {
     size_t count;
     struct runtime_frame frames[LEDGER_MAX_CHAIN];
-    uint64_t memo[2 * LEDGER_MAX_CHAIN]; /* the runtime's own, from `walk` to `is_unchanged` */
+    struct {
+        uint64_t version;
+        size_t count; /* may be more than there is room for */
+        struct runtime_fingerprint frames[LEDGER_MAX_CHAIN];
+    } memo; /* the runtime's own, from `walk` to `is_unchanged` */
 };
 
 /* As struct ledger_line. Texts are UTF-8, and are cut to fit. */
@@ -75,8 +84,9 @@ struct runtime {
     /* Appends to an empty stack. LEDGER_NO_CHAIN if the thread runs none of its frames. */
     enum ledger_chain_end (*walk)(void *state, const struct runtime_host *host,
                                   struct runtime_thread thread, struct runtime_stack *stack);
-    /* Only inside, and only saves time. True if the calling thread's walk would repeat that one,
-     * which was complete. */
+    /* If set, only inside. True if the calling thread still has the stack that a complete walk
+     * gave.
+     */
     bool (*is_unchanged)(void *state, const struct runtime_host *host,
                          const struct runtime_stack *stack);
     /* For a frame that is still on the stack. `line` has no address, no line and empty texts. */

@@ -224,6 +224,14 @@ static void *take_piece(void *context, size_t size)
     return piece;
 }
 
+/* Other mappings may take its place, and the pool then moves on to ever new addresses. */
+static void give_piece(void *context, void *piece, size_t size)
+{
+    if (size >= SMALLEST_PIECE && pool.mean == 0 && load_relaxed(&pool.arena) != NULL)
+        small_blocks_release((uintptr_t)piece, (uintptr_t)piece + size);
+    pool.supplier.give(context, piece, size);
+}
+
 /* Whoever has wrapped one of ours since, as tracemalloc does, keeps it. */
 static void unwrap(void)
 {
@@ -311,6 +319,7 @@ static bool wrap(const struct runtime_host *host)
     if (supplier.take != take_piece) {
         pool.supplier = supplier;
         supplier.take = take_piece;
+        supplier.give = give_piece;
         python.set_supplier(&supplier);
     }
     return true;

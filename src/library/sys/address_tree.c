@@ -23,16 +23,10 @@ void *address_tree_grow(struct address_tree *tree, uintptr_t address, struct pag
     return address_tree_find(tree, address);
 }
 
-void address_tree_release(struct address_tree *tree, size_t size)
+uintptr_t address_tree_next(struct address_tree *tree, uintptr_t address)
 {
-    for (size_t i = 0; i < LENGTH(tree->top); i++) {
-        struct address_branch *branch = load_acquire(&tree->top[i]);
+    bool has_branch = load_acquire(&tree->top[address_tree_branch_of(address)]) != NULL;
+    unsigned bits = SHADOW_LEAF_BITS + (has_branch ? 0 : SHADOW_MIDDLE_BITS);
 
-        for (size_t j = 0; branch != NULL && j < LENGTH(branch->leaves); j++) {
-            void *leaf = load_acquire(&branch->leaves[j]);
-
-            if (leaf != NULL)
-                pages_release(leaf, size);
-        }
-    }
+    return ((address >> bits) + 1) << bits;
 }

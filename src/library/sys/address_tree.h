@@ -37,7 +37,7 @@ ALWAYS_INLINE void *address_tree_find(struct address_tree *tree, uintptr_t addre
 void *address_tree_grow(struct address_tree *tree, uintptr_t address, struct pages_pool *pool,
                         size_t size);
 
-/* Gives the leaves' pages back to the kernel, where it may be asked. They can be used again. */
-void address_tree_release(struct address_tree *tree, size_t size);
+/* The next higher address at which another leaf may begin. */
+uintptr_t address_tree_next(struct address_tree *tree, uintptr_t address);
 
 #endif

@@ -19,9 +19,9 @@ struct nmt_arena {
     _Atomic site_id owner; /* the sites_first of the process that the rest belongs to */
     _Atomic site_id claimant;
     tag_id tag;
+    bool is_small; /* small_blocks.h has the blocks, so the lock and the rest are not used */
     size_t count, capacity;
-    struct entry *entries;      /* open addressing */
-    struct address_tree *small; /* if set, it has the blocks, and the lock is not used */
+    struct entry *entries; /* open addressing */
 };
 
 struct nmt_arena *arenas_create(tag_id tag)
@@ -37,15 +37,10 @@ struct nmt_arena *arenas_create(tag_id tag)
 
 struct nmt_arena *arenas_create_for_small_blocks(tag_id tag)
 {
-    static struct address_tree *tree;
-
-    if (tree == NULL)
-        tree = pages_take(&recycler_pool, sizeof *tree);
-
-    struct nmt_arena *arena = tree == NULL ? NULL : arenas_create(tag);
+    struct nmt_arena *arena = small_blocks_start() ? arenas_create(tag) : NULL;
 
     if (arena != NULL)
-        arena->small = tree;
+        arena->is_small = true;
     return arena;
 }
 
@@ -57,7 +52,7 @@ tag_id arenas_tag(const struct nmt_arena *arena)
 /* After a fork the lock may be held by a thread that is gone, and the table half changed. */
 static inline void enter(struct nmt_arena *arena)
 {
-    if (arena->small != NULL)
+    if (arena->is_small)
         return;
     while (unlikely(load_acquire(&arena->owner) != sites_first)) {
         if (atomic_exchange(&arena->claimant, sites_first) == sites_first)
@@ -134,8 +129,8 @@ static void count_free(struct block block)
 /* Gives `old` the block that was there, if any. False if memory ran out. */
 static bool put(struct nmt_arena *arena, const void *address, struct block block, struct block *old)
 {
-    if (arena->small != NULL)
-        return small_blocks_put(arena->small, address, block, old);
+    if (arena->is_small)
+        return small_blocks_put(address, block, old);
     if (arena->count >= arena->capacity / 8 * 5 && !grow(arena))
         return false;
 
@@ -185,8 +180,8 @@ static void remove_at(struct nmt_arena *arena, size_t hole)
 
 static struct block take(struct nmt_arena *arena, const void *address)
 {
-    if (arena->small != NULL)
-        return small_blocks_take(arena->small, address);
+    if (arena->is_small)
+        return small_blocks_take(address);
     enter(arena);
 
     struct entry *entry = arena->count == 0 ? NULL : find(arena, address);
@@ -240,8 +235,8 @@ void arenas_destroy(struct nmt_arena *arena)
 
 void arenas_abandon(struct nmt_arena *arena)
 {
-    if (arena->small != NULL)
-        small_blocks_release(arena->small);
+    if (arena->is_small)
+        small_blocks_release(0, UINT64_C(1) << CPU_ADDRESS_BITS);
     enter(arena);
     recycler_give(arena->entries, arena->capacity * sizeof *arena->entries);
     recycler_give(arena, sizeof *arena);

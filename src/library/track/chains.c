@@ -18,7 +18,7 @@ struct chain_memory {
     size_t count;
     enum ledger_chain_end end;
     const struct loaded_runtime *loaded;
-    chain_id whole; /* of `stack`, if its walk was complete; else 0 */
+    chain_id last; /* what `stack` came to, if its walk was complete; else 0 */
     struct runtime_stack stack;
     struct {
         struct runtime_frame frame;
@@ -53,7 +53,8 @@ void chains_start(void)
 void chains_forget(struct chain_memory *memory)
 {
     if (memory != NULL) {
-        memory->count = memory->whole = 0;
+        memory->count = 0;
+        memory->last = 0;
         hints_clear(&memory->lines, &shape);
         memset(memory->line.memo, 0, sizeof memory->line.memo);
     }
@@ -234,7 +235,7 @@ static NOINLINE void note_run(struct loaded_runtime *loaded)
 
 static bool is_unchanged(const struct chain_memory *memory, const struct loaded_runtime *loaded)
 {
-    return memory->whole != 0 && memory->loaded == loaded && load_relaxed(&loaded->has_run) &&
+    return memory->last != 0 && memory->loaded == loaded && load_relaxed(&loaded->has_run) &&
            loaded->runtime->is_unchanged != NULL &&
            loaded->runtime->is_unchanged(loaded->state, &loaded->host, &memory->stack);
 }
@@ -247,8 +248,9 @@ chain_id chains_identify(struct chain_memory **memory, char *path)
         if (!runtimes_is_usable(loaded))
             continue;
         if (is_unchanged(*memory, loaded))
-            return (*memory)->whole;
-        (*memory)->stack.count = (*memory)->whole = 0;
+            return (*memory)->last;
+        (*memory)->last = 0;
+        (*memory)->stack.count = 0;
 
         enum ledger_chain_end end = loaded->runtime->walk(
             loaded->state, &loaded->host, (struct runtime_thread){cpu_thread_pointer(), 0},
@@ -261,7 +263,7 @@ chain_id chains_identify(struct chain_memory **memory, char *path)
 
         chain_id id = intern_what_fits(*memory, loaded, end, path);
 
-        (*memory)->whole = end == LEDGER_CHAIN_COMPLETE ? id : 0;
+        (*memory)->last = end == LEDGER_CHAIN_COMPLETE ? id : 0;
         return id;
     }
     return LEDGER_NO_CHAIN;

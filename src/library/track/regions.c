@@ -2,8 +2,8 @@
 
 #include "sys/lock.h"
 #include "sys/recycler.h"
+#include "sys/treap.h"
 #include "track/ledger_writer.h"
-#include "track/treap.h"
 
 #include <string.h>
 

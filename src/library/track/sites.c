@@ -2,6 +2,7 @@
 
 #include "format/route.h"
 #include "sys/paged.h"
+#include "sys/recycler.h"
 #include "sys/table.h"
 #include "track/ledger_writer.h"
 #include "unwind/rules.h"
@@ -142,7 +143,8 @@ static void publish_sizes(void)
     ledger_writer_gauge(LEDGER_STACK_TABLE_SLOTS,
                         table_slots(&sites.by_hash) + table_slots(&sites.variants));
     ledger_writer_gauge(LEDGER_RULE_TABLE_SLOTS, table_slots(&rules_table));
-    ledger_writer_gauge(LEDGER_TABLE_BYTES, load_relaxed(&pages_tables.mapped));
+    ledger_writer_gauge(LEDGER_TABLE_BYTES,
+                        load_relaxed(&pages_tables.mapped) + load_relaxed(&recycler_pool.mapped));
     store_relaxed(&ledger_writer_header->events[LEDGER_RULES_COMPILED],
                   load_relaxed(&rules_compiled));
 }
@@ -167,7 +169,6 @@ static struct ledger_site *add(const struct route *route, enum ledger_kind kind,
     memcpy(site->route, route->words, size);
     ledger_writer_publish(&site->record, LEDGER_SITE);
     store_release(place, (uintptr_t)site << RECORD_SHIFT | limit);
-    publish_sizes();
     return site;
 }
 
@@ -176,8 +177,10 @@ struct ledger_site *sites_intern(const struct route *route, enum ledger_kind kin
     uint64_t key;
     struct ledger_site *site = find(route, kind, &key);
 
-    if (site == NULL && (site = add(route, kind, 0, limit)) != NULL)
+    if (site == NULL && (site = add(route, kind, 0, limit)) != NULL) {
         table_put(&sites.by_hash, key, (uintptr_t)site);
+        publish_sizes();
+    }
     return site;
 }
 
@@ -207,5 +210,6 @@ site_id sites_add_variant(struct site_variant variant, uint8_t limit, struct rou
     if ((record = add(route, variant.kind, variant.tag, limit)) == NULL)
         return sites_first;
     table_put(&sites.variants, key_of_variant(variant), record->id);
+    publish_sizes();
     return record->id;
 }

@@ -105,6 +105,13 @@ static uintptr_t frame_of_cgocall(struct go *go, const struct runtime_host *host
     return (uint8_t)known == 0 ? 0 : stack_pointer + (uint8_t)known;
 }
 
+/* A function that faulted may have no frame, so its caller would be missed. The outermost address,
+ * in goexit, follows no call either. */
+static bool is_return(const struct runtime_host *host, uintptr_t address, uintptr_t next_frame)
+{
+    return address != 0 && (next_frame == 0 || go_amd64_follows_call(host, address));
+}
+
 /* From asmcgocall's frame at `pointer`, for as long as the frame pointers stay on the stack.
  * Returns LEDGER_NO_CHAIN if they leave it, with `pointer` past the last frame record. */
 static enum ledger_chain_end walk_call(struct go *go, const struct runtime_host *host,
@@ -129,10 +136,7 @@ static enum ledger_chain_end walk_call(struct go *go, const struct runtime_host 
         const char *view = window + (frame - start);
         uintptr_t address = RUNTIME_FIELD(uintptr_t, view, size - WORD);
 
-        /* A function that faulted may have no frame, so its caller would be missed. Only the
-         * outermost address, in goexit, is made up too. */
-        if (address == 0 ||
-            (RUNTIME_FIELD(uintptr_t, view, 0) != 0 && !go_amd64_follows_call(host, address)))
+        if (!is_return(host, address, RUNTIME_FIELD(uintptr_t, view, 0)))
             return LEDGER_CHAIN_UNKNOWN_FRAME;
         if (!runtime_push(stack, (struct runtime_frame){.function = address}))
             return LEDGER_CHAIN_DEPTH;

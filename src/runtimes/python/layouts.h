@@ -34,7 +34,7 @@ struct python_layout {
         uint8_t frame; /* in its cframe, if it has one */
     } thread;
     struct {
-        uint8_t size; /* as far as we read */
+        uint8_t size; /* as far as we read, with 8 bytes of the position */
         uint8_t previous, code, position, owner, is_entry;
         uint8_t position_unit; /* in bytes, if the position is an index and not an address */
     } frame;

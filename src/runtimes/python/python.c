@@ -216,23 +216,19 @@ static bool keep(struct runtime_stack *stack, struct runtime_frame frame)
     return true;
 }
 
-/* A stack's memo has a heading, and then a print of each frame, shown or not. */
-enum { MEMO_DEATHS, MEMO_END, MEMO_FIRST_PRINT };
-
-/* All that read_frame takes from the frame itself. The rest follows, until a code object dies. */
-struct print {
-    uint64_t code_and_marks, position;
-};
-
-/* What stands in place of a field that the version lacks can only make two prints differ. */
-static inline struct print print_of(const struct python_layout *layout, const char *view)
+/* All that read_frame takes from the frame itself; the rest follows, until a code object dies. For
+ * a field that the version lacks or has shorter, other bytes are read, which can only cost a walk.
+ */
+static inline struct runtime_fingerprint fingerprint_of(const struct python_layout *layout,
+                                                        const char *view)
 {
     enum { ADDRESS_BITS = 48 };
     uint64_t marks =
         (uint64_t)(uint8_t)view[layout->frame.owner] << 8 | (uint8_t)view[layout->frame.is_entry];
 
-    return (struct print){RUNTIME_FIELD(uint64_t, view, layout->frame.code) ^ marks << ADDRESS_BITS,
-                          RUNTIME_FIELD(uint64_t, view, layout->frame.position)};
+    return (struct runtime_fingerprint){
+        {RUNTIME_FIELD(uint64_t, view, layout->frame.code) ^ marks << ADDRESS_BITS,
+         RUNTIME_FIELD(uint64_t, view, layout->frame.position)}};
 }
 
 /* A function in C may make many objects before it returns. This reads no code object. */
@@ -243,21 +239,21 @@ static bool is_unchanged(void *state, const struct runtime_host *host,
     const struct python_layout *layout = python->layout;
     uintptr_t thread = own_thread(python);
 
-    if (thread == 0 || stack->memo[MEMO_END] > sizeof stack->memo / sizeof *stack->memo ||
-        stack->memo[MEMO_DEATHS] != atomic_load_explicit(&python->deaths, memory_order_relaxed))
+    if (thread == 0 || stack->memo.count > LEDGER_MAX_CHAIN ||
+        stack->memo.version != atomic_load_explicit(&python->deaths, memory_order_relaxed))
         return false;
 
     uintptr_t address = runtime_word(host, frame_slot(python, host, thread));
 
-    for (size_t i = MEMO_FIRST_PRINT; i < stack->memo[MEMO_END]; i += 2) {
+    for (size_t i = 0; i < stack->memo.count; i++) {
         const char *view = address == 0 ? NULL : runtime_look(host, address, layout->frame.size);
 
         if (view == NULL)
             return false;
 
-        struct print print = print_of(layout, view);
+        struct runtime_fingerprint now = fingerprint_of(layout, view);
 
-        if (print.code_and_marks != stack->memo[i] || print.position != stack->memo[i + 1])
+        if (memcmp(&now, &stack->memo.frames[i], sizeof now) != 0)
             return false;
         address = RUNTIME_FIELD(uintptr_t, view, layout->frame.previous);
     }
@@ -281,9 +277,9 @@ static enum ledger_chain_end walk_python(void *state, const struct runtime_host 
         return LEDGER_CHAIN_UNREADABLE;
 
     uintptr_t address = RUNTIME_FIELD(uintptr_t, slot, 0);
-    size_t memo_end = MEMO_FIRST_PRINT;
 
-    stack->memo[MEMO_DEATHS] = atomic_load_explicit(&python->deaths, memory_order_relaxed);
+    stack->memo.count = 0;
+    stack->memo.version = atomic_load_explicit(&python->deaths, memory_order_relaxed);
     for (size_t left = (size_t)4 * LEDGER_MAX_CHAIN; address != 0; left--) {
         const char *view = runtime_look(host, address, python->layout->frame.size);
         struct runtime_frame frame;
@@ -294,15 +290,10 @@ static enum ledger_chain_end walk_python(void *state, const struct runtime_host 
             return end;
         if (left == 0 || !keep(stack, frame))
             return LEDGER_CHAIN_DEPTH;
-        if ((memo_end += 2) <= sizeof stack->memo / sizeof *stack->memo) {
-            struct print print = print_of(python->layout, view);
-
-            stack->memo[memo_end - 2] = print.code_and_marks;
-            stack->memo[memo_end - 1] = print.position;
-        }
+        if (stack->memo.count++ < LEDGER_MAX_CHAIN)
+            stack->memo.frames[stack->memo.count - 1] = fingerprint_of(python->layout, view);
         address = RUNTIME_FIELD(uintptr_t, view, python->layout->frame.previous);
     }
-    stack->memo[MEMO_END] = memo_end;
     return stack->count == 0 ? LEDGER_NO_CHAIN : LEDGER_CHAIN_COMPLETE;
 }
 

@@ -117,6 +117,14 @@ def test_statistics_count_truncated_walks_and_lookups():
     assert {site["truncated_by"] for site in detail("out")["sites"]} == {"depth"}
 
 
+def test_statistics_count_the_table_that_one_stack_needs(tmp_path):
+    (tmp_path / "one.c").write_text("#include <stdlib.h>\nint main(void) { return !malloc(1); }")
+    run("gcc", "-fno-builtin", "-o", "one", tmp_path / "one.c")
+    preloaded("./one", env={"NMT_AT_EXIT": "raw"})
+    tables = json.loads(nmt("statistics", "out", "--format", "json").stdout)["tables"]
+    assert tables["stack_table_slots"] > tables["stacks"] == 1
+
+
 def test_a_stripped_program_prints_offsets_and_says_why_once():
     run("strip", "-o", "bare", program())
     text = nmt("detail", track("./bare")).stdout

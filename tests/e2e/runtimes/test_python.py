@@ -1,6 +1,7 @@
 """Python's frames and objects, against Python's own account of them."""
 import collections
 import json
+import mmap
 import sysconfig
 
 import pytest
@@ -167,6 +168,17 @@ def test_a_forked_child_counts_only_its_own_objects():
             held[line] += site["live_blocks"]
 
     assert (held[1], held[3]) == pytest.approx((50_000, 20_000), abs=1000)
+
+
+def test_a_pool_that_moves_on_leaves_little_behind():
+    program = ("import mmap; holes = []\n"
+               "for _ in range(30):\n"
+               "    [bytes(400) for _ in range(50_000)]\n"
+               "    holes += [mmap.mmap(-1, 1 << 20) for _ in range(24)]\n"
+               "print(open('/proc/self/statm').read().split()[1])")
+    exact, frames = (int(tracked(mode, DEBIAN_PYTHON, "-S", "-c", program)[0]) * mmap.PAGESIZE
+                     for mode in ("exact", "frames"))
+    assert exact - frames < 30_000_000  # the pool has been in 600 MB
 
 
 def test_objects_on_the_heap_are_counted_once():

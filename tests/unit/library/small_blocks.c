@@ -5,13 +5,11 @@
 #define LEAF ((uintptr_t)1 << SHADOW_LEAF_BITS)
 #define BRANCH (LEAF << SHADOW_MIDDLE_BITS)
 
-static struct address_tree tree;
-
 static int reset(void **state)
 {
     (void)state;
-    pages_destroy(&recycler_pool);
-    memset(&tree, 0, sizeof tree);
+    assert_true(small_blocks_start());
+    small_blocks_release(0, BRANCH << SHADOW_TOP_BITS);
     sites_first = 1;
     return 0;
 }
@@ -20,13 +18,13 @@ static struct block put(uintptr_t address, site_id site, size_t size)
 {
     struct block old;
 
-    assert_true(small_blocks_put(&tree, (void *)address, (struct block){site, 0, size}, &old));
+    assert_true(small_blocks_put((void *)address, (struct block){site, 0, size}, &old));
     return old;
 }
 
 static struct block take(uintptr_t address)
 {
-    return small_blocks_take(&tree, (void *)address);
+    return small_blocks_take((void *)address);
 }
 
 static void each_block_is_taken_once_with_its_site_and_size(void **state)
@@ -78,18 +76,21 @@ static void a_later_ledger_finds_none_of_an_earlier_ones_blocks(void **state)
     assert_int_equal(put(LEAF + 48, 9, 40).site, 0);
 }
 
-static void a_released_map_is_empty_and_takes_no_more_room(void **state)
+/* Its ends share their pages of cells with blocks outside. */
+static void a_range_is_released_across_leaves_and_its_neighbours_stay(void **state)
 {
+    const uintptr_t start = BRANCH - (1 << 19) + 4096, end = start + (1 << 20);
+
     (void)state;
-    put(LEAF, 2, 40);
-    put(BRANCH, 2, 40);
-
-    size_t taken = recycler_pool.taken;
-
-    small_blocks_release(&tree);
-    assert_int_equal(put(LEAF, 3, 8).site, 0);
-    assert_int_equal(put(BRANCH, 3, 8).site, 0);
-    assert_int_equal(recycler_pool.taken, taken);
+    put(start - 16, 2, 16);
+    put(BRANCH - 16, 3, 16);
+    put(BRANCH, 4, 16);
+    put(end, 5, 16);
+    small_blocks_release(start, end);
+    assert_int_equal(take(start - 16).site, 2);
+    assert_int_equal(take(BRANCH - 16).site, 0);
+    assert_int_equal(take(BRANCH).site, 0);
+    assert_int_equal(take(end).site, 5);
 }
 
 int main(void)
@@ -98,7 +99,7 @@ int main(void)
         cmocka_unit_test_setup(each_block_is_taken_once_with_its_site_and_size, reset),
         cmocka_unit_test_setup(a_block_whose_free_was_not_seen_gives_way, reset),
         cmocka_unit_test_setup(a_later_ledger_finds_none_of_an_earlier_ones_blocks, reset),
-        cmocka_unit_test_setup(a_released_map_is_empty_and_takes_no_more_room, reset),
+        cmocka_unit_test_setup(a_range_is_released_across_leaves_and_its_neighbours_stay, reset),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Ranges that do not overlap, in order of address. Uses no recursion, since it runs on the host's
  * stack. A range's end may change freely, and its start so long as the order holds. */
-#ifndef NMT_TRACK_TREAP_H
-#define NMT_TRACK_TREAP_H
+#ifndef NMT_SYS_TREAP_H
+#define NMT_SYS_TREAP_H
 
 #include <stdint.h>
 

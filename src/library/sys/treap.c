@@ -1,4 +1,4 @@
-#include "track/treap.h"
+#include "sys/treap.h"
 
 #include "sys/hash.h"
 
