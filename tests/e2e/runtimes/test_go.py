@@ -24,7 +24,7 @@ def test_stacks_equal_those_of_go(go, flag):
 def test_a_stripped_program_names_the_line_that_leaks(go):
     _, report = tracked(build_go(go, "-ldflags=-s -w", source=STRINGS))
     [site, *_] = report["sites"]
-    assert (site["live_bytes"], site["live_blocks"]) == (2000 * 4001, 2000)
+    assert (site["live_bytes"], site["live_blocks"]) == (5000 * 4001, 5000)
     assert written_in_go(lines(site, "go")) == [["main.leaky", str(STRINGS), 13],
                                                 ["main.main", str(STRINGS), 19]]
     assert "runtime.asmcgocall" in functions(site)
