@@ -84,9 +84,7 @@ struct runtime {
     /* Appends to an empty stack. LEDGER_NO_CHAIN if the thread runs none of its frames. */
     enum ledger_chain_end (*walk)(void *state, const struct runtime_host *host,
                                   struct runtime_thread thread, struct runtime_stack *stack);
-    /* If set, only inside. True if the calling thread still has the stack that a complete walk
-     * gave.
-     */
+    /* If set, only inside. True if the calling thread still has that completely walked stack. */
     bool (*is_unchanged)(void *state, const struct runtime_host *host,
                          const struct runtime_stack *stack);
     /* For a frame that is still on the stack. `line` has no address, no line and empty texts. */

@@ -1,4 +1,5 @@
 /* x86-64's part of cpu.h, which alone includes it. */
+#include "format/call_x86_64.h"
 
 enum {
     CPU_LARGEST_PAGE = 4096,
@@ -14,7 +15,7 @@ enum {
     CPU_RETURN_REGISTER = 16,
     CPU_PC_REGISTER = 16,
 
-    CPU_LONGEST_CALL = 7, /* in bytes, without prefixes */
+    CPU_LONGEST_CALL = X86_64_LONGEST_CALL, /* in bytes, without prefixes */
 
     CPU_ELF_MACHINE = EM_X86_64,
 
@@ -111,13 +112,7 @@ static inline void cpu_resume_at(ucontext_t *context, void (*function)(void))
 
 static inline bool cpu_follows_call(const uint8_t *address)
 {
-    enum { CALL_RELATIVE = 0xe8, GROUP_5 = 0xff, OPERATION_MASK = 0x38, CALL_INDIRECT = 0x10 };
-
-    for (int length = 2; length <= CPU_LONGEST_CALL; length++) {
-        if (address[-length] == GROUP_5 && (address[1 - length] & OPERATION_MASK) == CALL_INDIRECT)
-            return true;
-    }
-    return address[-5] == CALL_RELATIVE;
+    return x86_64_follows_call(address);
 }
 
 static inline uint32_t cpu_load_for_writing(_Atomic uint32_t *word)

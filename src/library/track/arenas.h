@@ -11,7 +11,7 @@ struct nmt_arena;
 
 /* NULL if memory ran out. An arena stays valid in a forked child, where it starts empty. */
 struct nmt_arena *arenas_create(tag_id tag);
-/* Faster and smaller, for all blocks of a pool that small_blocks.h can describe. There may be one
+/* Faster, for all blocks of a pool that small_blocks.h can describe. There may be one
  * such arena at a time, which is never reset, and ends only by arenas_abandon. */
 struct nmt_arena *arenas_create_for_small_blocks(tag_id tag);
 tag_id arenas_tag(const struct nmt_arena *arena);

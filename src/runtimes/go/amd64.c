@@ -1,5 +1,7 @@
 #include "runtimes/go/code.h"
 
+#include "format/call_x86_64.h"
+
 enum { FUNCTION_BYTES = 32, EPILOGUE_WITHIN = 256 };
 
 /* Steps over the instructions if they are next, and over `operand` bytes after them. */
@@ -62,14 +64,7 @@ uint8_t go_amd64_frame_offset(const struct runtime_host *host, uintptr_t address
 
 bool go_amd64_follows_call(const struct runtime_host *host, uintptr_t address)
 {
-    enum { LONGEST = 7, DIRECT = 5 };
-    const uint8_t *code = (const uint8_t *)runtime_look(host, address - LONGEST, LONGEST);
+    const char *code = runtime_look(host, address - X86_64_LONGEST_CALL, X86_64_LONGEST_CALL);
 
-    if (code == NULL || code[LONGEST - DIRECT] == 0xe8)
-        return true;
-    for (size_t i = 0; i + 1 < LONGEST; i++) {
-        if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10) /* call *OPERAND */
-            return true;
-    }
-    return false;
+    return code == NULL || x86_64_follows_call((const uint8_t *)code + X86_64_LONGEST_CALL);
 }
